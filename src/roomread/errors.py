@@ -1,0 +1,46 @@
+"""The errors that reach users as a message instead of a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class RoomreadError(Exception):
+    """Something that the user can put right. The message names the cause and the remedy."""
+
+
+class InputError(RoomreadError, ValueError):
+    """A bad argument, setting or file."""
+
+
+class NotAtHand(InputError):
+    """A task's data is absent, or the model cannot serve it. `run all` skips such a task."""
+
+
+class SetupError(RoomreadError):
+    """A library that roomread stands on is missing or broken."""
+
+
+class ClipError(RoomreadError):
+    """A clip or its transcript is missing or unreadable, which makes its items unavailable."""
+
+
+class DownloadError(RoomreadError):
+    """A file exists but did not arrive, so asking again may help."""
+
+
+def unknown(kind: str, value: object, known: Iterable[str]) -> str:
+    """Word an unknown name, with the nearest known one and all the others."""
+    names = list(known)
+    nearest = difflib.get_close_matches(str(value), names, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    choices = f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
+    return f"unknown {kind} {value!r}.{hint} {choices}"
+
+
+def one_line(error: BaseException, limit: int = 300) -> str:
+    """Another library's error, short enough to quote."""
+    text = " ".join(str(error).split())
+    if not isinstance(error, RoomreadError):
+        text = f"{type(error).__name__}: {text}" if text else type(error).__name__
+        text = text if len(text) <= limit else text[: limit - 3] + "..."
+    return text
