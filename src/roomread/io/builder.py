@@ -1,0 +1,94 @@
+"""The base of every dataset script. It is not imported with `roomread.io`, since `datasets` is slow to load."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path, PurePosixPath
+from typing import Any, ClassVar
+
+import datasets
+
+from roomread.errors import InputError
+from roomread.io.digests import digest, file_digest
+from roomread.io.tables import Row
+
+Find = Callable[[str], Path | None]
+
+
+class LayoutBuilder(datasets.GeneratorBasedBuilder):
+    """A `datasets` builder over a benchmark's official files.
+
+    Every row has `id`, `video_id` and `file` (its clip, relative to the source). Paths below are relative to
+    the source too, and tried in order.
+    """
+
+    FEATURES: ClassVar[datasets.Features]
+    #: Where each split's annotation file may lie.
+    ANNOTATIONS: ClassVar[Mapping[str, tuple[str, ...]]]
+    #: Other files that `read` looks at, where they exist.
+    SIDE_FILES: ClassVar[tuple[str, ...]] = ()
+    VIDEO_FOLDERS: ClassVar[tuple[str, ...]] = ("videos", "video")
+    TRANSCRIPT_FOLDERS: ClassVar[tuple[str, ...]] = ()
+    #: The published number of rows, which tells the benchmark from other data in its layout.
+    PUBLISHED_ROWS: ClassVar[Mapping[str, int]] = {}
+
+    @classmethod
+    def read(cls, annotations: Path, side_files: Mapping[str, Path]) -> Iterator[dict[str, Any]]:
+        """The rows of one split, in the file's order."""
+        raise NotImplementedError
+
+    @classmethod
+    def read_split(cls, find: Find, split: str) -> list[dict[str, Any]] | None:
+        """A split's rows, or None where `find` yields no annotation file for it."""
+        annotations = next(filter(None, map(find, cls.ANNOTATIONS.get(split, ()))), None)
+        if annotations is None:
+            return None
+        side_files = {name: path for name in cls.SIDE_FILES if (path := find(name))}
+        return list(cls.read(annotations, side_files))
+
+    def _create_builder_config(self, *args: Any, **kwargs: Any) -> tuple[Any, str]:
+        # `datasets` keys its cache by the folder's name, and would serve old rows after an edit.
+        config, config_id = super()._create_builder_config(*args, **kwargs)
+        names = [*(name for names in self.ANNOTATIONS.values() for name in names), *self.SIDE_FILES]
+        paths = [Path(config.data_dir or ".", name) for name in names]
+        return config, f"{config_id}-{digest([file_digest(path) for path in paths if path.is_file()])}"
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(description=self.__doc__, features=self.FEATURES)
+
+    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+        root = Path(self.config.data_dir or ".")
+
+        def find(name: str) -> Path | None:
+            return root / name if (root / name).is_file() else None
+
+        splits = {split: rows for split in self.ANNOTATIONS if (rows := self.read_split(find, split))}
+        if not splits:
+            expected = ", ".join(names[0] for names in self.ANNOTATIONS.values())
+            raise InputError(f"{root}: found none of {expected}. Give the official folder as data_dir.")
+        return [datasets.SplitGenerator(split, gen_kwargs={"rows": rows}) for split, rows in splits.items()]
+
+    def _generate_examples(self, rows: list[dict[str, Any]]) -> Iterator[tuple[str, dict[str, Any]]]:
+        return ((row["id"], row) for row in rows)
+
+
+def clip_path(written: str) -> PurePosixPath:
+    """A clip's path as an annotation gives it, from any system."""
+    return PurePosixPath(written.replace("\\", "/"))
+
+
+def whole_number(text: str) -> str:
+    """An id that a spreadsheet may have written as `12.0`. One rounded to `6.1E+09` cannot be mended."""
+    digits, _, fraction = text.replace(",", ".").partition(".")
+    if digits.isdigit() and "E+" in fraction.upper():
+        raise ValueError("a spreadsheet has rounded it; format the column as text and enter it again")
+    return digits if digits.isdigit() and not fraction.strip("0") else text
+
+
+def option_index(row: Row, column: str, count: int) -> int:
+    """The position of the correct option, counted from 0."""
+
+    def parse(text: str) -> int:
+        if whole_number(text) not in map(str, range(count)):
+            raise ValueError(f"give the position of the correct option, from 0 to {count - 1}")
+        return int(whole_number(text))
+
+    return row.parse(column, parse)

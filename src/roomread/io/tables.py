@@ -1,0 +1,241 @@
+"""The one table reader: delimited text, workbooks, JSON and JSON Lines."""
+
+import contextlib
+import csv
+import io
+import itertools
+import json
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from roomread.errors import InputError, one_line
+from roomread.io.text import parse_json, read_text
+
+T = TypeVar("T")
+Line = tuple[int, list[str]]
+
+_DELIMITERS = ",\t;|"
+_HEADER_WITHIN_ROWS = 30
+_MAX_CELL_CHARACTERS = 10_000_000
+
+
+def plain_name(name: str) -> str:
+    """A header or label without its case, spaces and punctuation: `Question Type` is `question_type`."""
+    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column that a reader wants, and the other headers that it may go by."""
+
+    name: str
+    aliases: tuple[str, ...] = ()
+    required: bool = True
+
+    def header_in(self, headers: Sequence[str]) -> str | None:
+        """The first of this column's names that is among the headers."""
+        wanted = (_squeezed(name) for name in (self.name, *self.aliases))
+        return next((header for name in wanted for header in headers if _squeezed(header) == name), None)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One record. A cell is None where its column is absent or JSON says null."""
+
+    place: str
+    cells: Mapping[str, str | None]
+
+    def get(self, column: str) -> str:
+        return (self.cells.get(column) or "").strip()
+
+    def require(self, column: str) -> str:
+        if not (value := self.get(column)):
+            raise self.error(f"{column} is empty. Fill it in, or remove the row.")
+        return value
+
+    def parse(self, column: str, parser: Callable[[str], T]) -> T:
+        """Read a cell with a parser whose ValueError gives the remedy."""
+        value = self.require(column)
+        try:
+            return parser(value)
+        except ValueError as error:
+            raise self.error(f"cannot read {column} {value!r}: {error}.") from None
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self.place}: {message}")
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows of a file, and which of the wanted columns it has."""
+
+    columns: frozenset[str]
+    rows: list[Row]
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+
+def read_table(path: Path, *layouts: Sequence[Column]) -> Table:
+    """Read the first of the layouts whose required columns the file has."""
+    if zipfile.is_zipfile(path):
+        table = _from_grids(path, _sheets(path), layouts)
+    else:
+        text = read_text(path)
+        if not text.strip():
+            raise InputError(f"{path}: the file is empty. It needs the columns {_names(layouts[0])}.")
+        if re.match(r'\s*(\[\s*)?\{\s*["}]', text) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+            table = _from_records(path, _json_records(path, text), layouts)
+        else:
+            table = _from_grids(path, _delimited(path, text), layouts)
+    if not table.rows:
+        raise InputError(f"{path}: there is a header but no rows. Add at least one.")
+    return table
+
+
+def _squeezed(name: str) -> str:
+    return plain_name(name).replace("_", "")
+
+
+def _names(columns: Sequence[Column]) -> str:
+    return ", ".join(column.name for column in columns if column.required)
+
+
+def _cell_text(value: Any) -> str | None:
+    if isinstance(value, float):
+        # NaN is how pandas writes a missing value, and 7.0 how a spreadsheet holds the id 7.
+        return None if value != value else str(int(value)) if value.is_integer() else str(value)
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return None if value is None else str(value)
+
+
+def _match(headers: Sequence[str], layouts: Sequence[Sequence[Column]]) -> dict[str, str] | None:
+    """Each wanted column's header, for the first layout that fits."""
+    for layout in layouts:
+        found = {column.name: header for column in layout if (header := column.header_in(headers))}
+        if all(column.name in found for column in layout if column.required):
+            return found
+    return None
+
+
+def _missing_columns(path: Path, headers: list[list[str]], layouts: Sequence[Sequence[Column]]) -> InputError:
+    def absent(header: list[str], layout: Sequence[Column]) -> list[Column]:
+        return [column for column in layout if column.required and not column.header_in(header)]
+
+    def fit(pair: tuple[list[str], Sequence[Column]]) -> tuple[int, int]:
+        return sum(column.required for column in pair[1]) - len(absent(*pair)), len(pair[0])
+
+    header, layout = max(((header, layout) for header in headers or [[]] for layout in layouts), key=fit)
+    wanted = "; ".join(" or ".join(map(repr, (c.name, *c.aliases))) for c in absent(header, layout))
+    found = ", ".join(repr(name[:40]) for name in header[:20] if name)
+    return InputError(f"{path}: missing column {wanted}. Found: {found or 'none'}. Add or rename the column.")
+
+
+def _from_grids(path: Path, grids: Iterator[tuple[str, Iterator[Line]]], layouts: Sequence[Sequence[Column]]) -> Table:
+    """Find the header under any title rows, in the first sheet or with the first delimiter that has one."""
+    seen: list[list[str]] = []
+    for place, lines in grids:
+        found = None
+        # Quotes that make no sense under this delimiter may under the next.
+        with contextlib.suppress(InputError):
+            for line in itertools.islice(lines, _HEADER_WITHIN_ROWS):
+                number, header = line
+                seen.append(header)
+                if found := _match(header, layouts):
+                    break
+        if not found:
+            continue
+        for name in found.values():
+            if sum(_squeezed(other) == _squeezed(name) for other in header) > 1:
+                raise InputError(f"{place} {number}: the column {name!r} appears twice. Remove or rename one.")
+        return Table(frozenset(found), list(_grid_rows(place, header, found, lines)))
+    raise _missing_columns(path, seen, layouts)
+
+
+def _grid_rows(place: str, header: list[str], found: dict[str, str], lines: Iterator[Line]) -> Iterator[Row]:
+    positions = {name: header.index(title) for name, title in found.items()}
+    width = max(index for index, title in enumerate(header) if title.strip()) + 1
+    for number, cells in lines:
+        if cells == header:
+            continue  # Files that were joined together repeat it.
+        if extra := [cell for cell in cells[max(width, len(header)) :] if cell.strip()]:
+            raise InputError(
+                f"{place} {number}: {extra[0][:60]!r} stands beyond the header's {width} columns. "
+                "Put quotes around text that holds the delimiter."
+            )
+        cells += [""] * (width - len(cells))
+        yield Row(f"{place} {number}", {name: cells[index] for name, index in positions.items()})
+
+
+def _delimited(path: Path, text: str) -> Iterator[tuple[str, Iterator[Line]]]:
+    declared = re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE)
+    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
+    for delimiter in declared[1] if declared else _DELIMITERS:
+        yield f"{path}, row", _split(path, text, delimiter)
+
+
+def _split(path: Path, text: str, delimiter: str) -> Iterator[Line]:
+    # Strict, since a quote left open would otherwise swallow the rows after it.
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        start = text.split("\n")[number - 1][:60]
+        raise InputError(
+            f"{path}, row {number}: cannot split {start!r} into cells ({error}). "
+            'Put quotes around the whole cell, and write a quote inside it as "".'
+        ) from None
+
+
+def _sheets(path: Path) -> Iterator[tuple[str, Iterator[Line]]]:
+    import openpyxl
+
+    try:
+        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), data_only=True)
+    except Exception as error:  # openpyxl raises whatever its zip and XML readers do
+        raise InputError(f"{path}: not a workbook ({one_line(error)}). Save it as .xlsx or CSV.") from None
+    for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"):
+        rows = ([_cell_text(value) or "" for value in row] for row in sheet.iter_rows(values_only=True))
+        lines = [(number, cells) for number, cells in enumerate(rows, 1) if "".join(cells).strip()]
+        yield f"{path}, sheet {sheet.title!r}, row", iter(lines)
+
+
+def _json_records(path: Path, text: str) -> list[tuple[str, Any]]:
+    lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1)]
+    lines = [(number, line) for number, line in lines if line and not line.startswith(("//", "#"))]
+    if len(lines) > 1 and lines[0][1].startswith("{") and lines[0][1].endswith("}"):
+        return [(f"{path}, line {number}", parse_json(line, path, number)) for number, line in lines]
+    document = parse_json(text, path)
+    if isinstance(document, dict):
+        lists = [v for v in document.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+        document = lists[0] if len(lists) == 1 else [document]
+    records = document if isinstance(document, list) else [document]
+    return [(f"{path}, record {number}", record) for number, record in enumerate(records, 1)]
+
+
+def _from_records(path: Path, records: list[tuple[str, Any]], layouts: Sequence[Sequence[Column]]) -> Table:
+    for place, record in records:
+        if not isinstance(record, dict):
+            raise InputError(
+                f"{place}: {str(record)[:60]!r} is not a record. Write an object with the keys {_names(layouts[0])}."
+            )
+    keys = list(dict.fromkeys(key for _, record in records for key in record))
+    found = _match(keys, layouts)
+    if found is None:
+        raise _missing_columns(path, [keys], layouts)
+    spellings = {name: [k for k in keys if _squeezed(k) == _squeezed(key)] for name, key in found.items()}
+
+    def cell(record: dict[str, Any], name: str) -> str | None:
+        return _cell_text(next((record[key] for key in spellings[name] if key in record), None))
+
+    rows = [Row(place, {name: cell(record, name) for name in found}) for place, record in records]
+    return Table(frozenset(found), rows)

@@ -1,0 +1,37 @@
+"""Times written as seconds or as clock values."""
+
+import re
+
+_TIME = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?(\d{1,9}(?:[.,]\d*)?|\.\d+)\s*(?:s|secs?|seconds?)?")
+# Tried in turn, so that the comma in "1,5; 3" stays a decimal one.
+_SEPARATORS = (r";", r"-->|[-–—]|\bto\b", r",\s+", r",", r"\s+")
+
+
+def parse_seconds(text: str) -> float:
+    """Read `12.5`, `12,5`, `1:05.5` or `00:01:05,500`. Raises ValueError otherwise."""
+    match = _TIME.fullmatch(text.strip().replace("：", ":"))
+    if not match:
+        raise ValueError("write a time as seconds (65.5) or as a clock value (1:05.5)")
+    hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in match.groups())
+    if (match[2] and seconds >= 60) or (match[1] and minutes >= 60):
+        raise ValueError("keep the minutes and seconds of a clock value below 60")
+    return round(hours * 3600 + minutes * 60 + seconds, 6)
+
+
+def parse_span(text: str) -> tuple[float, float]:
+    """Read a start and an end: `(12.0, 18.5)`, `[12, 18]` or `0:12-0:18`. Raises ValueError otherwise."""
+    inner = text.strip().strip("()[]{}").strip()
+    for separator in _SEPARATORS:
+        parts = re.split(separator, inner)
+        if len(parts) == 2:
+            start, end = (parse_seconds(part.strip(" '\"")) for part in parts)
+            if end < start:
+                raise ValueError("put the start before the end")
+            return start, end
+    raise ValueError("write a start and an end in seconds, such as (12.0, 18.5)")
+
+
+def clock(seconds: float) -> str:
+    """`01:05` or `01:05.5`: minutes and seconds, to a tenth."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    return f"{minutes:02d}:{tenths / 10:04.1f}".removesuffix(".0")
