@@ -1,0 +1,117 @@
+"""What tasks ask and models answer. Seconds count from a clip's first video frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from random import Random
+from typing import ClassVar, Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sampling:
+    """Which frames of a video are shown, and how large.
+
+    With `fps`, frames lie on a grid at that rate until they would exceed `max_frames`. Beyond that, or
+    without `fps`, `max_frames` frames are spread over the span: at the `midpoints` of equal segments, or from
+    the first frame to the last (`ends`).
+    """
+
+    fps: float | None = 1.0
+    max_frames: int = 64
+    spread: Literal["midpoints", "ends"] = "midpoints"
+    #: Of each frame. Frames are scaled down to fit, never up.
+    max_pixels: int = 512 * 512
+    #: Of all frames together.
+    total_pixels: int | None = None
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Video:
+    """The pictures of a half-open span; no end means the end of the clip."""
+
+    input: ClassVar[str] = "video"
+    path: Path
+    sampling: Sampling = Sampling()
+    start_seconds: float = 0.0
+    end_seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Frames:
+    """The frames on screen at the given seconds."""
+
+    input: ClassVar[str] = "video"
+    path: Path
+    seconds: tuple[float, ...]
+    max_pixels: int = Sampling.max_pixels
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """The subtitles that lie within a span."""
+
+    input: ClassVar[str] = "transcript"
+    path: Path
+    start_seconds: float = 0.0
+    end_seconds: float | None = None
+
+
+Part = Text | Video | Frames | Transcript
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decoding:
+    max_tokens: int = 128
+    #: 0 is greedy.
+    temperature: float = 0.0
+    seed: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """One prompt. It may answer several items, and an item may take several requests."""
+
+    #: Stable across runs, and unique within one.
+    key: str
+    items: tuple[str, ...]
+    parts: tuple[Part, ...]
+    decoding: Decoding = Decoding()
+    #: Where given, a model that can gives the likelihood of each of these words instead of writing a reply.
+    choices: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        """All that is to be read, transcripts included."""
+        from roomread.media import text_of
+
+        return "".join(text_of(part) for part in self.parts if isinstance(part, Text | Transcript))
+
+    @property
+    def visuals(self) -> tuple[Video | Frames, ...]:
+        """The parts to be seen; `roomread.media.read_frames` decodes them."""
+        return tuple(part for part in self.parts if isinstance(part, Video | Frames))
+
+    def random(self) -> Random:
+        """Random numbers of this request's own, the same in any order, batch or process."""
+        return Random(f"{self.decoding.seed}:{self.key}")
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A model's answer to the request with this `key`. An error's text is never a reply's text."""
+
+    key: str
+    text: str | None = None
+    status: Literal["ok", "refused", "failed"] = "ok"
+    error: str | None = None
+    #: The probability of each of the request's choices. They need not sum to 1.
+    likelihoods: Mapping[str, float] | None = None
+    usage: Mapping[str, int] = field(default_factory=dict)
