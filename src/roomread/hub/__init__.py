@@ -1,0 +1,1 @@
+"""Datasets from folders and from the Hub, and building them."""

@@ -1,0 +1,124 @@
+"""A dataset's rows and media, from official files or from a built dataset."""
+
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+from roomread.errors import ClipError, InputError, NotAtHand, one_line, unknown
+from roomread.hub.stores import Folder, Store, open_store
+from roomread.io import read_json
+from roomread.modules import dataset_folder, import_file
+
+if TYPE_CHECKING:
+    from roomread.io.builder import LayoutBuilder
+
+MANIFEST = "roomread.json"
+FORMAT = 1
+SPLITS = ("train", "validation", "test")
+_VIDEO_SUFFIXES = (".mp4", ".webm", ".mkv", ".mov", ".avi", ".m4v", ".mpeg", ".MP4", ".MOV")
+
+
+class Source:
+    def __init__(
+        self, dataset: str | Path, data: str | Path, media: str | Path | None = None, revision: str | None = None
+    ) -> None:
+        self.folder = dataset_folder(dataset)
+        self.store = open_store(data, revision)
+        self._stores: list[Store] = [self.store]
+        if media is not None:
+            if not Path(media).expanduser().is_dir():
+                raise InputError(f"--media {media}: no such folder. Give the folder that holds the clips.")
+            self._stores.insert(0, Folder(Path(media).expanduser()))
+        self.builder = _builder_in(self.folder)
+        self._manifest = self._read_manifest()
+
+    @property
+    def splits(self) -> list[str]:
+        """The splits whose annotations are there."""
+        return [split for split in self.builder.ANNOTATIONS if self._annotations(split)]
+
+    def kind(self, split: str, rows: int) -> str:
+        """`benchmark` if the split has its published size, else `custom`, unless the source says otherwise."""
+        published = self.builder.PUBLISHED_ROWS.get(split) == rows
+        return self.declared_kind or ("benchmark" if published else "custom")
+
+    @property
+    def declared_kind(self) -> str | None:
+        return self._manifest.get("kind")
+
+    def rows(self, split: str) -> list[dict[str, Any]]:
+        if split not in self.builder.ANNOTATIONS:
+            raise NotAtHand(f"{self.folder.name}: {unknown('split', split, self.builder.ANNOTATIONS)}")
+        name = self._annotations(split)
+        if name is None:
+            expected = " or ".join(self.builder.ANNOTATIONS[split][:3])
+            others = f" It has: {', '.join(self.splits)}." if self.splits else ""
+            raise NotAtHand(f"{self.store.location}: no {split} split of {self.folder.name} ({expected}).{others}")
+        if "splits" in self._manifest:
+            return self._built_rows(self.store.fetch(name))
+        return self.builder.read_split(self._find, split) or []
+
+    def locate(self, kind: str, row: Mapping[str, Any], split: str) -> tuple[Store, str]:
+        """Where a row's `video` or `transcript` lies. Nothing is downloaded."""
+        file = PurePosixPath(row["file"])
+        folders: Sequence[str] = self.builder.VIDEO_FOLDERS
+        suffixes: Sequence[str] = (file.suffix, *_VIDEO_SUFFIXES)
+        if kind == "transcript":
+            folders, suffixes = (*self.builder.TRANSCRIPT_FOLDERS, *folders), (".vtt", ".srt")
+        beside = PurePosixPath(self._annotations(split) or "").parent
+        for store in self._stores:
+            for name in _places(file, beside, folders, suffixes):
+                if store.has(name):
+                    return store, name
+        wanted = file.with_suffix(suffixes[0])
+        raise ClipError(f"{wanted} is not in {' or '.join(store.location for store in self._stores)}.")
+
+    def fetch(self, kind: str, row: Mapping[str, Any], split: str) -> Path:
+        store, name = self.locate(kind, row, split)
+        return store.fetch(name)
+
+    def _find(self, name: str) -> Path | None:
+        return self.store.fetch(name) if self.store.has(name) else None
+
+    def _annotations(self, split: str) -> str | None:
+        if "splits" in self._manifest:
+            return self._manifest["splits"].get(split)
+        return next(filter(self.store.has, self.builder.ANNOTATIONS[split]), None)
+
+    def _read_manifest(self) -> dict[str, Any]:
+        path = self._find(MANIFEST)
+        manifest = read_json(path) if path else {}
+        if not isinstance(manifest, dict) or manifest.get("format", FORMAT) != FORMAT:
+            raise InputError(f"{path}: not in format {FORMAT}. Upgrade roomread, or build the dataset again.")
+        if manifest.get("dataset", self.folder.name) != self.folder.name:
+            raise NotAtHand(f"{self.store.location} holds {manifest['dataset']}, not {self.folder.name}.")
+        return manifest
+
+    def _built_rows(self, path: Path) -> list[dict[str, Any]]:
+        import pyarrow.parquet
+
+        try:
+            return pyarrow.parquet.read_table(path, columns=list(self.builder.FEATURES)).to_pylist()
+        except (OSError, ValueError) as error:
+            raise InputError(f"{path}: cannot be read ({one_line(error)}). Build the dataset again.") from None
+
+
+def _places(
+    file: PurePosixPath, beside: PurePosixPath, folders: Sequence[str], suffixes: Sequence[str]
+) -> Iterator[str]:
+    # Annotations often name a .webm that was later converted, so any video suffix will do.
+    for suffix in suffixes:
+        for folder in (*map(str, (beside / file.parent, file.parent, beside)), *folders, "."):
+            yield str(PurePosixPath(folder, file.stem + suffix))
+
+
+def _builder_in(folder: Path) -> type["LayoutBuilder"]:
+    from roomread.io.builder import LayoutBuilder
+
+    script = folder / f"{folder.name}.py"
+    if script.is_file():
+        for _, found in inspect.getmembers(import_file(script), inspect.isclass):
+            if issubclass(found, LayoutBuilder) and found is not LayoutBuilder:
+                return found
+    raise InputError(f"{script}: no dataset script. It must define a roomread.io.builder.LayoutBuilder.")

@@ -1,0 +1,85 @@
+"""Where a dataset's files lie: a folder, or a Hub repository at one commit."""
+
+import re
+from pathlib import Path
+
+from roomread.errors import DownloadError, NotAtHand, one_line
+
+_HUB_ID = re.compile(r"(?:hf://datasets/)?(\w[\w.-]*/[\w.-]+)(?:@([\w./-]+))?")
+
+
+class Folder:
+    revision: str | None = None
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.location = str(root.resolve())
+
+    def has(self, name: str) -> bool:
+        try:
+            return (self.root / name).is_file()
+        except OSError:  # a name too long for this system
+            return False
+
+    def fetch(self, name: str) -> Path:
+        return self.root / name
+
+
+class HubRepository:
+    """Lists its files at once, and downloads each only when it is asked for."""
+
+    def __init__(self, repo_id: str, revision: str | None) -> None:
+        from huggingface_hub import HfApi
+
+        self.location = repo_id
+        try:
+            info = HfApi().dataset_info(repo_id, revision=revision, timeout=30)
+            self.revision, self._names = info.sha, {file.rfilename for file in info.siblings or ()}
+        except Exception as error:  # refusals and transport errors share no base class
+            self.revision, self._names = self._cached(revision, error)
+
+    def _cached(self, revision: str | None, cause: Exception) -> tuple[str, set[str]]:
+        from huggingface_hub import scan_cache_dir
+        from huggingface_hub.errors import CacheNotFound
+
+        try:
+            repos = [repo for repo in scan_cache_dir().repos if repo.repo_type == "dataset"]
+        except CacheNotFound:
+            repos = []
+        for copy in (copy for repo in repos if repo.repo_id == self.location for copy in repo.revisions):
+            if revision in (None, copy.commit_hash, *copy.refs):
+                names = {file.file_path.relative_to(copy.snapshot_path).as_posix() for file in copy.files}
+                return copy.commit_hash, names
+        raise NotAtHand(
+            f"{self.location!r} is not a folder, and the Hub did not give a dataset of that name "
+            f"({one_line(cause, 160)}). Check the name and your connection; if it is gated, run `hf auth login`."
+        )
+
+    def has(self, name: str) -> bool:
+        return name in self._names
+
+    def fetch(self, name: str) -> Path:
+        from huggingface_hub import hf_hub_download
+
+        try:
+            return Path(hf_hub_download(self.location, name, repo_type="dataset", revision=self.revision))
+        except Exception as error:
+            raise DownloadError(
+                f"{self.location}: {name} did not download ({one_line(error, 160)}). Run the command again."
+            ) from None
+
+
+Store = Folder | HubRepository
+
+
+def open_store(source: str | Path, revision: str | None = None) -> Store:
+    """A folder if there is one by that name, or else `OWNER/NAME[@REVISION]` on the Hub."""
+    path = Path(source).expanduser()
+    if path.is_dir():
+        return Folder(path)
+    if path.is_file():
+        raise NotAtHand(f"{source} is a file. Give the folder that holds it.")
+    hub_id = _HUB_ID.fullmatch(source) if isinstance(source, str) else None
+    if hub_id is None:
+        raise NotAtHand(f"{source}: no such folder.")
+    return HubRepository(hub_id[1], hub_id[2] or revision)
