@@ -1,0 +1,26 @@
+"""Accuracy and macro-F1 over option labels. A missing prediction is None."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+Labels = Sequence[str | None]
+
+BOUNDS = {"macro_f1": (0.0, 1.0)}
+
+
+def item_scores(predictions: Labels, references: Labels) -> dict[str, list[float]]:
+    """Each item's part in the figures that are shares of items."""
+    pairs = zip(predictions, references, strict=True)
+    return {"accuracy": [float(chosen is not None and chosen == correct) for chosen, correct in pairs]}
+
+
+def compute(predictions: Labels, references: Labels, labels: Sequence[str] | None = None) -> dict[str, float]:
+    """A missing prediction is a false negative for its reference, and nobody's false positive."""
+    hits = np.array(item_scores(predictions, references)["accuracy"], dtype=bool)
+    chosen, correct = np.array(predictions, dtype=object), np.array(references, dtype=object)
+    f1 = []
+    for label in labels or sorted(filter(None, {*predictions, *references})):
+        uses = np.sum(chosen == label) + np.sum(correct == label)
+        f1.append(2 * np.sum(hits & (correct == label)) / uses if uses else 0.0)
+    return {"accuracy": float(hits.mean()), "macro_f1": float(np.mean(f1))}

@@ -1,0 +1,102 @@
+"""The share of open answers that a judge accepts."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import datasets
+import evaluate
+
+from .formula import compute
+from .rubric import RUBRIC, fill, read_verdict, verdict_word
+
+_INPUTS = """
+Args:
+    predictions: verdicts (True or False, 1 or 0, "yes" or "no"; None where the judge gave none).
+        With `judge`, the replies to be judged instead (None where there was none, which is wrong).
+    references: the reference answers; needed with `judge`.
+    questions: the questions; optional, and shown to the judge.
+    judge: a function from a prompt to the judge's reply, or to a bool.
+    rubric: replaces the default prompt; it holds {question}, {reference} and {candidate}.
+Returns:
+    accuracy, a fraction that is None while any item is unjudged, and the number of unjudged items.
+"""
+_COLUMNS = ("predictions", "references", "questions")
+
+
+class JudgedAccuracy(evaluate.Metric):
+    def _info(self) -> evaluate.MetricInfo:
+        return evaluate.MetricInfo(
+            description="The share of open answers that a judge accepts. A failed verdict is never wrong.",
+            citation="",
+            inputs_description=_INPUTS,
+            features=datasets.Features({column: datasets.Value("string") for column in _COLUMNS}),
+        )
+
+    def compute(self, *, predictions: Any = None, references: Any = None, **kwargs: Any) -> Any:
+        """Compute the metric. Only `predictions` is required."""
+        return super().compute(predictions=predictions, references=references, **{"questions": None, **kwargs})
+
+    def add(self, *, prediction: Any = None, reference: Any = None, question: Any = None) -> None:
+        """Add one item."""
+        self.add_batch(predictions=[prediction], references=[reference], questions=[question])
+
+    def add_batch(self, *, predictions: Sequence[Any], references: Any = None, questions: Any = None) -> None:
+        """Add several items."""
+        batch = {}
+        for name, values in zip(_COLUMNS, (predictions, references, questions), strict=True):
+            values = [None] * len(predictions) if values is None else values
+            if len(values) != len(predictions):
+                raise ValueError(f"There are {len(predictions)} predictions and {len(values)} {name}.")
+            # A string column rejects a leading None, and a bool column reads "no" as True.
+            batch[name] = list(map(_text, values))
+        super().add_batch(**batch)
+
+    def _compute(
+        self,
+        predictions: list[str],
+        references: list[str],
+        questions: list[str],
+        judge: Callable[[str], Any] | None = None,
+        rubric: str | None = None,
+    ) -> dict[str, Any]:
+        if not predictions:
+            raise ValueError("Give at least one item.")
+        if judge is None:
+            if rubric is not None:
+                raise ValueError("rubric= is what a judge is asked, so it needs judge=.")
+            verdicts = [_given_verdict(position, text) for position, text in enumerate(predictions)]
+        else:
+            rubric = RUBRIC if rubric is None else rubric
+            if "" in references:
+                raise ValueError("A judge needs a reference answer for every item, in references=.")
+            if "{candidate}" not in rubric or "{reference}" not in rubric:
+                raise ValueError("The rubric must hold {candidate} and {reference}.")
+            verdicts = [
+                _ask(judge, fill(rubric, question=question, reference=reference, candidate=reply)) if reply else False
+                for reply, reference, question in zip(predictions, references, questions, strict=True)
+            ]
+        return {**compute(verdicts), "unjudged": verdicts.count(None)}
+
+
+def _text(value: Any) -> str:
+    value = value.item() if hasattr(value, "item") else value
+    return "" if value is None or value != value else str(value).strip()
+
+
+def _given_verdict(position: int, text: str) -> bool | None:
+    verdict = verdict_word(text)
+    if text and verdict is None:
+        raise ValueError(
+            f"predictions[{position}] is {text[:80]!r}, not a verdict. Give True or False for each item, "
+            "or pass judge= and references= to have replies judged."
+        )
+    return verdict
+
+
+def _ask(judge: Callable[[str], Any], prompt: str) -> bool | None:
+    try:
+        return read_verdict(judge(prompt))
+    except Exception as error:  # One failed call must not lose the verdicts already paid for.
+        warnings.warn(f"The judge failed, which leaves an item unjudged: {error!r}", stacklevel=2)
+        return None
