@@ -1,0 +1,57 @@
+"""`roomread.load_dataset` and `roomread.build`."""
+
+from pathlib import Path
+from typing import Any
+
+from roomread.errors import ClipError, InputError, unknown
+from roomread.hub.build import write_dataset
+from roomread.hub.sources import Source
+from roomread.tasks.locations import dataset_name, open_source
+from roomread.tasks.registry import all_tasks
+
+
+def load_dataset(
+    name: str, data: str | Path | None = None, *, split: str | None = None, media: str | Path | None = None
+) -> Any:
+    """A `datasets.DatasetDict`, or with `split` a `Dataset`, from official files, a built dataset or a Hub id.
+
+    Beside the card's columns, `path` is each row's clip where that is in a folder, and None otherwise.
+    """
+    import datasets
+
+    source = _open(name, data, media)
+    features = datasets.Features({**source.builder.FEATURES, "path": datasets.Value("string")})
+
+    def path(row: dict[str, Any], split: str) -> str | None:
+        try:
+            store, file = source.locate("video", row, split)
+        except ClipError:
+            return None
+        return None if store.revision else str(store.fetch(file).resolve())
+
+    def load(split: str) -> Any:
+        rows = [{**row, "path": path(row, split)} for row in source.rows(split)]
+        return datasets.Dataset.from_list(rows, features=features, split=split)
+
+    return load(split) if split else datasets.DatasetDict({each: load(each) for each in source.splits})
+
+
+def build(
+    name: str,
+    *,
+    out: str | Path,
+    data: str | Path | None = None,
+    media: str | Path | None = None,
+    with_media: bool = True,
+) -> dict[str, Any]:
+    """Write a folder that plain `datasets.load_dataset` opens. Returns each split's rows and clips."""
+    if media is not None and not with_media:
+        raise InputError("--media has no effect with --no-media. Leave one out.")
+    return write_dataset(_open(name, data, media), Path(out).expanduser(), with_media=with_media)
+
+
+def _open(name: str, data: str | Path | None, media: str | Path | None) -> Source:
+    tasks = {dataset_name(task): task for task in all_tasks().values()}
+    if name not in tasks:
+        raise InputError(unknown("dataset", name, tasks))
+    return open_source(tasks[name], data, media)

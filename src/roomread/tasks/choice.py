@@ -1,0 +1,59 @@
+"""What multiple-choice tasks share."""
+
+import string
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from roomread.request import Decoding, Reply, Request
+from roomread.tasks.base import Baseline, Clip, Config, Row, Task, item_request, whole_clip
+from roomread.tasks.options import parse_option
+from roomread.tasks.prompts import Template, render
+
+LETTERED = """\
+Answer a multiple-choice question about the people in a video.
+{media}
+Question: {question}
+{options}
+Reply with the letter of the best option, and nothing else."""
+
+
+class ChoiceTask(Task):
+    """A task whose rows have `question`, `options` and `answer`, the correct option's position."""
+
+    metric = "choice_accuracy"
+
+    def baselines(self) -> Mapping[str, Baseline]:
+        return {**super().baselines(), "random": self._random}
+
+    def labels(self, row: Row, config: Config) -> Sequence[str]:
+        return string.ascii_uppercase[: len(row["options"])]
+
+    def prompt(self, config: Config) -> str:
+        return LETTERED
+
+    def decoding(self, protocol: str, settings: Mapping[str, Any]) -> Decoding:
+        # Room for a model that says a sentence around its letter.
+        return Decoding(max_tokens=64)
+
+    def templates(self, config: Config) -> Mapping[str, Template]:
+        return {self.name: Template(self.prompt(config), ("question", "options"), ("media",))}
+
+    def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
+        media, template = whole_clip(clip, config), config.templates[self.name]
+
+        def request(row: Row) -> Request:
+            lines = (f"{label}. {text}" for label, text in zip(self.labels(row, config), row["options"], strict=True))
+            parts = render(template, media, question=self.question(row, config), options="\n".join(lines))
+            return item_request(row, parts, config)
+
+        return [request(row) for row in clip.rows]
+
+    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> str | None:
+        return parse_option(replies[-1].text, row["options"], labels=self.labels(row, config))
+
+    def reference(self, row: Row, config: Config) -> str | None:
+        return None if row["answer"] is None else self.labels(row, config)[row["answer"]]
+
+    def _random(self, rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
+        labels = {row["id"]: self.labels(row, config) for row in rows}
+        return lambda request: request.random().choice(labels[request.items[0]])

@@ -1,0 +1,192 @@
+"""Settling a task's configuration from its defaults and the user's options."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from roomread.errors import InputError, NotAtHand, unknown
+from roomread.modules import metric_file
+from roomread.request import Decoding, Sampling
+from roomread.tasks.base import Config, Setting, Task
+from roomread.tasks.prompts import JUDGE, Template, read_prompts
+
+PROTOCOLS = ("standard", "paper")
+INPUTS = ("video", "audio", "transcript")
+_FRAME_SETTINGS = ("max_frames", "max_pixels")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """What the user asked for. None leaves the task's default."""
+
+    protocol: str = "standard"
+    inputs: str | Sequence[str] | None = None
+    frames: int | None = None
+    fps: float | None = None
+    max_tokens: int | None = None
+    temperature: float | None = None
+    seed: int = 0
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    prompt: str | Path | None = None
+
+
+def settings_of(task: Task) -> list[Setting]:
+    """A task's own settings, and those that every video task has."""
+    if "video" not in task.inputs:
+        return list(task.settings)
+    sampling = task.sampling("standard", {setting.name: setting.default for setting in task.settings})
+    return [
+        *task.settings,
+        Setting("max_frames", sampling.max_frames, "the cap on --fps; a longer clip gets this many, evenly"),
+        Setting("max_pixels", sampling.max_pixels, "frames are scaled down to this area"),
+    ]
+
+
+def templates_of(task: Task, config: Config) -> dict[str, Template]:
+    templates = dict(task.templates(config))
+    if task.judged:
+        rubric = metric_file(task.metric, "rubric").RUBRIC
+        templates[JUDGE] = Template(rubric, ("reference", "candidate"), ("question",))
+    return templates
+
+
+def configure(tasks: Sequence[Task], choices: Choices) -> dict[str, Config]:
+    """Each task's configuration. An option must apply to at least one of them."""
+    _check_ranges(choices)
+    known = dict.fromkeys(setting.name for task in tasks for setting in settings_of(task))
+    for name in choices.settings:
+        if name not in known:
+            raise InputError(unknown("setting", name, known))
+    configs = {task.name: _configure(task, choices) for task in tasks}
+    if not any("video" in config.inputs for config in configs.values()):
+        given = {"--frames": choices.frames, "--fps": choices.fps}
+        given |= {f"--set {name}": choices.settings.get(name) for name in _FRAME_SETTINGS}
+        for option, value in given.items():
+            if value is not None:
+                raise InputError(f"{option} has no effect, since this run shows no video. Leave it out.")
+    defaults = {task.name: templates_of(task, configs[task.name]) for task in tasks}
+    merged = {name: template for templates in defaults.values() for name, template in templates.items()}
+    replaced = read_prompts(Path(choices.prompt), merged) if choices.prompt else {}
+    return {
+        task: replace(configs[task], templates={k: replaced.get(k, v.text) for k, v in templates.items()})
+        for task, templates in defaults.items()
+    }
+
+
+def check_inputs(task: Task, config: Config) -> None:
+    for name in config.inputs:
+        if name not in task.inputs:
+            raise NotAtHand(f"{task.name} has no {name}. Give --inputs {','.join(task.inputs)} or none.")
+
+
+def departures(task: Task, config: Config) -> list[str]:
+    """Under `paper`, what still differs from the paper: the task's own list, and what the user overrode."""
+    if config.protocol != "paper":
+        return []
+    pinned = _configure(task, Choices(protocol="paper", settings=config.settings, seed=config.decoding.seed))
+    ours, theirs = _flat(config), _flat(pinned)
+    changed = [key for key in ours if key in theirs and ours[key] != theirs[key]]
+    templates = templates_of(task, config)
+    return [
+        *task.departures(config),
+        *(f"{key} is {ours[key]}, where the paper's protocol has {theirs[key]}." for key in changed),
+        *(f"The {k} prompt was replaced." for k, v in templates.items() if config.templates.get(k) != v.text),
+    ]
+
+
+def convert(setting: Setting, value: Any) -> Any:
+    text, kind = str(value).strip(), type(setting.default)
+    if kind is str:
+        if setting.choices and text not in setting.choices:
+            raise InputError(unknown(setting.name, text, setting.choices))
+        return text
+    if kind is bool:
+        if text.lower() not in ("true", "false", "yes", "no", "1", "0"):
+            raise InputError(f"--set {setting.name}={text}: give true or false.")
+        return text.lower() in ("true", "yes", "1")
+    try:
+        if 0 < (number := float(text) if kind is float else int(text)) < math.inf:
+            return number
+    except ValueError:
+        pass
+    raise InputError(f"--set {setting.name}={text}: give a {'whole ' if kind is int else ''}number above 0.")
+
+
+def config_to_json(config: Config) -> dict[str, Any]:
+    stored = {**asdict(config), "inputs": list(config.inputs)}
+    return stored if "video" in config.inputs else {**stored, "sampling": None}
+
+
+def config_from_json(stored: Mapping[str, Any]) -> Config:
+    return Config(
+        protocol=stored["protocol"],
+        inputs=tuple(stored["inputs"]),
+        sampling=Sampling(**stored["sampling"] or {}),
+        decoding=Decoding(**stored["decoding"]),
+        settings=stored["settings"],
+        templates=stored["templates"],
+    )
+
+
+def _flat(config: Config) -> dict[str, Any]:
+    sampling = asdict(config.sampling) if "video" in config.inputs else {}
+    return {"inputs": ",".join(config.inputs) or "none", **sampling, **asdict(config.decoding)}
+
+
+def _check_ranges(choices: Choices) -> None:
+    if choices.protocol not in PROTOCOLS:
+        raise InputError(unknown("protocol", choices.protocol, PROTOCOLS))
+    numbers = {"--frames": choices.frames, "--fps": choices.fps, "--max-tokens": choices.max_tokens}
+    for option, value in numbers.items():
+        if value is not None and not 0 < value < math.inf:
+            raise InputError(f"{option} {value}: give a number above 0.")
+    if not 0 <= (choices.temperature or 0) < math.inf:
+        raise InputError(f"--temperature {choices.temperature}: give 0 for greedy decoding, or more.")
+    if choices.frames and (choices.fps or "max_frames" in choices.settings):
+        raise InputError("--frames fixes the number of frames, so leave out --fps and --set max_frames.")
+
+
+def _inputs(task: Task, asked: str | Sequence[str] | None) -> tuple[str, ...]:
+    if asked is None:
+        return task.default_inputs
+    names = [name.strip() for name in (asked.split(",") if isinstance(asked, str) else asked)]
+    if names == ["none"]:
+        return ()
+    for name in names:
+        if name not in INPUTS:
+            raise InputError(f"{unknown('input', name, INPUTS)} Or give none, alone, for the question only.")
+    return tuple(name for name in INPUTS if name in names)
+
+
+def _configure(task: Task, choices: Choices) -> Config:
+    given = {}
+    for setting in settings_of(task):
+        if setting.name in choices.settings:
+            if setting.protocol not in (None, choices.protocol):
+                raise InputError(f"--set {setting.name} is read only under --protocol {setting.protocol}.")
+            given[setting.name] = convert(setting, choices.settings[setting.name])
+    settings = {
+        setting.name: given.get(setting.name, setting.default)
+        for setting in task.settings
+        if setting.protocol in (None, choices.protocol)
+    }
+    sampling = task.sampling(choices.protocol, settings)
+    sampling = replace(sampling, **{name: given[name] for name in _FRAME_SETTINGS if name in given})
+    if choices.frames:
+        sampling = replace(sampling, fps=None, max_frames=choices.frames)
+    elif choices.fps:
+        sampling = replace(sampling, fps=choices.fps)
+    decoding = task.decoding(choices.protocol, settings)
+    temperature = decoding.temperature if choices.temperature is None else choices.temperature
+    decoding = Decoding(
+        max_tokens=choices.max_tokens or decoding.max_tokens, temperature=temperature, seed=choices.seed
+    )
+    return Config(
+        protocol=choices.protocol,
+        inputs=_inputs(task, choices.inputs),
+        sampling=sampling,
+        decoding=decoding,
+        settings=settings,
+    )

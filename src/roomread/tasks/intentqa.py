@@ -1,0 +1,24 @@
+"""IntentQA, which the MimeQA paper uses to measure transfer."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from roomread.tasks.base import Config, Row
+from roomread.tasks.choice import ChoiceTask
+
+
+class IntentQA(ChoiceTask):
+    name = "intentqa"
+    summary = "Five-option questions about why and how people act"
+    dataset = "intentqa"
+    data_help = (
+        "Clone github.com/JoseponLee/IntentQA and give it as --data. Its README links the videos; "
+        "give their folder as --media."
+    )
+    group_order: ClassVar = {"type": ("CW", "CH", "TN", "TP")}
+
+    def groups(self, row: Row, config: Config) -> Mapping[str, str]:
+        return {"type": "TN" if config.protocol == "paper" and row["type"] == "TP" else row["type"]}
+
+    def departures(self, config: Config) -> list[str]:
+        return ["No official prompt or frame settings are public. Only the scoring is official: TP counts as TN."]

@@ -1,0 +1,77 @@
+"""Prompt templates, and the files that replace them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from roomread.errors import InputError, unknown
+from roomread.io import read_text
+from roomread.request import Part, Text
+
+JUDGE = "judge"
+
+_FIELD = re.compile(r"\{([A-Za-z_]\w*)\}")
+_SECTION = re.compile(r"^\[([\w/.-]+)\][ \t]*$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Template:
+    """A prompt with `{fields}`. Any other braces are text, so that a prompt can show JSON."""
+
+    text: str
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+
+    def check(self, replacement: str, where: str) -> None:
+        used, known = _FIELD.findall(replacement), [f"{{{name}}}" for name in self.required + self.optional]
+        for name in used:
+            if f"{{{name}}}" not in known:
+                raise InputError(f"{where}: {unknown('placeholder', f'{{{name}}}', known)}")
+        for name in self.required:
+            if name not in used:
+                raise InputError(f"{where}: {{{name}}} is missing, so the model would never see it. Add it.")
+        if used.count("media") > 1:
+            raise InputError(f"{where}: {{media}} appears twice. Keep one.")
+
+
+def render(template: str, media: Sequence[Part] = (), **fields: str) -> tuple[Part, ...]:
+    """Fill a template in one pass, so that braces in a field stay text. With no `{media}`, media comes first."""
+    before, _, after = template.rpartition("{media}")
+
+    def fill(text: str) -> Text:
+        return Text(_FIELD.sub(lambda match: fields[match[1]], text))
+
+    if not media:
+        after = after.lstrip("\n")
+    merged: list[Part] = []
+    for part in (fill(before), *media, fill(after)):
+        if isinstance(part, Text) and merged and isinstance(merged[-1], Text):
+            merged[-1] = Text(merged[-1].text + part.text)
+        elif part != Text(""):
+            merged.append(part)
+    return tuple(merged)
+
+
+def read_prompts(path: Path, templates: Mapping[str, Template]) -> dict[str, str]:
+    """A file's replacements, by template name.
+
+    A `[name]` line starts each one. A file without any replaces the one template that it can be meant for.
+    """
+    text = read_text(path).strip()
+    if _SECTION.match(text):
+        _, *pieces = _SECTION.split(text)
+        names, bodies = pieces[::2], [body.strip() for body in pieces[1::2]]
+    else:
+        names, bodies = [name for name in templates if (name == JUDGE) == ("{candidate}" in text)], [text]
+        names = names or list(templates)
+        if len(names) != 1:
+            headings = ", ".join(f"[{name}]" for name in names) or "none here"
+            raise InputError(f"{path}: start it with a line that names the template to replace: {headings}.")
+    for name, body in zip(names, bodies, strict=True):
+        if name not in templates:
+            raise InputError(f"{path}: {unknown('template', name, templates)}")
+        if names.count(name) > 1:
+            raise InputError(f"{path}: [{name}] appears twice. Keep one.")
+        templates[name].check(body, f"{path}, [{name}]")
+    return dict(zip(names, bodies, strict=True))

@@ -1,0 +1,43 @@
+"""The built-in tasks, and those that other packages add."""
+
+import logging
+from importlib.metadata import entry_points
+
+from roomread.errors import InputError, one_line, unknown
+from roomread.tasks.base import Task
+from roomread.tasks.intentqa import IntentQA
+from roomread.tasks.mimeqa import MimeQA
+from roomread.tasks.social_iq import SocialIQ
+
+ENTRY_POINT = "roomread.tasks"
+
+log = logging.getLogger(__name__)
+
+
+def all_tasks() -> dict[str, Task]:
+    tasks: dict[str, Task] = {task.name: task for task in (MimeQA(), SocialIQ(), IntentQA())}
+    for entry in entry_points(group=ENTRY_POINT):
+        try:
+            task = entry.load()
+            task = task() if isinstance(task, type) else task
+            if not isinstance(task, Task):
+                raise TypeError("it is not a roomread.Task")
+            if task.name in tasks:
+                raise ValueError(f"the name {task.name!r} is taken")
+            tasks[task.name] = task
+        except Exception as error:  # One broken package must not take the other tasks with it.
+            log.warning("The task %s (%s) was left out: %s", entry.name, entry.value, one_line(error))
+    return tasks
+
+
+def select(name: str | Task) -> tuple[list[Task], bool]:
+    """The tasks that a name stands for, and whether it names a group: a benchmark, or `all`."""
+    if isinstance(name, Task):
+        return [name], False
+    tasks = all_tasks()
+    if name in tasks:
+        return [tasks[name]], False
+    group = [task for task in tasks.values() if name == "all" or task.name.startswith(f"{name}/")]
+    if not group:
+        raise InputError(unknown("task", name, [*tasks, "all"]))
+    return group, True

@@ -1,0 +1,15 @@
+"""Separating a reply's answer from the reasoning around it."""
+
+import re
+
+_TAGS = r"think|thinking|thought|reasoning|analysis|scratchpad"
+_OPEN = re.compile(rf"<(?:{_TAGS})>|◁think▷|\[THINK\]", re.IGNORECASE)
+_CLOSE = re.compile(rf"</(?:{_TAGS})>|◁/think▷|\[/THINK\]", re.IGNORECASE)
+
+
+def without_reasoning(reply: str) -> str:
+    """What stands outside reasoning tags. Reasoning that was cut off is no answer either."""
+    *closed, last = _CLOSE.split(reply)
+    # Some chat templates write the opening tag themselves, so a reply may hold only the closing one.
+    kept = [piece[: opening.start()] for piece in closed if (opening := _OPEN.search(piece))]
+    return "\n".join([*kept, _OPEN.split(last)[0]]).strip()

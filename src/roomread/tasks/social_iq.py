@@ -1,0 +1,50 @@
+"""Social-IQ 2.0, which the MimeQA paper uses to measure transfer."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from roomread.request import Decoding, Sampling
+from roomread.tasks.base import Config, Row
+from roomread.tasks.choice import ChoiceTask
+from roomread.tasks.mimeqa import QWEN_SAMPLING, with_time_clause
+
+_NUMBERED = """\
+Answer a multiple-choice question about the people in a video.
+Question: {question}
+{options}
+Reason briefly, then finish with a line of the form "Answer: <number>".
+{media}"""
+
+
+class SocialIQ(ChoiceTask):
+    name = "social_iq"
+    summary = "Four-option questions about people talking (Social-IQ 2.0)"
+    dataset = "social_iq"
+    data_help = (
+        "Clone github.com/abwilf/Social-IQ-2.0-Challenge and give it as --data. Its siq2/download_all.py gets "
+        "the videos and subtitles; if they lie elsewhere, give that folder as --media."
+    )
+    split = "validation"
+    inputs = ("video", "transcript")
+
+    def sampling(self, protocol: str, settings: Mapping[str, Any]) -> Sampling:
+        return QWEN_SAMPLING if protocol == "paper" else Sampling()
+
+    def decoding(self, protocol: str, settings: Mapping[str, Any]) -> Decoding:
+        return Decoding(max_tokens=128) if protocol == "paper" else super().decoding(protocol, settings)
+
+    def prompt(self, config: Config) -> str:
+        return _NUMBERED if config.protocol == "paper" else super().prompt(config)
+
+    def labels(self, row: Row, config: Config) -> Sequence[str]:
+        return "0123" if config.protocol == "paper" else super().labels(row, config)
+
+    def question(self, row: Row, config: Config) -> str:
+        return with_time_clause(row, "paper") if config.protocol == "paper" else str(row["question"])
+
+    def departures(self, config: Config) -> list[str]:
+        return [
+            "This follows the MimeQA paper's Social-IQ script, whose split of the data is not public.",
+            "The prompt is in roomread's words, and replies are read by roomread's parser.",
+            "The script adds a system message and samples as the checkpoint says; here decoding is greedy.",
+        ]
