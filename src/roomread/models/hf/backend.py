@@ -1,0 +1,208 @@
+"""The transformers back end."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from roomread.errors import InputError, RoomreadError, one_line
+from roomread.io import digest, file_digest
+from roomread.media import FrameSet, plan_frames, read_frames, text_of
+from roomread.models.base import Backend
+from roomread.models.hf import devices
+from roomread.models.hf.chat import Chat
+from roomread.models.hf.context import check_context
+from roomread.models.hf.decoding import Answer, answer_plainly, stop_tokens
+from roomread.models.hf.loading import Arguments, Loader
+from roomread.models.hf.processors import load_processor
+from roomread.models.hf.reuse import PrefixCache, common_length
+from roomread.models.hf.safety import why_unsafe
+from roomread.request import Frames, Reply, Request, Video
+
+log = logging.getLogger(__name__)
+
+# Packed questions are masked from each other, but attention still pays for every pair of tokens.
+_PACKED_TOKENS = 1536
+
+
+@dataclass
+class _Watched:
+    """One clip's frames, decoded and preprocessed."""
+
+    key: str | None = None
+    frames: list[FrameSet] = field(default_factory=list)
+    pixels: dict[tuple[str, int], Any] = field(default_factory=dict)
+
+
+class TransformersModel(Backend):
+    is_local = True
+
+    def __init__(self, name: str, source: Loader | Any, processor: Any, arguments: Arguments, *, reuse: bool) -> None:
+        self._loader: Loader | None = source if isinstance(source, Loader) else None
+        self._given: Any = None if self._loader else source
+        self.name = name
+        self._chat = Chat(name, processor, source.config, arguments.frames_as)
+        self.inputs = frozenset({"video", "transcript"} if self._chat.frames_as else {"transcript"})
+        self.identity = None
+        self._notes: list[str] = []
+        if self._loader:
+            self.identity = {**self._loader.identity(), "frames_as": self._chat.frames_as}
+            self._notes += self._loader.notes
+        self._context = getattr(source.config.get_text_config(), "max_position_embeddings", None)
+        self._reuse, self._batch_size = reuse, arguments.batch_size
+        #: Whether reuse proved safe, for prompts with frames and without.
+        self._safe: dict[bool, bool] = {}
+        self._device: str | None = None
+        self._model: Any = None
+        self._prefix: PrefixCache | None = None
+        self._watched = _Watched()
+        self._training: list[Any] = []
+
+    @classmethod
+    def from_checkpoint(cls, spec: str, arguments: Mapping[str, Any], *, reuse: bool) -> "TransformersModel":
+        loader = Loader(spec, Arguments.parse(arguments))
+        return cls(spec, loader, loader.processor, loader.arguments, reuse=reuse)
+
+    @classmethod
+    def from_memory(
+        cls, model: Any, processor: Any, arguments: Mapping[str, Any], *, reuse: bool
+    ) -> "TransformersModel":
+        parsed = Arguments.parse(arguments, only=("processor", "trust_remote_code", "frames_as", "batch_size"))
+        if hasattr(model, "get_base_model"):
+            if model.active_peft_config.is_prompt_learning:
+                raise InputError("Prompt-tuning adapters are not supported. Wrap the model in a function.")
+            model = model.get_base_model()  # LoRA's layers stay in place inside it
+        if processor is None:
+            trust = parsed.trust_remote_code
+            processor, _ = load_processor(model.config, [], parsed.processor, trust_remote_code=trust)
+        return cls(model.name_or_path or type(model).__name__, model, processor, parsed, reuse=reuse)
+
+    def check(self, requests: Sequence[Request]) -> None:
+        for choices in {request.choices for request in requests if request.choices}:
+            firsts = [self._chat.first_tokens(choice) for choice in choices]
+            if not all(firsts) or len(set().union(*firsts)) < sum(map(len, firsts)):
+                raise InputError(f"{self.name} cannot tell {choices} apart by a first token. Use another model.")
+        check_context(self.name, self._chat, self._context, requests)
+
+    def fetch(self) -> None:
+        if self._loader:
+            self._loader.fetch()
+
+    def load(self) -> None:
+        if self._model is None:
+            self._model = self._loader.load() if self._loader else self._given
+            self._training = [module for module in self._model.modules() if module.training]
+            self._model.eval()
+            spread = set(getattr(self._model, "hf_device_map", {}).values())
+            self._device = ",".join(sorted(map(str, spread))) if len(spread) > 1 else str(self._model.device)
+
+    def details(self) -> dict[str, Any]:
+        reused = self._reuse and all(self._safe.values())
+        return {"device": self._device, "reuse": reused, "notes": list(self._notes)}
+
+    def close(self) -> None:
+        for module in self._training:
+            module.training = True
+        self._model, self._prefix, self._watched, self._training = None, None, _Watched(), []
+        devices.release_memory()
+
+    def answer(self, requests: Sequence[Request]) -> Iterator[Reply]:
+        self.load()
+        by_media: dict[tuple[Video | Frames, ...], list[Request]] = {}
+        for request in requests:
+            by_media.setdefault(request.visuals, []).append(request)
+        for visuals, group in by_media.items():
+            if self._reuses(with_frames=bool(visuals)):
+                yield from self._answer_together(group)
+            else:
+                yield from map(self._answer_alone, group)
+
+    def _reuses(self, *, with_frames: bool) -> bool:
+        if self._reuse and with_frames not in self._safe:
+            reason = why_unsafe(self._model, self._chat, with_frames=with_frames)
+            self._safe[with_frames] = reason is None
+            if reason:
+                self._notes.append(f"{self.name} takes the slower, plain path: reuse is not safe, as {reason}.")
+                log.warning("%s", self._notes[-1])
+        return self._reuse and self._safe[with_frames]
+
+    def _start(self, request: Request, watched: _Watched) -> Answer:
+        frames = iter(watched.frames)
+        content = [next(frames) if isinstance(part, Video | Frames) else text_of(part) for part in request.parts]
+        prompt = self._chat.encode(content, watched.key, thinking=not request.choices)
+        answer = Answer(request, prompt, stop_tokens(self._model, self._chat.tokenizer))
+        if self._context and len(prompt.tokens) + answer.max_tokens > self._context:
+            raise ValueError(
+                f"{len(prompt.tokens)} tokens and a reply do not fit the context of {self._context}; "
+                "use fewer frames or a shorter prompt"
+            )
+        return answer
+
+    def _answer_alone(self, request: Request) -> Reply:
+        try:
+            answer = self._start(request, _Watched(frames=list(map(read_frames, request.visuals))))
+            answer_plainly(self._model, answer)
+        except RoomreadError:
+            raise
+        except Exception as error:
+            return _failed(request, error)
+        return self._reply(answer)
+
+    def _answer_together(self, requests: list[Request]) -> Iterator[Reply]:
+        visuals = requests[0].visuals
+        key = digest([(file_digest(p.path), asdict(plan_frames(p))) for p in visuals]) if visuals else None
+        if key and key != self._watched.key:
+            self._watched = _Watched()  # the last clip's frames go before the next one's come
+            self._watched = _Watched(key, list(map(read_frames, visuals)))
+        watched = self._watched if key else _Watched()
+        by_opening: dict[tuple[int, ...], list[Answer]] = {}
+        for request in requests:
+            try:
+                with self._chat.preprocessing_once(watched.pixels):
+                    answer = self._start(request, watched)
+            except ValueError as error:
+                yield _failed(request, error)
+                continue
+            by_opening.setdefault(tuple(answer.prompt.tokens[: answer.prompt.media_span[1]]), []).append(answer)
+        for answers in by_opening.values():
+            yield from self._in_batches(answers)
+
+    def _in_batches(self, waiting: list[Answer]) -> Iterator[Reply]:
+        prefix = self._prefix = self._prefix or PrefixCache(self._model)
+        shared = common_length([answer.prompt.tokens for answer in waiting])
+        while waiting:
+            batch = waiting[: self._batch_size]
+            while len(batch) > 1 and sum(len(a.prompt.tokens) - shared for a in batch) > _PACKED_TOKENS:
+                batch.pop()
+            try:
+                for answer in prefix.answer(batch):
+                    waiting.remove(answer)
+                    yield self._reply(answer)
+                continue
+            except Exception as error:
+                halve = devices.is_out_of_memory(error) and len(batch) > 1
+                failures = [_failed(answer.request, error) for answer in batch if answer in waiting]
+            # Outside the handler, where the traceback no longer holds the tensors.
+            devices.release_memory()
+            if halve:
+                self._batch_size = len(batch) // 2
+                log.warning("Out of memory; going on with %d questions at a time.", self._batch_size)
+                for answer in waiting:
+                    answer.restart()
+            else:
+                waiting = [answer for answer in waiting if answer not in batch]
+                yield from failures
+
+    def _reply(self, answer: Answer) -> Reply:
+        request, likelihoods = answer.request, None
+        text = self._chat.decode([token for token in answer.tokens if token not in answer.stops])
+        if request.choices:
+            shares = answer.last_logits.softmax(-1)
+            likelihoods = {c: float(shares[sorted(self._chat.first_tokens(c))].sum()) for c in request.choices}
+        usage = {"input_tokens": len(answer.prompt.tokens), "output_tokens": len(answer.tokens)}
+        return Reply(request.key, text, likelihoods=likelihoods, usage=usage)
+
+
+def _failed(request: Request, error: Exception) -> Reply:
+    remedy = "; use fewer --frames or a lower --set max_pixels" if devices.is_out_of_memory(error) else ""
+    return Reply(request.key, status="failed", error=one_line(error) + remedy)

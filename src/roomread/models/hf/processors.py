@@ -1,0 +1,107 @@
+"""Finding a model's processor, also for a training checkpoint that was saved without one."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from transformers import AutoConfig, AutoProcessor, AutoTokenizer
+from transformers.models.auto.modeling_auto import MODEL_FOR_MULTIMODAL_LM_MAPPING_NAMES
+
+from roomread.errors import InputError, one_line
+from roomread.io import read_text
+from roomread.models.hf.checkpoint import Checkpoint, find_checkpoint
+
+_PROCESSOR_FILES = ("processor_config.json", "preprocessor_config.json")
+_TOKENIZER_FILES = ("tokenizer_config.json", "tokenizer.json")
+_SHAPE = ("model_type", "hidden_size", "intermediate_size", "num_hidden_layers", "vocab_size", "image_size")
+
+
+def is_multimodal(config: Any) -> bool:
+    return config.model_type in MODEL_FOR_MULTIMODAL_LM_MAPPING_NAMES or hasattr(config, "vision_config")
+
+
+def load_processor(
+    config: Any, own: Sequence[Checkpoint], named: str | None, *, trust_remote_code: bool
+) -> tuple[Any, Checkpoint]:
+    """The processor, and where it came from. `own` is the checkpoint, and an adapter's base after it."""
+    files = _PROCESSOR_FILES if is_multimodal(config) else _TOKENIZER_FILES
+    candidates = [find_checkpoint(named)] if named else _candidates(config, own)
+    source = next((candidate for candidate in candidates if _holds(candidate, files)), None)
+    if source is None:
+        raise InputError(
+            f"{named or (own[0].name if own else 'This model')} has no processor, and nothing says which model "
+            "it was trained from. Name that model with --model-arg processor=ID_OR_FOLDER."
+        )
+    loader = AutoProcessor if is_multimodal(config) else AutoTokenizer
+    try:
+        processor = loader.from_pretrained(source.folder, trust_remote_code=trust_remote_code)
+        # Training may have added tokens, and Trainer often saves the tokenizer alone.
+        if own and source is not own[0] and not named and _holds(own[0], _TOKENIZER_FILES):
+            processor.tokenizer = AutoTokenizer.from_pretrained(own[0].folder, trust_remote_code=trust_remote_code)
+    except Exception as error:
+        raise load_error(source.name, "processor", error) from None
+    return processor, source
+
+
+def load_error(name: str, what: str, error: Exception) -> InputError:
+    if "trust_remote_code" in str(error):
+        return InputError(
+            f"{name} runs its own code when it loads. If you trust that code, "
+            "allow it with --model-arg trust_remote_code=true (--judge-arg for a judge)."
+        )
+    return InputError(
+        f"{name}: its {what} cannot be loaded ({one_line(error)}). "
+        "If it needs its authors' code, wrap that with python:MODULE:FACTORY."
+    )
+
+
+def _holds(checkpoint: Checkpoint, files: Sequence[str]) -> bool:
+    return any((checkpoint.folder / name).is_file() for name in files)
+
+
+def _candidates(config: Any, own: Sequence[Checkpoint]) -> Iterator[Checkpoint]:
+    names = [] if own else [config.name_or_path]
+    for checkpoint in own:
+        yield checkpoint
+        names.append(checkpoint.read("config.json").get("_name_or_path"))
+        folders = [checkpoint.folder]
+        if checkpoint.folder.name.startswith("checkpoint-"):
+            folders.append(checkpoint.folder.parent)
+            yield Checkpoint(str(checkpoint.folder.parent), checkpoint.folder.parent)
+        names += [_base_in_card(folder / "README.md") for folder in folders]
+    for name in filter(None, names):
+        try:
+            yield find_checkpoint(name)
+        except InputError:
+            continue  # often a path on the machine that trained it
+    yield from _downloaded_twin(config)
+
+
+def _base_in_card(card: Path) -> str | None:
+    match = re.search(r"(?m)^base_model:[\s-]*['\"]?([\w./-]+)", read_text(card)) if card.is_file() else None
+    return match[1] if match else None
+
+
+def _downloaded_twin(config: Any) -> Iterator[Checkpoint]:
+    """transformers no longer saves a checkpoint's origin, but the origin is usually in the Hub cache."""
+    from huggingface_hub import constants
+
+    twins = {}
+    for ref in sorted(Path(constants.HF_HUB_CACHE).glob("models--*/refs/main")):
+        commit, repo = ref.read_text().strip(), ref.parents[1]
+        cached = Checkpoint(repo.name.removeprefix("models--").replace("--", "/"), repo / "snapshots" / commit, commit)
+        same_type = cached.read("config.json").get("model_type") == config.model_type
+        if same_type and _shape(AutoConfig.from_pretrained(cached.folder, trust_remote_code=False)) == _shape(config):
+            twins[cached.name] = cached
+    if len(twins) > 1:
+        raise InputError(
+            f"This checkpoint has no processor, and could come from any of {', '.join(twins)}. "
+            "Name the right one with --model-arg processor=ID_OR_FOLDER."
+        )
+    yield from twins.values()
+
+
+def _shape(config: Any) -> list[Any]:
+    parts = (config, config.get_text_config(), getattr(config, "vision_config", None))
+    return [getattr(part, name, None) for part in parts for name in _SHAPE]

@@ -1,0 +1,78 @@
+"""A user's own inference code: a function, or an object with the model protocol."""
+
+import importlib
+import inspect
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from roomread.errors import InputError, RoomreadError, one_line
+from roomread.models.base import Backend
+from roomread.modules import import_file
+from roomread.request import Reply, Request
+
+
+class PythonModel(Backend):
+    def __init__(self, model: Any, name: str | None = None, identity: dict[str, Any] | None = None) -> None:
+        self._model = model
+        self.name = name or getattr(model, "name", None) or getattr(model, "__name__", type(model).__name__)
+        self.identity = identity
+        inputs = getattr(model, "inputs", None)
+        self.inputs = None if inputs is None else frozenset([inputs] if isinstance(inputs, str) else inputs)
+
+    def answer(self, requests: Sequence[Request]) -> Iterable[Reply]:
+        if hasattr(self._model, "answer"):
+            return self._model.answer(requests)
+        return self._call_each(requests)
+
+    def _call_each(self, requests: Sequence[Request]) -> Iterator[Reply]:
+        for request in requests:
+            try:
+                result = self._model(request)
+            except RoomreadError:
+                raise
+            except Exception as error:
+                result = Reply(request.key, status="failed", error=one_line(error))
+            if isinstance(result, int):  # an option's number, or a judge's bool
+                result = str(result)
+            yield replace(result, key=request.key) if isinstance(result, Reply) else Reply(request.key, result)
+
+    def close(self) -> None:
+        # An object that was handed in stays its owner's to close.
+        if self.identity is not None and hasattr(self._model, "close"):
+            self._model.close()
+        self._model = None
+
+
+def call_factory(spec: str, arguments: Mapping[str, Any]) -> Any:
+    """What `python:MODULE:FACTORY` makes. MODULE is an importable name or a file."""
+    module_name, _, factory_name = spec.removeprefix("python:").rpartition(":")
+    if not module_name or not factory_name:
+        raise InputError(f"{spec}: write it as python:MODULE:FACTORY, such as python:my_model:load.")
+    # A console script, unlike `python -m`, does not look in the current folder.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        is_file = module_name.endswith(".py")
+        module = import_file(Path(module_name).resolve()) if is_file else importlib.import_module(module_name)
+    except Exception as error:
+        raise InputError(
+            f"{spec}: cannot import {module_name} ({one_line(error)}). "
+            "Run from its folder, install it, or give the path of its .py file."
+        ) from error
+    factory = getattr(module, factory_name, None)
+    if not callable(factory):
+        raise InputError(f"{spec}: {module_name} has no function {factory_name!r}. Check the name.")
+    try:
+        inspect.signature(factory).bind(**arguments)
+    except TypeError as error:
+        raise InputError(
+            f"{spec}: {error}. The factory is called with the KEY=VALUE arguments given for it, and returns "
+            "a function of one request or an object with answer(requests)."
+        ) from None
+    try:
+        return factory(**arguments)
+    except Exception as error:
+        raise InputError(f"{spec}: the factory failed with {one_line(error)}") from error
