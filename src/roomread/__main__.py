@@ -1,0 +1,5 @@
+import sys
+
+from roomread.cli.main import main
+
+sys.exit(main())

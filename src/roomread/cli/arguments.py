@@ -1,0 +1,136 @@
+"""The command line. An option's `dest` is the Python interface's name for it."""
+
+import argparse
+import json
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from roomread import __version__, demo
+
+_SPEC = "a Hub id, a folder or python:MODULE:FACTORY"
+_EXIT = "exit status: 0 complete, 2 bad usage or input, 3 incomplete, 130 interrupted"
+
+
+class _Pairs(argparse.Action):
+    """Collects KEY=VALUE into a dict."""
+
+    def __call__(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, text: Any, *_: Any) -> None:
+        key, equals, value = text.partition("=")
+        pairs = getattr(namespace, self.dest) or {}
+        if not equals or not key.strip():
+            raise argparse.ArgumentError(self, f"write it as KEY=VALUE, not {text!r}")
+        if key.strip() in pairs:
+            raise argparse.ArgumentError(self, f"{key} is given twice; keep one")
+        setattr(namespace, self.dest, {**pairs, key.strip(): value if self.dest == "settings" else _typed(value)})
+
+
+class _Places(argparse.Action):
+    """One place, or DATASET=PLACE several times."""
+
+    def __call__(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, text: Any, *_: Any) -> None:
+        name, equals, place = text.partition("=")
+        earlier = getattr(namespace, self.dest)
+        named = equals and name.isidentifier() and not Path(text).exists()
+        if earlier is not None and not (named and isinstance(earlier, dict) and name not in earlier):
+            raise argparse.ArgumentError(self, "give it once, or once for each dataset as DATASET=PLACE")
+        setattr(namespace, self.dest, {**(earlier or {}), name: place} if named else text)
+
+
+def _typed(text: str) -> Any:
+    """Numbers, true, false, null, lists and objects are read as JSON; all else is text."""
+    try:
+        value = json.loads(text.lower() if text in ("True", "False") else text)
+    except (ValueError, RecursionError):
+        return text
+    # A commit such as 12e45678 is no number.
+    return text if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="roomread", description="Measure how well multimodal models understand people.", epilog=_EXIT
+    )
+    parser.add_argument("--version", action="version", version=f"roomread {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary, epilog=_EXIT, allow_abbrev=False)
+        sub.add_argument("--json", action="store_true", help="print one JSON document, and nothing else")
+        return sub
+
+    _demo(command("demo", "run a small model and a local judge on generated clips"))
+    command("list", "show the tasks, their settings and where their data comes from")
+    command("doctor", "check torch, torchcodec, FFmpeg and the device")
+    _run(command("run", "ask a model a task's questions, judge and score; the same command resumes"))
+    _score(command("score", "judge and score a run, or a file of replies, with no media and no model"))
+    _build(command("build", "write a dataset that plain datasets.load_dataset opens"))
+    return parser.parse_args(argv)
+
+
+def _demo(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, metavar="DIR", help="where to keep it (default: a temporary folder)")
+    parser.add_argument("--model", default=demo.MODEL, metavar="SPEC", help="default: %(default)s")
+    parser.add_argument("--judge", default=demo.JUDGE, metavar="SPEC", help="default: %(default)s")
+
+
+def _run(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("task", metavar="TASK", help="a task from `roomread list`, or all")
+    parser.add_argument("--model", required=True, metavar="SPEC", help=f"baseline:NAME, {_SPEC}")
+    parser.add_argument("--out", required=True, metavar="RUN", help="the run's folder")
+    data = _data_options(parser)
+    data.add_argument("--media", action=_Places, metavar="DIR", help="the clips' folder, if apart from the data")
+    data.add_argument("--limit", type=int, metavar="N", help="take only the first N items")
+    asking = parser.add_argument_group("asking")
+    asking.add_argument("--inputs", metavar="LIST", help="video, transcript, both with a comma, or none")
+    rate = asking.add_mutually_exclusive_group()
+    rate.add_argument("--frames", type=int, metavar="N", help="frames a clip, spread evenly")
+    rate.add_argument("--fps", type=float, metavar="F", help="frames a second, up to the max_frames setting")
+    asking.add_argument("--max-tokens", type=int, metavar="N", help="the longest reply")
+    asking.add_argument("--temperature", type=float, metavar="T", help="0, the default, is greedy")
+    asking.add_argument("--seed", type=int, default=0, metavar="N", help="for sampling and the random baseline")
+    asking.add_argument(
+        "--model-arg", dest="model_args", action=_Pairs, metavar="KEY=VALUE", help="dtype, device, revision..."
+    )
+    asking.add_argument("--no-reuse", dest="reuse", action="store_false", help="watch the clip for every question")
+    asking.add_argument("--dry-run", action="store_true", help="check, count and show one request; ask nothing")
+    _scoring_options(parser, protocol="standard")
+
+
+def _score(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("target", metavar="RUN_OR_TASK", help="a run's folder, or a task with --predictions")
+    parser.add_argument("--predictions", metavar="FILE", help="a table of id and reply, or MimeQA's result CSV")
+    parser.add_argument("--out", metavar="RUN", help="keep the predictions and their verdicts as a run")
+    _data_options(parser)
+    _scoring_options(parser, protocol=None)
+
+
+def _build(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="DATASET", help="mimeqa, social_iq or intentqa")
+    parser.add_argument("--out", required=True, metavar="DIR", help="the folder to write")
+    parser.add_argument("--data", metavar="SOURCE", help="the official files: a folder or a Hub id")
+    parser.add_argument("--media", metavar="DIR", help="the clips' folder, if apart from the data")
+    parser.add_argument("--no-media", dest="with_media", action="store_false", help="write the annotations only")
+
+
+def _data_options(parser: argparse.ArgumentParser) -> Any:
+    group = parser.add_argument_group("data")
+    group.add_argument(
+        "--data",
+        action=_Places,
+        metavar="SOURCE",
+        help="an official folder, a built dataset or a Hub id; for all, their parent folder or DATASET=SOURCE",
+    )
+    group.add_argument("--split", metavar="S", help="train, validation or test")
+    return group
+
+
+def _scoring_options(parser: argparse.ArgumentParser, protocol: str | None) -> None:
+    group = parser.add_argument_group("judging and scoring")
+    group.add_argument("--judge", action="append", metavar="SPEC", help=f"{_SPEC}; several vote")
+    group.add_argument("--judge-arg", dest="judge_args", action=_Pairs, metavar="KEY=VALUE", help="as --model-arg")
+    group.add_argument("--protocol", choices=("standard", "paper"), default=protocol, help="default: standard")
+    group.add_argument("--prompt", metavar="FILE", help="replaces a prompt, or the judge's")
+    group.add_argument("--set", dest="settings", action=_Pairs, metavar="KEY=VALUE", help="a task's setting")
+    group.add_argument("--name", metavar="LABEL", help="what results call the model")

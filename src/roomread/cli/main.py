@@ -1,0 +1,86 @@
+"""The `roomread` command."""
+
+import contextlib
+import io
+import json
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import roomread
+from roomread.cli import printing
+from roomread.cli.arguments import parse
+from roomread.errors import RoomreadError
+
+COMPLETE, BAD_INPUT, INCOMPLETE, INTERRUPTED = 0, 2, 3, 130
+
+Document = dict[str, Any]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = vars(parse(argv))
+    command, as_json = options.pop("command"), options.pop("json")
+    act, show = _COMMANDS[command]
+    try:
+        with _only_results_on_stdout():
+            document = act(**options)
+    except (RoomreadError, OSError) as error:
+        print(printing.harmless(f"roomread: {error}"), file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        kept = " Finished replies are kept; the same command goes on." if options.get("out") else ""
+        print(f"\nroomread: interrupted.{kept if command != 'build' else ''}", file=sys.stderr)
+        return INTERRUPTED
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with contextlib.suppress(BrokenPipeError):
+        print(json.dumps(document, indent=2) if as_json else printing.harmless(show(document)), flush=True)
+    if not document.get("ok", True):
+        return BAD_INPUT
+    runs = document.get("tasks", {"": document}).values()
+    return COMPLETE if all(run.get("complete", True) for run in runs) else INCOMPLETE
+
+
+@contextlib.contextmanager
+def _only_results_on_stdout() -> Iterator[None]:
+    """Progress, and whatever a library or a user's model prints, go to standard error."""
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    logger, handler = logging.getLogger("roomread"), logging.StreamHandler(sys.stderr)
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        logger.removeHandler(handler)
+
+
+def _demo(**options: Any) -> Document:
+    from roomread.demo import run_demo
+
+    results, folder = run_demo(**options)
+    return {**results, "folder": str(folder)}
+
+
+def _list() -> Document:
+    from roomread.tasks.listing import describe_tasks
+
+    return describe_tasks()
+
+
+def _doctor() -> Document:
+    from roomread.doctor import diagnose
+
+    return diagnose()
+
+
+_COMMANDS: dict[str, tuple[Callable[..., Document], Callable[[Document], str]]] = {
+    "demo": (_demo, printing.demo),
+    "list": (_list, printing.tasks),
+    "doctor": (_doctor, printing.doctor),
+    "run": (lambda **options: roomread.run(**options), printing.results),
+    "score": (lambda **options: roomread.score(**options), printing.results),
+    "build": (lambda **options: roomread.build(**options), printing.built),
+}

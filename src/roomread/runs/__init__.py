@@ -1,0 +1,1 @@
+"""The run folder, and the three steps over it: asking, judging and scoring."""

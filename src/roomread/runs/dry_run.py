@@ -1,0 +1,50 @@
+"""What a run would ask, without asking it."""
+
+from typing import Any
+
+from roomread.media import plan_frames, text_of
+from roomread.request import Frames, Part, Video
+from roomread.runs.clips import Agenda
+from roomread.runs.folder import FORMAT
+from roomread.tasks.configure import departures
+
+
+def describe(agenda: Agenda) -> dict[str, Any]:
+    run, requests = agenda.run, agenda.requests
+    visuals = {part for request in requests for part in request.visuals}
+    waiting = sum(map(len, agenda.not_downloaded))
+    notes = list(run.remarks)
+    if waiting:
+        notes.append(
+            f"{len(agenda.not_downloaded)} clips are on the Hub, and a dry run downloads none. "
+            f"The requests and frames of their {waiting} items are not counted."
+        )
+    if reasons := run.record["unavailable"]:
+        notes.append(f"The first unavailable clip: {next(iter(reasons.values()))}")
+    return {
+        "format": FORMAT,
+        "dry_run": True,
+        "task": run.task.name,
+        "model": run.record["model"]["name"],
+        "protocol": run.config.protocol,
+        "judges": [judge["name"] for judge in run.record["judges"]],
+        "items": len(run.items),
+        "done": sum(map(run.is_settled, run.items)),
+        "unavailable": len(reasons),
+        "clips": len(agenda.clips) + len(agenda.not_downloaded),
+        "requests": len(requests),
+        "frames": sum(len(plan_frames(part).indices) for part in visuals),
+        "example": "".join(map(_shown, requests[0].parts)) if requests else None,
+        "departures": departures(run.task, run.config),
+        "notes": notes,
+    }
+
+
+def _shown(part: Part) -> str:
+    if not isinstance(part, Video | Frames):
+        return text_of(part)
+    plan = plan_frames(part)
+    return (
+        f"<{len(plan.indices)} frames of {part.path.name}, {plan.width}x{plan.height}, "
+        f"from {plan.seconds[0]:.2f} s to {plan.seconds[-1]:.2f} s>"
+    )

@@ -1,0 +1,156 @@
+"""The run folder: append-only records, one writer at a time."""
+
+import contextlib
+import json
+import logging
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from roomread.errors import InputError
+from roomread.io import read_json
+
+FORMAT = 1
+RUN, ITEMS, REPLIES, VERDICTS, RESULTS = "run.json", "items.jsonl", "replies.jsonl", "verdicts.jsonl", "results.json"
+
+_LOCK = ".lock"
+_SYNC_EVERY_SECONDS = 1.0
+_REQUIRED_KEYS = {
+    RUN: {"task", "split", "model", "data", "config"},
+    ITEMS: {"id", "hash", "row"},
+    REPLIES: {"request", "items", "status", "reply"},
+    VERDICTS: {"judge", "rubric", "reply_hash", "verdict"},
+}
+
+log = logging.getLogger(__name__)
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._synced_at = 0.0
+
+    @property
+    def exists(self) -> bool:
+        return (self.path / RUN).is_file()
+
+    def check_usable(self) -> None:
+        """A new run must not mix its records with another run's."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. Give a folder as --out.")
+        strays = [name for name in (REPLIES, VERDICTS, RESULTS) if (self.path / name).exists()]
+        if strays and not self.exists:
+            raise InputError(f"{self.path} holds {strays[0]} but no {RUN}. Restore {RUN}, or give another --out.")
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system drops the lock when its process ends, so a kill leaves none behind."""
+        lock = FileLock(self.path / _LOCK, timeout=0)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"{self.path} is in use by another roomread process. Wait for it, or give another --out."
+            ) from None
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot be written ({error.strerror}). Use another folder.") from None
+        try:
+            for name in (REPLIES, VERDICTS):
+                self._mend_tail(self.path / name)
+            yield
+        finally:
+            lock.release()
+
+    def read_run(self) -> dict[str, Any]:
+        run = read_json(self.path / RUN)
+        if isinstance(run, dict) and run.get("format", FORMAT) != FORMAT:
+            raise InputError(f"{self.path / RUN}: format {run['format']} is not known here. Upgrade roomread.")
+        if not isinstance(run, dict) or not _REQUIRED_KEYS[RUN] <= run.keys():
+            raise InputError(f"{self.path / RUN}: not a roomread run. Restore it, or use another folder.")
+        return run
+
+    def write(self, name: str, document: Mapping[str, Any]) -> None:
+        self._replace(name, _encode(document, indent=2))
+
+    def write_items(self, items: Iterable[Mapping[str, Any]]) -> None:
+        self._replace(ITEMS, b"".join(map(_encode, items)))
+
+    def append(self, name: str, *records: Mapping[str, Any]) -> None:
+        with (self.path / name).open("ab") as file:
+            file.write(b"".join(map(_encode, records)))
+            # Closing is enough to survive a kill. A power cut needs a sync, which is too slow for every line.
+            if time.monotonic() - self._synced_at > _SYNC_EVERY_SECONDS:
+                file.flush()
+                os.fsync(file.fileno())
+                self._synced_at = time.monotonic()
+
+    def records(self, name: str) -> Iterator[dict[str, Any]]:
+        path = self.path / name
+        if not path.exists():
+            return
+        lines = path.read_bytes().rstrip().split(b"\n")
+        for number, line in enumerate(lines, 1):
+            record = _decode(line)
+            if record is not None and _REQUIRED_KEYS[name] <= record.keys():
+                yield record
+            elif line.strip() and (record is not None or number < len(lines)):
+                raise InputError(
+                    f"{path}, line {number}: {line[:60].decode(errors='replace')!r} is not a whole record. "
+                    "Remove that line; what it held will be asked again."
+                )
+
+    def drop_results(self) -> None:
+        """Results that the records have outgrown must not be taken for current ones."""
+        (self.path / RESULTS).unlink(missing_ok=True)
+
+    def _replace(self, name: str, content: bytes) -> None:
+        draft = self.path / f".{name}.new"
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self.path / name)
+
+    @staticmethod
+    def _mend_tail(path: Path) -> None:
+        if not path.exists():
+            return
+        content = path.read_bytes()
+        start = content.rstrip().rfind(b"\n") + 1
+        with path.open("ab") as file:
+            if content[start:].strip() and _decode(content[start:]) is None:
+                log.warning("%s ended in half a line, which was removed.", path)
+                file.truncate(start)
+            elif content and not content.endswith(b"\n"):
+                file.write(b"\n")
+
+
+def runs_in(path: Path) -> list[RunFolder]:
+    """The runs in a folder that `run all`, or a whole benchmark, wrote."""
+    found = [run.parent for pattern in (f"*/{RUN}", f"*/*/{RUN}") for run in path.glob(pattern)]
+    return [RunFolder(folder) for folder in sorted(found)]
+
+
+def _encode(record: Mapping[str, Any], indent: int | None = None) -> bytes:
+    text = json.dumps(record, ensure_ascii=False, indent=indent, default=_plain_number)
+    # Python's splitlines() also breaks at these, and people read the records with it.
+    for separator in "\x85\u2028\u2029":
+        text = text.replace(separator, f"\\u{ord(separator):04x}")
+    return text.encode(errors="backslashreplace") + b"\n"
+
+
+def _plain_number(value: Any) -> Any:
+    return value.item() if hasattr(value, "item") else str(value)
+
+
+def _decode(line: bytes) -> dict[str, Any] | None:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return record if isinstance(record, dict) else None

@@ -1,0 +1,163 @@
+"""`roomread.score`: judge and score replies that exist already, with no media and no model."""
+
+import contextlib
+import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from roomread.errors import InputError, NotAtHand, unknown
+from roomread.io import digest, file_digest
+from roomread.request import Reply
+from roomread.runs.folder import FORMAT, RUN, VERDICTS, RunFolder, runs_in
+from roomread.runs.judging import Judge, case_of, judge_all, open_judges, seat_panel, stored_verdicts, verdict_line
+from roomread.runs.predictions import Prediction, read_predictions
+from roomread.runs.resume import changed_item, resume
+from roomread.runs.scoring import score_run
+from roomread.runs.state import Run, item_hash
+from roomread.tasks.base import Task
+from roomread.tasks.configure import Choices, configure, convert, settings_of, templates_of
+from roomread.tasks.locations import Location, open_source
+from roomread.tasks.prompts import JUDGE, read_prompts
+from roomread.tasks.registry import all_tasks, select
+
+
+def score(
+    target: str | Path | Task,
+    *,
+    predictions: str | Path | None = None,
+    data: Location = None,
+    split: str | None = None,
+    out: str | Path | None = None,
+    judge: Any = None,
+    judge_args: Mapping[str, Any] | None = None,
+    protocol: str | None = None,
+    prompt: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    name: str | None = None,
+) -> dict[str, Any]:
+    """Score a run folder again, or a task's `predictions` file. Returns what results.json holds.
+
+    The arguments mirror `roomread score`. Without `judge`, a run keeps its last judges.
+    """
+    with contextlib.ExitStack() as stack:
+        imported: list[Prediction] = []
+        if predictions is None:
+            for option, value in {"--split": split, "--out": out, "--name": name}.items():
+                if value is not None:
+                    raise InputError(f"{option} goes with --predictions; a run has its own. Leave it out.")
+            runs, is_group = _stored_runs(target, data, stack)
+        else:
+            (task, *_), is_group = select(target if isinstance(target, Task) else str(target))
+            if is_group:
+                raise InputError(f"A predictions file belongs to one task, such as {task.name}. Name that.")
+            folder = RunFolder(Path(out or stack.enter_context(tempfile.TemporaryDirectory())).expanduser())
+            config = configure([task], Choices(protocol=protocol or "standard", inputs="none"))[task.name]
+            runs = [Run.new(folder, task, config, open_source(task, data), split, None)]
+            imported = read_predictions(Path(predictions).expanduser(), task, runs[0].rows)
+            runs[0].record |= {"imported": True, **({} if out else {"temporary": True})}
+            identity = {"predictions": digest(sorted((each.item, each.reply) for each in imported))}
+            runs[0].record["model"] = {"name": name or Path(predictions).name, "identity": identity}
+            folder.check_usable()
+            stack.enter_context(folder.locked())
+            resume(runs[0], keep_rubric=not judge)
+        if judge and not any(run.task.judged for run in runs):
+            raise InputError(f"{runs[0].task.name} is scored without a judge. Leave out --judge.")
+        _apply_options(runs, protocol, prompt, settings or {})
+        judges = open_judges(judge, judge_args)
+        panels = [(run, seat_panel(run, judges, will_ask=bool(imported and judges))) for run in runs]
+        if predictions is not None:
+            _import(runs[0], imported, Path(predictions).expanduser(), judges)
+        for run in runs:
+            run.folder.drop_results()
+            run.save()
+        judge_all(panels)
+        results = {run.folder.path: score_run(run) for run in runs}
+    if not is_group:
+        return next(iter(results.values()))
+    root = Path(str(target)).expanduser()
+    return {"format": FORMAT, "tasks": {path.relative_to(root).as_posix(): each for path, each in results.items()}}
+
+
+def _stored_runs(target: str | Path | Task, data: Location, stack: contextlib.ExitStack) -> tuple[list[Run], bool]:
+    single = RunFolder(Path(target.name if isinstance(target, Task) else target).expanduser())
+    folders = [single] if single.exists else runs_in(single.path)
+    if not folders:
+        if str(single.path) in all_tasks():
+            raise InputError(f"To score {single.path}, give its replies as --predictions FILE, or name a run folder.")
+        raise InputError(f"{target} is not a run: it has no {RUN}. Give the folder that was `roomread run`'s --out.")
+    runs = []
+    for folder in folders:
+        stack.enter_context(folder.locked())
+        runs.append(Run.stored(folder))
+        _check_against_data(runs[-1], data, is_group=not single.exists)
+    return runs, not single.exists
+
+
+def _check_against_data(run: Run, data: Location, *, is_group: bool) -> None:
+    """A run holds a copy of its items. Where its data is at hand, the two must still agree."""
+    recorded = run.record["data"]
+    if data is None and recorded["revision"]:
+        return  # A Hub commit cannot change.
+    try:
+        source = open_source(run.task, data or Path(recorded["source"]), is_group=is_group and data is not None)
+        rows = source.rows(run.record["split"])
+    except NotAtHand:
+        if data is not None:
+            raise
+        run.remarks.append("The data is no longer where it was, so the run's own copy of its items was scored.")
+        return
+    if digest([item_hash(row) for row in rows]) != recorded["fingerprint"]:
+        raise InputError(
+            f"{source.store.location} is not the data that {run.folder.path} was run on: "
+            f"{changed_item(run.folder, rows)}. Give the original as --data, or start a new run."
+        )
+
+
+def _apply_options(
+    runs: list[Run], protocol: str | None, prompt: str | Path | None, settings: Mapping[str, Any]
+) -> None:
+    """Only what scoring reads can change, since the replies are given."""
+    known = {setting.name: setting for run in runs for setting in settings_of(run.task)}
+    for key in settings:
+        if key not in known:
+            raise InputError(unknown("setting", key, (name for name in known if known[name].scoring_only)))
+        if not known[key].scoring_only:
+            raise InputError(f"--set {key} shapes the replies, so scoring cannot change it. Give it to a new run.")
+    replaced = {}
+    if prompt:
+        templates = {name: t for run in runs for name, t in templates_of(run.task, run.config).items()}
+        if JUDGE not in templates:
+            raise InputError(f"{runs[0].task.name} is scored without a prompt. Leave out --prompt.")
+        replaced = read_prompts(Path(prompt), templates)
+    for run in runs:
+        if protocol not in (None, run.config.protocol):
+            raise InputError(
+                f"{run.folder.path} was asked under the {run.config.protocol} protocol, so it cannot be scored "
+                f"as {protocol}. Leave out --protocol, or start a new run."
+            )
+        own = {name: text for name, text in replaced.items() if name in run.config.templates}
+        for name, text in own.items():
+            if name != JUDGE and text != run.config.templates[name]:
+                raise InputError(
+                    f"{prompt}: scoring can replace only the judge's prompt, which holds {{candidate}} and "
+                    f"{{reference}}. This replaces [{name}], so give it to a new run."
+                )
+        changed = {key: convert(known[key], value) for key, value in settings.items() if key in run.config.settings}
+        run.config = replace(
+            run.config, settings={**run.config.settings, **changed}, templates={**run.config.templates, **own}
+        )
+
+
+def _import(run: Run, predictions: list[Prediction], path: Path, judges: list[Judge]) -> None:
+    run.save(with_items=True)
+    run.add([([each.item], Reply(each.item, each.reply)) for each in predictions if each.item not in run.replies])
+    verdicts = {each.item: each.verdict for each in predictions if each.verdict is not None}
+    if verdicts and not judges:
+        entry = {"name": f"Auto Eval in {path.name}", "id": file_digest(path)}
+        run.record["judges"] = [entry]
+        stored = stored_verdicts(run, entry)
+        answered = (o for o in run.outcomes() if o.state == "answered" and o.row["id"] in verdicts)
+        given = {case_of(run, outcome)[0]: verdicts[outcome.row["id"]] for outcome in answered}
+        run.folder.append(VERDICTS, *(verdict_line(run, entry, k, v) for k, v in given.items() if k not in stored))

@@ -1,0 +1,89 @@
+"""What must stay the same for a run to go on."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from roomread.errors import InputError
+from roomread.runs.folder import ITEMS, RunFolder
+from roomread.runs.state import Run, item_hash
+from roomread.tasks.base import Row
+from roomread.tasks.configure import config_to_json
+from roomread.tasks.prompts import JUDGE
+
+# What each recorded value is called on the command line.
+_OPTIONS = {
+    "sampling.max_frames": "frames",
+    "sampling.fps": "fps",
+    "sampling.max_pixels": "max_pixels",
+    "decoding.max_tokens": "max-tokens",
+}
+
+
+def resume(run: Run, *, keep_rubric: bool) -> None:
+    """Take over what the run's folder holds, or refuse, naming every difference.
+
+    `keep_rubric` goes with keeping the last judges, whose verdicts were given under it.
+    """
+    run.folder.check_usable()
+    if not run.folder.exists:
+        return
+    stored = run.folder.read_run()
+    run.read_replies()
+    # With no reply yet, nothing can be mixed up: a first attempt with a wrong setting does not spoil the folder.
+    if all(reply.status == "failed" for reply in run.replies.values()) and stored["task"] == run.task.name:
+        return
+    current = {**run.record, "config": config_to_json(run.config)}
+    before, now = _shaping(stored, run), _shaping(current, run)
+    differences = [
+        f"{_OPTIONS.get(key, key.removeprefix('decoding.'))} was {_shown(before.get(key))}, "
+        f"and is now {_shown(now.get(key))}"
+        if not key.startswith("templates.")
+        else f"the {key.removeprefix('templates.')} prompt is different"
+        for key in {**before, **now}
+        if before.get(key) != now.get(key)
+    ]
+    if stored["data"]["fingerprint"] != current["data"]["fingerprint"]:
+        differences.append(f"the data is different ({changed_item(run.folder, run.rows)})")
+    if differences:
+        raise InputError(
+            f"{run.folder.path} holds a run with other settings: {'; '.join(differences)}. "
+            "Go back to those settings to resume it, or give another --out."
+        )
+    if run.record["model"]["identity"] is None:
+        raise InputError(
+            f"{run.folder.path} holds a run of a model in memory, which cannot be told from another. "
+            "Give another out=; a run that is started with name= can be resumed under that name."
+        )
+    run.record["judges"] = stored["judges"]
+    run.record["backend"] = stored.get("backend", {})
+    if keep_rubric and JUDGE in run.config.templates:
+        rubric = stored["config"]["templates"][JUDGE]
+        run.config = replace(run.config, templates={**run.config.templates, JUDGE: rubric})
+
+
+def changed_item(folder: RunFolder, rows: Sequence[Row]) -> str:
+    """The first way in which rows differ from the items of a run."""
+    before = {item["id"]: item["hash"] for item in folder.records(ITEMS)}
+    now = {row["id"]: item_hash(row) for row in rows}
+    for item in {**before, **now}:
+        if before.get(item) != now.get(item):
+            return f"item {item} {'is new' if item not in before else 'is gone' if item not in now else 'changed'}"
+    return "its items are in another order"
+
+
+def _shaping(record: Mapping[str, Any], run: Run) -> dict[str, Any]:
+    flat = {"task": record["task"], "split": record["split"]}
+    identity = record["model"]["identity"] or {}
+    flat |= {f"model {name}": value for name, value in identity.items()}
+    for name, value in record["config"].items():
+        flat |= {f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {name: value}
+    free = [f"templates.{JUDGE}", *(f"settings.{s.name}" for s in run.task.settings if s.scoring_only)]
+    return {key: value for key, value in flat.items() if key not in free}
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return ",".join(value) or "none"
+    return "not set" if value is None else value if isinstance(value, str) else json.dumps(value)

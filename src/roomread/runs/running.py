@@ -1,0 +1,206 @@
+"""`roomread.run`: check everything, then ask, judge and score."""
+
+import contextlib
+import logging
+from collections.abc import Iterator, Mapping, Sequence, Sized
+from pathlib import Path
+from typing import Any
+
+from roomread.errors import InputError, NotAtHand, unknown
+from roomread.media import plan_frames
+from roomread.models import Backend, open_model
+from roomread.models.python import PythonModel
+from roomread.request import Video
+from roomread.runs.clips import Agenda, check_some_available
+from roomread.runs.dry_run import describe
+from roomread.runs.folder import FORMAT, RunFolder
+from roomread.runs.judging import judge_all, open_judges, seat_panel
+from roomread.runs.resume import resume
+from roomread.runs.runner import ask_all
+from roomread.runs.scoring import score_run
+from roomread.runs.state import Run
+from roomread.tasks.base import Task
+from roomread.tasks.configure import Choices, check_inputs, configure
+from roomread.tasks.locations import Location, check_names, open_source
+from roomread.tasks.registry import select
+
+log = logging.getLogger(__name__)
+
+_BASELINE = "baseline:"
+
+
+def run(
+    task: str | Task,
+    *,
+    model: Any,
+    out: str | Path,
+    data: Location = None,
+    split: str | None = None,
+    media: Location = None,
+    judge: Any = None,
+    protocol: str = "standard",
+    inputs: str | Sequence[str] | None = None,
+    frames: int | None = None,
+    fps: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    prompt: str | Path | None = None,
+    max_tokens: int | None = None,
+    temperature: float | None = None,
+    seed: int = 0,
+    model_args: Mapping[str, Any] | None = None,
+    judge_args: Mapping[str, Any] | None = None,
+    limit: int | None = None,
+    reuse: bool = True,
+    dry_run: bool = False,
+    name: str | None = None,
+) -> dict[str, Any]:
+    """Run a task, a benchmark or `all` into the folder `out`, or resume it. Returns what results.json holds.
+
+    The arguments mirror `roomread run`. `model` and `judge` (or a list of judges) also take a function of one
+    request, an object with the `Model` protocol, or a transformers model, alone or as `(model, processor)`.
+    Such a model cannot be fingerprinted, so its run resumes only under the same `name`.
+    """
+    tasks, is_group = select(task)
+    is_baseline = isinstance(model, str) and model.startswith(_BASELINE)
+    if is_baseline and (model_args or max_tokens or temperature):
+        raise InputError(f"{model} is no language model. Leave out --model-arg, --max-tokens and --temperature.")
+    choices = Choices(
+        protocol=protocol,
+        inputs="none" if is_baseline and inputs is None else inputs,
+        frames=frames,
+        fps=fps,
+        max_tokens=max_tokens,
+        temperature=temperature,
+        seed=seed,
+        settings=settings or {},
+        prompt=prompt,
+    )
+    configs = configure(tasks, choices)
+    check_names("--data", data, tasks)
+    check_names("--media", media, tasks)
+    if judge and not any(each.judged for each in tasks):
+        raise InputError(f"{tasks[0].name} is scored without a judge. Leave out --judge.")
+    root = Path(out).expanduser()
+    if is_group and RunFolder(root).exists:
+        raise InputError(f"{root} holds the run of a single task. Give another --out.")
+    skips = _Skips(is_group)
+
+    # The cheap checks come first, so that a typing error does not wait for a model.
+    drafts = []
+    for each in tasks:
+        with skips.allowing(each):
+            check_inputs(each, configs[each.name])
+            folder = RunFolder(root / each.name if is_group else root)
+            folder.check_usable()
+            source = open_source(each, data, media, is_group=is_group, revision=_pinned(folder, data, each))
+            drafts.append((Run.new(folder, each, configs[each.name], source, split, limit), source))
+    skips.check_any_left(drafts)
+
+    with contextlib.ExitStack() as stack:
+        # A run that is under way is found before a second model is opened beside its own.
+        held = [draft.folder for draft, _ in drafts if draft.folder.path.is_dir() and not dry_run]
+        for folder in held:
+            stack.enter_context(folder.locked())
+        shared = None if is_baseline else open_model(model, model_args, reuse=reuse)
+        if shared:
+            stack.callback(shared.close)
+        judges = open_judges(judge, judge_args, reuse=reuse)
+        agendas, models = [], {}
+        for draft, source in drafts:
+            with skips.allowing(draft.task):
+                backend = models[draft.task.name] = shared or _baseline(model, draft)
+                _check_model_takes(backend, draft)
+                draft.record["model"] = {
+                    "name": name or backend.name,
+                    "identity": backend.identity or ({"name": name} if name else None),
+                }
+                resume(draft, keep_rubric=not judges and prompt is None)
+                agenda = Agenda(draft, source, download=not dry_run)
+                backend.check(agenda.requests)
+                _remark_on_cap(agenda, choices)
+                agendas.append(agenda)
+        skips.check_any_left(agendas)
+        panels = [
+            (agenda.run, seat_panel(agenda.run, judges, will_ask=bool(agenda.clips), dry_run=dry_run, reuse=reuse))
+            for agenda in agendas
+        ]
+        if dry_run:
+            return skips.wrap({agenda.run.task.name: describe(agenda) for agenda in agendas})
+
+        for current in (agenda.run for agenda in agendas):
+            if current.folder not in held:
+                stack.enter_context(current.folder.locked())
+                if current.folder.exists:
+                    raise InputError(f"Another process has just started a run in {current.folder.path}. Try again.")
+            current.folder.drop_results()
+            current.save(with_items=True)
+        ask_all(agendas, models)
+        if shared:
+            shared.close()
+        judge_all(panels)
+        results = {}
+        for agenda in agendas:
+            with skips.allowing(agenda.run.task):
+                check_some_available(agenda.run)
+                results[agenda.run.task.name] = score_run(agenda.run)
+        skips.check_any_left(results)
+        return skips.wrap(results)
+
+
+class _Skips:
+    """In a group, a task that cannot run is skipped with the reason. Alone, it is an error."""
+
+    def __init__(self, is_group: bool) -> None:
+        self._is_group = is_group
+        self._reasons: dict[str, str] = {}
+
+    @contextlib.contextmanager
+    def allowing(self, task: Task) -> Iterator[None]:
+        try:
+            yield
+        except NotAtHand as error:
+            if not self._is_group:
+                raise
+            self._reasons[task.name] = str(error)
+
+    def check_any_left(self, left: Sized) -> None:
+        if not left:
+            raise InputError("\n  ".join(["No task can run.", *(f"{k}: {v}" for k, v in self._reasons.items())]))
+
+    def wrap(self, results: dict[str, dict[str, Any]]) -> dict[str, Any]:
+        if self._is_group:
+            return {"format": FORMAT, "tasks": results, "skipped": self._reasons}
+        return next(iter(results.values()))
+
+
+def _pinned(folder: RunFolder, data: Location, task: Task) -> str | None:
+    """A resumed run goes on with the Hub commit that it started on."""
+    stored = folder.read_run()["data"] if folder.exists else {}
+    return stored["revision"] if stored and stored["source"] == (data or task.hub_id) else None
+
+
+def _baseline(spec: str, draft: Run) -> Backend:
+    name, known = spec.removeprefix(_BASELINE), draft.task.baselines()
+    if name not in known:
+        raise NotAtHand(f"{draft.task.name}: {unknown('baseline', name, known)}")
+    backend = PythonModel(known[name](draft.rows, draft.config), spec, {"spec": spec})
+    backend.inputs = frozenset()
+    return backend
+
+
+def _check_model_takes(model: Backend, draft: Run) -> None:
+    if model.inputs is not None and (extra := [kind for kind in draft.config.inputs if kind not in model.inputs]):
+        usable = ",".join(kind for kind in draft.config.inputs if kind in model.inputs) or "none"
+        raise NotAtHand(f"{model.name} cannot take {' or '.join(extra)}. Give --inputs {usable}, or another model.")
+
+
+def _remark_on_cap(agenda: Agenda, choices: Choices) -> None:
+    """Someone who names a rate expects to get it."""
+    cap = agenda.run.config.sampling.max_frames
+    videos = {part for request in agenda.requests for part in request.parts if isinstance(part, Video)}
+    if choices.fps and (long := sum(plan_frames(v).duration_seconds * choices.fps > cap for v in videos)):
+        log.warning(
+            "%d clips are too long for %g frames a second, and get %d frames spread evenly. "
+            "--set max_frames=N raises that cap.",
+            *(long, choices.fps, cap),
+        )

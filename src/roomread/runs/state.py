@@ -1,0 +1,167 @@
+"""One run: its items, its replies, and the state that they put each item in."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from roomread import __version__
+from roomread.errors import InputError
+from roomread.hub.sources import Source
+from roomread.io import digest
+from roomread.request import Reply
+from roomread.runs.folder import FORMAT, ITEMS, REPLIES, RUN, RunFolder
+from roomread.tasks.base import Config, Row, Task
+from roomread.tasks.configure import config_from_json, config_to_json
+from roomread.tasks.registry import select
+
+STATES = ("answered", "unparsed", "refused", "failed", "missing", "unavailable")
+
+_LIBRARIES = ("torch", "torchcodec", "transformers", "datasets", "evaluate", "peft")
+# Where a clip lies, and what it is called, may change without the item changing.
+_UNHASHED_COLUMNS = ("file", "title")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    row: Row
+    state: str
+    prediction: Any = None
+    error: str | None = None
+
+
+def item_hash(row: Row) -> str:
+    return digest({name: value for name, value in row.items() if name not in _UNHASHED_COLUMNS})
+
+
+class Run:
+    """`record` is the content of run.json, and `rows` the whole split, whatever the limit."""
+
+    def __init__(
+        self, folder: RunFolder, task: Task, config: Config, rows: Sequence[Row], record: dict[str, Any]
+    ) -> None:
+        self.folder, self.task, self.config, self.rows, self.record = folder, task, config, rows, record
+        #: The last reply to each request, and the items that it is about.
+        self.replies: dict[str, Reply] = {}
+        self._requests_of: dict[str, dict[str, None]] = defaultdict(dict)
+        #: The content hash of each input file that a reply was given on, by `video_id` and input.
+        self.seen_files: dict[str, dict[str, str]] = {}
+        #: What there is to tell the user about this command, as opposed to the run.
+        self.remarks: list[str] = []
+
+    @classmethod
+    def new(
+        cls, folder: RunFolder, task: Task, config: Config, source: Source, split: str | None, limit: int | None
+    ) -> "Run":
+        if limit is not None and limit < 1:
+            raise InputError(f"--limit {limit}: give a whole number above 0.")
+        split = split or task.split
+        rows = source.rows(split)
+        if any(task.reference(row, config) is None for row in rows):
+            raise InputError(f"The {split} split of {task.name} has no labels to score. Give --split {task.split}.")
+        data = {
+            "source": source.store.location,
+            "revision": source.store.revision,
+            "kind": source.kind(split, len(rows)),
+            "fingerprint": digest([item_hash(row) for row in rows]),
+        }
+        record = {"format": FORMAT, "task": task.name, "split": split, "data": data, "limit": limit}
+        return cls(folder, task, config, rows, {**record, "judges": [], "unavailable": {}, "versions": _versions()})
+
+    @classmethod
+    def stored(cls, folder: RunFolder, task: Task | None = None) -> "Run":
+        record = folder.read_run()
+        items = list(folder.records(ITEMS))
+        hashes = [item_hash(item["row"]) for item in items]
+        if digest(hashes) != record["data"]["fingerprint"]:
+            raise InputError(
+                f"{folder.path / ITEMS}: these are not the items that were asked. "
+                "Repeat the run's command, which writes them again."
+            )
+        task = task or select(record["task"])[0][0]
+        run = cls(folder, task, config_from_json(record["config"]), [item["row"] for item in items], record)
+        run.read_replies()
+        return run
+
+    @property
+    def items(self) -> Sequence[Row]:
+        return self.rows[: self.record["limit"]]
+
+    def save(self, *, with_items: bool = False) -> None:
+        if with_items:
+            self.folder.write_items({"id": row["id"], "hash": item_hash(row), "row": row} for row in self.rows)
+        self.folder.write(RUN, {**self.record, "config": config_to_json(self.config)})
+
+    def read_replies(self) -> None:
+        for line in self.folder.records(REPLIES):
+            self._take(line)
+
+    def add(self, replies: Sequence[tuple[Sequence[str], Reply]], **facts: Any) -> None:
+        """Save replies, each with the items that it is about."""
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        lines = []
+        for items, reply in replies:
+            line = {"request": reply.key, "items": list(items), "status": reply.status, "reply": reply.text}
+            extras = {"error": reply.error, "likelihoods": reply.likelihoods, "usage": reply.usage, **facts}
+            lines.append({**line, **{name: value for name, value in extras.items() if value}, "time": now})
+        self.folder.append(REPLIES, *lines)
+        for line in lines:
+            self._take(line)
+
+    def settled_replies(self, rows: Sequence[Row]) -> dict[str, Reply]:
+        """The replies about these rows that will not be asked again, by key."""
+        keys = (key for row in rows for key in self._requests_of[row["id"]])
+        return {key: self.replies[key] for key in keys if self.replies[key].status != "failed"}
+
+    def is_settled(self, row: Row) -> bool:
+        return self._state(row)[0] in ("answered", "refused")
+
+    def outcomes(self) -> list[Outcome]:
+        outcomes = []
+        for row in self.items:
+            state, replies = self._state(row)
+            prediction = self.task.predict(row, replies, self.config) if state == "answered" else None
+            error = replies[-1].error if state == "failed" else self.record["unavailable"].get(row["id"])
+            state = "unparsed" if state == "answered" and prediction is None else state
+            outcomes.append(Outcome(row, state, prediction, error))
+        return outcomes
+
+    def _state(self, row: Row) -> tuple[str, list[Reply]]:
+        """An item's state before its replies are read, and the replies that decide it."""
+        replies = [self.replies[key] for key in self._requests_of[row["id"]]]
+        by_status = {status: [r for r in replies if r.status == status] for status in ("ok", "refused", "failed")}
+        if not by_status["failed"] and self.task.finished(row, by_status["ok"], self.config):
+            return "answered", by_status["ok"]
+        if by_status["refused"] and not by_status["failed"]:
+            return "refused", by_status["refused"]
+        if row["id"] in self.record["unavailable"]:
+            return "unavailable", []
+        return "failed" if by_status["failed"] else "missing", by_status["failed"]
+
+    def _take(self, line: Mapping[str, Any]) -> None:
+        key = line["request"]
+        # A failed download is recorded for an item before its requests are known; any later line ends that.
+        for item in line["items"]:
+            self._requests_of[item].pop(download_key(item), None)
+            self._requests_of[item][key] = None
+        self.replies[key] = Reply(
+            key, line["reply"], line["status"], line.get("error"), line.get("likelihoods"), line.get("usage", {})
+        )
+        if line["status"] != "failed" and line.get("files"):
+            self.seen_files[line["clip"]] = line["files"]
+
+
+def download_key(item: str) -> str:
+    return f"{item}:download"
+
+
+def _versions() -> dict[str, str]:
+    versions = {"roomread": __version__}
+    for name in _LIBRARIES:
+        try:
+            versions[name] = version(name)
+        except PackageNotFoundError:
+            continue
+    return versions
