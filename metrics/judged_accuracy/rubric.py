@@ -4,20 +4,41 @@ import json
 import re
 from typing import Any
 
-# What all items share comes first, so that a local judge reads it once.
+# What all items share comes first, so that a local judge reads it once. Without the examples, small judges
+# say no to everything.
 RUBRIC = """\
-You are marking answers to questions about a video that you cannot see. The reference answer is right.
-A candidate answer passes if it answers the question and roughly agrees with the reference. Other words, or a \
-nearby reading of the same gesture, are fine. Make-believe objects and actions matter only where the question \
-is about them.
-It fails if it dodges the question, contradicts the reference, misleads, or makes up events that the reference \
-does not support.
+Mark answers to questions about a video. The reference answer is right. A candidate is correct if it answers the \
+question and means roughly the same as the reference; other words are fine, and make-believe objects count only if \
+the question is about them. It is wrong if it avoids the question, misleads, or makes up events.
+
+Examples:
+
+Question: What does the boy pretend to hold?
+Reference answer: A dog's lead.
+Candidate answer: He holds a leash, since his arm is tugged forward.
+Correct: Yes
+
+Question: How does the waiter feel?
+Reference answer: Nervous.
+Candidate answer: The waiter feels proud.
+Correct: No
+
+Question: How many doors does she open?
+Reference answer: She opens three doors.
+Candidate answer: 3
+Correct: Yes
+
+Question: Why does he stop?
+Reference answer: He has walked into a wall.
+Candidate answer: He stops because of something in the scene.
+Correct: No
+
+Now mark this one. Reply Yes or No.
 
 Question: {question}
-Candidate answer: {candidate}
 Reference answer: {reference}
-
-Does the candidate answer agree with the reference answer? Reply Yes or No."""
+Candidate answer: {candidate}
+Correct:"""
 
 _WORDS = {
     **dict.fromkeys(("yes", "true", "correct", "pass", "1", "1.0", "是"), True),
