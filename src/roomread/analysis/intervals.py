@@ -20,13 +20,7 @@ def share_interval(scores: Sequence[float], clusters: Sequence[Hashable]) -> Int
     sizes, totals = np.bincount(codes), np.bincount(codes, weights=scores)
     n = len(codes)
     share = float(totals.sum() / n)
-    if 0 < share < 1:
-        variance = count / (count - 1) * float(np.sum((totals - share * sizes) ** 2)) / n**2
-        # Clusters that look more even than chance do not add up to more than n items.
-        effective = min(n, share * (1 - share) / variance) if variance else n
-    else:
-        # Identical scores say nothing of how alike a cluster's items are, so assume the worst.
-        effective = n**2 / float(np.sum(sizes**2))
+    effective = n / _design_effect(sizes, totals)
     weight = _t(count) ** 2 / effective
     centre = (share + weight / 2) / (1 + weight)
     half = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
@@ -49,6 +43,20 @@ def jackknife_interval(
         return None, None
     half = _t(count) * math.sqrt((count - 1) * float(np.var(without)))
     return max(bounds[0], value - half), min(bounds[1], value + half)
+
+
+def _design_effect(sizes: NDArray[np.intp], totals: NDArray[np.floating]) -> float:
+    """How many items it takes to tell as much as one independent item."""
+    count, n = len(sizes), int(sizes.sum())
+    share = float(totals.sum() / n)
+    worst, rarer = float(np.sum(sizes**2)) / n, n * min(share, 1 - share)
+    if rarer == 0:
+        return worst
+    # The jackknife's variance: the usual sandwich runs too small where clusters are few and unequal.
+    variance = (count - 1) / count * float(np.sum(((totals - share * sizes) / (n - sizes)) ** 2))
+    seen = variance * n / (share * (1 - share))
+    # A few hits (or misses) say little of how they bunch, so the worst case gets the weight of half a one.
+    return max(1.0, seen, (rarer * seen + worst / 2) / (rarer + 1 / 2))
 
 
 def _number(clusters: Sequence[Hashable]) -> tuple[NDArray[np.intp], int]:
