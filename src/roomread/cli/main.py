@@ -47,6 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _only_results_on_stdout() -> Iterator[None]:
     """Progress, and whatever a library or a user's model prints, go to standard error."""
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    if not sys.stderr.isatty():  # in a log, each redraw of a library's bar is another line
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     logger, handler = logging.getLogger("roomread"), logging.StreamHandler(sys.stderr)
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

@@ -105,6 +105,8 @@ def run(
         if shared:
             stack.callback(shared.close)
         judges = open_judges(judge, judge_args, reuse=reuse)
+        if not reuse and not (shared and shared.is_local):
+            log.warning("--no-reuse changes nothing for this model: roomread caches only for transformers models.")
         agendas, models = [], {}
         for draft, source in drafts:
             with skips.allowing(draft.task):

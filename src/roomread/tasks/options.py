@@ -72,7 +72,7 @@ class _Reader:
         text = _without_markup(answer if (answer := _json_answer(text)) is not None else text)
         whole = _plain(text)
         if whole in self.labels:
-            return self.labels[whole]
+            return None if re.search(r"\?|-\d", text) else self.labels[whole]
         if matches := {label for label, option in self.texts.items() if option and option == whole}:
             return _only(matches)
         stated = sorted({*self._stated(text), *self._opening(text)})
@@ -110,14 +110,20 @@ class _Reader:
 
     def _opening(self, text: str) -> Iterator[tuple[int, bool, str]]:
         """A reply that starts with a label, unless it goes through the options one by one."""
-        listed = re.findall(rf"(?:^|\n|[.;] )(?:Option )?[(\[]?{self.label}(?:[.):\]]| -) ", text)
-        lines = text.split("\n")
-        # A first line that stands alone is an answer, even if a review of all the options follows it.
-        if len(set(listed)) > 1 and listed.count(listed[0]) == 1 and _plain(lines[0]) not in self.labels:
+        listed = re.findall(
+            rf"(?:^|\n|[.;] |(?<!is)(?<!not) (?=\w[.)] ))(?:Option )?[(\[]?{self.label}(?:[.):\]]| -) ", text
+        )
+        line = re.sub(rf"(?i)^{words.OPTION}\s*", "", text.partition("\n")[0][:500])
+        label = self._choice_at(line, after_cue=False)
+        if label is None:
             return
-        label = self._choice_at(re.sub(rf"(?i)^{words.OPTION}\s*", "", text[:500]), after_cue=False)
-        if label is not None and not (self.texts.get(label) and label.isdigit() and len(lines) > 2 and listed):
-            yield 0, False, label
+        # A label that stands alone is an answer, even if a review of all the options follows it.
+        if _plain(line) not in self.labels:
+            if len(set(listed)) > 1 and listed.count(listed[0]) == 1:
+                return
+            if label.isdigit() and listed and label not in self._quoted(line):
+                return  # the first of some numbered steps
+        yield 0, False, label
 
     def _choice_at(self, text: str, *, after_cue: bool) -> str | None:
         """The option named at the very start of `text`; "" for several; None for none."""
