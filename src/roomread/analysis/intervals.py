@@ -45,7 +45,7 @@ def jackknife_interval(
     return max(bounds[0], value - half), min(bounds[1], value + half)
 
 
-def _design_effect(sizes: NDArray[np.intp], totals: NDArray[np.floating]) -> float:
+def _design_effect(sizes: NDArray[np.intp], totals: NDArray[np.number]) -> float:
     """How many items it takes to tell as much as one independent item."""
     count, n = len(sizes), int(sizes.sum())
     share = float(totals.sum() / n)

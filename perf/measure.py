@@ -1,0 +1,74 @@
+"""What the benchmarks share: generated clips, and timing a run in a process of its own."""
+
+import json
+import multiprocessing
+import os
+import platform
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+MODEL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+MOST_GIGABYTES = 4
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    peak_gigabytes: float
+    #: The lines of replies.jsonl, by request.
+    replies: dict[str, dict[str, Any]]
+    hardware: str
+
+
+def write_clip(path: Path, seconds: int, hue: int = 0) -> None:
+    """A 720p test pattern at 30 frames a second. Clips of different hues share nothing in a cache."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    source = f"testsrc2=s=1280x720:r=30:d={seconds},hue=h={hue}"
+    options = ["-v", "error", "-f", "lavfi", "-i", source, "-preset", "ultrafast", "-pix_fmt", "yuv420p"]
+    subprocess.run(["ffmpeg", "-nostdin", *options, path], check=True)
+
+
+def measure(task: Any, *, reuse: bool = True, **options: Any) -> Measurement:
+    """Time `roomread.run` on a loaded model. Peak memory is the whole process's, start-up included."""
+    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measure, task, reuse, options).result()
+
+
+def verdict(label: str, figure: str, met: bool) -> bool:
+    print(f"{'ok    ' if met else 'MISSED'} {label}: {figure}", flush=True)
+    return met
+
+
+def _measure(task: Any, reuse: bool, options: dict[str, Any]) -> Measurement:
+    os.environ.update(TRANSFORMERS_VERBOSITY="error", HF_HUB_DISABLE_PROGRESS_BARS="1")
+    import torch
+
+    import roomread
+    from roomread.models import open_model
+
+    model = open_model(MODEL, reuse=reuse)
+    with tempfile.TemporaryDirectory() as scratch:
+        # Start-up: imports, the weights, and the trial that shows reuse to be safe.
+        write_clip(clip := Path(scratch, "warm-up.mp4"), seconds=1, hue=5)
+        parts = (roomread.Frames(clip, (0.0,)), roomread.Text("Ready?"))
+        list(model.answer([roomread.Request(key="", items=(), parts=parts, decoding=roomread.Decoding(max_tokens=2))]))
+        roomread.load_metric("judged_accuracy")
+        start = time.perf_counter()
+        results = roomread.run(task, model=model, out=Path(scratch, "run"), **options)
+        seconds = time.perf_counter() - start
+        lines = map(json.loads, Path(scratch, "run", "replies.jsonl").read_text(encoding="utf-8").splitlines())
+    if results["counts"]["failed"] or model.details()["reuse"] != reuse:
+        raise RuntimeError(f"the run did not take the path that was to be timed: {results['notes']}")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    hardware = (
+        f"{platform.machine()}, {torch.get_num_threads()} threads, {model.details()['device']}, "
+        f"{(model.identity or {})['dtype']}, torch {torch.__version__}"
+    )
+    return Measurement(seconds, peak / 1e9, {line["request"]: line for line in lines}, hardware)
