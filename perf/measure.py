@@ -35,10 +35,13 @@ def write_clip(path: Path, seconds: int, hue: int = 0) -> None:
     subprocess.run(["ffmpeg", "-nostdin", *options, path], check=True)
 
 
-def measure(task: Any, *, reuse: bool = True, **options: Any) -> Measurement:
-    """Time `roomread.run` on a loaded model. Peak memory is the whole process's, start-up included."""
+def measure(task: Any, *, reuse: bool = True, stills: bool = False, **options: Any) -> Measurement:
+    """Time `roomread.run` on a loaded model. Peak memory is the whole process's, start-up included.
+
+    `stills` says that the task shows frames as pictures of their own, a layout with its own trial at start-up.
+    """
     with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_measure, task, reuse, options).result()
+        return pool.submit(_measure, task, reuse, stills, options).result()
 
 
 def verdict(label: str, figure: str, met: bool) -> bool:
@@ -46,18 +49,18 @@ def verdict(label: str, figure: str, met: bool) -> bool:
     return met
 
 
-def _measure(task: Any, reuse: bool, options: dict[str, Any]) -> Measurement:
+def _measure(task: Any, reuse: bool, stills: bool, options: dict[str, Any]) -> Measurement:
     os.environ.update(TRANSFORMERS_VERBOSITY="error", HF_HUB_DISABLE_PROGRESS_BARS="1")
     import torch
 
     import roomread
     from roomread.models import open_model
 
-    model = open_model(MODEL, reuse=reuse)
+    model = open_model(MODEL, options.pop("model_args", None), reuse=reuse)
     with tempfile.TemporaryDirectory() as scratch:
         # Start-up: imports, the weights, and the trial that shows reuse to be safe.
         write_clip(clip := Path(scratch, "warm-up.mp4"), seconds=1, hue=5)
-        parts = (roomread.Frames(clip, (0.0,)), roomread.Text("Ready?"))
+        parts = (roomread.Frames(clip, (0.0,)) if stills else roomread.Video(clip), roomread.Text("Ready?"))
         list(model.answer([roomread.Request(key="", items=(), parts=parts, decoding=roomread.Decoding(max_tokens=2))]))
         roomread.load_metric("judged_accuracy")
         start = time.perf_counter()

@@ -7,14 +7,14 @@ import pytest
 import tiny_models
 import torch
 
-from roomread import Decoding, Request, Sampling, Text, Video
+from roomread import Audio, Decoding, Frames, Request, Sampling, Text, Video
 from roomread.models import open_model
-from roomread.models.hf import backend, decoding, reuse
+from roomread.models.hf import content, decoding, reuse
 
 SMOLVLM = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 OPENING = "Watch these people with care, and then answer the question that follows.\n"
 QUESTIONS = ("Who?", "What does the taller one pretend to carry, and why?", "What then?")
-VIDEO_MODELS = ("qwen2_5_vl", "qwen3_vl", "llava_onevision", "llava")
+VIDEO_MODELS = ("qwen2_5_vl", "qwen3_vl", "llava_onevision", "llava", "qwen2_5_omni", "qwen3_omni")
 
 
 def about(path, tag="", *, frames=4, questions=QUESTIONS, question_first=False, **options):
@@ -133,7 +133,7 @@ def test_work_done_for_eight_questions(on, question_first, expected, clips, monk
 
         monkeypatch.setattr(owner, name, counting)
 
-    count("decode", backend, "read_frames")
+    count("decode", content, "decode")
     count("preprocess", processor.video_processor, "_preprocess")
     count("encode", network.model.visual, "forward")
     count("prefill", network.model, "forward", lambda input_ids, **_: bool((input_ids == tiny_models.VIDEO).sum() > 1))
@@ -193,3 +193,74 @@ def test_a_question_that_cannot_fit_in_memory_fails_with_a_remedy(tiny, clips, m
     replies = list(model.answer(about(clips / "pattern.mp4")))
     assert [(reply.status, reply.text) for reply in replies] == [("failed", None)] * 3
     assert "fewer --frames" in replies[0].error
+
+
+def step(path, seconds, *, most=99, sound=False, tag=""):
+    """A stream's requests after so many seconds, with its latest frames."""
+    media = (Frames(path, tuple(at + 0.95 for at in range(seconds))[-most:]), *[Audio(path, 0, seconds)] * sound)
+    return [
+        Request(
+            key=f"{path.stem}{tag}{seconds}{q}",
+            items=(q,),
+            parts=(Text(OPENING), *media, Text(q)),
+            decoding=Decoding(max_tokens=3),
+        )
+        for q in QUESTIONS[:2]
+    ]
+
+
+@pytest.mark.parametrize("name", VIDEO_MODELS)
+def test_a_growing_prefix_gives_the_plain_logits(name, tiny, clips, monkeypatch):
+    base, sound = clips / "base.mp4", "omni" in name
+    rounds = [step(base, 1, sound=sound), step(base, 2, sound=sound), step(clips / "red.mp4", 2), step(base, 3)]
+    rounds += [step(base, 4, sound=sound), step(base, 4, most=2, tag="late"), step(base, 2, tag="back")]
+    assert_paths_agree(tiny(name), rounds, monkeypatch)
+
+
+@pytest.mark.hub_model
+def test_a_growing_prefix_gives_the_plain_logits_on_smolvlm(clips, monkeypatch):
+    assert_paths_agree(SMOLVLM, [step(clips / "pattern.mp4", seconds)[:1] for seconds in (1, 2, 3)], monkeypatch)
+
+
+@pytest.mark.parametrize(("most", "prefilled"), [(99, [1, 1, 1, 1]), (2, [1, 1, 2, 2])])
+def test_each_step_decodes_and_encodes_only_its_new_frame(most, prefilled, clips, monkeypatch):
+    network, processor = tiny_models.build("qwen3_vl")
+    model = open_model((network, processor))
+    list(model.answer(step(clips / "red.mp4", 1)))  # the safety trial is not counted
+    decoded, encoded, pictures, decode = [], [], [], content.decode
+    monkeypatch.setattr(content, "decode", lambda path, at, *size: decoded.append(at) or decode(path, at, *size))
+    network.model.visual.register_forward_pre_hook(
+        lambda _, args, kwargs: encoded.append(len(kwargs["grid_thw"])), with_kwargs=True
+    )
+    network.register_forward_pre_hook(
+        lambda _, args, kwargs: pictures.append(int((kwargs["input_ids"] == tiny_models.IMAGE).sum()) // 4),
+        with_kwargs=True,
+    )
+    for seconds in (1, 2, 3, 4):
+        list(model.answer(step(clips / "pattern.mp4", seconds, most=most)))
+    assert (decoded, encoded) == ([[9], [19], [29], [39]], [1] * 4)
+    assert [count for count in pictures if count] == prefilled
+
+
+@pytest.mark.parametrize("name", ["qwen2_5_vl", "llava_onevision", "qwen3_omni"])
+def test_clips_decoded_together_give_the_plain_logits(name, tiny, clips, monkeypatch):
+    paths = [clips / f"{clip}.mp4" for clip in ("pattern", "tall", "red")]
+    batches, answer_apart = [], reuse.PrefixCache.answer_apart
+
+    def counting(self, answers):
+        batches.append(list(answer_apart(self, answers)))
+        return batches[-1]
+
+    monkeypatch.setattr(reuse.PrefixCache, "answer_apart", counting)
+    rounds = [[about(path)[number] for number, path in enumerate(paths)], about(paths[2], "after")]
+    assert_paths_agree(tiny(name), rounds, monkeypatch, clips_at_once=4)
+    assert list(map(len, batches)) == [3]
+
+
+def test_fewer_clips_go_together_when_memory_runs_out(tiny, clips, monkeypatch):
+    requests = [about(clips / f"{clip}.mp4")[0] for clip in ("pattern", "tall", "red", "blue")]
+    model = open_model(tiny("qwen2_5_vl"), {"dtype": "float32", "clips_at_once": 4})
+    expected = {reply.key: reply for reply in model.answer(requests)}
+    short_of_memory(monkeypatch, most=2)
+    assert {reply.key: reply for reply in model.answer(requests)} == expected
+    assert model.clips_at_once == 2

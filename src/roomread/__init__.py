@@ -8,15 +8,16 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from roomread.data import build, load_dataset
     from roomread.errors import InputError, RoomreadError
-    from roomread.media import read_frames
+    from roomread.media import read_audio, read_frames
     from roomread.models import Model
     from roomread.modules import load_metric
-    from roomread.request import Decoding, Frames, Reply, Request, Sampling, Text, Transcript, Video
+    from roomread.request import Audio, Decoding, Frames, Reply, Request, Sampling, Speech, Text, Transcript, Video
     from roomread.runs.rescoring import score
     from roomread.runs.running import run
     from roomread.tasks import Task, parse_option
 
 __all__ = [
+    "Audio",
     "Decoding",
     "Frames",
     "InputError",
@@ -25,6 +26,7 @@ __all__ = [
     "Request",
     "RoomreadError",
     "Sampling",
+    "Speech",
     "Task",
     "Text",
     "Transcript",
@@ -33,6 +35,7 @@ __all__ = [
     "load_dataset",
     "load_metric",
     "parse_option",
+    "read_audio",
     "read_frames",
     "run",
     "score",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +43,7 @@ class Video:
 
 @dataclass(frozen=True)
 class Frames:
-    """The frames on screen at the given seconds."""
+    """The frames on screen at the given seconds. Each is shown as a picture of its own, after its time."""
 
     input: ClassVar[str] = "video"
     path: Path
@@ -61,7 +61,27 @@ class Transcript:
     end_seconds: float | None = None
 
 
-Part = Text | Video | Frames | Transcript
+@dataclass(frozen=True)
+class Audio:
+    """The sound of a half-open span. Right after a `Video` of the same span, it is that video's soundtrack."""
+
+    input: ClassVar[str] = "audio"
+    path: Path
+    start_seconds: float = 0.0
+    end_seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Speech:
+    """The words that a recogniser hears in a span alone. A model gets them as `Text`."""
+
+    input: ClassVar[str] = "transcript"
+    path: Path
+    start_seconds: float = 0.0
+    end_seconds: float | None = None
+
+
+Part = Text | Video | Frames | Audio | Transcript | Speech
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +103,8 @@ class Request:
     decoding: Decoding = Decoding()
     #: Where given, a model that can gives the likelihood of each of these words instead of writing a reply.
     choices: tuple[str, ...] = ()
+    #: Saved with the reply, such as a stream's `step`. A model is never given them.
+    facts: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def text(self) -> str:
@@ -95,6 +117,11 @@ class Request:
     def visuals(self) -> tuple[Video | Frames, ...]:
         """The parts to be seen; `roomread.media.read_frames` decodes them."""
         return tuple(part for part in self.parts if isinstance(part, Video | Frames))
+
+    @property
+    def sounds(self) -> tuple[Audio, ...]:
+        """The parts to be heard; `roomread.media.read_audio` decodes them."""
+        return tuple(part for part in self.parts if isinstance(part, Audio))
 
     def random(self) -> Random:
         """Random numbers of this request's own, the same in any order, batch or process."""
@@ -115,3 +142,5 @@ class Reply:
     #: The probability of each of the request's choices. They need not sum to 1.
     likelihoods: Mapping[str, float] | None = None
     usage: Mapping[str, int] = field(default_factory=dict)
+    #: Those of its request, which the runner fills in.
+    facts: Mapping[str, Any] = field(default_factory=dict)

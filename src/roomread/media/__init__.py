@@ -1,6 +1,18 @@
-"""The only code that opens a video: frames and transcripts, by time."""
+"""The only code that opens a video: frames, sound and transcripts, by time."""
 
+from roomread.media.audio import SAMPLE_RATE, plan_audio, read_audio
+from roomread.media.timeline import timeline_of
 from roomread.media.transcript import text_of
 from roomread.media.video import FramePlan, FrameSet, plan_frames, read_frames
 
-__all__ = ["FramePlan", "FrameSet", "plan_frames", "read_frames", "text_of"]
+__all__ = [
+    "SAMPLE_RATE",
+    "FramePlan",
+    "FrameSet",
+    "plan_audio",
+    "plan_frames",
+    "read_audio",
+    "read_frames",
+    "text_of",
+    "timeline_of",
+]

@@ -30,6 +30,8 @@ class Backend(ABC):
     inputs: frozenset[str] | None = None
     #: Whether it runs in this process, and gives likelihoods for a request's choices.
     is_local: bool = False
+    #: How many clips' requests it gains by getting together, where each clip has only one.
+    clips_at_once: int = 1
 
     @abstractmethod
     def answer(self, requests: Sequence[Request]) -> Iterable[Reply]: ...

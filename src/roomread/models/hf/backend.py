@@ -2,36 +2,26 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from roomread.errors import InputError, RoomreadError, one_line
-from roomread.io import digest, file_digest
-from roomread.media import FrameSet, plan_frames, read_frames, text_of
 from roomread.models.base import Backend
 from roomread.models.hf import devices
 from roomread.models.hf.chat import Chat
+from roomread.models.hf.content import Recent, read_content
 from roomread.models.hf.context import check_context
 from roomread.models.hf.decoding import Answer, answer_plainly, stop_tokens
 from roomread.models.hf.loading import Arguments, Loader
 from roomread.models.hf.processors import load_processor
 from roomread.models.hf.reuse import PrefixCache, common_length
-from roomread.models.hf.safety import why_unsafe
-from roomread.request import Frames, Reply, Request, Video
+from roomread.models.hf.safety import Layout, layout_of, why_unsafe
+from roomread.request import Audio, Frames, Reply, Request, Video
 
 log = logging.getLogger(__name__)
 
 # Packed questions are masked from each other, but attention still pays for every pair of tokens.
 _PACKED_TOKENS = 1536
-
-
-@dataclass
-class _Watched:
-    """One clip's frames, decoded and preprocessed."""
-
-    key: str | None = None
-    frames: list[FrameSet] = field(default_factory=list)
-    pixels: dict[tuple[str, int], Any] = field(default_factory=dict)
 
 
 class TransformersModel(Backend):
@@ -42,7 +32,7 @@ class TransformersModel(Backend):
         self._given: Any = None if self._loader else source
         self.name = name
         self._chat = Chat(name, processor, source.config, arguments.frames_as)
-        self.inputs = frozenset({"video", "transcript"} if self._chat.frames_as else {"transcript"})
+        self.inputs = frozenset(["transcript", *["video"] * bool(self._chat.frames_as), *["audio"] * self._chat.hears])
         self.identity = None
         self._notes: list[str] = []
         if self._loader:
@@ -50,12 +40,17 @@ class TransformersModel(Backend):
             self._notes += self._loader.notes
         self._context = getattr(source.config.get_text_config(), "max_position_embeddings", None)
         self._reuse, self._batch_size = reuse, arguments.batch_size
-        #: Whether reuse proved safe, for prompts with frames and without.
-        self._safe: dict[bool, bool] = {}
+        # Decoding a token costs a GPU nearly the same for one reply as for eight. A CPU gains little.
+        device = self._loader.device if self._loader else source.device.type
+        self.clips_at_once = (arguments.clips_at_once or (8 if device.startswith("cuda") else 1)) if reuse else 1
+        #: Whether reuse proved safe.
+        self._safe: dict[Layout, bool] = {}
         self._device: str | None = None
         self._model: Any = None
         self._prefix: PrefixCache | None = None
-        self._watched = _Watched()
+        #: The last media, decoded and preprocessed, and the files that it came from.
+        self._kept = Recent()
+        self._files: set[Path] = set()
         self._training: list[Any] = []
 
     @classmethod
@@ -67,11 +62,14 @@ class TransformersModel(Backend):
     def from_memory(
         cls, model: Any, processor: Any, arguments: Mapping[str, Any], *, reuse: bool
     ) -> "TransformersModel":
-        parsed = Arguments.parse(arguments, only=("processor", "trust_remote_code", "frames_as", "batch_size"))
+        parsed = Arguments.parse(
+            arguments, only=("processor", "trust_remote_code", "frames_as", "batch_size", "clips_at_once")
+        )
         if hasattr(model, "get_base_model"):
             if model.active_peft_config.is_prompt_learning:
                 raise InputError("Prompt-tuning adapters are not supported. Wrap the model in a function.")
             model = model.get_base_model()  # LoRA's layers stay in place inside it
+        model = getattr(model, "thinker", model)
         if processor is None:
             trust = parsed.trust_remote_code
             processor, _ = load_processor(model.config, [], parsed.processor, trust_remote_code=trust)
@@ -103,33 +101,38 @@ class TransformersModel(Backend):
     def close(self) -> None:
         for module in self._training:
             module.training = True
-        self._model, self._prefix, self._watched, self._training = None, None, _Watched(), []
+        self._model, self._prefix, self._kept, self._training = None, None, Recent(), []
         devices.release_memory()
 
     def answer(self, requests: Sequence[Request]) -> Iterator[Reply]:
         self.load()
-        by_media: dict[tuple[Video | Frames, ...], list[Request]] = {}
+        by_media: dict[tuple[Video | Frames | Audio, ...], list[Request]] = {}
         for request in requests:
-            by_media.setdefault(request.visuals, []).append(request)
-        for visuals, group in by_media.items():
-            if self._reuses(with_frames=bool(visuals)):
+            by_media.setdefault((*request.visuals, *request.sounds), []).append(request)
+        answered: set[str] = set()
+        if self.clips_at_once > 1 and len(by_media) == len(requests) > 1 and all(map(self._reuses, requests)):
+            for reply in self._answer_apart(requests):
+                answered.add(reply.key)
+                yield reply
+        for group in (group for group in by_media.values() if group[0].key not in answered):
+            if self._reuses(group[0]):
                 yield from self._answer_together(group)
             else:
                 yield from map(self._answer_alone, group)
 
-    def _reuses(self, *, with_frames: bool) -> bool:
-        if self._reuse and with_frames not in self._safe:
-            reason = why_unsafe(self._model, self._chat, with_frames=with_frames)
-            self._safe[with_frames] = reason is None
+    def _reuses(self, request: Request) -> bool:
+        layout = layout_of(request)
+        if self._reuse and layout not in self._safe:
+            reason = why_unsafe(self._model, self._chat, layout)
+            self._safe[layout] = reason is None
             if reason:
                 self._notes.append(f"{self.name} takes the slower, plain path: reuse is not safe, as {reason}.")
                 log.warning("%s", self._notes[-1])
-        return self._reuse and self._safe[with_frames]
+        return self._reuse and self._safe[layout]
 
-    def _start(self, request: Request, watched: _Watched) -> Answer:
-        frames = iter(watched.frames)
-        content = [next(frames) if isinstance(part, Video | Frames) else text_of(part) for part in request.parts]
-        prompt = self._chat.encode(content, watched.key, thinking=not request.choices)
+    def _start(self, request: Request, kept: Recent | None) -> Answer:
+        content = read_content(request.parts, self._chat.sample_rate, Recent() if kept is None else kept)
+        prompt = self._chat.encode(content, kept, thinking=not request.choices)
         answer = Answer(request, prompt, stop_tokens(self._model, self._chat.tokenizer))
         if self._context and len(prompt.tokens) + answer.max_tokens > self._context:
             raise ValueError(
@@ -140,7 +143,7 @@ class TransformersModel(Backend):
 
     def _answer_alone(self, request: Request) -> Reply:
         try:
-            answer = self._start(request, _Watched(frames=list(map(read_frames, request.visuals))))
+            answer = self._start(request, None)
             answer_plainly(self._model, answer)
         except RoomreadError:
             raise
@@ -148,27 +151,52 @@ class TransformersModel(Backend):
             return _failed(request, error)
         return self._reply(answer)
 
+    def _turn_to(self, request: Request) -> PrefixCache:
+        """Drop what is kept of other clips, before this one takes memory."""
+        self._prefix = self._prefix or PrefixCache(self._model)
+        files = {part.path for part in (*request.visuals, *request.sounds)}
+        if files and not files & self._files:
+            self._kept = Recent()
+            self._prefix.features.clear()
+            devices.return_free_memory()
+        if files:
+            self._files = files
+            self._kept.forget_unused()
+        return self._prefix
+
     def _answer_together(self, requests: list[Request]) -> Iterator[Reply]:
-        visuals = requests[0].visuals
-        key = digest([(file_digest(p.path), asdict(plan_frames(p))) for p in visuals]) if visuals else None
-        if key and key != self._watched.key:
-            self._watched = _Watched()  # the last clip's frames go before the next one's come
-            self._watched = _Watched(key, list(map(read_frames, visuals)))
-        watched = self._watched if key else _Watched()
+        prefix = self._turn_to(requests[0])
         by_opening: dict[tuple[int, ...], list[Answer]] = {}
         for request in requests:
             try:
-                with self._chat.preprocessing_once(watched.pixels):
-                    answer = self._start(request, watched)
-            except ValueError as error:
+                answer = self._start(request, self._kept)
+            except RoomreadError:
+                raise
+            except Exception as error:
                 yield _failed(request, error)
                 continue
-            by_opening.setdefault(tuple(answer.prompt.tokens[: answer.prompt.media_span[1]]), []).append(answer)
+            by_opening.setdefault(tuple(answer.prompt.tokens[: answer.prompt.media_end]), []).append(answer)
         for answers in by_opening.values():
-            yield from self._in_batches(answers)
+            yield from self._in_batches(prefix, answers)
 
-    def _in_batches(self, waiting: list[Answer]) -> Iterator[Reply]:
-        prefix = self._prefix = self._prefix or PrefixCache(self._model)
+    def _answer_apart(self, requests: Sequence[Request]) -> Iterator[Reply]:
+        """One question about each of several clips. What an error leaves over is then asked clip by clip."""
+
+        def started(request: Request) -> Answer:
+            self._turn_to(request)
+            return self._start(request, self._kept)
+
+        try:
+            yield from map(self._reply, self._turn_to(requests[0]).answer_apart(map(started, requests)))
+            return
+        except Exception as error:
+            if not devices.is_out_of_memory(error):
+                return
+        devices.release_memory()
+        self.clips_at_once = len(requests) // 2
+        log.warning("Out of memory; going on with %d clips at a time.", self.clips_at_once)
+
+    def _in_batches(self, prefix: PrefixCache, waiting: list[Answer]) -> Iterator[Reply]:
         shared = common_length([answer.prompt.tokens for answer in waiting])
         while waiting:
             batch = waiting[: self._batch_size]

@@ -1,33 +1,25 @@
-"""From text and frames to a model's input tensors, through its own chat template."""
+"""From text, frames and sound to a model's input tensors, through its own chat template."""
 
 import contextlib
 import copy
+import itertools
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import torch
+from transformers.processing_utils import OmniModalProcessorMixin
 from transformers.video_utils import VideoMetadata
 
 from roomread.errors import InputError, unknown
-from roomread.io import clock
-from roomread.media import FrameSet
-
-Content = Sequence[str | FrameSet]
+from roomread.io import clock, digest
+from roomread.media import SAMPLE_RATE, FrameSet
+from roomread.media.sampler import frame_at
+from roomread.models.hf.content import Content, Heard, Recent, Seen
+from roomread.models.hf.preprocessing import Preprocessing
+from roomread.models.hf.prompt import Prompt, Segment, is_per_token, is_sound
 
 # Made for reading documents, these would cut every frame into a dozen tiles.
 _TILING_SWITCHES = ("do_image_splitting", "crop_to_patches", "do_pan_and_scan")
-
-
-@dataclass(frozen=True)
-class Prompt:
-    inputs: dict[str, Any]
-    tokens: list[int]
-    #: A hash of the frames' content, or None for text alone.
-    media_key: str | None
-    #: The half-open range of tokens that holds all the media; empty for text alone.
-    media_span: tuple[int, int]
 
 
 class Chat:
@@ -42,12 +34,24 @@ class Chat:
         if not processor.chat_template:
             self.processor = copy.copy(processor)
             self.processor.chat_template = self.tokenizer.chat_template
-        forms = [form for form, kind in (("video", "video"), ("images", "image")) if self._takes(kind)]
-        if frames_as != "auto" and frames_as not in forms:
-            raise InputError(f"{name}: {unknown('frames_as', frames_as, forms)}")
-        self.frames_as = next(iter(forms), None) if frames_as == "auto" else frames_as
-        ids = (getattr(o, f"{kind}_token_id", None) for o in (config, processor) for kind in ("image", "video"))
-        self._media_tokens = {token for token in ids if token is not None}
+        self._ears = getattr(processor, "feature_extractor", None) or getattr(processor, "audio_processor", None)
+        self.hears = self._ears is not None and self._has_room_for("audio")
+        self.sample_rate = getattr(self._ears, "sampling_rate", SAMPLE_RATE)
+        #: Whether it weaves a soundtrack into its video, by time.
+        self._weaves = isinstance(processor, OmniModalProcessorMixin)
+        self._forms = [
+            form
+            for form, kind in (("video", "video"), ("images", "image"))
+            if getattr(processor, f"{kind}_processor", None) is not None and self._has_room_for(kind)
+        ]
+        if frames_as != "auto" and frames_as not in self._forms:
+            raise InputError(f"{name}: {unknown('frames_as', frames_as, self._forms)}")
+        self.frames_as = next(iter(self._forms), None) if frames_as == "auto" else frames_as
+        self._preprocessing = Preprocessing(self.processor)
+        self._picture_tokens, self._sound_tokens = (
+            {getattr(owner, f"{kind}_token_id", None) for owner in (config, processor) for kind in kinds}
+            for kinds in (("image", "video"), ("audio",))
+        )
         special = {at: token.content for at, token in self.tokenizer.added_tokens_decoder.items() if token.special}
         # Reasoning tags are special tokens in some vocabularies, and the parsers need to see them.
         self._hidden_tokens = {at for at, content in special.items() if "think" not in content.lower()}
@@ -56,19 +60,30 @@ class Chat:
         names = sorted(str(control) for control in controls if control and len(str(control)) > 2)
         self._controls = re.compile("|".join(map(re.escape, names)) or "(?!)")
 
-    def encode(self, content: Content, media_key: str | None = None, *, thinking: bool = True) -> Prompt:
-        messages = self._messages(content)
-        options: dict[str, Any] = {"add_generation_prompt": True, "tokenize": True, "return_dict": True}
+    def encode(self, content: Content, kept: Recent | None = None, *, thinking: bool = True) -> Prompt:
+        """With `kept`, pictures are preprocessed once, and the prompt says where its media lies."""
+        options: dict[str, Any] = {"add_generation_prompt": True}
         if not thinking and "enable_thinking" in str(self.processor.chat_template):
             options["enable_thinking"] = False
-        if self.processor is not self.tokenizer:
-            options["processor_kwargs"] = self._media_options([c for c in content if isinstance(c, FrameSet)])
-        inputs = dict(self.processor.apply_chat_template(messages, return_tensors="pt", **options))
-        if self.processor is self.tokenizer:
-            inputs.pop("token_type_ids", None)
+        seen = [piece for piece in content if isinstance(piece, Seen)]
+        key = digest([(each.keys, each.frames.seconds, each.frames.duration_seconds, each.stills) for each in seen])
+        # Pictures of one size take the same number of tokens each, which tells where each one lies.
+        alike = len({each.frames.pixels.shape[1:] for each in seen}) == 1 and not self._as_video(content)
+        stills = [still for each in seen for still in each.keys] if alike else []
+        once = contextlib.nullcontext({}) if kept is None else self._preprocessing.once(kept, key, stills)
+        with once as singles:
+            inputs = self._tensors(content, options)
         tokens = inputs["input_ids"][0].tolist()
-        media = [at for at, token in enumerate(tokens) if token in self._media_tokens] if media_key else []
-        return Prompt(inputs, tokens, media_key, (media[0], media[-1] + 1) if media else (0, 0))
+        if kept is None:
+            return Prompt(inputs, tokens)
+        segments = self._picture_segments(tokens, inputs, key, stills, singles) if seen else []
+        if heard := [piece.key for piece in content if isinstance(piece, Heard)]:
+            at = _places(tokens, self._sound_tokens, "sound")
+            tensors = {name: value for name, value in inputs.items() if is_sound(name)}
+            segments.append(Segment(at[0], at[-1] + 1, digest(heard), tensors, is_sound=True))
+        # The segments hold the pixels, which would otherwise be there once more for every question.
+        light = {name: value for name, value in inputs.items() if not name.startswith("pixel_")}
+        return Prompt(light, tokens, tuple(segments))
 
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self.tokenizer.decode([token for token in tokens if token not in self._hidden_tokens])).strip()
@@ -85,37 +100,70 @@ class Chat:
         firsts = {self.tokenizer.encode(spelling, add_special_tokens=False)[0] for spelling in spellings}
         return {token for token in firsts if self.tokenizer.decode([token]).strip()}
 
-    @contextlib.contextmanager
-    def preprocessing_once(self, kept: dict[tuple[str, int], Any]) -> Iterator[None]:
-        """Within this, the processor takes its pixels from `kept`, or leaves them there.
+    def _tensors(self, content: Content, options: dict[str, Any]) -> dict[str, Any]:
+        messages, media = self._messages(content), self._media_options(content)
+        if self._weaves:
+            return self._woven(content, messages, options, media)
+        if self.processor is not self.tokenizer:
+            options = {**options, "processor_kwargs": media}
+        inputs = dict(
+            self.processor.apply_chat_template(
+                messages, tokenize=True, return_dict=True, return_tensors="pt", **options
+            )
+        )
+        if self.processor is self.tokenizer:
+            inputs.pop("token_type_ids", None)
+        return inputs
 
-        The rest of the processor runs as ever, so a prompt's tokens are the plain path's by construction.
-        """
-        names = [name for name in ("image_processor", "video_processor") if hasattr(self.processor, name)]
-        calls = dict.fromkeys(names, 0)
+    def _woven(
+        self, content: Content, messages: list[dict[str, Any]], options: dict[str, Any], media: dict[str, Any]
+    ) -> dict[str, Any]:
+        """apply_chat_template takes a soundtrack only from a file, so the processor is called directly."""
+        heard, owners, videos = [], [], 0
+        for piece in content:
+            videos += isinstance(piece, Seen)
+            if isinstance(piece, Heard):
+                heard.append(piece.samples)
+                owners.append(videos - 1 if self._is_woven(piece, content) else None)
+        if heard:
+            # Left alone, the feature extractor cuts sound off at 30 s without a word.
+            hop = self._ears.hop_length
+            media["audio_kwargs"] = {"max_length": (max(map(len, heard)) // hop + 4) * hop, "truncation": False}
+        if woven := any(owner is not None for owner in owners):
+            media |= {"load_audio_from_video": True, "audio_from_video_indices": owners}
+        given = {kind: [e[kind] for e in messages[0]["content"] if e["type"] == kind] for kind in ("image", "video")}
+        inputs = self.processor(
+            text=self.processor.apply_chat_template(messages, tokenize=False, **options),
+            images=given["image"] or None,
+            videos=given["video"] or None,
+            audio=heard or None,
+            return_tensors="pt",
+            **media,
+        )
+        return {**inputs, **({"use_audio_in_video": True} if woven else {})}
 
-        def remembering(name: str, preprocess: Any) -> Any:
-            def wrapper(*args: Any, **kwargs: Any) -> Any:
-                calls[name] += 1
-                if (name, calls[name]) not in kept:
-                    kept[name, calls[name]] = preprocess(*args, **kwargs)
-                return copy.copy(kept[name, calls[name]])
+    def _picture_segments(
+        self, tokens: list[int], inputs: dict[str, Any], key: str, stills: list[str], singles: Mapping[str, Any]
+    ) -> list[Segment]:
+        at = _places(tokens, self._picture_tokens, "frames")
+        if singles and len(at) % len(stills) == 0:
+            each = len(at) // len(stills)
+            return [
+                Segment(first, last + 1, still, {name: singles[still][name] for name in inputs.keys() & singles[still]})
+                for first, last, still in zip(at[::each], at[each - 1 :: each], stills, strict=True)
+            ]
+        tensors = {name: value for name, value in inputs.items() if not is_per_token(name) and not is_sound(name)}
+        return [Segment(at[0], at[-1] + 1, key, tensors)]
 
-            return wrapper
+    def _as_video(self, content: Content) -> bool:
+        """Processors take one form in a prompt, so any stills make all the frames pictures."""
+        has_stills = any(isinstance(piece, Seen) and piece.stills for piece in content)
+        return self.frames_as == "video" and not (has_stills and "images" in self._forms)
 
-        parts = {name: part for name in names if (part := getattr(self.processor, name)) is not None}
-        for name, part in parts.items():
-            part.preprocess = remembering(name, part.preprocess)
-        try:
-            yield
-        finally:
-            for part in parts.values():
-                del part.preprocess
+    def _is_woven(self, piece: Heard, content: Content) -> bool:
+        return piece.is_soundtrack and self._weaves and self._as_video(content)
 
-    def _takes(self, kind: str) -> bool:
-        """Whether there is a processor for this kind, and the template makes room for it."""
-        if getattr(self.processor, f"{kind}_processor", None) is None:
-            return False
+    def _has_room_for(self, kind: str) -> bool:
         text = {"type": "text", "text": "?"}
         try:
             without, including = (
@@ -140,31 +188,41 @@ class Chat:
             else:
                 entries.append({"type": "text", "text": text})
 
+        as_video = self._as_video(content)
         for piece in content:
             if isinstance(piece, str):
                 add_text(self._as_text(piece))
-            elif self.frames_as == "video":
-                entries.append({"type": "video", "video": self._padded(piece).pixels})
+            elif isinstance(piece, Heard):
+                entries += [] if self._is_woven(piece, content) else [{"type": "audio", "audio": piece.samples}]
+            elif as_video:
+                entries.append({"type": "video", "video": self._fitted(piece.frames).pixels})
             else:
-                for seconds, image in zip(piece.seconds, piece.images(), strict=True):
+                for seconds, image in zip(piece.frames.seconds, piece.frames.images(), strict=True):
                     add_text(f"\nFrame at {clock(seconds)}: ")
                     entries.append({"type": "image", "image": image})
         if self.processor is self.tokenizer:
             return [{"role": "user", "content": "".join(entry["text"] for entry in entries)}]
         return [{"role": "user", "content": entries}]
 
-    def _padded(self, frames: FrameSet) -> FrameSet:
-        """Models that read frames in pairs reject a single one, so it is shown twice."""
-        least = getattr(self.processor.video_processor, "temporal_patch_size", None) or 1
-        if len(frames.seconds) >= least:
+    def _fitted(self, frames: FrameSet) -> FrameSet:
+        times, count = frames.seconds, len(frames.seconds)
+        order = list(range(count))
+        if self._weaves and count > 2:
+            # These take a rate and not times, so uneven frames would fall out of step with the sound.
+            slack = min(later - earlier for earlier, later in itertools.pairwise(times)) / 2
+            times = tuple(times[0] + (times[-1] - times[0]) * at / (count - 1) for at in order)
+            order = [frame_at(frames.seconds, seconds + slack) for seconds in times]
+        # Models that read frames in pairs reject a single one, so it is shown twice.
+        extra = max(0, (getattr(self.processor.video_processor, "temporal_patch_size", None) or 1) - count)
+        if not extra and order == list(range(count)):
             return frames
-        order = [min(index, len(frames.seconds) - 1) for index in range(least)]
-        return FrameSet(frames.pixels[order], tuple(frames.seconds[i] for i in order), frames.duration_seconds)
+        return FrameSet(frames.pixels[order + order[-1:] * extra], times + times[-1:] * extra, frames.duration_seconds)
 
-    def _media_options(self, sets: list[FrameSet]) -> dict[str, Any]:
+    def _media_options(self, content: Content) -> dict[str, Any]:
+        sets = [piece.frames for piece in content if isinstance(piece, Seen)]
         if not sets:
             return {}
-        if self.frames_as == "images":
+        if not self._as_video(content):
             return {name: False for name in _TILING_SWITCHES if hasattr(self.processor.image_processor, name)}
         # Processors compute a time as index over rate. At 1,000 frames a second, indices are true milliseconds.
         metadata = [
@@ -172,16 +230,20 @@ class Chat:
                 total_num_frames=max(1, round(frames.duration_seconds * 1000)),
                 fps=1000,
                 duration=frames.duration_seconds,
-                frames_indices=[round(seconds * 1000) for seconds in self._padded(frames).seconds],
+                frames_indices=[round(seconds * 1000) for seconds in self._fitted(frames).seconds],
                 height=frames.pixels.shape[2],
                 width=frames.pixels.shape[3],
             )
             for frames in sets
         ]
-        return {"do_sample_frames": False, "video_metadata": metadata}
+        options = {"do_sample_frames": False, "video_metadata": metadata}
+        if self._weaves:  # these ignore the metadata, and would assume a rate
+            times = sets[0].seconds
+            options["fps"] = (len(times) - 1) / (times[-1] - times[0]) if times[-1] > times[0] else 1.0
+        return options
 
 
-def made_up_frames(count: int, height: int, width: int) -> FrameSet:
-    """The same noise in every frame, for checks that need a picture but no clip."""
-    noise = torch.randint(256, (1, 3, height, width), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
-    return FrameSet(noise.repeat(count, 1, 1, 1), tuple(map(float, range(count))), float(count))
+def _places(tokens: list[int], wanted: set[Any], what: str) -> list[int]:
+    if not (places := [at for at, token in enumerate(tokens) if token in wanted]):
+        raise ValueError(f"the prompt has no tokens for its {what}")
+    return places

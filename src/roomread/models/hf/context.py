@@ -1,13 +1,20 @@
-"""Whether requests fit a model's context, told before any clip is decoded."""
+"""Whether requests fit a model, told before any clip is decoded."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import torch
 
 from roomread.errors import NotAtHand, one_line
-from roomread.media import plan_frames, text_of
-from roomread.models.hf.chat import Chat, made_up_frames
-from roomread.request import Frames, Request, Video
+from roomread.media import plan_audio, plan_frames, text_of
+from roomread.models.hf.chat import Chat
+from roomread.models.hf.content import Content, is_soundtrack, made_up_frames, made_up_sound
+from roomread.models.hf.prompt import is_sound
+from roomread.request import Audio, Frames, Request, Speech, Video
+
+# Brisk speech, with its times.
+_SPOKEN_EACH_SECOND = " and so on, then"
 
 
 @dataclass(frozen=True)
@@ -15,13 +22,23 @@ class _Shape:
     frames: int
     height: int
     width: int
+    stills: bool
+
+
+@dataclass(frozen=True)
+class _Sound:
+    seconds: float
+    is_soundtrack: bool
+
+
+Outline = list[str | _Shape | _Sound]
 
 
 def check_context(name: str, chat: Chat, limit: int | None, requests: Sequence[Request]) -> None:
-    for request, layout in _largest(chat, requests):
+    for request, outline in _largest(chat, requests):
         try:
-            tokens = _count(chat, layout, limit or math.inf) + request.decoding.max_tokens
-            dropped = chat.dropped_text(_content(layout, 2))
+            tokens = _count(chat, outline, limit or math.inf) + request.decoding.max_tokens
+            dropped, unheard = chat.dropped_text(_content(chat, outline, 2)), _unheard_seconds(chat, outline)
         except Exception as error:  # a processor raises what it likes
             raise NotAtHand(
                 f"{name} cannot take item {request.items[0]} ({one_line(error)}). "
@@ -32,8 +49,13 @@ def check_context(name: str, chat: Chat, limit: int | None, requests: Sequence[R
                 f"The chat template of {name} leaves out part of the prompt ({dropped[:40]!r}). "
                 "Give a --prompt that starts with {media}."
             )
+        if unheard:
+            raise NotAtHand(
+                f"{name} does not hear the end of item {request.items[0]}'s {unheard:g} s of sound. "
+                "Give --asr openai/whisper-small, or another model."
+            )
         if limit and tokens > limit:
-            frames = sum(piece.frames for piece in layout if isinstance(piece, _Shape))
+            frames = sum(piece.frames for piece in outline if isinstance(piece, _Shape))
             fitting = int(frames * (limit - request.decoding.max_tokens) / tokens * 0.95)
             remedy = f"Give --frames {fitting} or fewer" if fitting > 0 else "Shorten the prompt"
             raise NotAtHand(
@@ -42,43 +64,68 @@ def check_context(name: str, chat: Chat, limit: int | None, requests: Sequence[R
             )
 
 
-def _largest(chat: Chat, requests: Sequence[Request]) -> list[tuple[Request, list[str | _Shape]]]:
-    """The few requests that could be the longest: most frames, most pixels and most text."""
-    layouts = []
+def _outline(request: Request) -> Outline:
+    outline: Outline = []
+    for before, part in zip([None, *request.parts], request.parts, strict=False):
+        if isinstance(part, Video | Frames):
+            plan = plan_frames(part)
+            outline.append(_Shape(len(plan.indices), plan.height, plan.width, isinstance(part, Frames)))
+        elif isinstance(part, Audio):
+            start, end = plan_audio(part)
+            outline.append(_Sound(end - start, is_soundtrack(part, before)))
+        elif isinstance(part, Speech):
+            start, end = plan_audio(part)
+            outline.append(_SPOKEN_EACH_SECOND * math.ceil(end - start))
+        else:
+            outline.append(text_of(part))
+    return outline
+
+
+def _largest(chat: Chat, requests: Sequence[Request]) -> list[tuple[Request, Outline]]:
+    """The few requests that could be the longest: most frames, most pixels, most sound and most text."""
+    sized = []
     for request in requests:
-        layout: list[str | _Shape] = []
-        for part in request.parts:
-            if isinstance(part, Video | Frames):
-                plan = plan_frames(part)
-                layout.append(_Shape(len(plan.indices), plan.height, plan.width))
-            else:
-                layout.append(text_of(part))
-        shapes = [piece for piece in layout if isinstance(piece, _Shape)]
+        outline = _outline(request)
+        shapes = [piece for piece in outline if isinstance(piece, _Shape)]
         frames, pixels = sum(s.frames for s in shapes), sum(s.frames * s.height * s.width for s in shapes)
-        text = len(chat.tokenizer.tokenize("".join(piece for piece in layout if isinstance(piece, str))))
-        layouts.append((request, layout, [(frames, text), (pixels, text), (text, frames)]))
-    chosen = {max(range(len(layouts)), key=lambda at: layouts[at][2][by]) for by in range(3) if layouts}
-    return [layouts[at][:2] for at in sorted(chosen)]
+        sound = sum(piece.seconds for piece in outline if isinstance(piece, _Sound))
+        text = len(chat.tokenizer.tokenize("".join(piece for piece in outline if isinstance(piece, str))))
+        sized.append((request, outline, [(frames, text), (pixels, text), (sound, frames, text), (text, frames)]))
+    chosen = {max(range(len(sized)), key=lambda at: sized[at][2][by]) for by in range(4) if sized}
+    return [sized[at][:2] for at in sorted(chosen)]
 
 
-def _content(layout: list[str | _Shape], most_frames: int) -> list:
+def _content(chat: Chat, outline: Outline, most_frames: int) -> Content:
     return [
-        made_up_frames(min(piece.frames, most_frames), piece.height, piece.width)
+        made_up_frames(min(piece.frames, most_frames), piece.height, piece.width, stills=piece.stills)
         if isinstance(piece, _Shape)
+        else made_up_sound(piece.seconds, chat.sample_rate, is_soundtrack=piece.is_soundtrack)
+        if isinstance(piece, _Sound)
         else piece
-        for piece in layout
+        for piece in outline
     ]
 
 
-def _count(chat: Chat, layout: list[str | _Shape], limit: float) -> int:
+def _unheard_seconds(chat: Chat, outline: Outline) -> float | None:
+    """The length of a sound whose end makes no difference to what the model is given."""
+    seconds = max((piece.seconds for piece in outline if isinstance(piece, _Sound)), default=0)
+    if not seconds:
+        return None
+    noise = made_up_sound(seconds, chat.sample_rate)
+    hushed = replace(noise, samples=noise.samples.copy())
+    hushed.samples[-chat.sample_rate // 4 :] = 0
+    first, second = (chat.encode([sound, "?"]).inputs for sound in (noise, hushed))
+    return seconds if all(torch.equal(first[name], second[name]) for name in first if is_sound(name)) else None
+
+
+def _count(chat: Chat, outline: Outline, limit: float) -> int:
     """Tokens, extrapolated from two and four frames, since preprocessing hundreds takes gigabytes."""
-    shapes = [piece for piece in layout if isinstance(piece, _Shape)]
-    longest = max((shape.frames for shape in shapes), default=0)
-    few = len(chat.encode(_content(layout, 4)).tokens)
-    if longest <= 4:
+    shapes = [piece for piece in outline if isinstance(piece, _Shape)]
+    few = len(chat.encode(_content(chat, outline, 4)).tokens)
+    if not (unshown := sum(max(0, shape.frames - 4) for shape in shapes)):
         return few
-    fewer = len(chat.encode(_content(layout, 2)).tokens)
-    estimate = math.ceil(few + (few - fewer) / 2 * (longest - 4))
+    fewer = len(chat.encode(_content(chat, outline, 2)).tokens)
+    estimate = math.ceil(few + (few - fewer) / sum(min(4, s.frames) - min(2, s.frames) for s in shapes) * unshown)
     return estimate if estimate <= limit else estimate - _saved_by_shrinking(chat, shapes)
 
 
@@ -89,7 +136,7 @@ def _saved_by_shrinking(chat: Chat, shapes: list[_Shape]) -> int:
         sizes = [[frames, shape.height, shape.width]]
         return int(chat.processor._get_num_multimodal_tokens(video_sizes=sizes)["num_video_tokens"][0])
 
-    if chat.frames_as != "video":
+    if chat.frames_as != "video" or any(shape.stills for shape in shapes):
         return 0
     try:
         return sum(max(0, tokens(4, shape) * shape.frames // 4 - tokens(shape.frames, shape)) for shape in shapes)

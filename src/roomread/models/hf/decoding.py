@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from transformers import GenerationConfig, LogitsProcessorList
 
-from roomread.models.hf.chat import Prompt
+from roomread.models.hf.prompt import Prompt
 from roomread.request import Request
 
 

@@ -1,6 +1,8 @@
 """Choosing a device and a dtype."""
 
+import ctypes
 import gc
+import sys
 
 import torch
 
@@ -53,8 +55,15 @@ def is_out_of_memory(error: BaseException) -> bool:
     )
 
 
+def return_free_memory() -> None:
+    """glibc keeps freed blocks, and a process would grow over its first clips as they fragment."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None:
+        trim(0)
+
+
 def release_memory() -> None:
     gc.collect()
+    return_free_memory()
     if torch.cuda.is_initialized():
         torch.cuda.empty_cache()
     if torch.backends.mps.is_available():

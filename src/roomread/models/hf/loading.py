@@ -32,6 +32,8 @@ class Arguments:
     frames_as: str = "auto"
     #: The most questions that are answered together.
     batch_size: int = 32
+    #: The most clips that are answered together, where each has one question. 0 is 8 on CUDA, and 1 elsewhere.
+    clips_at_once: int = 0
 
     @classmethod
     def parse(cls, given: Mapping[str, Any], only: tuple[str, ...] = ()) -> "Arguments":
@@ -92,6 +94,7 @@ class Loader:
         try:
             model, report = self._auto_class().from_pretrained(
                 self.base.folder,
+                config=self.config,
                 dtype=dtype,
                 device_map=placement,
                 attn_implementation=self.arguments.attn_implementation,
@@ -153,4 +156,5 @@ def _read_config(checkpoint: Checkpoint, trust_remote_code: bool) -> Any:
         config = AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=trust_remote_code)
     except Exception as error:
         raise load_error(checkpoint.name, "configuration", error) from None
-    return config
+    # An omni checkpoint also holds a talker, which only makes speech. Its thinker loads from the same files.
+    return getattr(config, "thinker_config", config)

@@ -4,16 +4,19 @@ The questions share a single sequence. A 4-D mask lets each see the prefix and i
 positions that it would have on its own, so the prefix is never copied.
 """
 
+import contextlib
 import inspect
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
 from transformers import DynamicCache
 
-from roomread.models.hf.chat import Prompt
 from roomread.models.hf.decoding import Answer, on_device
+from roomread.models.hf.features import Features
+from roomread.models.hf.prompt import Prompt, is_per_token
 
 _PREFIX = -1
 # Prefilling after a cached start needs a full mask, which a short start does not pay for.
@@ -25,30 +28,53 @@ def common_length(sequences: Sequence[Sequence[int]]) -> int:
 
 
 class PrefixCache:
-    """Holds the last prefix, and apart from it the last clip's vision features. Both go by content."""
+    """Holds the last prefix, and apart from it the vision features. Both go by content."""
 
     def __init__(self, model: Any) -> None:
         self._model = model
         self._takes = set(inspect.signature(model.forward).parameters)
-        self.clear()
-
-    def clear(self) -> None:
-        self._cache = DynamicCache(config=self._model.config)
-        self._held: Prompt | None = None
-        self._features: tuple[str | None, dict[str, Any]] = (None, {})
+        self.features = Features(model)
+        self._cache = DynamicCache(config=model.config)
+        self._tokens: list[int] = []
+        #: The start, end and key of each piece of media in the cache.
+        self._media: set[tuple[int, int, str]] = set()
 
     def answer(self, answers: Sequence[Answer]) -> Iterator[Answer]:
         """Answer prompts that are the same up to the end of their media. Yields each as it finishes."""
         prompts = [answer.prompt for answer in answers]
         # Every question keeps at least one token, from which its first logits come.
         shared = common_length([prompt.tokens[:-1] for prompt in prompts])
-        try:
+        with self._emptied_on_error():
             positions = [self._positions(prompt) for prompt in prompts]
             self._prefill(prompts[0], positions[0], shared)
-            yield from self._decode(answers, positions, shared)
+            yield from self._decode(answers, positions, [shared] * len(answers), torch.full((shared,), _PREFIX))
             self._keep(shared)
+
+    def answer_apart(self, answers: Iterable[Answer]) -> Iterator[Answer]:
+        """Answer prompts about different clips. Each is prefilled alone, and all are decoded together."""
+        started, positions, layers = [], [], []
+        with self._emptied_on_error():
+            for answer in answers:
+                positions.append(self._positions(answer.prompt))
+                self._prefill(answer.prompt, positions[-1], len(answer.prompt.tokens) - 1)
+                layers.append([(layer.keys, layer.values) for layer in self._cache.layers])
+                answer.prompt = replace(answer.prompt, inputs={}, segments=())  # its pixels are done with
+                started.append(answer)
+            self._keep(0)
+            for number, pairs in enumerate(zip(*layers, strict=True)):
+                self._cache.update(*(torch.cat(each, dim=-2) for each in zip(*pairs, strict=True)), number)
+            layers.clear()
+            lengths = [len(answer.prompt.tokens) - 1 for answer in started]
+            yield from self._decode(started, positions, lengths, torch.repeat_interleave(torch.tensor(lengths)))
+            self._keep(0)
+
+    @contextlib.contextmanager
+    def _emptied_on_error(self) -> Iterator[None]:
+        try:
+            yield
         except BaseException:
-            self.clear()  # Some layers may have taken tokens that others have not.
+            self._keep(0)  # Some layers may have taken tokens that others have not.
+            self.features.clear()
             raise
 
     def _positions(self, prompt: Prompt) -> torch.Tensor:
@@ -61,13 +87,12 @@ class PrefixCache:
 
     def _reusable(self, prompt: Prompt, shared: int) -> int:
         """How many of the cached tokens this prompt starts with, media content included."""
-        held = self._held
-        if held is None:
-            return 0
-        same = min(common_length([held.tokens, prompt.tokens]), self._cache.get_seq_length(), shared)
-        # Media tokens are all alike whatever they stand for, and media is prefilled whole or not at all.
-        if held.media_key != prompt.media_key or same < prompt.media_span[1]:
-            same = min([same, *(p.media_span[0] for p in (held, prompt) if p.media_key)])
+        same = min(common_length([self._tokens, prompt.tokens]), self._cache.get_seq_length(), shared)
+        media = {(segment.start, segment.end, segment.key) for segment in prompt.segments}
+        same = min([same, *(start for start, _, _ in media ^ self._media)])
+        # From the last to the first, since a soundtrack lies within its video.
+        for start, end, _ in sorted(media, reverse=True):
+            same = start if start < same < end else same
         return same if same >= shared * _WORTH_KEEPING_SHARE else 0
 
     def _keep(self, length: int) -> None:
@@ -80,29 +105,22 @@ class PrefixCache:
     def _prefill(self, prompt: Prompt, positions: torch.Tensor, shared: int) -> None:
         start = self._reusable(prompt, shared)
         self._keep(start)
-        self._held = prompt
+        self._tokens, self._media = prompt.tokens, {(s.start, s.end, s.key) for s in prompt.segments}
         if start == shared:
             return
-        has_media = start < prompt.media_span[1]
-        inputs: dict[str, Any] = {"position_ids": positions[..., start:shared]}
-        for name, value in prompt.inputs.items():
-            if name == "input_ids" or name.endswith("token_type_ids"):
-                inputs[name] = value[:, start:shared]
-            elif has_media and name != "attention_mask":
-                inputs[name] = value
-        seen_key, features = self._features
-        if has_media and features and seen_key == prompt.media_key:
-            inputs = {name: value for name, value in inputs.items() if not name.startswith("pixel_")}
-            inputs["mm_encoder_outputs"] = dict(features)
-        output = self._forward(inputs, logits_at=[shared - start - 1])
-        if has_media and "mm_encoder_outputs" in self._takes:
-            found = {kind: getattr(output, f"{kind}_outputs", None) for kind in ("image", "video")}
-            self._features = (prompt.media_key, {kind: f for kind, f in found.items() if f is not None})
+        inputs = {name: value[:, start:shared] for name, value in prompt.inputs.items() if is_per_token(name)}
+        inputs.pop("attention_mask", None)
+        inputs |= self.features.inputs_for([segment for segment in prompt.segments if segment.start >= start])
+        self._forward({**inputs, "position_ids": positions[..., start:shared]}, logits_at=[shared - start - 1])
 
-    def _decode(self, answers: Sequence[Answer], positions: list[torch.Tensor], shared: int) -> Iterator[Answer]:
-        owners = torch.full((shared,), _PREFIX)
+    def _decode(
+        self, answers: Sequence[Answer], positions: list[torch.Tensor], cached: list[int], owners: torch.Tensor
+    ) -> Iterator[Answer]:
+        """`cached` is how much of each prompt the cache holds, and `owners` whose each cached token is."""
         # For each unfinished question: the tokens that go in next, and their positions.
-        due = {i: (answer.prompt.tokens[shared:], positions[i][..., shared:]) for i, answer in enumerate(answers)}
+        due = {
+            i: (answer.prompt.tokens[cached[i] :], positions[i][..., cached[i] :]) for i, answer in enumerate(answers)
+        }
         while due:
             lengths = torch.tensor([len(tokens) for tokens, _ in due.values()])
             asking = torch.tensor(list(due)).repeat_interleave(lengths)
@@ -131,6 +149,7 @@ class PrefixCache:
         inputs = {**on_device(self._model, inputs), "cache": self._cache, "use_cache": True}
         if "logits_to_keep" in self._takes:
             return self._model(**inputs, logits_to_keep=torch.tensor(logits_at))
-        output = self._model(**inputs)
-        output.logits = output.logits[:, logits_at]
-        return output
+        # Logits for a whole prefix would take gigabytes.
+        head = self._model.get_output_embeddings()
+        with head.register_forward_pre_hook(lambda _, states: (states[0][:, logits_at],)):
+            return self._model(**inputs)

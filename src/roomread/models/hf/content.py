@@ -1,0 +1,103 @@
+"""A request's parts as decoded media, each piece with a key that stands for its content."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from roomread.io import digest, file_digest
+from roomread.media import FrameSet, plan_audio, plan_frames, read_audio, text_of
+from roomread.media.video import decode
+from roomread.request import Audio, Frames, Part, Speech, Video
+
+
+@dataclass(frozen=True)
+class Seen:
+    frames: FrameSet
+    #: One for each frame.
+    keys: tuple[str, ...]
+    #: Whether the frames are pictures of their own, rather than a video.
+    stills: bool
+
+
+@dataclass(frozen=True)
+class Heard:
+    samples: NDArray[np.float32]
+    key: str
+    #: Whether it belongs to the video just before it.
+    is_soundtrack: bool = False
+
+
+Content = Sequence[str | Seen | Heard]
+
+
+class Recent:
+    """Values by key, of which only those used since the last `forget_unused` stay."""
+
+    def __init__(self) -> None:
+        self._earlier: dict[Any, Any] = {}
+        self._used: dict[Any, Any] = {}
+
+    def __contains__(self, key: Any) -> bool:
+        return key in self._used or key in self._earlier
+
+    def get(self, key: Any, make: Callable[[], Any]) -> Any:
+        if key not in self._used:
+            self._used[key] = self._earlier.pop(key) if key in self._earlier else make()
+        return self._used[key]
+
+    def forget_unused(self) -> None:
+        self._earlier, self._used = self._used, {}
+
+
+def read_content(parts: Sequence[Part], sample_rate: int, kept: Recent) -> Content:
+    """Decodes only what is not in `kept`."""
+    content: list[str | Seen | Heard] = []
+    for before, part in zip([None, *parts], parts, strict=False):
+        if isinstance(part, Video | Frames):
+            content.append(_seen(part, kept))
+        elif isinstance(part, Audio):
+            key = digest(["audio", file_digest(part.path), plan_audio(part)])
+            samples = kept.get(key, lambda part=part: read_audio(part, sample_rate))  # type: ignore[misc]
+            content.append(Heard(samples, key, is_soundtrack(part, before)))
+        elif isinstance(part, Speech):
+            raise TypeError("speech must be transcribed before a model is asked")
+        else:
+            content.append(text_of(part))
+    return content
+
+
+def is_soundtrack(part: Audio, before: Part | None) -> bool:
+    return isinstance(before, Video) and part == Audio(before.path, before.start_seconds, before.end_seconds)
+
+
+def _seen(part: Video | Frames, kept: Recent) -> Seen:
+    plan, file = plan_frames(part), file_digest(part.path)
+    keys = tuple(digest([file, index, plan.height, plan.width]) for index in plan.indices)
+
+    def assemble() -> FrameSet:
+        new = {key: index for key, index in zip(keys, plan.indices, strict=True) if key not in kept}
+        if new:
+            for key, frame in zip(new, decode(part.path, list(new.values()), plan.height, plan.width), strict=True):
+                kept.get(key, frame.clone)
+        return FrameSet(torch.stack([kept.get(key, list) for key in keys]), plan.seconds, plan.duration_seconds)
+
+    return Seen(kept.get(digest([file, asdict(plan)]), assemble), keys, isinstance(part, Frames))
+
+
+def made_up_frames(count: int, height: int, width: int, *, stills: bool = False) -> Seen:
+    """Noise, for checks that need a picture but no clip. More frames start with the same ones."""
+    frames = [
+        torch.randint(256, (3, height, width), dtype=torch.uint8, generator=torch.Generator().manual_seed(number))
+        for number in range(count)
+    ]
+    keys = tuple(f"noise {number} {height} {width}" for number in range(count))
+    return Seen(FrameSet(torch.stack(frames), tuple(map(float, range(count))), float(count)), keys, stills)
+
+
+def made_up_sound(seconds: float, sample_rate: int, *, is_soundtrack: bool = False) -> Heard:
+    noise = np.random.default_rng(0).uniform(-0.1, 0.1, max(1, round(seconds * sample_rate)))
+    return Heard(noise.astype(np.float32), f"noise {seconds}", is_soundtrack)
