@@ -152,3 +152,28 @@ def hub(tmp_path, monkeypatch):
     yield server
     server.shutdown()
     server.server_close()
+
+
+@pytest.fixture
+def asked(tmp_path):
+    """Runs a task afresh. Gives the requests that it made, by key, and its results."""
+    import roomread
+
+    def run(task, data, reply="A", **options):
+        requests = {}
+
+        def model(request):
+            requests[request.key] = request
+            return reply(request) if callable(reply) else reply
+
+        shutil.rmtree(tmp_path / "run", ignore_errors=True)
+        return requests, roomread.run(task, data=data, model=model, out=tmp_path / "run", **options)
+
+    return run
+
+
+@pytest.fixture(autouse=True)
+def no_dataset_from_the_hub(request, monkeypatch):
+    """A dataset's default is its Hub id, and a test may reach only the stand-in."""
+    if "hub" not in request.fixturenames:
+        monkeypatch.setattr("huggingface_hub.HfApi.dataset_info", lambda *args, **kwargs: pytest.fail("asked the Hub"))

@@ -15,8 +15,8 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new, 1))
 
 
-def plain_load(folder, tmp_path):
-    return datasets.load_dataset(str(folder), cache_dir=str(tmp_path / "cache"))
+def plain_load(folder, tmp_path, config=None):
+    return datasets.load_dataset(str(folder), config, cache_dir=str(tmp_path / "cache"))
 
 
 def test_mimeqa_rows(mime):

@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from roomread.analysis.intervals import jackknife_interval, share_interval
+from roomread.analysis.intervals import jackknife_interval, leave_one_out, share_interval
+
+
+def jackknife(statistic, clusters, contents=None, **options):
+    without = [value for _, value in leave_one_out(statistic, clusters, contents)]
+    return jackknife_interval(statistic(np.arange(len(clusters))), without, **options)
 
 
 @pytest.mark.parametrize(("correct", "n"), [(0, 10), (3, 10), (250, 806), (40, 40)])
@@ -23,13 +28,32 @@ def test_copies_of_a_question_add_no_certainty():
 def test_the_jackknife_of_a_mean_is_the_t_interval():
     values = np.random.default_rng(0).normal(size=12)
     expected = stats.ttest_1samp(values, 0).confidence_interval()
-    assert jackknife_interval(lambda at: values[at].mean(), range(12)) == pytest.approx(tuple(expected))
+    assert jackknife(lambda at: values[at].mean(), range(12)) == pytest.approx(tuple(expected))
+
+
+def test_clips_that_are_alike_are_left_out_once_and_exactly():
+    values, calls = np.random.default_rng(1).integers(0, 4, 900), []
+    interval = jackknife(lambda at: calls.append(1) or values[at].mean(), range(900), values.tolist())
+    assert interval == pytest.approx(tuple(stats.ttest_1samp(values, 0).confidence_interval()))
+    assert len(calls) == 5
+
+
+def test_thousands_of_clips_are_left_out_in_blocks():
+    values = np.random.default_rng(2).normal(size=3000)
+    low, high = stats.ttest_1samp(values, 0).confidence_interval()
+    assert jackknife(lambda at: values[at].mean(), range(3000)) == pytest.approx((low, high), abs=(high - low) * 0.05)
+
+
+def test_a_correlations_interval_is_near_fishers():
+    x, noise = np.random.default_rng(3).normal(size=(2, 400))
+    interval = jackknife(lambda at: np.corrcoef(x[at], (x + noise / 2)[at])[0, 1], range(400), is_correlation=True)
+    assert interval == pytest.approx(tuple(stats.pearsonr(x, x + noise / 2).confidence_interval()), abs=0.004)
 
 
 def test_four_clips_give_no_interval():
     clips = np.repeat(range(4), 10)
     assert share_interval([0, 1] * 20, clips) == (None, None)
-    assert jackknife_interval(lambda at: float(at.mean()), clips) == (None, None)
+    assert jackknife(lambda at: float(at.mean()), clips) == (None, None)
 
 
 @pytest.mark.parametrize("accuracy", [0.02, 0.1, 0.3, 0.5, 0.9])

@@ -8,23 +8,6 @@ from roomread import InputError, Text, Video
 from roomread.tasks import registry
 
 
-@pytest.fixture
-def asked(tmp_path):
-    """The requests that a run makes, by key, and its results."""
-
-    def run(task, data, reply="A", **options):
-        requests = {}
-
-        def model(request):
-            requests[request.key] = request
-            return reply
-
-        shutil.rmtree(tmp_path / "run", ignore_errors=True)
-        return requests, roomread.run(task, data=data, model=model, out=tmp_path / "run", **options)
-
-    return run
-
-
 def test_mimeqa_shows_the_whole_video_and_times_only_local_questions(asked, mime):
     (mime / "file_mapping.json").write_text('{"0001.mp4": "The Rope"}')
     requests, _ = asked("mimeqa", mime)

@@ -14,8 +14,9 @@ Args:
     predictions: the chosen label of each item, such as "B" or 1, or None where none was chosen.
     references: the correct label of each item.
     labels: optional; all the labels. Macro-F1 then averages over these, and any other is refused.
+    consistent: optional; for each item, whether its speaker is the one on screen.
 Returns:
-    accuracy and macro_f1, as fractions.
+    accuracy and macro_f1, as fractions; with `consistent`, consistency_gap too.
 """
 
 
@@ -26,29 +27,39 @@ class ChoiceAccuracy(evaluate.Metric):
             citation="",
             inputs_description=_INPUTS,
             features=datasets.Features(
-                {"predictions": datasets.Value("string"), "references": datasets.Value("string")}
+                {name: datasets.Value("string") for name in ("predictions", "references", "consistent")}
             ),
         )
 
-    def add(self, *, prediction: Any = None, reference: Any = None) -> None:
-        """Add one item."""
-        self.add_batch(predictions=[prediction], references=[reference])
+    def compute(self, *, predictions: Any = None, references: Any = None, **kwargs: Any) -> Any:
+        """Compute the metric. `consistent` is optional."""
+        return super().compute(predictions=predictions, references=references, **{"consistent": None, **kwargs})
 
-    def add_batch(self, *, predictions: Sequence[Any], references: Sequence[Any]) -> None:
+    def add(self, *, prediction: Any = None, reference: Any = None, consistent: bool | None = None) -> None:
+        """Add one item."""
+        self.add_batch(predictions=[prediction], references=[reference], consistent=[consistent])
+
+    def add_batch(self, *, predictions: Sequence[Any], references: Sequence[Any], consistent: Any = None) -> None:
         """Add several items."""
-        if len(predictions) != len(references):
-            raise ValueError(f"There are {len(predictions)} predictions and {len(references)} references.")
+        consistent = [None] * len(predictions) if consistent is None else consistent
+        batch = {"predictions": predictions, "references": references, "consistent": consistent}
+        for name, values in batch.items():
+            if len(values) != len(predictions):
+                raise ValueError(f"There are {len(predictions)} predictions and {len(values)} {name}.")
         # A string column rejects a leading None, so a missing label travels as "".
-        super().add_batch(predictions=list(map(_label, predictions)), references=list(map(_label, references)))
+        super().add_batch(**{name: list(map(_label, values)) for name, values in batch.items()})
 
     def _compute(
-        self, predictions: list[str], references: list[str], labels: Sequence[Any] | None = None
-    ) -> dict[str, float]:
+        self, predictions: list[str], references: list[str], consistent: list[str], labels: Sequence[Any] | None = None
+    ) -> dict[str, float | None]:
         if not references or "" in references:
             raise ValueError("Give at least one item, and a reference for every item.")
         allowed = None if labels is None else list(map(_label, labels))
         _refuse_other_than_labels(predictions, references, allowed)
-        return compute([prediction or None for prediction in predictions], references, allowed)
+        if any(consistent) and not set(consistent) <= {"True", "False", "1", "0"}:
+            raise ValueError("consistent= needs True or False for every item.")
+        flags = [flag in ("True", "1") for flag in consistent] if any(consistent) else None
+        return compute([prediction or None for prediction in predictions], references, allowed, flags)
 
 
 def _label(value: Any) -> str:

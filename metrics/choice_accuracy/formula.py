@@ -1,21 +1,27 @@
 """Accuracy and macro-F1 over option labels. A missing prediction is None."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 Labels = Sequence[str | None]
 
-BOUNDS = {"macro_f1": (0.0, 1.0)}
+BOUNDS = {"macro_f1": (0.0, 1.0), "consistency_gap": (-1.0, 1.0)}
 
 
-def item_scores(predictions: Labels, references: Labels) -> dict[str, list[float]]:
+def item_scores(predictions: Labels, references: Labels, **others: Any) -> dict[str, list[float]]:
     """Each item's part in the figures that are shares of items."""
     pairs = zip(predictions, references, strict=True)
     return {"accuracy": [float(chosen is not None and chosen == correct) for chosen, correct in pairs]}
 
 
-def compute(predictions: Labels, references: Labels, labels: Sequence[str] | None = None) -> dict[str, float]:
+def compute(
+    predictions: Labels,
+    references: Labels,
+    labels: Sequence[str] | None = None,
+    consistent: Sequence[bool] | None = None,
+) -> dict[str, float | None]:
     """A missing prediction is a false negative for its reference, and nobody's false positive."""
     hits = np.array(item_scores(predictions, references)["accuracy"], dtype=bool)
     chosen, correct = np.array(predictions, dtype=object), np.array(references, dtype=object)
@@ -23,4 +29,9 @@ def compute(predictions: Labels, references: Labels, labels: Sequence[str] | Non
     for label in labels or sorted(filter(None, {*predictions, *references})):
         uses = np.sum(chosen == label) + np.sum(correct == label)
         f1.append(2 * np.sum(hits & (correct == label)) / uses if uses else 0.0)
-    return {"accuracy": float(hits.mean()), "macro_f1": float(np.mean(f1))}
+    figures: dict[str, float | None] = {"accuracy": float(hits.mean()), "macro_f1": float(np.mean(f1))}
+    if consistent is not None:
+        seen = np.array(consistent, dtype=bool)
+        has_both = seen.any() and not seen.all()
+        figures["consistency_gap"] = float(hits[seen].mean() - hits[~seen].mean()) if has_both else None
+    return figures

@@ -39,6 +39,11 @@ Question: {question}
 Reference answer: {reference}
 Candidate answer: {candidate}
 Correct:"""
+OPTIONAL_FIELDS = ("question",)
+#: The replies whose likelihoods a local judge gives, and the verdict that each stands for.
+CHOICES = {"Yes": True, "No": False}
+#: A case on which a judge is tried before any work.
+TRIAL = {"question": "What does she hold?", "reference": "An umbrella.", "candidate": "An umbrella."}
 
 _WORDS = {
     **dict.fromkeys(("yes", "true", "correct", "pass", "1", "1.0", "是"), True),

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from roomread.request import Audio, Decoding, Frames, Reply, Request, Sampling, Speech, Text, Transcript, Video
     from roomread.runs.rescoring import score
     from roomread.runs.running import run
-    from roomread.tasks import Task, parse_option
+    from roomread.tasks import Task, parse_decision, parse_option
 
 __all__ = [
     "Audio",
@@ -34,6 +34,7 @@ __all__ = [
     "build",
     "load_dataset",
     "load_metric",
+    "parse_decision",
     "parse_option",
     "read_audio",
     "read_frames",

@@ -3,23 +3,28 @@
 from pathlib import Path
 from typing import Any
 
-from roomread.errors import ClipError, InputError, unknown
+from roomread.errors import ClipError, InputError
 from roomread.hub.build import write_dataset
-from roomread.hub.sources import Source
-from roomread.tasks.locations import dataset_name, open_source
-from roomread.tasks.registry import all_tasks
+from roomread.tasks.locations import check_holds, open_dataset
 
 
 def load_dataset(
-    name: str, data: str | Path | None = None, *, split: str | None = None, media: str | Path | None = None
+    name: str,
+    data: str | Path | None = None,
+    *,
+    config: str | None = None,
+    split: str | None = None,
+    media: str | Path | None = None,
 ) -> Any:
     """A `datasets.DatasetDict`, or with `split` a `Dataset`, from official files, a built dataset or a Hub id.
 
-    Beside the card's columns, `path` is each row's clip where that is in a folder, and None otherwise.
+    `config` picks among a dataset's kinds of rows, which its card lists. Beside the card's columns, `path` is each
+    row's clip where that is in a folder, and None otherwise.
     """
     import datasets
 
-    source = _open(name, data, media)
+    source = open_dataset(name, data, media).of(config)
+    check_holds(source, name)
     features = datasets.Features({**source.builder.FEATURES, "path": datasets.Value("string")})
 
     def path(row: dict[str, Any], split: str) -> str | None:
@@ -47,11 +52,4 @@ def build(
     """Write a folder that plain `datasets.load_dataset` opens. Returns each split's rows and clips."""
     if media is not None and not with_media:
         raise InputError("--media has no effect with --no-media. Leave one out.")
-    return write_dataset(_open(name, data, media), Path(out).expanduser(), with_media=with_media)
-
-
-def _open(name: str, data: str | Path | None, media: str | Path | None) -> Source:
-    tasks = {dataset_name(task): task for task in all_tasks().values()}
-    if name not in tasks:
-        raise InputError(unknown("dataset", name, tasks))
-    return open_source(tasks[name], data, media)
+    return write_dataset(open_dataset(name, data, media), Path(out).expanduser(), with_media=with_media)

@@ -30,7 +30,7 @@ def _attempt(name: str, check: Callable[[], str], remedy: str) -> dict[str, Any]
 
 def _torch() -> str:
     import torch
-    import torchvision  # type: ignore[import-untyped]
+    import torchvision
 
     return f"{torch.__version__}, with torchvision {torchvision.__version__}"
 

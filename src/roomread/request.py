@@ -23,6 +23,8 @@ class Sampling:
     max_pixels: int = 512 * 512
     #: Of all frames together.
     total_pixels: int | None = None
+    #: The share of each frame's height that is cut off at the bottom, where subtitles are burnt in.
+    crop_bottom: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Text:
 
 @dataclass(frozen=True)
 class Video:
-    """The pictures of a half-open span; no end means the end of the clip."""
+    """The pictures of a half-open span; no end means the end of the clip. A model is told times from its start."""
 
     input: ClassVar[str] = "video"
     path: Path
@@ -43,22 +45,27 @@ class Video:
 
 @dataclass(frozen=True)
 class Frames:
-    """The frames on screen at the given seconds. Each is shown as a picture of its own, after its time."""
+    """The frames on screen at the given seconds, each as a picture of its own. An image file has one, at 0."""
 
     input: ClassVar[str] = "video"
     path: Path
     seconds: tuple[float, ...]
     max_pixels: int = Sampling.max_pixels
+    crop_bottom: float = 0.0
+    #: Whether a model is told each one's time.
+    timed: bool = True
 
 
 @dataclass(frozen=True)
 class Transcript:
-    """The subtitles that lie within a span."""
+    """The subtitles that lie within a span, or all of a `.txt` file that has no times."""
 
     input: ClassVar[str] = "transcript"
     path: Path
     start_seconds: float = 0.0
     end_seconds: float | None = None
+    #: Whole words to hide, each with what stands in for it.
+    redacted: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -79,6 +86,7 @@ class Speech:
     path: Path
     start_seconds: float = 0.0
     end_seconds: float | None = None
+    redacted: tuple[tuple[str, str], ...] = ()
 
 
 Part = Text | Video | Frames | Audio | Transcript | Speech

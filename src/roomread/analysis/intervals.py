@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,10 @@ from scipy.special import stdtrit
 
 Interval = tuple[float, float] | tuple[None, None]
 
+T = TypeVar("T")
+
 MIN_CLUSTERS = 5
+_MOST_REPLICATES = 500
 
 
 def share_interval(scores: Sequence[float], clusters: Sequence[Hashable]) -> Interval:
@@ -27,21 +31,52 @@ def share_interval(scores: Sequence[float], clusters: Sequence[Hashable]) -> Int
     return (0.0 if share == 0 else centre - half), (1.0 if share == 1 else centre + half)
 
 
-def jackknife_interval(
-    statistic: Callable[[NDArray[np.intp]], float | None],
-    clusters: Sequence[Hashable],
-    bounds: tuple[float, float] = (-math.inf, math.inf),
-) -> Interval:
-    """Leave one cluster out at a time. `statistic` is given the positions of the items to use."""
+def leave_one_out(
+    statistic: Callable[[NDArray[np.intp]], T], clusters: Sequence[Hashable], contents: Sequence[Hashable] | None = None
+) -> list[tuple[NDArray[np.intp], T]]:
+    """Each cluster's positions, and `statistic` of all the other positions.
+
+    `contents` stands for each item's values: clusters that are alike give the same result, so one is worked out.
+    Beyond 500 different clusters, several are left out at a time, which keeps the cost in step with the items.
+    """
     codes, count = _number(clusters)
-    if count < MIN_CLUSTERS:
+    members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1]) if count else []
+    kinds: list[Hashable] = [tuple(at if contents is None else (contents[i] for i in at)) for at in members]
+    if len(set(kinds)) > _MOST_REPLICATES:
+        members = [np.flatnonzero(codes % _MOST_REPLICATES == block) for block in range(_MOST_REPLICATES)]
+        kinds = list(range(_MOST_REPLICATES))
+    everything = np.arange(len(codes))
+    results = {
+        kind: statistic(np.delete(everything, at)) for kind, at in dict(zip(kinds, members, strict=True)).items()
+    }
+    return [(at, results[kind]) for kind, at in zip(kinds, members, strict=True)]
+
+
+def jackknife_error(without: Sequence[float | None]) -> float | None:
+    """The standard error, from a statistic's values with each cluster left out."""
+    values = np.array(without, dtype=float)
+    if len(values) < MIN_CLUSTERS or not np.isfinite(values).all():
+        return None
+    # With no spread beyond rounding, an interval would claim certainty.
+    return None if np.ptp(values) < 1e-12 else math.sqrt((len(values) - 1) * float(np.var(values)))
+
+
+def jackknife_interval(
+    value: float,
+    without: Sequence[float | None],
+    bounds: tuple[float, float] = (-math.inf, math.inf),
+    *,
+    is_correlation: bool = False,
+) -> Interval:
+    """With t on one less than the number of clusters; for a correlation, on Fisher's z."""
+    if is_correlation:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            centre, *others = np.arctanh(np.array([value, *without], dtype=float)).tolist()
+        low, high = jackknife_interval(centre, others)
+        return (None, None) if low is None or high is None else (math.tanh(low), math.tanh(high))
+    if (error := jackknife_error(without)) is None or not math.isfinite(value):
         return None, None
-    value = statistic(np.arange(len(codes)))
-    without = np.array([statistic(np.flatnonzero(codes != code)) for code in range(count)], dtype=float)
-    # With no spread at all, the interval would claim certainty.
-    if value is None or np.isnan(without).any() or np.ptp(without) == 0:
-        return None, None
-    half = _t(count) * math.sqrt((count - 1) * float(np.var(without)))
+    half = _t(len(without)) * error
     return max(bounds[0], value - half), min(bounds[1], value + half)
 
 

@@ -76,14 +76,15 @@ def _demo(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("task", metavar="TASK", help="a task from `roomread list`, or all")
+    parser.add_argument("task", metavar="TASK", help="a task from `roomread list`, a benchmark, or all")
     parser.add_argument("--model", required=True, metavar="SPEC", help=f"baseline:NAME, {_SPEC}")
     parser.add_argument("--out", required=True, metavar="RUN", help="the run's folder")
     data = _data_options(parser)
     data.add_argument("--media", action=_Places, metavar="DIR", help="the clips' folder, if apart from the data")
     data.add_argument("--limit", type=int, metavar="N", help="take only the first N items")
     asking = parser.add_argument_group("asking")
-    asking.add_argument("--inputs", metavar="LIST", help="video, transcript, both with a comma, or none")
+    asking.add_argument("--inputs", metavar="LIST", help="any of video,audio,transcript; or none")
+    asking.add_argument("--asr", metavar="MODEL", help="a Whisper model, whose transcript stands in for the sound")
     rate = asking.add_mutually_exclusive_group()
     rate.add_argument("--frames", type=int, metavar="N", help="frames a clip, spread evenly")
     rate.add_argument("--fps", type=float, metavar="F", help="frames a second, up to the max_frames setting")
@@ -100,14 +101,14 @@ def _run(parser: argparse.ArgumentParser) -> None:
 
 def _score(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("target", metavar="RUN_OR_TASK", help="a run's folder, or a task with --predictions")
-    parser.add_argument("--predictions", metavar="FILE", help="a table of id and reply, or MimeQA's result CSV")
+    parser.add_argument("--predictions", metavar="FILE", help="a table of id and reply, or an official result file")
     parser.add_argument("--out", metavar="RUN", help="keep the predictions and their verdicts as a run")
     _data_options(parser)
     _scoring_options(parser, protocol=None)
 
 
 def _build(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="DATASET", help="mimeqa, social_iq or intentqa")
+    parser.add_argument("name", metavar="DATASET", help="mimeqa, social_iq, intentqa or socialomni")
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder to write")
     parser.add_argument("--data", metavar="SOURCE", help="the official files: a folder or a Hub id")
     parser.add_argument("--media", metavar="DIR", help="the clips' folder, if apart from the data")

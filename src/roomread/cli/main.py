@@ -62,8 +62,7 @@ def _only_results_on_stdout() -> Iterator[None]:
 def _demo(**options: Any) -> Document:
     from roomread.demo import run_demo
 
-    results, folder = run_demo(**options)
-    return {**results, "folder": str(folder)}
+    return run_demo(**options)
 
 
 def _list() -> Document:

@@ -1,12 +1,10 @@
 """Results as text for a terminal."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
 
+from roomread.cli.scores import heading, profile, remarks, scores
+from roomread.cli.text import Document, table
 from roomread.demo import REAL_BENCHMARK
-
-Document = Mapping[str, Any]
 
 
 def harmless(text: str) -> str:
@@ -14,28 +12,31 @@ def harmless(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)
 
 
-def table(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-
-    def line(row: Sequence[str]) -> str:
-        cells = (c.ljust(w) if at < left else c.rjust(w) for at, (c, w) in enumerate(zip(row, widths, strict=True)))
-        return "  ".join(cells).rstrip()
-
-    return list(map(line, rows))
-
-
 def results(document: Document) -> str:
     if "tasks" not in document:
-        return "\n".join(_dry_run(document) if document.get("dry_run") else _scores(document))
-    skipped = [f"Skipped {task}: {reason}" for task, reason in document.get("skipped", {}).items()]
-    return "\n\n".join([*map(results, document["tasks"].values()), *skipped])
+        return "\n".join(_dry_run(document) if document.get("dry_run") else scores(document))
+    skipped = [
+        f"Skipped {task}: {reason.removeprefix(f'{task}: ')}" for task, reason in document.get("skipped", {}).items()
+    ]
+    return "\n\n".join([*map(results, document["tasks"].values()), *profile(document["tasks"]), *skipped])
 
 
 def demo(document: Document) -> str:
+    turns = document["turn_taking"]
+    rows = [(f"  {run['model']}", _first_yes(run["metrics"], turns["due_seconds"])) for run in turns["runs"]]
+    question = f"A generated conversation, asked each second. {turns['target'].capitalize()} is due to speak"
     return (
-        f"{results(document)}\n\nThe generated clips, replies and verdicts are in {document['folder']}\n"
+        "\n".join([results(document), "", f"{question} at {turns['due_seconds']} s:", *table(rows, left=2)])
+        + f"\n\nThe generated clips, replies and verdicts are in {document['folder']}\n"
         f"To run the real benchmark:\n  {REAL_BENCHMARK}"
     )
+
+
+def _first_yes(metrics: Document, due_seconds: float) -> str:
+    outcome = next((name for name, figure in metrics.items() if figure["value"] == 1), None)
+    if (offset := metrics["mean_offset_seconds"]["value"]) is not None:
+        return f"first says yes at {due_seconds + offset:g} s: {str(outcome).replace('_', ' ')}"
+    return "never says yes" if outcome == "no_response" else "replies with neither yes nor no"
 
 
 def tasks(document: Document) -> str:
@@ -70,48 +71,13 @@ def built(document: Document) -> str:
     return "\n".join([*lines, "", f"Open it with datasets.load_dataset({document['out']!r})"])
 
 
-def _heading(document: Document) -> list[str]:
-    rows = [("task", f"{document['task']} ({document['protocol']} protocol)"), ("model", document["model"])]
-    return [*table([*rows, *(("judge", judge) for judge in document["judges"])], left=2), ""]
-
-
-def _remarks(document: Document) -> list[str]:
-    departures = [f"  - {departure}" for departure in document["departures"]]
-    return [*document["notes"], *(["Departures from the paper:", *departures] if departures else [])]
-
-
-def _percent(value: float | None) -> str:
-    return "-" if value is None else f"{100 * value:.1f}"
-
-
-def _scores(document: Document) -> list[str]:
-    names = list(document["metrics"])
-    sections = [("overall", document["metrics"])]
-    for grouping, groups in document["groups"].items():
-        sections += [(f"{grouping}: {name}", figures) for name, figures in groups.items()]
-    sections += [(f"judge: {row['judge']}", row) for row in document["tables"].get("judges", ())]
-    rows = [["", "n", *(cell for name in names for cell in (f"{name} %", "95% interval"))]]
-    unbounded = False
-    for label, figures in sections:
-        rows.append([label, str(figures[names[0]]["n"])])
-        for figure in (figures[name] for name in names):
-            bounds = "-" if figure["low"] is None else f"{_percent(figure['low'])} to {_percent(figure['high'])}"
-            rows[-1] += [_percent(figure["value"]), bounds]
-        unbounded |= figures[names[0]]["value"] is not None and figures[names[0]]["low"] is None
-    counts = document["counts"]
-    states = ", ".join(f"{count} {state}" for state, count in counts.items() if count and state != "items")
-    marks = [" The run is incomplete."] * (not document["complete"]) + [" The run is partial."] * document["partial"]
-    summary = [f"{counts['items']} items on {document['clusters']} clips: {states}.{''.join(marks)}"]
-    summary += ["An interval needs five clips or more."] * unbounded
-    return [*_heading(document), *table(rows), "", *summary, *_remarks(document)]
-
-
 def _dry_run(document: Document) -> list[str]:
     lines = [
-        *_heading(document),
+        *heading(document),
         f"{document['items']} items: {document['done']} done, {document['unavailable']} unavailable.",
-        f"To ask: {document['requests']} requests on {document['clips']} clips, with {document['frames']} frames.",
+        f"To ask: {document['requests']} requests on {document['clips']} clips, with {document['frames']} frames "
+        f"and {document['sound_seconds']:g} s of sound.",
     ]
     if document["example"]:
         lines += ["", "The first request:", *(f"  | {line}" for line in document["example"].split("\n"))]
-    return [*lines, "", *_remarks(document), "Nothing was asked or written."]
+    return [*lines, "", *remarks(document), "Nothing was asked or written."]

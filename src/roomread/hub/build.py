@@ -1,56 +1,70 @@
 """Writing a dataset as a folder that plain `datasets.load_dataset` opens."""
 
 import json
+import os
 import shutil
 import tempfile
-from pathlib import Path
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from roomread.errors import ClipError, InputError
 from roomread.hub.sources import FORMAT, MANIFEST, Source
 from roomread.io import read_json, read_text
+from roomread.media.stills import is_still
 
 # `datasets` takes a folder for video only by these suffixes. WebM is Matroska, and decoders go by content.
 _KNOWN_SUFFIXES = (".mp4", ".mkv", ".avi", ".mpeg", ".mov")
 
 
+@dataclass
+class _Split:
+    source: Source
+    name: str
+    rows: list[dict[str, Any]]
+    #: Each copied clip's file, by `video_id`.
+    clips: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def folder(self) -> str:
+        return self.source.built_name(self.name)
+
+
 def write_dataset(source: Source, out: Path, *, with_media: bool) -> dict[str, Any]:
     """Build beside `out` and move into place, so that a failure leaves nothing half written."""
-    splits = {split: source.rows(split) for split in source.splits or source.builder.ANNOTATIONS}
+    configs = map(source.of, source.builders)
+    splits = [_Split(config, name, rows) for config in configs for name in config.splits if (rows := config.rows(name))]
     _check_destination(source, out)
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}-") as scratch:
         draft = Path(scratch, "new")
-        clips = {
-            split: _copy_media(source, split, rows, draft / split) if with_media else {}
-            for split, rows in splits.items()
-        }
-        has_media = any(clips.values())
-        tables = {split: f"{split}/{'metadata' if has_media else 'data'}.parquet" for split in splits}
-        for split, rows in splits.items():
-            _write_rows(source, rows, clips[split] if has_media else None, draft / tables[split])
+        copies: dict[Path, Path] = {}
+        for split in splits if with_media else ():
+            _copy_media(split, draft / split.folder, copies)
+        # One repository cannot mix media folders and plain tables, and `datasets` tells them apart by their files.
+        has_video = all(any(not is_still(Path(name)) for name in split.clips.values()) for split in splits)
+        tables = {split.folder: f"{split.folder}/{'metadata' if has_video else 'data'}.parquet" for split in splits}
+        for split in splits:
+            _write_rows(split, draft / tables[split.folder], has_video=has_video)
         manifest = {"format": FORMAT, "dataset": source.folder.name, "splits": tables}
         if source.declared_kind:
             manifest["kind"] = source.declared_kind
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
-        patterns = {split: f"{split}/*" if has_media else table for split, table in tables.items()}
+        patterns = {folder: f"{folder}/**" if has_video else table for folder, table in tables.items()}
         (draft / "README.md").write_text(_card(source, patterns, splits), encoding="utf-8")
         if out.exists():
             out.rename(Path(scratch, "old"))
         draft.rename(out)
-    return {
-        "format": FORMAT,
-        "dataset": source.folder.name,
-        "out": str(out),
-        "splits": {
-            split: {
-                "rows": len(rows),
-                "clips": len({row["video_id"] for row in rows}),
-                "clips_copied": len(clips[split]),
-            }
-            for split, rows in splits.items()
-        },
+    counts = {
+        split.folder: {
+            "rows": len(split.rows),
+            "clips": len({row["video_id"] for row in split.rows}),
+            "clips_copied": len(split.clips),
+        }
+        for split in splits
     }
+    return {"format": FORMAT, "dataset": source.folder.name, "out": str(out), "splits": counts}
 
 
 def _check_destination(source: Source, out: Path) -> None:
@@ -58,7 +72,7 @@ def _check_destination(source: Source, out: Path) -> None:
     if not out.exists() or (out.is_dir() and not any(out.iterdir())):
         return
     manifest = read_json(out / MANIFEST) if (out / MANIFEST).is_file() else {}
-    ours = {MANIFEST, "README.md", *manifest.get("splits", ())}
+    ours = {MANIFEST, "README.md", *(folder.partition("/")[0] for folder in manifest.get("splits", ()))}
     if (
         manifest.get("dataset") != source.folder.name
         or "splits" not in manifest
@@ -68,45 +82,65 @@ def _check_destination(source: Source, out: Path) -> None:
         raise InputError(f"{out} holds files that a build would overwrite. Give a new or empty --out.")
 
 
-def _copy_media(source: Source, split: str, rows: list[dict[str, Any]], folder: Path) -> dict[str, str]:
-    """Copy what is there, once for each clip. Gives each copied clip's name."""
-    folder.mkdir(parents=True)
-    names = {}
-    for video_id, row in {row["video_id"]: row for row in rows}.items():
-        for kind in ("video", "transcript") if source.builder.TRANSCRIPT_FOLDERS else ("video",):
+def _copy_media(split: _Split, folder: Path, copies: dict[Path, Path]) -> None:
+    """Copy what is there, once for each clip. `copies` holds the first copy of each file, which others link to."""
+    clips = {row["video_id"]: row for row in split.rows}
+    files = {video_id: PurePosixPath(row["file"] or "") for video_id, row in clips.items()}
+    namesakes = Counter(file.stem for file in set(files.values()))
+    for video_id, row in clips.items():
+        for kind in ("video", "transcript") if split.source.builder.TRANSCRIPT_FOLDERS else ("video",):
             try:
-                path = source.fetch(kind, row, split)
+                path = split.source.fetch(kind, row, split.name)
             except ClipError:
                 continue
             suffix = path.suffix.lower()
-            if kind == "video":
-                suffix = suffix if suffix in _KNOWN_SUFFIXES else ".mkv" if suffix == ".webm" else ".mp4"
-                names[video_id] = path.stem + suffix
-            shutil.copyfile(path, folder / (path.stem + suffix))
-    return names
+            if kind == "video" and suffix not in _KNOWN_SUFFIXES and not is_still(path):
+                suffix = ".mkv" if suffix == ".webm" else ".mp4"
+            parent = files[video_id].parent if namesakes[files[video_id].stem] > 1 else PurePosixPath()
+            if parent.is_absolute() or ".." in parent.parts:
+                raise InputError(f"{row['file']} lies outside the data and shares its name with another. Rename it.")
+            name = str(parent / (path.stem + suffix))
+            split.clips |= {video_id: name} if kind == "video" else {}
+            _copy(path, folder / name, copies)
 
 
-def _write_rows(source: Source, rows: list[dict[str, Any]], clips: dict[str, str] | None, path: Path) -> None:
+def _copy(path: Path, target: Path, copies: dict[Path, Path]) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if target.exists():
+        return
+    try:
+        os.link(copies[path], target)
+    except (KeyError, OSError):
+        copies[path] = Path(shutil.copyfile(path, target))
+
+
+def _write_rows(split: _Split, path: Path, *, has_video: bool) -> None:
     import pyarrow as pa
     import pyarrow.parquet
 
-    table = pa.Table.from_pylist(rows, schema=source.builder.FEATURES.arrow_schema)
-    if clips is not None:
-        names = pa.array([clips.get(row["video_id"]) for row in rows], pa.string())
-        table = table.append_column("file_name", names).replace_schema_metadata(None)
+    table = pa.Table.from_pylist(split.rows, schema=split.source.builder.FEATURES.arrow_schema)
+    if has_video:
+        names = [split.clips.get(row["video_id"]) for row in split.rows]
+        videos = pa.array([None if name is None or is_still(Path(name)) else name for name in names], pa.string())
+        table = table.append_column("file_name", videos).replace_schema_metadata(None)
     path.parent.mkdir(parents=True, exist_ok=True)
     pyarrow.parquet.write_table(table, path)
 
 
-def _card(source: Source, patterns: dict[str, str], splits: dict[str, list[dict[str, Any]]]) -> str:
+def _card(source: Source, patterns: dict[str, str], splits: list[_Split]) -> str:
     import yaml
 
     script_card = source.folder / "README.md"
     text = read_text(script_card) if script_card.is_file() else f"# {source.folder.name}\n"
     _, header, body = text.split("---\n", 2) if text.startswith("---\n") else ("", "{}", text)
-    files = [{"split": split, "path": pattern} for split, pattern in patterns.items()]
-    metadata = {**yaml.safe_load(header), "configs": [{"config_name": "default", "data_files": files}]}
+    files: dict[str, list[dict[str, str]]] = {}
+    for split in splits:
+        files.setdefault(split.source.builder.CONFIG, []).append({"split": split.name, "path": patterns[split.folder]})
+    configs: list[dict[str, Any]] = [{"config_name": name, "data_files": each} for name, each in files.items()]
+    if len(source.builders) > 1:
+        configs[0]["default"] = True
     sizes = ", ".join(
-        f"{len(rows)} {split} rows ({source.kind(split, len(rows))} data)" for split, rows in splits.items()
+        f"{len(split.rows)} {split.folder} rows ({split.source.kind(split.name, split.rows)} data)" for split in splits
     )
-    return f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---\n\n> This copy holds {sizes}.\n{body}"
+    metadata = yaml.safe_dump({**yaml.safe_load(header), "configs": configs}, sort_keys=False)
+    return f"---\n{metadata}---\n\n> This copy holds {sizes}.\n{body}"

@@ -1,6 +1,8 @@
 """A dataset's rows and media, from official files or from a built dataset."""
 
+import copy
 import inspect
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
@@ -20,6 +22,8 @@ _VIDEO_SUFFIXES = (".mp4", ".webm", ".mkv", ".mov", ".avi", ".m4v", ".mpeg", ".M
 
 
 class Source:
+    """One config of a dataset: the first, unless it is named."""
+
     def __init__(
         self, dataset: str | Path, data: str | Path, media: str | Path | None = None, revision: str | None = None
     ) -> None:
@@ -30,22 +34,35 @@ class Source:
             if not Path(media).expanduser().is_dir():
                 raise InputError(f"--media {media}: no such folder. Give the folder that holds the clips.")
             self._stores.insert(0, Folder(Path(media).expanduser()))
-        self.builder = _builder_in(self.folder)
+        self.builders = _builders_in(self.folder)
+        self.builder = next(iter(self.builders.values()))
         self._manifest = self._read_manifest()
+
+    def of(self, config: str | None) -> "Source":
+        if config is None:
+            return self
+        if config not in self.builders:
+            raise InputError(f"{self.folder.name}: {unknown('config', config, self.builders)}")
+        other = copy.copy(self)
+        other.builder = self.builders[config]
+        return other
 
     @property
     def splits(self) -> list[str]:
         """The splits whose annotations are there."""
         return [split for split in self.builder.ANNOTATIONS if self._annotations(split)]
 
-    def kind(self, split: str, rows: int) -> str:
-        """`benchmark` if the split has its published size, else `custom`, unless the source says otherwise."""
-        published = self.builder.PUBLISHED_ROWS.get(split) == rows
-        return self.declared_kind or ("benchmark" if published else "custom")
+    def kind(self, split: str, rows: Sequence[Mapping[str, Any]]) -> str:
+        """What the script takes the rows for, unless the source says otherwise."""
+        return self.declared_kind or self.builder.kind(split, rows)
 
     @property
     def declared_kind(self) -> str | None:
         return self._manifest.get("kind")
+
+    def built_name(self, split: str) -> str:
+        """The folder of a split in a built dataset."""
+        return split if len(self.builders) == 1 else f"{self.builder.CONFIG}/{split}"
 
     def rows(self, split: str) -> list[dict[str, Any]]:
         if split not in self.builder.ANNOTATIONS:
@@ -57,37 +74,38 @@ class Source:
             raise NotAtHand(f"{self.store.location}: no {split} split of {self.folder.name} ({expected}).{others}")
         if "splits" in self._manifest:
             return self._built_rows(self.store.fetch(name))
-        return self.builder.read_split(self._find, split) or []
+        return self.builder.read_split(self.find, split) or []
 
     def locate(self, kind: str, row: Mapping[str, Any], split: str) -> tuple[Store, str]:
         """Where a row's `video` or `transcript` lies. Nothing is downloaded."""
-        file = PurePosixPath(row["file"])
         folders: Sequence[str] = self.builder.VIDEO_FOLDERS
-        suffixes: Sequence[str] = (file.suffix, *_VIDEO_SUFFIXES)
+        suffixes: Sequence[str] = _VIDEO_SUFFIXES
         if kind == "transcript":
             folders, suffixes = (*self.builder.TRANSCRIPT_FOLDERS, *folders), (".vtt", ".srt")
+        files = self.builder.files(kind, row)
+        if not files:
+            raise ClipError(f"The data names no {kind} for {row['video_id']}.")
         beside = PurePosixPath(self._annotations(split) or "").parent
-        for store in self._stores:
-            for name in _places(file, beside, folders, suffixes):
+        for file, store in itertools.product(files, self._stores):
+            for name in _places(file, beside, folders, (file.suffix, *suffixes)):
                 if store.has(name):
                     return store, name
-        wanted = file.with_suffix(suffixes[0])
-        raise ClipError(f"{wanted} is not in {' or '.join(store.location for store in self._stores)}.")
+        raise ClipError(f"{files[0]} is not in {' or '.join(store.location for store in self._stores)}.")
 
     def fetch(self, kind: str, row: Mapping[str, Any], split: str) -> Path:
         store, name = self.locate(kind, row, split)
         return store.fetch(name)
 
-    def _find(self, name: str) -> Path | None:
+    def find(self, name: str) -> Path | None:
         return self.store.fetch(name) if self.store.has(name) else None
 
     def _annotations(self, split: str) -> str | None:
         if "splits" in self._manifest:
-            return self._manifest["splits"].get(split)
+            return self._manifest["splits"].get(self.built_name(split))
         return next(filter(self.store.has, self.builder.ANNOTATIONS[split]), None)
 
     def _read_manifest(self) -> dict[str, Any]:
-        path = self._find(MANIFEST)
+        path = self.find(MANIFEST)
         manifest = read_json(path) if path else {}
         if not isinstance(manifest, dict) or manifest.get("format", FORMAT) != FORMAT:
             raise InputError(f"{path}: not in format {FORMAT}. Upgrade roomread, or build the dataset again.")
@@ -113,12 +131,13 @@ def _places(
             yield str(PurePosixPath(folder, file.stem + suffix))
 
 
-def _builder_in(folder: Path) -> type["LayoutBuilder"]:
+def _builders_in(folder: Path) -> dict[str, type["LayoutBuilder"]]:
     from roomread.io.builder import LayoutBuilder
 
     script = folder / f"{folder.name}.py"
-    if script.is_file():
-        for _, found in inspect.getmembers(import_file(script), inspect.isclass):
-            if issubclass(found, LayoutBuilder) and found is not LayoutBuilder:
-                return found
-    raise InputError(f"{script}: no dataset script. It must define a roomread.io.builder.LayoutBuilder.")
+    names = vars(import_file(script)) if script.is_file() else {}
+    classes = [found for name, found in names.items() if inspect.isclass(found) and not name.startswith("_")]
+    builders = {each.CONFIG: each for each in classes if issubclass(each, LayoutBuilder) and each is not LayoutBuilder}
+    if not builders:
+        raise InputError(f"{script}: no dataset script. It must define a roomread.io.builder.LayoutBuilder.")
+    return builders

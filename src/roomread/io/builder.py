@@ -1,6 +1,6 @@
 """The base of every dataset script. It is not imported with `roomread.io`, since `datasets` is slow to load."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, ClassVar
 
@@ -17,9 +17,11 @@ class LayoutBuilder(datasets.GeneratorBasedBuilder):
     """A `datasets` builder over a benchmark's official files.
 
     Every row has `id`, `video_id` and `file` (its clip, relative to the source). Paths below are relative to
-    the source too, and tried in order.
+    the source too, and tried in order. A script with several kinds of rows has a builder for each `CONFIG`; the
+    first is the default.
     """
 
+    CONFIG: ClassVar[str] = "default"
     FEATURES: ClassVar[datasets.Features]
     #: Where each split's annotation file may lie.
     ANNOTATIONS: ClassVar[Mapping[str, tuple[str, ...]]]
@@ -27,8 +29,20 @@ class LayoutBuilder(datasets.GeneratorBasedBuilder):
     SIDE_FILES: ClassVar[tuple[str, ...]] = ()
     VIDEO_FOLDERS: ClassVar[tuple[str, ...]] = ("videos", "video")
     TRANSCRIPT_FOLDERS: ClassVar[tuple[str, ...]] = ()
-    #: The published number of rows, which tells the benchmark from other data in its layout.
-    PUBLISHED_ROWS: ClassVar[Mapping[str, int]] = {}
+    #: The published numbers of rows, which tell the benchmark from other data in its layout.
+    PUBLISHED_ROWS: ClassVar[Mapping[str, int | tuple[int, ...]]] = {}
+
+    @classmethod
+    def kind(cls, split: str, rows: Sequence[Mapping[str, Any]]) -> str:
+        """`benchmark`, `custom`, `example` or `substitute`."""
+        sizes = cls.PUBLISHED_ROWS.get(split, ())
+        return "benchmark" if len(rows) in ((sizes,) if isinstance(sizes, int) else sizes) else "custom"
+
+    @classmethod
+    def files(cls, kind: str, row: Mapping[str, Any]) -> list[PurePosixPath]:
+        """The files that can serve as a row's `video` or `transcript`, the best first."""
+        file = PurePosixPath(row["file"] or "")
+        return [] if not file.name else [file if kind == "video" else file.with_suffix(".vtt")]
 
     @classmethod
     def read(cls, annotations: Path, side_files: Mapping[str, Path]) -> Iterator[dict[str, Any]]:
@@ -92,3 +106,10 @@ def option_index(row: Row, column: str, count: int) -> int:
         return int(whole_number(text))
 
     return row.parse(column, parse)
+
+
+def unique_id(row: Row, item: str, places: dict[str, str]) -> str:
+    """An id that `places` does not hold yet, and then does."""
+    if places.setdefault(item, row.place) != row.place:
+        raise row.error(f"the id {item!r} is repeated from {places[item]}. Give each item its own.")
+    return item

@@ -8,7 +8,7 @@ import json
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +21,8 @@ Line = tuple[int, list[str]]
 _DELIMITERS = ",\t;|"
 _HEADER_WITHIN_ROWS = 30
 _MAX_CELL_CHARACTERS = 10_000_000
+_RECORD_LISTS = ("records", "results", "data")
+_NESTED_LEVELS = 3
 
 
 def plain_name(name: str) -> str:
@@ -48,6 +50,8 @@ class Row:
 
     place: str
     cells: Mapping[str, str | None]
+    #: The cells of the columns that were not asked for, by header. A nested JSON key is written `outer.inner`.
+    others: Mapping[str, str | None] = field(default_factory=dict)
 
     def get(self, column: str) -> str:
         return (self.cells.get(column) or "").strip()
@@ -64,6 +68,10 @@ class Row:
             return parser(value)
         except ValueError as error:
             raise self.error(f"cannot read {column} {value!r}: {error}.") from None
+
+    def about(self, item: str) -> "Row":
+        """The same row, whose errors name its item too."""
+        return replace(self, place=f"{self.place} (item {item})")
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.place}: {message}")
@@ -159,6 +167,7 @@ def _from_grids(path: Path, grids: Iterator[tuple[str, Iterator[Line]]], layouts
 
 def _grid_rows(place: str, header: list[str], found: dict[str, str], lines: Iterator[Line]) -> Iterator[Row]:
     positions = {name: header.index(title) for name, title in found.items()}
+    others = {title.strip(): at for at, title in enumerate(header) if title.strip() and at not in positions.values()}
     width = max(index for index, title in enumerate(header) if title.strip()) + 1
     for number, cells in lines:
         if cells == header:
@@ -169,7 +178,8 @@ def _grid_rows(place: str, header: list[str], found: dict[str, str], lines: Iter
                 "Put quotes around text that holds the delimiter."
             )
         cells += [""] * (width - len(cells))
-        yield Row(f"{place} {number}", {name: cells[index] for name, index in positions.items()})
+        wanted = {name: cells[index] for name, index in positions.items()}
+        yield Row(f"{place} {number}", wanted, {title: cells[index] for title, index in others.items()})
 
 
 def _delimited(path: Path, text: str) -> Iterator[tuple[str, Iterator[Line]]]:
@@ -216,8 +226,9 @@ def _json_records(path: Path, text: str) -> list[tuple[str, Any]]:
         return [(f"{path}, line {number}", parse_json(line, path, number)) for number, line in lines]
     document = parse_json(text, path)
     if isinstance(document, dict):
-        lists = [v for v in document.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-        document = lists[0] if len(lists) == 1 else [document]
+        lists = {k: v for k, v in document.items() if isinstance(v, list) and v and isinstance(v[0], dict)}
+        named = [lists[key] for key in _RECORD_LISTS if key in lists] or list(lists.values())
+        document = named[0] if len(named) == 1 else [document]
     records = document if isinstance(document, list) else [document]
     return [(f"{path}, record {number}", record) for number, record in enumerate(records, 1)]
 
@@ -228,6 +239,7 @@ def _from_records(path: Path, records: list[tuple[str, Any]], layouts: Sequence[
             raise InputError(
                 f"{place}: {str(record)[:60]!r} is not a record. Write an object with the keys {_names(layouts[0])}."
             )
+    records = [(place, dict(_flattened(record))) for place, record in records]
     keys = list(dict.fromkeys(key for _, record in records for key in record))
     found = _match(keys, layouts)
     if found is None:
@@ -237,5 +249,17 @@ def _from_records(path: Path, records: list[tuple[str, Any]], layouts: Sequence[
     def cell(record: dict[str, Any], name: str) -> str | None:
         return _cell_text(next((record[key] for key in spellings[name] if key in record), None))
 
-    rows = [Row(place, {name: cell(record, name) for name in found}) for place, record in records]
+    taken = {key for spelt in spellings.values() for key in spelt}
+
+    def others(record: dict[str, Any]) -> dict[str, str | None]:
+        return {k: _cell_text(v) for k, v in record.items() if k not in taken and not isinstance(v, dict)}
+
+    rows = [Row(place, {name: cell(record, name) for name in found}, others(record)) for place, record in records]
     return Table(frozenset(found), rows)
+
+
+def _flattened(record: dict[str, Any], prefix: str = "", levels: int = _NESTED_LEVELS) -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        yield prefix + key, value
+        if isinstance(value, dict) and levels > 1:
+            yield from _flattened(value, f"{prefix}{key}.", levels - 1)

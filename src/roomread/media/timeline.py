@@ -10,6 +10,7 @@ from pathlib import Path
 from roomread.errors import ClipError, one_line
 from roomread.io.digests import file_version
 from roomread.media.codec import torchcodec
+from roomread.media.stills import is_still, open_still
 
 # A download that broke off still opens; its header gives it away.
 _TRUNCATED_BELOW_SHARE = 0.98
@@ -63,6 +64,9 @@ def as_clip_error(path: Path) -> Iterator[None]:
 # Large enough for a whole benchmark, whose clips are all checked before any is watched.
 @functools.lru_cache(maxsize=4096)
 def _scan(path: Path, version: tuple[int, ...]) -> Timeline:
+    if is_still(path):
+        picture = open_still(path)
+        return Timeline(path, 0.0, (0.0,), 1.0, picture.height, picture.width, has_sound=False)
     decoders = torchcodec().decoders
     (stream,) = decoders.Demuxer(path).streams
     header, index = stream.metadata, stream.scan()

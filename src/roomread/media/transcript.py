@@ -1,26 +1,51 @@
 """Transcripts by time."""
 
+import re
 from collections.abc import Iterable
 
 from roomread.errors import ClipError, InputError
-from roomread.io import Cue, clock, read_subtitles
+from roomread.io import Cue, clock, read_subtitles, read_text
 from roomread.request import Text, Transcript
 
 
 def text_of(part: Text | Transcript) -> str:
-    """A part's words. A transcript has a timed line for each cue."""
+    """A part's words. A transcript has a line for each cue, with its time from the span's start."""
     if isinstance(part, Text):
         return part.text
     try:
+        if part.path.suffix.lower() == ".txt" and "-->" not in (text := read_text(part.path).strip()):
+            if not text:
+                raise ClipError(f"{part.path} is empty.")
+            return redact(f"{text}\n", part.redacted)
         cues = read_subtitles(part.path)
     except InputError as error:
         raise ClipError(str(error)) from None
     # A cue that runs past the end holds words from after it.
     end = float("inf") if part.end_seconds is None else part.end_seconds
-    return timed_lines(cue for cue in cues if part.start_seconds < cue.end_seconds <= end)
+    within = (cue for cue in cues if part.start_seconds < cue.end_seconds <= end)
+    return redact(timed_lines(within, part.start_seconds), part.redacted)
 
 
-def timed_lines(cues: Iterable[Cue]) -> str:
-    return "".join(
-        f"[{clock(cue.start_seconds)}] {cue.speaker + ': ' if cue.speaker else ''}{cue.text}\n" for cue in cues
-    )
+def timed_lines(cues: Iterable[Cue], origin_seconds: float = 0.0) -> str:
+    def line(cue: Cue) -> str:
+        speaker = f"{cue.speaker}: " if cue.speaker else ""
+        return f"[{clock(max(0, cue.start_seconds - origin_seconds))}] {speaker}{cue.text}\n"
+
+    return "".join(map(line, cues))
+
+
+def redact(text: str, words: Iterable[tuple[str, str]]) -> str:
+    """Replace whole words, in any case, with their plurals and with either kind of apostrophe."""
+    ordered = sorted(words, key=lambda pair: len(pair[0]), reverse=True)
+    if not ordered:
+        return text
+
+    def pattern(word: str) -> str:
+        spelt = r"\s+".join(map(re.escape, word.replace("’", "'").split())).replace("'", "['’]")
+        # Chinese sets no spaces between words.
+        if re.search(r"[\u3040-\u9fff]", word):
+            return f"({spelt})"
+        return rf"(?<![^\W_])({spelt}(?:e?s)?)(?![^\W_])" if word[-1].isalpha() else rf"(?<![^\W_])({spelt})"
+
+    either = re.compile("|".join(pattern(word) for word, _ in ordered), re.IGNORECASE)
+    return either.sub(lambda match: ordered[(match.lastindex or 1) - 1][1], text)

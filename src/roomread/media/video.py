@@ -1,5 +1,6 @@
 """Frames by time: upright, at their displayed aspect, resized while decoding."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from roomread.media import sampler
 from roomread.media.codec import torchcodec
+from roomread.media.stills import is_still, open_still
 from roomread.media.timeline import as_clip_error, timeline_of
 from roomread.request import Frames, Video
 
@@ -26,6 +28,8 @@ class FramePlan:
     duration_seconds: float
     height: int
     width: int
+    #: The rows that are cut off below `height`.
+    cropped_rows: int = 0
 
 
 @dataclass(frozen=True)
@@ -50,25 +54,40 @@ def plan_frames(part: Video | Frames) -> FramePlan:
             timeline.check_within(seconds)
         indices = [sampler.frame_at(times, seconds) for seconds in part.seconds]
         # The clip's own length would tell a model how much is still to come.
-        duration, budget = max(part.seconds), float(part.max_pixels)
+        duration, budget, crop = max(part.seconds), float(part.max_pixels), part.crop_bottom
     else:
         start, end = timeline.span(part.start_seconds, part.end_seconds)
         duration, indices = end - start, sampler.sample(times, start, end, part.sampling)
         budget = min(part.sampling.max_pixels, (part.sampling.total_pixels or float("inf")) / len(indices))
-    size = sampler.fit(timeline.shown_height, timeline.shown_width, budget)
-    return FramePlan(tuple(indices), tuple(times[index] for index in indices), duration, *size)
+        crop = part.sampling.crop_bottom
+    height, width = sampler.fit(timeline.shown_height * (1 - crop), timeline.shown_width, budget)
+    cropped = math.ceil(height * crop / (1 - crop) - 1e-9)
+    return FramePlan(tuple(indices), tuple(times[index] for index in indices), duration, height, width, cropped)
 
 
 def read_frames(part: Video | Frames) -> FrameSet:
     """Decode a part's frames. Raises ClipError for a missing or broken clip."""
     plan = plan_frames(part)
-    return FrameSet(decode(part.path, plan.indices, plan.height, plan.width), plan.seconds, plan.duration_seconds)
+    return FrameSet(decode(part.path, plan.indices, plan), plan.seconds, plan.duration_seconds)
 
 
-def decode(path: Path, indices: Sequence[int], height: int, width: int) -> "torch.Tensor":
-    codec = torchcodec()
+def told_seconds(part: Video | Frames) -> tuple[float, ...]:
+    """The times that a model is told: a span reads the same as a clip that was cut to it."""
+    origin = part.start_seconds if isinstance(part, Video) else 0.0
+    return tuple(round(max(0.0, seconds - origin), 6) for seconds in plan_frames(part).seconds)
+
+
+def decode(path: Path, indices: Sequence[int], plan: FramePlan) -> "torch.Tensor":
+    """Some frames, at a plan's size."""
+    height = plan.height + plan.cropped_rows
     with as_clip_error(path):
-        decoder = codec.decoders.VideoDecoder(
-            path, seek_mode="exact", num_ffmpeg_threads=0, transforms=[codec.transforms.Resize((height, width))]
-        )
-        return decoder.get_frames_at(list(indices)).data
+        if is_still(path):
+            from torchvision.transforms.functional import pil_to_tensor
+
+            pixels = pil_to_tensor(open_still(path).resize((plan.width, height))).repeat(len(indices), 1, 1, 1)
+        else:
+            codec = torchcodec()
+            resize = codec.transforms.Resize((height, plan.width))
+            decoder = codec.decoders.VideoDecoder(path, seek_mode="exact", num_ffmpeg_threads=0, transforms=[resize])
+            pixels = decoder.get_frames_at(list(indices)).data
+    return pixels[:, :, : plan.height]

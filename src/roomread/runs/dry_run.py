@@ -2,18 +2,22 @@
 
 from typing import Any
 
-from roomread.media import plan_frames, text_of
-from roomread.request import Frames, Part, Video
-from roomread.runs.clips import Agenda
+from roomread.media import plan_audio, plan_frames, text_of
+from roomread.request import Audio, Frames, Part, Speech, Video
+from roomread.runs.clips import Agenda, due
 from roomread.runs.folder import FORMAT
 from roomread.tasks.configure import departures
 
 
 def describe(agenda: Agenda) -> dict[str, Any]:
     run, requests = agenda.run, agenda.requests
-    visuals = {part for request in requests for part in request.visuals}
+    parts = {part for request in requests for part in request.parts}
+    frames = {(p.path, index) for p in parts if isinstance(p, Video | Frames) for index in plan_frames(p).indices}
+    sounds = [plan_audio(part) for part in parts if isinstance(part, Audio | Speech)]
     waiting = sum(map(len, agenda.not_downloaded))
     notes = list(run.remarks)
+    if len(requests) > sum(len(due(run, clip)) for clip in agenda.clips):
+        notes.append("Some requests depend on earlier replies, so these are the most that can be asked.")
     if waiting:
         notes.append(
             f"{len(agenda.not_downloaded)} clips are on the Hub, and a dry run downloads none. "
@@ -33,7 +37,8 @@ def describe(agenda: Agenda) -> dict[str, Any]:
         "unavailable": len(reasons),
         "clips": len(agenda.clips) + len(agenda.not_downloaded),
         "requests": len(requests),
-        "frames": sum(len(plan_frames(part).indices) for part in visuals),
+        "frames": len(frames),
+        "sound_seconds": round(sum(end - start for start, end in sounds), 1),
         "example": "".join(map(_shown, requests[0].parts)) if requests else None,
         "departures": departures(run.task, run.config),
         "notes": notes,
@@ -41,6 +46,10 @@ def describe(agenda: Agenda) -> dict[str, Any]:
 
 
 def _shown(part: Part) -> str:
+    if isinstance(part, Audio | Speech):
+        start, end = plan_audio(part)
+        what = "sound" if isinstance(part, Audio) else "transcript of the sound"
+        return f"<{what} of {part.path.name}, from {start:.2f} s to {end:.2f} s>"
     if not isinstance(part, Video | Frames):
         return text_of(part)
     plan = plan_frames(part)

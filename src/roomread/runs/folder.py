@@ -5,7 +5,7 @@ import json
 import logging
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,11 @@ from filelock import FileLock, Timeout
 
 from roomread.errors import InputError
 from roomread.io import read_json
+from roomread.io.writing import csv_bytes
 
 FORMAT = 1
 RUN, ITEMS, REPLIES, VERDICTS, RESULTS = "run.json", "items.jsonl", "replies.jsonl", "verdicts.jsonl", "results.json"
+TRANSCRIPTS = "transcripts.jsonl"
 
 _LOCK = ".lock"
 _SYNC_EVERY_SECONDS = 1.0
@@ -24,6 +26,7 @@ _REQUIRED_KEYS = {
     ITEMS: {"id", "hash", "row"},
     REPLIES: {"request", "items", "status", "reply"},
     VERDICTS: {"judge", "rubric", "reply_hash", "verdict"},
+    TRANSCRIPTS: {"sound", "text"},
 }
 
 log = logging.getLogger(__name__)
@@ -60,7 +63,7 @@ class RunFolder:
         except OSError as error:
             raise InputError(f"{self.path}: cannot be written ({error.strerror}). Use another folder.") from None
         try:
-            for name in (REPLIES, VERDICTS):
+            for name in (REPLIES, VERDICTS, TRANSCRIPTS):
                 self._mend_tail(self.path / name)
             yield
         finally:
@@ -79,6 +82,9 @@ class RunFolder:
 
     def write_items(self, items: Iterable[Mapping[str, Any]]) -> None:
         self._replace(ITEMS, b"".join(map(_encode, items)))
+
+    def write_table(self, name: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        self._replace(name, csv_bytes(rows))
 
     def append(self, name: str, *records: Mapping[str, Any]) -> None:
         with (self.path / name).open("ab") as file:

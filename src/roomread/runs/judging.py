@@ -3,6 +3,8 @@
 import logging
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from types import ModuleType
 from typing import Any
 
 from roomread.errors import InputError
@@ -13,16 +15,15 @@ from roomread.modules import metric_file
 from roomread.request import Decoding, Reply, Request, Text
 from roomread.runs.folder import VERDICTS
 from roomread.runs.progress import progress
-from roomread.runs.state import Outcome, Run
+from roomread.runs.state import Run
+from roomread.tasks.base import Outcome
 from roomread.tasks.prompts import JUDGE
 
 log = logging.getLogger(__name__)
 
-_CHOICES = ("Yes", "No")
-# Below this, the judge was about to say something else, and the odds of yes to no mean nothing.
+# Below this, the judge was about to say something else, and the odds among the verdicts mean nothing.
 _LEAST_LIKELIHOOD = 0.01
 _BATCH = 32
-_TRIAL = {"question": "What does she hold?", "reference": "An umbrella.", "candidate": "An umbrella."}
 
 
 class Judge:
@@ -37,7 +38,7 @@ class Judge:
 
     def check(self, run: Run, *, try_it: bool) -> None:
         """Fail now rather than after hours of asking. A local judge is checked without being loaded."""
-        request = self._request(run, "trial", _TRIAL)
+        request = self._request(run, "trial", _rubric(run).TRIAL)
         self.model.check([request])
         if try_it and self.model.is_local:
             self.model.fetch()
@@ -60,21 +61,29 @@ class Judge:
                 yield verdict_line(run, self.entry, reply.key, verdict, **facts, **{"error": error} if error else {})
 
     def _request(self, run: Run, key: str, case: Mapping[str, str]) -> Request:
-        prompt = metric_file(run.task.metric, "rubric").fill(run.config.templates[JUDGE], **case)
+        rubric = _rubric(run)
+        parts = (Text(rubric.fill(run.config.templates[JUDGE], **case)),)
         return Request(
-            key=key, items=(key,), parts=(Text(prompt),), decoding=Decoding(max_tokens=256), choices=_CHOICES
+            key=key, items=(key,), parts=parts, decoding=Decoding(max_tokens=256), choices=(*rubric.CHOICES,)
         )
 
-    def _read(self, run: Run, reply: Reply) -> tuple[bool | None, str | None]:
+    def _read(self, run: Run, reply: Reply) -> tuple[Any, str | None]:
+        rubric = _rubric(run)
         if reply.status != "ok":
             return None, reply.error or "it refused"
         if reply.likelihoods:
-            yes, no = (reply.likelihoods.get(choice, 0.0) for choice in _CHOICES)
-            if not yes + no >= _LEAST_LIKELIHOOD:
-                return None, f"it gave yes and no together a likelihood of only {yes + no:.2g}"
-            return bool(yes > no), None
-        verdict = metric_file(run.task.metric, "rubric").read_verdict(reply.text)
-        return verdict, f"its reply {reply.text!r:.80} is neither yes nor no" if verdict is None else None
+            # In a tie the last one wins, which is the harshest.
+            shares = {choice: reply.likelihoods.get(choice, 0.0) for choice in reversed(rubric.CHOICES)}
+            if not (total := sum(shares.values())) >= _LEAST_LIKELIHOOD:
+                return None, f"it gave {', '.join(rubric.CHOICES)} together a likelihood of only {total:.2g}"
+            return rubric.CHOICES[max(shares, key=shares.__getitem__)], None
+        verdict = rubric.read_verdict(reply.text)
+        problem = f"its reply {reply.text!r:.80} is not one of {', '.join(rubric.CHOICES)}"
+        return verdict, problem if verdict is None else None
+
+
+def _rubric(run: Run) -> ModuleType:
+    return metric_file(run.task.rubric(run.config) or run.task.metric, "rubric")
 
 
 def open_judges(judge: Any, arguments: Mapping[str, Any] | None, *, reuse: bool = True) -> list[Judge]:
@@ -89,17 +98,23 @@ def open_judges(judge: Any, arguments: Mapping[str, Any] | None, *, reuse: bool 
     return judges
 
 
-def case_of(run: Run, outcome: Outcome) -> tuple[str, dict[str, str]]:
-    """All that a judge sees of an item, and its hash. The same words may be right for one question only."""
-    case = {
-        "question": run.task.question(outcome.row, run.config),
-        "reference": run.task.reference(outcome.row, run.config),
-        "candidate": outcome.prediction,
-    }
-    return digest(case), case
+def cases_of(run: Run, outcomes: Sequence[Outcome]) -> dict[str, tuple[str, dict[str, str]]]:
+    """By item, all that a judge sees of it, and its hash. The same words may be right for one question only."""
+    cases = {o.row["id"]: run.task.case(o, run.config) for o in outcomes if run.is_judged and o.state != "unavailable"}
+    return {item: (digest(case), case) for item, case in cases.items() if case}
 
 
-def verdict_line(run: Run, judge: Mapping[str, Any], key: str, verdict: bool | None, **facts: Any) -> dict[str, Any]:
+def with_verdicts(run: Run, outcomes: Sequence[Outcome]) -> tuple[list[Outcome], str | None]:
+    """The outcomes with each judge's verdict, and one error of a verdict that failed."""
+    keys = {item: key for item, (key, _) in cases_of(run, outcomes).items()}
+    panel = [stored_verdicts(run, judge) for judge in run.record["judges"]] or [{}]
+    verdicts = {item: tuple(stored.get(key, {}).get("verdict") for stored in panel) for item, key in keys.items()}
+    lines = (stored.get(key, {}) for stored in panel for key in keys.values())
+    error = next((f"{line['judge']}: {line['error']}" for line in lines if line.get("error")), None)
+    return [replace(outcome, verdicts=verdicts.get(outcome.row["id"], ())) for outcome in outcomes], error
+
+
+def verdict_line(run: Run, judge: Mapping[str, Any], key: str, verdict: Any, **facts: Any) -> dict[str, Any]:
     line = {"judge": judge["name"], "judge_id": judge["id"], "rubric": rubric_hash(run), "reply_hash": key}
     return {**line, "verdict": verdict, **facts}
 
@@ -117,15 +132,14 @@ def stored_verdicts(run: Run, judge: Mapping[str, Any]) -> dict[str, dict[str, A
 
 def unjudged(run: Run, judge: Mapping[str, Any]) -> dict[str, dict[str, str]]:
     given = {key for key, line in stored_verdicts(run, judge).items() if line["verdict"] is not None}
-    cases = (case_of(run, outcome) for outcome in run.outcomes() if outcome.state == "answered")
-    return {key: case for key, case in cases if key not in given}
+    return {key: case for key, case in cases_of(run, run.outcomes()).values() if key not in given}
 
 
 def seat_panel(
     run: Run, judges: Sequence[Judge], *, will_ask: bool = False, dry_run: bool = False, reuse: bool = True
 ) -> list[Judge]:
     """Make these the run's judges, or keep its last ones. Gives those that have work to do, checked."""
-    if not run.task.judged:
+    if not run.is_judged:
         return []
     if judges:
         run.record["judges"] = [judge.entry for judge in judges]

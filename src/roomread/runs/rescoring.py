@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import InputError, NotAtHand, unknown
-from roomread.io import digest, file_digest
-from roomread.request import Reply
-from roomread.runs.folder import FORMAT, RUN, VERDICTS, RunFolder, runs_in
-from roomread.runs.judging import Judge, case_of, judge_all, open_judges, seat_panel, stored_verdicts, verdict_line
-from roomread.runs.predictions import Prediction, read_predictions
+from roomread.io import digest
+from roomread.runs.folder import FORMAT, RUN, RunFolder, runs_in
+from roomread.runs.importing import Import
+from roomread.runs.judging import judge_all, open_judges, seat_panel
 from roomread.runs.resume import changed_item, resume
 from roomread.runs.scoring import score_run
 from roomread.runs.state import Run, item_hash
 from roomread.tasks.base import Task
-from roomread.tasks.configure import Choices, configure, convert, settings_of, templates_of
+from roomread.tasks.configure import settings_of, templates_of
 from roomread.tasks.locations import Location, open_source
 from roomread.tasks.prompts import JUDGE, read_prompts
 from roomread.tasks.registry import all_tasks, select
@@ -42,7 +41,7 @@ def score(
     The arguments mirror `roomread score`. Without `judge`, a run keeps its last judges.
     """
     with contextlib.ExitStack() as stack:
-        imported: list[Prediction] = []
+        imported = None
         if predictions is None:
             for option, value in {"--split": split, "--out": out, "--name": name}.items():
                 if value is not None:
@@ -53,22 +52,28 @@ def score(
             if is_group:
                 raise InputError(f"A predictions file belongs to one task, such as {task.name}. Name that.")
             folder = RunFolder(Path(out or stack.enter_context(tempfile.TemporaryDirectory())).expanduser())
-            config = configure([task], Choices(protocol=protocol or "standard", inputs="none"))[task.name]
-            runs = [Run.new(folder, task, config, open_source(task, data), split, None)]
-            imported = read_predictions(Path(predictions).expanduser(), task, runs[0].rows)
-            runs[0].record |= {"imported": True, **({} if out else {"temporary": True})}
-            identity = {"predictions": digest(sorted((each.item, each.reply) for each in imported))}
-            runs[0].record["model"] = {"name": name or Path(predictions).name, "identity": identity}
+            imported = Import.read(
+                task,
+                Path(predictions).expanduser(),
+                folder,
+                data=data,
+                split=split,
+                protocol=protocol or "standard",
+                settings=settings or {},
+                name=name,
+            )
+            runs, settings = [imported.run], None
+            imported.run.record |= {} if out else {"temporary": True}
             folder.check_usable()
             stack.enter_context(folder.locked())
             resume(runs[0], keep_rubric=not judge)
-        if judge and not any(run.task.judged for run in runs):
+        if judge and not any(run.is_judged for run in runs):
             raise InputError(f"{runs[0].task.name} is scored without a judge. Leave out --judge.")
         _apply_options(runs, protocol, prompt, settings or {})
         judges = open_judges(judge, judge_args)
         panels = [(run, seat_panel(run, judges, will_ask=bool(imported and judges))) for run in runs]
-        if predictions is not None:
-            _import(runs[0], imported, Path(predictions).expanduser(), judges)
+        if imported:
+            imported.write(with_verdicts=not judges)
         for run in runs:
             run.folder.drop_results()
             run.save()
@@ -101,8 +106,9 @@ def _check_against_data(run: Run, data: Location, *, is_group: bool) -> None:
     if data is None and recorded["revision"]:
         return  # A Hub commit cannot change.
     try:
-        source = open_source(run.task, data or Path(recorded["source"]), is_group=is_group and data is not None)
-        rows = source.rows(run.record["split"])
+        place = data or Path(recorded["source"])
+        source = open_source(run.task, run.config, place, is_group=is_group and data is not None)
+        rows = run.task.items(source.rows(run.record["split"]), run.config)
     except NotAtHand:
         if data is not None:
             raise
@@ -127,10 +133,9 @@ def _apply_options(
             raise InputError(f"--set {key} shapes the replies, so scoring cannot change it. Give it to a new run.")
     replaced = {}
     if prompt:
-        templates = {name: t for run in runs for name, t in templates_of(run.task, run.config).items()}
-        if JUDGE not in templates:
+        if not any(run.is_judged for run in runs):
             raise InputError(f"{runs[0].task.name} is scored without a prompt. Leave out --prompt.")
-        replaced = read_prompts(Path(prompt), templates)
+        replaced = read_prompts(Path(prompt), *(templates_of(run.task, run.config) for run in runs))
     for run in runs:
         if protocol not in (None, run.config.protocol):
             raise InputError(
@@ -144,20 +149,8 @@ def _apply_options(
                     f"{prompt}: scoring can replace only the judge's prompt, which holds {{candidate}} and "
                     f"{{reference}}. This replaces [{name}], so give it to a new run."
                 )
-        changed = {key: convert(known[key], value) for key, value in settings.items() if key in run.config.settings}
+        changed = {key: known[key].convert(value) for key, value in settings.items() if key in run.config.settings}
         run.config = replace(
             run.config, settings={**run.config.settings, **changed}, templates={**run.config.templates, **own}
         )
-
-
-def _import(run: Run, predictions: list[Prediction], path: Path, judges: list[Judge]) -> None:
-    run.save(with_items=True)
-    run.add([([each.item], Reply(each.item, each.reply)) for each in predictions if each.item not in run.replies])
-    verdicts = {each.item: each.verdict for each in predictions if each.verdict is not None}
-    if verdicts and not judges:
-        entry = {"name": f"Auto Eval in {path.name}", "id": file_digest(path)}
-        run.record["judges"] = [entry]
-        stored = stored_verdicts(run, entry)
-        answered = (o for o in run.outcomes() if o.state == "answered" and o.row["id"] in verdicts)
-        given = {case_of(run, outcome)[0]: verdicts[outcome.row["id"]] for outcome in answered}
-        run.folder.append(VERDICTS, *(verdict_line(run, entry, k, v) for k, v in given.items() if k not in stored))
+        run.config = run.task.settle(run.config) if changed else run.config

@@ -58,7 +58,7 @@ def resume(run: Run, *, keep_rubric: bool) -> None:
         )
     run.record["judges"] = stored["judges"]
     run.record["backend"] = stored.get("backend", {})
-    if keep_rubric and JUDGE in run.config.templates:
+    if keep_rubric and run.is_judged:
         rubric = stored["config"]["templates"][JUDGE]
         run.config = replace(run.config, templates={**run.config.templates, JUDGE: rubric})
 
@@ -77,13 +77,14 @@ def _shaping(record: Mapping[str, Any], run: Run) -> dict[str, Any]:
     flat = {"task": record["task"], "split": record["split"]}
     identity = record["model"]["identity"] or {}
     flat |= {f"model {name}": value for name, value in identity.items()}
+    flat |= {f"--asr {name}": value for name, value in record.get("asr", {}).get("identity", {}).items()}
     for name, value in record["config"].items():
         flat |= {f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {name: value}
-    free = [f"templates.{JUDGE}", *(f"settings.{s.name}" for s in run.task.settings if s.scoring_only)]
+    free = ["transcribed", f"templates.{JUDGE}", *(f"settings.{s.name}" for s in run.task.settings if s.scoring_only)]
     return {key: value for key, value in flat.items() if key not in free}
 
 
 def _shown(value: Any) -> str:
     if isinstance(value, list):
-        return ",".join(value) or "none"
+        return ",".join(map(str, value))[:200] or "none"
     return "not set" if value is None else value if isinstance(value, str) else json.dumps(value)

@@ -1,6 +1,7 @@
 """`roomread.run`: check everything, then ask, judge and score."""
 
 import contextlib
+import inspect
 import logging
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 from roomread.errors import InputError, NotAtHand, unknown
 from roomread.media import plan_frames
 from roomread.models import Backend, open_model
+from roomread.models.asr import Recogniser
 from roomread.models.python import PythonModel
 from roomread.request import Video
 from roomread.runs.clips import Agenda, check_some_available
@@ -42,6 +44,7 @@ def run(
     inputs: str | Sequence[str] | None = None,
     frames: int | None = None,
     fps: float | None = None,
+    asr: Any = None,
     settings: Mapping[str, Any] | None = None,
     prompt: str | Path | None = None,
     max_tokens: int | None = None,
@@ -58,15 +61,16 @@ def run(
 
     The arguments mirror `roomread run`. `model` and `judge` (or a list of judges) also take a function of one
     request, an object with the `Model` protocol, or a transformers model, alone or as `(model, processor)`.
-    Such a model cannot be fingerprinted, so its run resumes only under the same `name`.
+    Such a model cannot be fingerprinted, so its run resumes only under the same `name`. `asr` also takes a
+    function from 16 kHz mono samples to text, or to `(start, end, text)` lines.
     """
     tasks, is_group = select(task)
     is_baseline = isinstance(model, str) and model.startswith(_BASELINE)
-    if is_baseline and (model_args or max_tokens or temperature):
-        raise InputError(f"{model} is no language model. Leave out --model-arg, --max-tokens and --temperature.")
+    if is_baseline and (max_tokens or temperature):
+        raise InputError(f"{model} is no language model. Leave out --max-tokens and --temperature.")
     choices = Choices(
         protocol=protocol,
-        inputs="none" if is_baseline and inputs is None else inputs,
+        inputs=inputs,
         frames=frames,
         fps=fps,
         max_tokens=max_tokens,
@@ -74,11 +78,13 @@ def run(
         seed=seed,
         settings=settings or {},
         prompt=prompt,
+        asr=asr is not None,
+        baseline=model.removeprefix(_BASELINE) if is_baseline else None,
     )
     configs = configure(tasks, choices)
     check_names("--data", data, tasks)
     check_names("--media", media, tasks)
-    if judge and not any(each.judged for each in tasks):
+    if judge and not any(each.rubric(configs[each.name]) for each in tasks):
         raise InputError(f"{tasks[0].name} is scored without a judge. Leave out --judge.")
     root = Path(out).expanduser()
     if is_group and RunFolder(root).exists:
@@ -89,38 +95,44 @@ def run(
     drafts = []
     for each in tasks:
         with skips.allowing(each):
-            check_inputs(each, configs[each.name])
+            check_inputs(each, config := configs[each.name])
             folder = RunFolder(root / each.name if is_group else root)
             folder.check_usable()
-            source = open_source(each, data, media, is_group=is_group, revision=_pinned(folder, data, each))
-            drafts.append((Run.new(folder, each, configs[each.name], source, split, limit), source))
+            source = open_source(each, config, data, media, is_group=is_group, revision=_pinned(folder, data, each))
+            drafts.append((Run.new(folder, each, config, source, split, limit), source))
     skips.check_any_left(drafts)
 
-    with contextlib.ExitStack() as stack:
+    with contextlib.ExitStack() as stack, contextlib.ExitStack() as answering:
         # A run that is under way is found before a second model is opened beside its own.
         held = [draft.folder for draft, _ in drafts if draft.folder.path.is_dir() and not dry_run]
         for folder in held:
             stack.enter_context(folder.locked())
         shared = None if is_baseline else open_model(model, model_args, reuse=reuse)
         if shared:
-            stack.callback(shared.close)
+            answering.callback(shared.close)
         judges = open_judges(judge, judge_args, reuse=reuse)
+        recogniser = None if asr is None else Recogniser(asr)
+        if recogniser:
+            answering.callback(recogniser.close)
         if not reuse and not (shared and shared.is_local):
             log.warning("--no-reuse changes nothing for this model: roomread caches only for transformers models.")
         agendas, models = [], {}
         for draft, source in drafts:
             with skips.allowing(draft.task):
-                backend = models[draft.task.name] = shared or _baseline(model, draft)
+                backend = shared or _baseline(model, model_args or {}, draft)
                 _check_model_takes(backend, draft)
                 draft.record["model"] = {
                     "name": name or backend.name,
                     "identity": backend.identity or ({"name": name} if name else None),
                 }
+                if recogniser and draft.config.transcribed:
+                    draft.record["asr"] = {"name": recogniser.name, "identity": recogniser.identity}
                 resume(draft, keep_rubric=not judges and prompt is None)
                 agenda = Agenda(draft, source, download=not dry_run)
                 backend.check(agenda.requests)
                 _remark_on_cap(agenda, choices)
                 agendas.append(agenda)
+                models[draft] = backend
         skips.check_any_left(agendas)
         panels = [
             (agenda.run, seat_panel(agenda.run, judges, will_ask=bool(agenda.clips), dry_run=dry_run, reuse=reuse))
@@ -136,9 +148,8 @@ def run(
                     raise InputError(f"Another process has just started a run in {current.folder.path}. Try again.")
             current.folder.drop_results()
             current.save(with_items=True)
-        ask_all(agendas, models)
-        if shared:
-            shared.close()
+        ask_all(agendas, models, recogniser, reuse=reuse)
+        answering.close()
         judge_all(panels)
         results = {}
         for agenda in agendas:
@@ -181,19 +192,27 @@ def _pinned(folder: RunFolder, data: Location, task: Task) -> str | None:
     return stored["revision"] if stored and stored["source"] == (data or task.hub_id) else None
 
 
-def _baseline(spec: str, draft: Run) -> Backend:
+def _baseline(spec: str, arguments: Mapping[str, Any], draft: Run) -> Backend:
     name, known = spec.removeprefix(_BASELINE), draft.task.baselines()
     if name not in known:
         raise NotAtHand(f"{draft.task.name}: {unknown('baseline', name, known)}")
-    backend = PythonModel(known[name](draft.rows, draft.config), spec, {"spec": spec})
-    backend.inputs = frozenset()
+    takes = list(inspect.signature(known[name]).parameters)[2:]
+    for argument in arguments.keys() - set(takes):
+        raise InputError(f"{spec}: {unknown('--model-arg', argument, takes)}")
+    identity = {"spec": spec, **arguments}
+    backend = PythonModel(known[name](draft.rows, draft.config, **arguments), spec, identity)
+    backend.inputs = frozenset(draft.task.baseline_inputs.get(name, ()))
+    if not backend.inputs <= set(draft.config.inputs):
+        raise InputError(f"{spec} needs {' and '.join(backend.inputs)}. Leave out --inputs.")
     return backend
 
 
 def _check_model_takes(model: Backend, draft: Run) -> None:
     if model.inputs is not None and (extra := [kind for kind in draft.config.inputs if kind not in model.inputs]):
         usable = ",".join(kind for kind in draft.config.inputs if kind in model.inputs) or "none"
-        raise NotAtHand(f"{model.name} cannot take {' or '.join(extra)}. Give --inputs {usable}, or another model.")
+        reads = extra == ["audio"] and "transcript" in model.inputs and draft.task.transcript != "rows"
+        remedy = "--asr openai/whisper-small to let it read a transcript, " * reads + f"--inputs {usable}"
+        raise NotAtHand(f"{model.name} cannot take {' or '.join(extra)}. Give {remedy}, or another model.")
 
 
 def _remark_on_cap(agenda: Agenda, choices: Choices) -> None:

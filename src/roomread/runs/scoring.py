@@ -1,155 +1,130 @@
 """From a run's records to results.json."""
 
-import shlex
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
-from roomread.analysis.intervals import jackknife_interval, share_interval
+from roomread.analysis.figures import Figures, Metric
 from roomread.io import digest
-from roomread.modules import load_metric, metric_file
 from roomread.runs.folder import FORMAT, RESULTS
-from roomread.runs.judging import case_of, stored_verdicts
-from roomread.runs.state import STATES, Outcome, Run
+from roomread.runs.judging import with_verdicts
+from roomread.runs.notes import notes_on
+from roomread.runs.state import STATES, Run
+from roomread.tasks.base import Config, Outcome, Tables
 from roomread.tasks.configure import departures
 from roomread.tasks.prompts import JUDGE
-
-Columns = dict[str, list[Any]]
-
-_DATA_NOTES = {
-    "generated": "The clips are generated, so these scores say nothing about the benchmark.",
-    "custom": "This data is not the benchmark's published split, so do not set its scores beside the paper's.",
-}
 
 
 def score_run(run: Run) -> dict[str, Any]:
     """Derive the results from the records, and save them."""
-    outcomes = run.outcomes()
+    task, config = run.task, run.config
+    outcomes, judge_error = with_verdicts(run, run.outcomes())
     scored = [outcome for outcome in outcomes if outcome.state != "unavailable"]
     counts = {"items": len(outcomes), **dict.fromkeys(STATES, 0), **Counter(o.state for o in outcomes)}
-    clips = [outcome.row["video_id"] for outcome in scored]
-    scorer, tables, judge_error = _Scorer(run), {}, None
-    if run.task.judged:
-        votes, judge_error = _votes(run, scored)
-        columns: Columns = {"predictions": [_majority(o, [v[i] for v in votes]) for i, o in enumerate(scored)]}
-        counts["unjudged"] = columns["predictions"].count(None)
-        if len(votes) > 1:
-            tables["judges"] = [
-                {"judge": judge["name"], **scorer.figures({"predictions": own}, clips)}
-                for judge, own in zip(run.record["judges"], votes, strict=True)
-            ]
-    else:
-        references = [run.task.reference(outcome.row, run.config) for outcome in scored]
-        columns, counts["unjudged"] = {"predictions": [o.prediction for o in scored], "references": references}, 0
+    counts["unjudged"] = sum(None in outcome.verdicts for outcome in scored)
+    score = RunScorer(run)
+    metrics = score(scored)
+    exports = task.exports(scored, config)
     results = {
         "format": FORMAT,
-        "task": run.task.name,
+        "task": task.name,
         "model": run.record["model"]["name"],
-        "protocol": run.config.protocol,
+        "protocol": config.protocol,
+        "interface": interface(config),
         "judges": [judge["name"] for judge in run.record["judges"]],
         "settings": _settings(run),
-        "data": {key: run.record["data"][key] for key in ("kind", "revision", "fingerprint")},
+        "data": {key: run.record["data"][key] for key in ("dataset", "kind", "revision", "fingerprint")},
         "complete": not (counts["failed"] or counts["missing"] or counts["unjudged"]),
         "partial": len(outcomes) < len(run.rows) or counts["unavailable"] > 0,
-        "clusters": len(set(clips)),
+        "clusters": len({outcome.row[task.cluster[0]] for outcome in scored}),
+        "clustered_by": task.cluster[1],
         "counts": counts,
-        "metrics": scorer.figures(columns, clips),
-        "groups": {
-            grouping: {
-                name: scorer.figures(_take(columns, at), [clips[i] for i in at], withheld=counts["unjudged"] > 0)
-                for name, at in groups.items()
-            }
-            for grouping, groups in _groups(run, scored).items()
-        },
-        "tables": tables,
-        "departures": departures(run.task, run.config),
-        "notes": _notes(run, outcomes, counts, judge_error),
+        "metrics": metrics,
+        "units": {name: score.metric.unit(name) for name in metrics},
+        "groups": _groups(
+            run, scored, score, [n for n in metrics if counts["unjudged"] and metrics[n]["value"] is None]
+        ),
+        "tables": {**_each_judge(run, scored, score), **task.tables(scored, config, score)},
+        "files": list(exports),
+        "departures": departures(task, config),
+        "notes": notes_on(run, outcomes, counts, judge_error),
     }
+    for name, rows in exports.items():
+        run.folder.write_table(name, [{**row, "data": run.record["data"]["kind"]} for row in rows])
     run.folder.write(RESULTS, results)
     return results
 
 
-class _Scorer:
-    """Values come from the `evaluate` module. Intervals call its formula directly, which is far quicker."""
+def interface(config: Config) -> str | None:
+    """How the clip reached the model."""
+    sees, hears = "video" in config.inputs, "audio" in config.inputs
+    if config.imported:
+        return None
+    if hears:
+        return "native" if sees else "audio only"
+    if config.transcribed:
+        return "cascade"
+    if sees:
+        return "frames and text" if "transcript" in config.inputs else "visual only"
+    return "text only"
 
+
+class RunScorer:
     def __init__(self, run: Run) -> None:
-        self._module, self._formula = load_metric(run.task.metric), metric_file(run.task.metric, "formula")
+        self._run, self.metric = run, Metric(run.task.metric)
+        self.options = run.task.metric_options(run.rows, run.config)
 
-    def figures(self, columns: Columns, clips: Sequence[str], *, withheld: bool = False) -> dict[str, Any]:
-        values, shares = self._module.compute(**columns), self._formula.item_scores(**columns)
-        figures = {}
-        for name in self._formula.compute(**columns):
-            value = None if withheld else values[name]
-            if value is None:
-                low, high = None, None
-            elif name in shares:
-                low, high = share_interval(shares[name], clips)
-            else:
-                low, high = jackknife_interval(
-                    lambda at, name=name: self._formula.compute(**_take(columns, at))[name],  # type: ignore[misc]
-                    clips,
-                    self._formula.BOUNDS[name],
-                )
-            figures[name] = {"value": value, "low": low, "high": high, "n": len(clips)}
-        return figures
+    def __call__(self, outcomes: Sequence[Outcome], **options: Any) -> Figures:
+        task = self._run.task
+        clusters = [outcome.row[task.cluster[0]] for outcome in outcomes]
+        return self.metric.figures(task.columns(outcomes, self._run.config), clusters, {**self.options, **options})
 
 
-def _take(columns: Columns, positions: Any) -> Columns:
-    return {name: [column[at] for at in positions] for name, column in columns.items()}
-
-
-def _votes(run: Run, scored: Sequence[Outcome]) -> tuple[list[list[bool | None]], str | None]:
-    """Each judge's verdict on each item, and one error of a verdict that failed. No answer is a no."""
-    keys = [case_of(run, outcome)[0] if outcome.state == "answered" else None for outcome in scored]
-    votes, error = [], None
-    for judge in run.record["judges"]:
-        stored = stored_verdicts(run, judge)
-        lines = [stored.get(key, {"verdict": None}) if key else {"verdict": False} for key in keys]
-        votes.append([line["verdict"] for line in lines])
-        error = error or next((f"{judge['name']}: {line['error']}" for line in lines if line.get("error")), None)
-    return votes, error
-
-
-def _majority(outcome: Outcome, votes: Sequence[bool | None]) -> bool | None:
-    if outcome.state != "answered":
-        return False
-    return None if not votes or None in votes else votes.count(True) > len(votes) / 2
-
-
-def _groups(run: Run, scored: Sequence[Outcome]) -> dict[str, dict[str, list[int]]]:
+def grouped(run: Run, outcomes: Sequence[Outcome]) -> dict[str, dict[str, list[int]]]:
+    """The positions of each group's items, by grouping."""
     groups: dict[str, dict[str, list[int]]] = {
         grouping: {name: [] for name in names} for grouping, names in run.task.group_order.items()
     }
-    for position, outcome in enumerate(scored):
+    for position, outcome in enumerate(outcomes):
         for grouping, name in run.task.groups(outcome.row, run.config).items():
             groups.setdefault(grouping, {}).setdefault(name, []).append(position)
-    return {grouping: {name: at for name, at in named.items() if at} for grouping, named in groups.items()}
+    filled = {grouping: {name: at for name, at in named.items() if at} for grouping, named in groups.items()}
+    return {grouping: named for grouping, named in filled.items() if named}
+
+
+def _groups(
+    run: Run, scored: Sequence[Outcome], score: RunScorer, withheld: Sequence[str]
+) -> dict[str, dict[str, Figures]]:
+    """A figure that waits for verdicts is withheld in every group, since the judged ones are no fair sample."""
+    groups = {
+        grouping: {name: score([scored[position] for position in at]) for name, at in named.items()}
+        for grouping, named in grouped(run, scored).items()
+    }
+    for grouping, named in run.task.facets(run.rows, run.config).items():
+        groups[grouping] = {name: score(scored, **options) for name, options in named.items()}
+    for figures in (figures for named in groups.values() for figures in named.values()):
+        for name in figures.keys() & set(withheld):
+            figures[name] |= {"value": None, "low": None, "high": None}
+    return groups
+
+
+def _each_judge(run: Run, scored: Sequence[Outcome], score: RunScorer) -> Tables:
+    rows = [
+        {"judge": judge["name"], **score([replace(o, verdicts=o.verdicts[at : at + 1]) for o in scored])}
+        for at, judge in enumerate(run.record["judges"] if len(run.record["judges"]) > 1 else ())
+    ]
+    return {"judges": rows} if rows else {}
 
 
 def _settings(run: Run) -> dict[str, Any]:
     config = run.config
     settings = {"split": run.record["split"], "limit": run.record["limit"], **config.settings}
     prompts = {name: digest(text) for name, text in config.templates.items()}
-    if run.record.get("imported"):  # nothing is known of how such replies were made
+    if config.imported:  # nothing is known of how such replies were made
+        read = {setting.name for setting in run.task.settings if setting.scoring_only or setting.for_predictions}
+        settings = {name: value for name, value in settings.items() if name in read or name not in config.settings}
         return {**settings, "prompts": {name: prompts[name] for name in prompts if name == JUDGE}}
+    settings |= {"inputs": list(config.inputs), **({"asr": run.record["asr"]["name"]} if config.transcribed else {})}
     sampling = asdict(config.sampling) if "video" in config.inputs else {}
-    return {**settings, "inputs": list(config.inputs), **sampling, **asdict(config.decoding), "prompts": prompts}
-
-
-def _notes(run: Run, outcomes: Sequence[Outcome], counts: dict[str, int], judge_error: str | None) -> list[str]:
-    notes = [_DATA_NOTES[kind]] if (kind := run.record["data"]["kind"]) in _DATA_NOTES else []
-    notes += run.record.get("backend", {}).get("notes", [])
-    again = "Add them to the predictions file." if run.record.get("imported") else "Run the same command again."
-    remedies = {"unavailable": "They are left out.", "failed": again, "missing": again}
-    for state, remedy in remedies.items():
-        if first := next((outcome for outcome in outcomes if outcome.state == state), None):
-            cause = f": {first.error.rstrip('.')}" if first.error else ""
-            notes.append(f"{counts[state]} {state}, starting with {first.row['id']}{cause}. {remedy}")
-    if counts["unjudged"]:
-        command = "add --judge SPEC to this command"
-        if not run.record.get("temporary"):
-            command = f"run: roomread score {shlex.quote(str(run.folder.path))} --judge SPEC"
-        cause = f" One failure was {judge_error}." if judge_error else ""
-        notes.append(f"{counts['unjudged']} replies have no verdict yet.{cause} To judge them, {command}")
-    return notes + run.remarks
+    return {**settings, **sampling, **asdict(config.decoding), "prompts": prompts}

@@ -2,19 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from roomread import __version__
-from roomread.errors import InputError
+from roomread.errors import InputError, NotAtHand
 from roomread.hub.sources import Source
 from roomread.io import digest
 from roomread.request import Reply
 from roomread.runs.folder import FORMAT, ITEMS, REPLIES, RUN, RunFolder
-from roomread.tasks.base import Config, Row, Task
-from roomread.tasks.configure import config_from_json, config_to_json
+from roomread.tasks.base import Config, Outcome, Row, Task
+from roomread.tasks.configure import config_from_json, config_to_json, with_released_templates
+from roomread.tasks.prompts import JUDGE
 from roomread.tasks.registry import select
 
 STATES = ("answered", "unparsed", "refused", "failed", "missing", "unavailable")
@@ -22,14 +22,8 @@ STATES = ("answered", "unparsed", "refused", "failed", "missing", "unavailable")
 _LIBRARIES = ("torch", "torchcodec", "transformers", "datasets", "evaluate", "peft")
 # Where a clip lies, and what it is called, may change without the item changing.
 _UNHASHED_COLUMNS = ("file", "title")
-
-
-@dataclass(frozen=True)
-class Outcome:
-    row: Row
-    state: str
-    prediction: Any = None
-    error: str | None = None
+# All else on a line of replies.jsonl is a fact of its request.
+_LINE_KEYS = ("request", "items", "status", "reply", "error", "likelihoods", "usage", "clip", "files", "asked", "time")
 
 
 def item_hash(row: Row) -> str:
@@ -48,6 +42,8 @@ class Run:
         self._requests_of: dict[str, dict[str, None]] = defaultdict(dict)
         #: The content hash of each input file that a reply was given on, by `video_id` and input.
         self.seen_files: dict[str, dict[str, str]] = {}
+        #: The replies by a hash of all that was asked, so that another task need not ask the same again.
+        self.by_content: dict[str, Reply] = {}
         #: What there is to tell the user about this command, as opposed to the run.
         self.remarks: list[str] = []
 
@@ -58,13 +54,17 @@ class Run:
         if limit is not None and limit < 1:
             raise InputError(f"--limit {limit}: give a whole number above 0.")
         split = split or task.split
-        rows = source.rows(split)
-        if any(task.reference(row, config) is None for row in rows):
+        config, all_rows = with_released_templates(task, config, source.find), source.rows(split)
+        rows = task.items(all_rows, config)
+        if not rows:
+            raise NotAtHand(f"{source.store.location} holds no items for {task.name} with these settings.")
+        if task.needs_labels and any(task.reference(row, config) is None for row in rows):
             raise InputError(f"The {split} split of {task.name} has no labels to score. Give --split {task.split}.")
         data = {
+            "dataset": source.folder.name,
             "source": source.store.location,
             "revision": source.store.revision,
-            "kind": source.kind(split, len(rows)),
+            "kind": source.kind(split, all_rows),
             "fingerprint": digest([item_hash(row) for row in rows]),
         }
         record = {"format": FORMAT, "task": task.name, "split": split, "data": data, "limit": limit}
@@ -89,6 +89,10 @@ class Run:
     def items(self) -> Sequence[Row]:
         return self.rows[: self.record["limit"]]
 
+    @property
+    def is_judged(self) -> bool:
+        return JUDGE in self.config.templates
+
     def save(self, *, with_items: bool = False) -> None:
         if with_items:
             self.folder.write_items({"id": row["id"], "hash": item_hash(row), "row": row} for row in self.rows)
@@ -105,7 +109,9 @@ class Run:
         for items, reply in replies:
             line = {"request": reply.key, "items": list(items), "status": reply.status, "reply": reply.text}
             extras = {"error": reply.error, "likelihoods": reply.likelihoods, "usage": reply.usage, **facts}
-            lines.append({**line, **{name: value for name, value in extras.items() if value}, "time": now})
+            lines.append(
+                {**line, **reply.facts, **{name: value for name, value in extras.items() if value}, "time": now}
+            )
         self.folder.append(REPLIES, *lines)
         for line in lines:
             self._take(line)
@@ -123,22 +129,23 @@ class Run:
         for row in self.items:
             state, replies = self._state(row)
             prediction = self.task.predict(row, replies, self.config) if state == "answered" else None
-            error = replies[-1].error if state == "failed" else self.record["unavailable"].get(row["id"])
+            errors = (self.replies[key].error for key in self._requests_of[row["id"]])
+            error = next(filter(None, errors), None) if state == "failed" else self.record["unavailable"].get(row["id"])
             state = "unparsed" if state == "answered" and prediction is None else state
-            outcomes.append(Outcome(row, state, prediction, error))
+            outcomes.append(Outcome(row, state, prediction, error, replies))
         return outcomes
 
     def _state(self, row: Row) -> tuple[str, list[Reply]]:
-        """An item's state before its replies are read, and the replies that decide it."""
+        """An item's state before its replies are read, and those that are neither refused nor failed."""
         replies = [self.replies[key] for key in self._requests_of[row["id"]]]
         by_status = {status: [r for r in replies if r.status == status] for status in ("ok", "refused", "failed")}
         if not by_status["failed"] and self.task.finished(row, by_status["ok"], self.config):
             return "answered", by_status["ok"]
         if by_status["refused"] and not by_status["failed"]:
-            return "refused", by_status["refused"]
+            return "refused", by_status["ok"]
         if row["id"] in self.record["unavailable"]:
             return "unavailable", []
-        return "failed" if by_status["failed"] else "missing", by_status["failed"]
+        return "failed" if by_status["failed"] else "missing", by_status["ok"]
 
     def _take(self, line: Mapping[str, Any]) -> None:
         key = line["request"]
@@ -146,9 +153,12 @@ class Run:
         for item in line["items"]:
             self._requests_of[item].pop(download_key(item), None)
             self._requests_of[item][key] = None
+        facts = {name: value for name, value in line.items() if name not in _LINE_KEYS}
         self.replies[key] = Reply(
-            key, line["reply"], line["status"], line.get("error"), line.get("likelihoods"), line.get("usage", {})
+            key, line["reply"], line["status"], line.get("error"), line.get("likelihoods"), line.get("usage", {}), facts
         )
+        if line["status"] != "failed" and line.get("asked"):
+            self.by_content[line["asked"]] = self.replies[key]
         if line["status"] != "failed" and line.get("files"):
             self.seen_files[line["clip"]] = line["files"]
 

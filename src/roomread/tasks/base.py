@@ -2,51 +2,52 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, Protocol
 
-from roomread.request import Decoding, Part, Reply, Request, Sampling, Text, Transcript, Video
+from roomread.request import Audio, Decoding, Part, Reply, Request, Sampling, Speech, Text, Transcript, Video
+from roomread.tasks.predictions import PLAIN, Prediction, PredictionsFile
 from roomread.tasks.prompts import Template
+from roomread.tasks.settings import Config, Setting
 
 Row = Mapping[str, Any]
-#: Given all the rows of the split, makes the function that answers in place of a model.
-Baseline = Callable[[Sequence[Row], "Config"], Callable[[Request], str]]
-
-
-@dataclass(frozen=True)
-class Setting:
-    """Something that `--set` can change. It takes values of its default's type; numbers are above zero."""
-
-    name: str
-    default: str | int | float | bool
-    help: str
-    choices: tuple[str, ...] = ()
-    #: A setting that only scoring reads may change when a run is resumed or scored again.
-    scoring_only: bool = False
-    #: The one protocol that reads it, if not both.
-    protocol: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Config:
-    """Everything about a task that a run has settled."""
-
-    protocol: str = "standard"
-    inputs: tuple[str, ...] = ()
-    sampling: Sampling = field(default_factory=Sampling)
-    decoding: Decoding = field(default_factory=Decoding)
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    templates: Mapping[str, str] = field(default_factory=dict)
+#: Given all the items, the configuration and any `--model-arg`, makes the function that answers in place of a model.
+Baseline = Callable[..., Callable[[Request], str]]
+#: A metric's arguments that have a value for each item.
+Columns = dict[str, list[Any]]
+Tables = dict[str, list[dict[str, Any]]]
 
 
 @dataclass(frozen=True)
 class Clip:
-    """The rows about one clip, and the file of each input that the run uses."""
+    """The items about one clip, and its `video` and `transcript` files, as far as the run uses them."""
 
     rows: Sequence[Row]
     files: Mapping[str, Path] = field(default_factory=dict)
+    duration_seconds: float | None = None
+    #: Those that `--limit` leaves out too, for a request that answers several items at once.
+    all_rows: Sequence[Row] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of an item."""
+
+    row: Row
+    state: str
+    prediction: Any = None
+    error: str | None = None
+    #: Its replies that are neither refused nor failed.
+    replies: Sequence[Reply] = ()
+    #: One for each judge, None where it is not given yet; empty if there is nothing to judge.
+    verdicts: tuple[Any, ...] = ()
+
+
+class Scorer(Protocol):
+    def __call__(self, outcomes: Sequence[Outcome], **options: Any) -> dict[str, dict[str, Any]]:
+        """The metric's figures on some items, with their intervals."""
 
 
 class Task(ABC):
@@ -60,17 +61,30 @@ class Task(ABC):
     #: One of roomread's dataset scripts and metric modules by name, or the folder of another package's.
     dataset: ClassVar[str | Path]
     metric: ClassVar[str | Path]
+    #: Other datasets with the same columns.
+    stand_ins: ClassVar[tuple[str | Path, ...]] = ()
     #: The data's Hub id where it has one, and where to get it in any case.
     hub_id: ClassVar[str | None] = None
+    hub_revision: ClassVar[str | None] = None
     data_help: ClassVar[str] = "Give its folder as --data."
     split: ClassVar[str] = "test"
     inputs: ClassVar[tuple[str, ...]] = ("video",)
     default_inputs: ClassVar[tuple[str, ...]] = ("video",)
+    #: Where a transcript comes from: a `file` (or `--asr` in its place), `speech` by `--asr` alone, or the `rows`.
+    transcript: ClassVar[Literal["file", "speech", "rows"]] = "file"
     settings: ClassVar[tuple[Setting, ...]] = ()
     #: Whether a judge grades the predictions. The metric's folder then holds a `rubric.py`.
     judged: ClassVar[bool] = False
+    #: Whether a split without labels is an error.
+    needs_labels: ClassVar[bool] = True
+    #: The column that tells which items belong together in an interval, and what it is called in the plural.
+    cluster: ClassVar[tuple[str, str]] = ("video_id", "clips")
     #: The order in which each grouping's groups are shown.
     group_order: ClassVar[Mapping[str, Sequence[str]]] = {}
+    #: The inputs of the baselines that use any.
+    baseline_inputs: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+
+    # Settling the run
 
     def sampling(self, protocol: str, settings: Mapping[str, Any]) -> Sampling:
         """The default frame rate, frame cap and pixel budget."""
@@ -79,13 +93,45 @@ class Task(ABC):
     def decoding(self, protocol: str, settings: Mapping[str, Any]) -> Decoding:
         return Decoding()
 
+    def settle(self, config: Config) -> Config:
+        """Refuse settings that do not go together, and read any files that they name."""
+        return config
+
     @abstractmethod
     def templates(self, config: Config) -> Mapping[str, Template]:
         """The prompts that `--prompt` can replace. The main one has the task's name."""
 
+    def released_templates(self, config: Config, find: Callable[[str], Path | None]) -> Mapping[str, str]:
+        """Under `paper`, the templates that the data brings as files. `find` gives a file of the data by its path."""
+        return {}
+
+    def rubric(self, config: Config) -> str | Path | None:
+        """The metric whose `rubric.py` a judge is asked by, if one is."""
+        return self.metric if self.judged else None
+
     def departures(self, config: Config) -> list[str]:
         """How `--protocol paper` still differs from the paper."""
         return ["This task does not define the paper's protocol, so it is run as under `standard`."]
+
+    def dataset_config(self, dataset: str, config: Config) -> str | None:
+        """Which of a dataset's configs the task reads, if not the first."""
+        return None
+
+    def items(self, rows: Sequence[Row], config: Config) -> Sequence[Row]:
+        """The items that a split's rows make."""
+        return rows
+
+    # Asking
+
+    def files(self, config: Config) -> tuple[str, ...]:
+        """Which of a clip's `video` and `transcript` files the run needs."""
+        video = "video" in config.inputs or "audio" in config.inputs or config.transcribed
+        subtitles = "transcript" in config.inputs and self.transcript == "file" and not config.transcribed
+        return ("video",) * video + ("transcript",) * subtitles
+
+    def fault(self, row: Row, clip: Clip, config: Config) -> str | None:
+        """Why an item cannot be asked about this clip, which makes it unavailable."""
+        return None
 
     @abstractmethod
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
@@ -94,9 +140,27 @@ class Task(ABC):
         The runner calls this again after every round, until nothing new comes.
         """
 
+    def possible_requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
+        """Every request that may yet become due, for the checks before any work and for a dry run."""
+        return self.requests(clip, replies, config)
+
     def finished(self, row: Row, replies: Sequence[Reply], config: Config) -> bool:
         """Whether an item has all its replies. Tasks that ask several times for one item override this."""
         return bool(replies)
+
+    def question(self, row: Row, config: Config) -> str:
+        """The question as both the model and a judge see it."""
+        return str(row["question"])
+
+    def baselines(self) -> Mapping[str, Baseline]:
+        """What `baseline:NAME` can name."""
+        return {"commonest": self._commonest}
+
+    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[Prediction]:
+        """The replies in a file from elsewhere."""
+        return file.plain(file.read(PLAIN))
+
+    # Scoring
 
     @abstractmethod
     def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> Any:
@@ -106,30 +170,70 @@ class Task(ABC):
     def reference(self, row: Row, config: Config) -> Any:
         """The correct answer, or None if the split is unlabelled."""
 
-    def question(self, row: Row, config: Config) -> str:
-        """The question as both the model and a judge see it."""
-        return str(row["question"])
+    def case(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
+        """The fields of the rubric, or None where there is nothing to judge."""
+        if outcome.state != "answered":
+            return None
+        question, reference = self.question(outcome.row, config), self.reference(outcome.row, config)
+        return {"question": question, "reference": reference, "candidate": outcome.prediction}
+
+    def columns(self, outcomes: Sequence[Outcome], config: Config) -> Columns:
+        if self.judged:  # An answer needs more than half of the votes.
+            votes = [outcome.verdicts for outcome in outcomes]
+            return {"predictions": [None if None in each else each.count(True) > len(each) / 2 for each in votes]}
+        return {
+            "predictions": [outcome.prediction for outcome in outcomes],
+            "references": [self.reference(outcome.row, config) for outcome in outcomes],
+        }
+
+    def metric_options(self, rows: Sequence[Row], config: Config) -> dict[str, Any]:
+        """The metric's other arguments."""
+        return {}
 
     def groups(self, row: Row, config: Config) -> Mapping[str, str]:
         """The groups that an item is also scored in, such as `{"category": "affect"}`."""
         return {}
 
-    def baselines(self) -> Mapping[str, Baseline]:
-        """What `baseline:NAME` can name. Baselines use no media."""
-        return {"commonest": self._commonest}
+    def facets(self, rows: Sequence[Row], config: Config) -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
+        """Groups that are not sets of items, such as labels: by grouping and name, the metric's options for each."""
+        return {}
+
+    def tables(self, outcomes: Sequence[Outcome], config: Config, score: Scorer) -> Tables:
+        """More for the results. A cell is text, a number or a figure."""
+        return {}
+
+    def exports(self, outcomes: Sequence[Outcome], config: Config) -> Tables:
+        """Tables that are too long for the results, by the name of the CSV file that the run folder gets."""
+        return {}
+
+    def notes(self, outcomes: Sequence[Outcome], config: Config) -> list[str]:
+        """What a reader of the results must know."""
+        return []
 
     def _commonest(self, rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
         ((answer, _),) = Counter(self.reference(row, config) for row in rows).most_common(1)
         return lambda request: str(answer)
 
 
-def whole_clip(clip: Clip, config: Config) -> list[Part]:
-    """The clip's video and subtitles from start to end, as far as the run uses them."""
+def clip_parts(
+    clip: Clip,
+    config: Config,
+    start_seconds: float = 0.0,
+    end_seconds: float | None = None,
+    *,
+    redacted: tuple[tuple[str, str], ...] = (),
+) -> list[Part]:
+    """The pictures, sound and transcript of a span, as far as the run uses them. By default, of the whole clip."""
+    span = (start_seconds, end_seconds)
     parts: list[Part] = []
-    if "video" in clip.files:
-        parts.append(Video(clip.files["video"], config.sampling))
-    if "transcript" in clip.files:
-        parts += [Text("\nSubtitles:\n"), Transcript(clip.files["transcript"])]
+    if "video" in config.inputs:
+        parts.append(Video(clip.files["video"], config.sampling, *span))
+    if "audio" in config.inputs:
+        parts.append(Audio(clip.files["video"], *span))
+    if config.transcribed:
+        parts += [Text("\nTranscript:\n"), Speech(clip.files["video"], *span, redacted)]
+    elif "transcript" in clip.files:
+        parts += [Text("\nTranscript:\n"), Transcript(clip.files["transcript"], *span, redacted)]
     return parts
 
 

@@ -4,8 +4,8 @@ import string
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from roomread.request import Decoding, Reply, Request
-from roomread.tasks.base import Baseline, Clip, Config, Row, Task, item_request, whole_clip
+from roomread.request import Decoding, Part, Reply, Request
+from roomread.tasks.base import Baseline, Clip, Config, Row, Task, clip_parts, item_request
 from roomread.tasks.options import parse_option
 from roomread.tasks.prompts import Template, render
 
@@ -39,14 +39,17 @@ class ChoiceTask(Task):
         return {self.name: Template(self.prompt(config), ("question", "options"), ("media",))}
 
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
-        media, template = whole_clip(clip, config), config.templates[self.name]
-
         def request(row: Row) -> Request:
             lines = (f"{label}. {text}" for label, text in zip(self.labels(row, config), row["options"], strict=True))
-            parts = render(template, media, question=self.question(row, config), options="\n".join(lines))
-            return item_request(row, parts, config)
+            fields = {"question": self.question(row, config), "options": "\n".join(lines)}
+            return item_request(
+                row, render(config.templates[self.name], self.media(row, clip, config), **fields), config
+            )
 
         return [request(row) for row in clip.rows]
+
+    def media(self, row: Row, clip: Clip, config: Config) -> Sequence[Part]:
+        return clip_parts(clip, config)
 
     def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> str | None:
         return parse_option(replies[-1].text, row["options"], labels=self.labels(row, config))

@@ -1,7 +1,7 @@
 """Settling a task's configuration from its defaults and the user's options."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,10 @@ class Choices:
     seed: int = 0
     settings: Mapping[str, Any] = field(default_factory=dict)
     prompt: str | Path | None = None
+    asr: bool = False
+    #: The baseline that stands in for a model, which decides the default inputs.
+    baseline: str | None = None
+    imported: bool = False
 
 
 def settings_of(task: Task) -> list[Setting]:
@@ -46,9 +50,9 @@ def settings_of(task: Task) -> list[Setting]:
 
 def templates_of(task: Task, config: Config) -> dict[str, Template]:
     templates = dict(task.templates(config))
-    if task.judged:
-        rubric = metric_file(task.metric, "rubric").RUBRIC
-        templates[JUDGE] = Template(rubric, ("reference", "candidate"), ("question",))
+    if metric := task.rubric(config):
+        rubric = metric_file(metric, "rubric")
+        templates[JUDGE] = Template(rubric.RUBRIC, ("reference", "candidate"), rubric.OPTIONAL_FIELDS)
     return templates
 
 
@@ -66,9 +70,10 @@ def configure(tasks: Sequence[Task], choices: Choices) -> dict[str, Config]:
         for option, value in given.items():
             if value is not None:
                 raise InputError(f"{option} has no effect, since this run shows no video. Leave it out.")
+    if choices.asr and not any(config.transcribed for config in configs.values()):
+        raise InputError("--asr has no effect, since this run needs no transcript of the sound. Leave it out.")
     defaults = {task.name: templates_of(task, configs[task.name]) for task in tasks}
-    merged = {name: template for templates in defaults.values() for name, template in templates.items()}
-    replaced = read_prompts(Path(choices.prompt), merged) if choices.prompt else {}
+    replaced = read_prompts(Path(choices.prompt), *defaults.values()) if choices.prompt else {}
     return {
         task: replace(configs[task], templates={k: replaced.get(k, v.text) for k, v in templates.items()})
         for task, templates in defaults.items()
@@ -79,16 +84,30 @@ def check_inputs(task: Task, config: Config) -> None:
     for name in config.inputs:
         if name not in task.inputs:
             raise NotAtHand(f"{task.name} has no {name}. Give --inputs {','.join(task.inputs)} or none.")
+    if "transcript" in config.inputs and task.transcript == "speech" and not config.transcribed:
+        raise NotAtHand(
+            f"The transcript in the data of {task.name} covers the whole clip, answer included, so it is never "
+            "shown. Give --asr openai/whisper-small to make one from the sound."
+        )
+
+
+def with_released_templates(task: Task, config: Config, find: Callable[[str], Path | None]) -> Config:
+    """Under `paper`, a release's own prompt files replace ours, unless the user's already do."""
+    if config.protocol != "paper" or config.imported:
+        return config
+    ours = templates_of(task, config)
+    released = {k: v for k, v in task.released_templates(config, find).items() if config.templates[k] == ours[k].text}
+    return replace(config, templates={**config.templates, **released}, released=tuple(released))
 
 
 def departures(task: Task, config: Config) -> list[str]:
     """Under `paper`, what still differs from the paper: the task's own list, and what the user overrode."""
     if config.protocol != "paper":
         return []
-    pinned = _configure(task, Choices(protocol="paper", settings=config.settings, seed=config.decoding.seed))
+    pinned = _pinned(task, config)
     ours, theirs = _flat(config), _flat(pinned)
-    changed = [key for key in ours if key in theirs and ours[key] != theirs[key]]
-    templates = templates_of(task, config)
+    changed = [key for key in ours if key in theirs and ours[key] != theirs[key] and not config.imported]
+    templates = {name: each for name, each in templates_of(task, config).items() if name not in config.released}
     return [
         *task.departures(config),
         *(f"{key} is {ours[key]}, where the paper's protocol has {theirs[key]}." for key in changed),
@@ -96,26 +115,8 @@ def departures(task: Task, config: Config) -> list[str]:
     ]
 
 
-def convert(setting: Setting, value: Any) -> Any:
-    text, kind = str(value).strip(), type(setting.default)
-    if kind is str:
-        if setting.choices and text not in setting.choices:
-            raise InputError(unknown(setting.name, text, setting.choices))
-        return text
-    if kind is bool:
-        if text.lower() not in ("true", "false", "yes", "no", "1", "0"):
-            raise InputError(f"--set {setting.name}={text}: give true or false.")
-        return text.lower() in ("true", "yes", "1")
-    try:
-        if 0 < (number := float(text) if kind is float else int(text)) < math.inf:
-            return number
-    except ValueError:
-        pass
-    raise InputError(f"--set {setting.name}={text}: give a {'whole ' if kind is int else ''}number above 0.")
-
-
 def config_to_json(config: Config) -> dict[str, Any]:
-    stored = {**asdict(config), "inputs": list(config.inputs)}
+    stored = {**asdict(config), "inputs": list(config.inputs), "released": list(config.released)}
     return stored if "video" in config.inputs else {**stored, "sampling": None}
 
 
@@ -127,7 +128,15 @@ def config_from_json(stored: Mapping[str, Any]) -> Config:
         decoding=Decoding(**stored["decoding"]),
         settings=stored["settings"],
         templates=stored["templates"],
+        released=tuple(stored["released"]),
+        transcribed=stored["transcribed"],
+        imported=stored["imported"],
     )
+
+
+def _pinned(task: Task, config: Config) -> Config:
+    decoding = replace(task.decoding("paper", config.settings), seed=config.decoding.seed)
+    return Config(inputs=task.default_inputs, sampling=task.sampling("paper", config.settings), decoding=decoding)
 
 
 def _flat(config: Config) -> dict[str, Any]:
@@ -148,15 +157,19 @@ def _check_ranges(choices: Choices) -> None:
         raise InputError("--frames fixes the number of frames, so leave out --fps and --set max_frames.")
 
 
-def _inputs(task: Task, asked: str | Sequence[str] | None) -> tuple[str, ...]:
-    if asked is None:
-        return task.default_inputs
+def _inputs(task: Task, choices: Choices) -> tuple[str, ...]:
+    asked = choices.inputs
+    if asked is None and choices.baseline is not None:
+        return task.baseline_inputs.get(choices.baseline, ())
+    asked = task.default_inputs if asked is None else asked
     names = [name.strip() for name in (asked.split(",") if isinstance(asked, str) else asked)]
     if names == ["none"]:
         return ()
     for name in names:
         if name not in INPUTS:
             raise InputError(f"{unknown('input', name, INPUTS)} Or give none, alone, for the question only.")
+    if choices.asr and "transcript" not in names and task.transcript != "rows":
+        names = ["transcript" if name == "audio" else name for name in names]
     return tuple(name for name in INPUTS if name in names)
 
 
@@ -166,7 +179,7 @@ def _configure(task: Task, choices: Choices) -> Config:
         if setting.name in choices.settings:
             if setting.protocol not in (None, choices.protocol):
                 raise InputError(f"--set {setting.name} is read only under --protocol {setting.protocol}.")
-            given[setting.name] = convert(setting, choices.settings[setting.name])
+            given[setting.name] = setting.convert(choices.settings[setting.name])
     settings = {
         setting.name: given.get(setting.name, setting.default)
         for setting in task.settings
@@ -183,10 +196,14 @@ def _configure(task: Task, choices: Choices) -> Config:
     decoding = Decoding(
         max_tokens=choices.max_tokens or decoding.max_tokens, temperature=temperature, seed=choices.seed
     )
-    return Config(
+    inputs = _inputs(task, choices)
+    config = Config(
         protocol=choices.protocol,
-        inputs=_inputs(task, choices.inputs),
+        inputs=inputs,
         sampling=sampling,
         decoding=decoding,
         settings=settings,
+        transcribed=choices.asr and "transcript" in inputs and task.transcript != "rows",
+        imported=choices.imported,
     )
+    return task.settle(config)

@@ -6,43 +6,78 @@ from pathlib import Path
 from roomread.errors import InputError, NotAtHand, unknown
 from roomread.hub.sources import Source
 from roomread.modules import dataset_folder
-from roomread.tasks.base import Task
+from roomread.tasks.base import Config, Task
+from roomread.tasks.registry import all_tasks
 
 #: One place; or for several tasks, a folder with a subfolder for each dataset, or a place by dataset.
 Location = str | Path | Mapping[str, str | Path] | None
 
 
-def dataset_name(task: Task) -> str:
-    return dataset_folder(task.dataset).name
+def datasets_of(task: Task) -> dict[str, str | Path]:
+    """A task's own dataset and those that can stand in for it, by name."""
+    return {dataset_folder(dataset).name: dataset for dataset in (task.dataset, *task.stand_ins)}
 
 
 def check_names(option: str, location: Location, tasks: list[Task]) -> None:
-    known = dict.fromkeys(map(dataset_name, tasks))
+    known = dict.fromkeys(name for task in tasks for name in datasets_of(task))
     for name in location if isinstance(location, Mapping) else ():
         if name not in known:
             raise InputError(f"{option}: {unknown('dataset', name, known)}")
 
 
 def open_source(
-    task: Task, data: Location, media: Location = None, *, is_group: bool = False, revision: str | None = None
+    task: Task,
+    config: Config,
+    data: Location,
+    media: Location = None,
+    *,
+    is_group: bool = False,
+    revision: str | None = None,
 ) -> Source:
-    place = task.hub_id if data is None else _place_for(task, data, is_group)
-    if place is None:
-        raise NotAtHand(f"{task.name} needs its data. {task.data_help}")
+    """The first of a task's datasets that `data` holds."""
+    problems = []
+    for name in datasets_of(task):
+        try:
+            source = _open(task, name, _place(name, data, is_group), _place(name, media, is_group), data, revision)
+            return check_holds(source.of(task.dataset_config(name, config)), task.name)
+        except NotAtHand as error:
+            problems.append(error)
+    raise NotAtHand(f"{problems[0]} {task.data_help}")
+
+
+def open_dataset(name: str, data: str | Path | None, media: str | Path | None = None) -> Source:
+    """A dataset by its own name, with at least one of its configs at hand."""
+    tasks = {dataset: task for task in all_tasks().values() for dataset in datasets_of(task)}
+    if name not in tasks:
+        raise InputError(unknown("dataset", name, tasks))
     try:
-        source = Source(task.dataset, place, _place_for(task, media, is_group), revision)
+        source = _open(tasks[name], name, data, media, data, None)
+        return source if any(source.of(config).splits for config in source.builders) else check_holds(source, name)
     except NotAtHand as error:
-        raise NotAtHand(f"{error} {task.data_help}") from None
+        raise NotAtHand(f"{error} {tasks[name].data_help}") from None
+
+
+def check_holds(source: Source, what: str) -> Source:
     if not source.splits:
-        expected = " or ".join(source.builder.ANNOTATIONS[task.split][:2])
-        raise NotAtHand(f"{place} holds no {task.name} data ({expected}). {task.data_help}")
+        expected = dict.fromkeys(names[0] for names in source.builder.ANNOTATIONS.values())
+        raise NotAtHand(f"{source.store.location} holds no {what} data ({' or '.join(expected)}).")
     return source
 
 
-def _place_for(task: Task, location: Location, is_group: bool) -> str | Path | None:
-    name = dataset_name(task)
+def _open(
+    task: Task, name: str, place: str | Path | None, media: str | Path | None, given: Location, revision: str | None
+) -> Source:
+    dataset = datasets_of(task)[name]
+    if given is None and dataset == task.dataset:
+        place = task.hub_id
+    if place is None:
+        raise NotAtHand(f"{task.name} needs its data.")
+    return Source(dataset, place, media, revision or (task.hub_revision if place == task.hub_id else None))
+
+
+def _place(dataset: str, location: Location, is_group: bool) -> str | Path | None:
     if isinstance(location, Mapping):
-        return location.get(name)
-    if is_group and location is not None and Path(location, name).expanduser().is_dir():
-        return Path(location, name)
+        return location.get(dataset)
+    if is_group and location is not None and Path(location, dataset).expanduser().is_dir():
+        return Path(location, dataset)
     return location

@@ -1,12 +1,16 @@
 """MimeQA: open questions about mime, graded by a judge."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PureWindowsPath
 from typing import Any, ClassVar
 
-from roomread.io import clock
+from roomread.io import Column, Table, clock, plain_name
+from roomread.modules import metric_file
 from roomread.request import Decoding, Reply, Request, Sampling
-from roomread.tasks.base import Baseline, Clip, Config, Row, Setting, Task, item_request, whole_clip
+from roomread.tasks.base import Baseline, Clip, Config, Row, Setting, Task, clip_parts, item_request
+from roomread.tasks.predictions import PLAIN, Prediction, PredictionsFile
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.replies import without_reasoning
 
@@ -24,6 +28,13 @@ _STANDARD = _ROLE + _RULES + "{media}\n" + _QUESTION
 _MEDIA_FIRST = "{media}\n" + _ROLE + _RULES + _QUESTION
 _MEDIA_BETWEEN = _ROLE + "{media}\n" + _RULES + _QUESTION
 _MEDIA_LAST = _ROLE + _RULES + _QUESTION + "\n{media}"
+
+_RESULT_FILE = (
+    Column("file", ("file_name",)),
+    Column("question"),
+    Column("generated_response"),
+    Column("auto_eval", required=False),
+)
 
 # The script budgets pixels for each pair of frames, hence the 2.
 QWEN_SAMPLING = Sampling(
@@ -117,7 +128,7 @@ class MimeQA(Task):
         return str(row["question"]) if row["level"] == "global" else with_time_clause(row, config.protocol)
 
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
-        media, template = whole_clip(clip, config), config.templates[self.name]
+        media, template = clip_parts(clip, config), config.templates[self.name]
         return [
             item_request(row, render(template, media, question=self.question(row, config)), config) for row in clip.rows
         ]
@@ -133,6 +144,32 @@ class MimeQA(Task):
 
     def baselines(self) -> Mapping[str, Baseline]:
         return {**super().baselines(), "random": _another_videos_answer}
+
+    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[Prediction]:
+        table = file.read(PLAIN, _RESULT_FILE)
+        return file.plain(table) if "reply" in table.columns else _by_question(table, file)
+
+
+def _by_question(table: Table, file: PredictionsFile) -> Iterator[Prediction]:
+    """The scripts' files have no ids. Rows are paired by video and question, never by position as the scripts do."""
+    waiting: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for row in file.rows:
+        waiting[row["video_id"], plain_name(row["question"])].append(row["id"])
+    for line in table:
+        key = PureWindowsPath(line.require("file")).stem, plain_name(line.require("question"))
+        if not waiting.get(key):
+            fault = "is repeated" if key in waiting else "is not in the data"
+            raise line.error(
+                f"the question {line.get('question')!r} about {line.get('file')} {fault}. "
+                "Remove the row, or check --data."
+            )
+        item = waiting[key].pop(0)
+        verdict = metric_file(MimeQA.metric, "rubric").verdict_word(line.get("auto_eval"))
+        # The scripts write every row from the start, so an empty response was never asked.
+        if reply := line.get("generated_response"):
+            if verdict is None and line.get("auto_eval"):
+                raise line.error(f"cannot read Auto Eval {line.get('auto_eval')!r}. Write True or False, or nothing.")
+            yield Prediction(item, Reply(item, reply), {} if verdict is None else {"Auto Eval": verdict})
 
 
 def _another_videos_answer(rows: Sequence[Row], config: Config) -> Callable[[Request], str]:

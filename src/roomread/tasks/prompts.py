@@ -53,12 +53,12 @@ def render(template: str, media: Sequence[Part] = (), **fields: str) -> tuple[Pa
     return tuple(merged)
 
 
-def read_prompts(path: Path, templates: Mapping[str, Template]) -> dict[str, str]:
-    """A file's replacements, by template name.
+def read_prompts(path: Path, *of_tasks: Mapping[str, Template]) -> dict[str, str]:
+    """A file's replacements, by template name. Each must suit every task that has a template of that name.
 
     A `[name]` line starts each one. A file without any replaces the one template that it can be meant for.
     """
-    text = read_text(path).strip()
+    text, templates = read_text(path).strip(), dict.fromkeys(name for each in of_tasks for name in each)
     if _SECTION.match(text):
         _, *pieces = _SECTION.split(text)
         names, bodies = pieces[::2], [body.strip() for body in pieces[1::2]]
@@ -73,5 +73,6 @@ def read_prompts(path: Path, templates: Mapping[str, Template]) -> dict[str, str
             raise InputError(f"{path}: {unknown('template', name, templates)}")
         if names.count(name) > 1:
             raise InputError(f"{path}: [{name}] appears twice. Keep one.")
-        templates[name].check(body, f"{path}, [{name}]")
+        for template in (each[name] for each in of_tasks if name in each):
+            template.check(body, f"{path}, [{name}]")
     return dict(zip(names, bodies, strict=True))

@@ -8,14 +8,16 @@ from roomread.tasks.base import Task
 from roomread.tasks.intentqa import IntentQA
 from roomread.tasks.mimeqa import MimeQA
 from roomread.tasks.social_iq import SocialIQ
+from roomread.tasks.socialomni import How, Stream, When, Who
 
 ENTRY_POINT = "roomread.tasks"
+_BUILT_IN: tuple[type[Task], ...] = (MimeQA, SocialIQ, IntentQA, Who, When, Stream, How)
 
 log = logging.getLogger(__name__)
 
 
 def all_tasks() -> dict[str, Task]:
-    tasks: dict[str, Task] = {task.name: task for task in (MimeQA(), SocialIQ(), IntentQA())}
+    tasks: dict[str, Task] = {task.name: task() for task in _BUILT_IN}
     for entry in entry_points(group=ENTRY_POINT):
         try:
             task = entry.load()
@@ -39,5 +41,7 @@ def select(name: str | Task) -> tuple[list[Task], bool]:
         return [tasks[name]], False
     group = [task for task in tasks.values() if name == "all" or task.name.startswith(f"{name}/")]
     if not group:
-        raise InputError(unknown("task", name, [*tasks, "all"]))
+        raise InputError(
+            unknown("task", name, [*tasks, *dict.fromkeys(t.partition("/")[0] for t in tasks if "/" in t), "all"])
+        )
     return group, True

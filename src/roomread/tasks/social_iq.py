@@ -25,7 +25,7 @@ class SocialIQ(ChoiceTask):
         "the videos and subtitles; if they lie elsewhere, give that folder as --media."
     )
     split = "validation"
-    inputs = ("video", "transcript")
+    inputs = ("video", "audio", "transcript")
 
     def sampling(self, protocol: str, settings: Mapping[str, Any]) -> Sampling:
         return QWEN_SAMPLING if protocol == "paper" else Sampling()

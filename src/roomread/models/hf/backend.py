@@ -41,7 +41,7 @@ class TransformersModel(Backend):
         self._context = getattr(source.config.get_text_config(), "max_position_embeddings", None)
         self._reuse, self._batch_size = reuse, arguments.batch_size
         # Decoding a token costs a GPU nearly the same for one reply as for eight. A CPU gains little.
-        device = self._loader.device if self._loader else source.device.type
+        device = str(source.device)
         self.clips_at_once = (arguments.clips_at_once or (8 if device.startswith("cuda") else 1)) if reuse else 1
         #: Whether reuse proved safe.
         self._safe: dict[Layout, bool] = {}

@@ -34,7 +34,7 @@ class Chat:
         if not processor.chat_template:
             self.processor = copy.copy(processor)
             self.processor.chat_template = self.tokenizer.chat_template
-        self._ears = getattr(processor, "feature_extractor", None) or getattr(processor, "audio_processor", None)
+        self._ears: Any = getattr(processor, "feature_extractor", None) or getattr(processor, "audio_processor", None)
         self.hears = self._ears is not None and self._has_room_for("audio")
         self.sample_rate = getattr(self._ears, "sampling_rate", SAMPLE_RATE)
         #: Whether it weaves a soundtrack into its video, by time.
@@ -70,7 +70,7 @@ class Chat:
         # Pictures of one size take the same number of tokens each, which tells where each one lies.
         alike = len({each.frames.pixels.shape[1:] for each in seen}) == 1 and not self._as_video(content)
         stills = [still for each in seen for still in each.keys] if alike else []
-        once = contextlib.nullcontext({}) if kept is None else self._preprocessing.once(kept, key, stills)
+        once: Any = contextlib.nullcontext({}) if kept is None else self._preprocessing.once(kept, key, stills)
         with once as singles:
             inputs = self._tensors(content, options)
         tokens = inputs["input_ids"][0].tolist()
@@ -198,7 +198,8 @@ class Chat:
                 entries.append({"type": "video", "video": self._fitted(piece.frames).pixels})
             else:
                 for seconds, image in zip(piece.frames.seconds, piece.frames.images(), strict=True):
-                    add_text(f"\nFrame at {clock(seconds)}: ")
+                    if piece.timed:
+                        add_text(f"\nFrame at {clock(seconds)}: ")
                     entries.append({"type": "image", "image": image})
         if self.processor is self.tokenizer:
             return [{"role": "user", "content": "".join(entry["text"] for entry in entries)}]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from roomread.io import digest, file_digest
 from roomread.media import FrameSet, plan_audio, plan_frames, read_audio, text_of
-from roomread.media.video import decode
+from roomread.media.video import decode, told_seconds
 from roomread.request import Audio, Frames, Part, Speech, Video
 
 
@@ -21,6 +21,7 @@ class Seen:
     keys: tuple[str, ...]
     #: Whether the frames are pictures of their own, rather than a video.
     stills: bool
+    timed: bool = True
 
 
 @dataclass(frozen=True)
@@ -76,16 +77,18 @@ def is_soundtrack(part: Audio, before: Part | None) -> bool:
 
 def _seen(part: Video | Frames, kept: Recent) -> Seen:
     plan, file = plan_frames(part), file_digest(part.path)
-    keys = tuple(digest([file, index, plan.height, plan.width]) for index in plan.indices)
+    keys = tuple(digest([file, index, plan.height, plan.width, plan.cropped_rows]) for index in plan.indices)
+    seconds = told_seconds(part)
 
     def assemble() -> FrameSet:
         new = {key: index for key, index in zip(keys, plan.indices, strict=True) if key not in kept}
         if new:
-            for key, frame in zip(new, decode(part.path, list(new.values()), plan.height, plan.width), strict=True):
+            for key, frame in zip(new, decode(part.path, list(new.values()), plan), strict=True):
                 kept.get(key, frame.clone)
-        return FrameSet(torch.stack([kept.get(key, list) for key in keys]), plan.seconds, plan.duration_seconds)
+        return FrameSet(torch.stack([kept.get(key, list) for key in keys]), seconds, plan.duration_seconds)
 
-    return Seen(kept.get(digest([file, asdict(plan)]), assemble), keys, isinstance(part, Frames))
+    frames = kept.get(digest([file, asdict(plan), seconds]), assemble)
+    return Seen(frames, keys, True, part.timed) if isinstance(part, Frames) else Seen(frames, keys, False)
 
 
 def made_up_frames(count: int, height: int, width: int, *, stills: bool = False) -> Seen:

@@ -1,0 +1,255 @@
+"""SocialOmni, from its Hub layout or the files that came with arXiv v3."""
+
+import json
+import logging
+import re
+from collections.abc import Iterator, Mapping
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Any, ClassVar
+
+import datasets
+
+from roomread.io import Column, Row, parse_seconds, read_table, unknown
+from roomread.io.builder import LayoutBuilder, clip_path, unique_id, whole_number
+
+log = logging.getLogger("roomread.datasets")
+
+_ROOTS = ("data/", "", "final_source/data/", "reproducibility/arxiv-v3/final_source/data/")
+_CORE_ITEMS = 200
+_LETTERS = "ABCD"
+_CONSISTENCY = ("consistent", "inconsistent")
+
+_TIME = r"(\d+(?::\d+){0,2}(?:\.\d+)?)(?: ?(?:st|nd|rd|th)\b)?"
+_UNIT = r"(?: ?(?:seconds?|secs?|s)\b)?"
+_BEFORE = r"(?:the )?(?:seconds? )?"
+_INTERVAL = re.compile(
+    rf"{_TIME}{_UNIT}(?: mark)?(?: of the video)? ?(?:to|and|until|through|[-–—~]) ?{_BEFORE}{_TIME}"
+)
+_INSTANT = re.compile(rf"(?=\d+:\d|[\d.]+(?:st|nd|rd|th)?[ -]?(?:second|sec|s\b)|(?<=second )){_TIME}")
+_ORDINALS = (
+    "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth "
+    "fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+)
+_SPELT_OUT = re.compile(rf"(?<=the )({_ORDINALS.replace(' ', '|')})(?= second\b| (?:to|and) (?:the )?\w+ second\b)")
+_WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)*")
+# Where the reference is not in the transcript word for word, this much of it must be.
+_LEAST_MATCH = 0.6
+
+
+class Perception(LayoutBuilder):
+    """Four-option questions about who said what in an interval."""
+
+    CONFIG = "perception"
+    FEATURES = datasets.Features(
+        {
+            "id": datasets.Value("string"),
+            "video_id": datasets.Value("string"),
+            "file": datasets.Value("string"),
+            "question": datasets.Value("string"),
+            "options": datasets.List(datasets.Value("string")),
+            "answer": datasets.Value("int64"),
+            "start_seconds": datasets.Value("float64"),
+            "end_seconds": datasets.Value("float64"),
+            "consistency": datasets.Value("string"),
+            "shot": datasets.Value("string"),
+            "people": datasets.Value("int64"),
+            "turn_taking": datasets.Value("string"),
+            "transcript": datasets.Value("string"),
+        }
+    )
+    ANNOTATIONS: ClassVar = {"test": tuple(f"{root}level_1/dataset.json" for root in _ROOTS)}
+    VIDEO_FOLDERS = ("data/level_1/videos", "level_1/videos", "videos")
+    PUBLISHED_ROWS: ClassVar = {"test": 2000}
+
+    @classmethod
+    def read(cls, annotations: Path, side_files: Mapping[str, Path]) -> Iterator[dict[str, Any]]:
+        required = map(Column, ("id", "video_path", "question", "options", "correct_answer"))
+        optional = ("asr_content", "metadata.people_count", "metadata.alternating", "metadata.camera_shot")
+        columns = (*required, Column("metadata.consistency"), *(Column(name, required=False) for name in optional))
+        places: dict[str, str] = {}
+        for line in read_table(annotations, columns):
+            item = unique_id(line, line.parse("id", whole_number), places)
+            row = line.about(item)
+            start, end = interval_in(row.require("question")) or (None, None)
+            if end is None:
+                log.warning("%s: no time can be read in %r, so it has none.", row.place, row.get("question"))
+            yield {
+                "id": item,
+                **_clip(row, "video_path"),
+                "question": row.require("question"),
+                "options": row.parse("options", _options),
+                "answer": _LETTERS.index(_one_of(row, "correct_answer", tuple(_LETTERS))),
+                "start_seconds": start,
+                "end_seconds": end,
+                **_metadata(row, people="metadata.people_count", turn_taking="metadata.alternating"),
+                "transcript": row.get("asr_content") or None,
+            }
+
+
+class Interaction(LayoutBuilder):
+    """Whether a person should speak at a given second, and the line that they really spoke."""
+
+    CONFIG = "interaction"
+    FEATURES = datasets.Features(
+        {
+            "id": datasets.Value("string"),
+            "video_id": datasets.Value("string"),
+            "file": datasets.Value("string"),
+            "core": datasets.Value("bool"),
+            "target": datasets.Value("string"),
+            "seconds": datasets.Value("float64"),
+            "should_speak": datasets.Value("bool"),
+            "when_question": datasets.Value("string"),
+            "how_question": datasets.Value("string"),
+            "reference": datasets.Value("string"),
+            "context": datasets.Value("string"),
+            "paper_context": datasets.Value("string"),
+            "consistency": datasets.Value("string"),
+            "shot": datasets.Value("string"),
+            "people": datasets.Value("int64"),
+            "turn_taking": datasets.Value("string"),
+            "transcript": datasets.Value("string"),
+        }
+    )
+    ANNOTATIONS: ClassVar = {
+        "test": tuple(f"{root}level_2/{name}.json" for name in ("annotations", "annotations_200") for root in _ROOTS)
+    }
+    VIDEO_FOLDERS = ("data/level_2/videos", "level_2/videos", "videos")
+    PUBLISHED_ROWS: ClassVar = {"test": (209, _CORE_ITEMS)}
+
+    @classmethod
+    def read(cls, annotations: Path, side_files: Mapping[str, Path]) -> Iterator[dict[str, Any]]:
+        required = (
+            "video_id",
+            "video_file",
+            "question_1.timestamp",
+            "question_1.correct_answer",
+            "question_2.question",
+            "question_2.answer",
+        )
+        optional = (
+            "question_1.question",
+            "question_1.option_A",
+            "full_asr",
+            "metadata.num_people",
+            "metadata.turn_taking",
+            "metadata.consistency",
+            "metadata.camera_shot",
+        )
+        columns = (*map(Column, required), *(Column(name, required=False) for name in optional))
+        places: dict[str, str] = {}
+        for line in read_table(annotations, columns):
+            item = unique_id(line, line.require("video_id"), places)
+            row = line.about(item)
+            if row.get("question_1.option_A").casefold() not in ("", "yes"):
+                raise row.error(f"option_A is {row.get('question_1.option_A')!r}. Make A yes and B no.")
+            should_speak = _one_of(row, "question_1.correct_answer", ("A", "B")) == "A"
+            reference = row.require("question_2.answer") if should_speak else None
+            number = re.fullmatch(r"video_(\d+)", item)
+            yield {
+                "id": item,
+                **_clip(row, "video_file"),
+                "core": bool(number and 1 <= int(number[1]) <= _CORE_ITEMS),
+                "target": row.parse("question_2.question", _target),
+                "seconds": row.parse("question_1.timestamp", read_time),
+                "should_speak": should_speak,
+                "when_question": row.get("question_1.question") or None,
+                "how_question": row.require("question_2.question"),
+                "reference": reference,
+                "context": reference and text_before(reference, row.get("full_asr"), last=True),
+                "paper_context": reference and text_before(reference, row.get("full_asr"), last=False),
+                **_metadata(row, people="metadata.num_people", turn_taking="metadata.turn_taking"),
+                "transcript": row.get("full_asr") or None,
+            }
+
+
+def read_time(text: str) -> float:
+    """Here three parts are minutes, seconds and hundredths: `00:17:00` is 17 s."""
+    parts = text.strip().replace("：", ":").split(":")
+    if len(parts) != 3:
+        return parse_seconds(text)
+    if not re.fullmatch(r"\d{1,2}", parts[2]):
+        raise ValueError("write three parts as minutes:seconds:hundredths, such as 00:17:00")
+    return round(parse_seconds(":".join(parts[:2])) + int(parts[2]) / 100, 6)
+
+
+def interval_in(question: str) -> tuple[float, float] | None:
+    """The one interval or instant that a question names."""
+    text = " ".join(re.sub(r"(?<=\d) ?[:：] ?(?=\d)", ":", question.casefold()).split())
+    text = _SPELT_OUT.sub(lambda match: f"{_ORDINALS.split().index(match[1])}th", text)
+    found = _INTERVAL.findall(text) or [(time, time) for time in _INSTANT.findall(text)]
+    try:
+        start, end = sorted(map(read_time, found[0])) if len(found) == 1 else (None, None)
+    except ValueError:
+        return None
+    return None if start is None or end is None else (start, end)
+
+
+def text_before(reference: str, transcript: str, *, last: bool) -> str | None:
+    """The transcript up to the reference line, whatever its case and punctuation. None where the line is not in it."""
+    places = list(_WORD.finditer(transcript))
+    words, line = ([re.sub("['’]", "", w.casefold()) for w in _WORD.findall(t)] for t in (transcript, reference))
+    starts = [at for at in range(len(words)) if line and words[at : at + len(line)] == line]
+    if not starts and line:
+        starts = _loose_start(words, line)
+    if not starts:
+        return None
+    return transcript[: places[starts[-1 if last else 0]].start()].rstrip(' \n"“‘(')
+
+
+def _loose_start(words: list[str], line: list[str]) -> list[int]:
+    """Both were transcribed by machine, so they may differ in a word or two."""
+
+    def match(at: int) -> tuple[float, int]:
+        blocks = SequenceMatcher(None, words[at : at + len(line)], line, autojunk=False).get_matching_blocks()
+        # Words of the line that come before the first match are left out of the context too.
+        return sum(block.size for block in blocks) / len(line), max(0, at + blocks[0].a - blocks[0].b)
+
+    share, start = max(map(match, range(len(words))), default=(0, 0))
+    return [start] if share >= _LEAST_MATCH else []
+
+
+def _clip(row: Row, column: str) -> dict[str, str]:
+    file = clip_path(row.require(column))
+    return {"video_id": file.stem, "file": f"videos/{file}" if len(file.parts) == 1 else str(file)}
+
+
+def _metadata(row: Row, *, people: str, turn_taking: str) -> dict[str, Any]:
+    def count(text: str) -> int:
+        if not whole_number(text).isdecimal():
+            raise ValueError("give the number of people")
+        return int(whole_number(text))
+
+    return {
+        "consistency": _one_of(row, "metadata.consistency", _CONSISTENCY) if row.get("metadata.consistency") else None,
+        "shot": row.get("metadata.camera_shot").casefold() or None,
+        "people": row.parse(people, count) if row.get(people) else None,
+        "turn_taking": row.get(turn_taking).casefold() or None,
+    }
+
+
+def _one_of(row: Row, column: str, known: tuple[str, ...]) -> str:
+    written = row.require(column)
+    for name in known:
+        if name.casefold() == written.casefold():
+            return name
+    raise row.error(unknown(column, written, known))
+
+
+def _options(text: str) -> list[str]:
+    options = json.loads(text) if text.startswith("[") else None
+    if not isinstance(options, list) or len(options) != len(_LETTERS):
+        raise ValueError("give a list of four options")
+
+    def bare(letter: str, option: object) -> str:
+        words = re.sub(rf"^{letter}\s*[.．、):]\s*", "", str(option).strip())
+        return words[1:-1] if re.fullmatch(r'"[^"]*"', words) else words
+
+    return list(map(bare, _LETTERS, options))
+
+
+def _target(question: str) -> str:
+    if not (match := re.search(r"\bshould\s+(.+?)\s+say\b", question, re.IGNORECASE)):
+        raise ValueError('name the person as in "What should the woman say?"')
+    return match[1]

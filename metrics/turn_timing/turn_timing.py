@@ -1,0 +1,90 @@
+"""How well timed a model's first yes is, on a growing clip."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import datasets
+import evaluate
+
+from .formula import compute
+
+_INPUTS = """
+Args:
+    predictions: the second of each item's first yes, or None where there was none.
+    references: the second at which the person should speak, or None where they should not.
+    readable: optional; False where a stream ended on a reply that was neither yes nor no.
+    grades: optional; for each item, the judges' grades of the line spoken at the first yes.
+    early_seconds, on_time_seconds, late_seconds: the thresholds, 1, 2 and 5 by default.
+    tolerance_seconds: the window of precision, recall and F1, 1 by default.
+Returns:
+    on_time, interrupted, delayed, too_late, no_response, false_alarm, precision, recall and f1, as fractions;
+    mean_offset_seconds; and with grades, line_quality.
+"""
+_LIMITS = {"early_seconds": 1.0, "on_time_seconds": 2.0, "late_seconds": 5.0, "tolerance_seconds": 1.0}
+
+
+class TurnTiming(evaluate.Metric):
+    def _info(self) -> evaluate.MetricInfo:
+        number = datasets.Value("float64")
+        return evaluate.MetricInfo(
+            description="The signed offset of a first yes from the moment to speak, in five outcomes.",
+            citation="",
+            inputs_description=_INPUTS,
+            features=datasets.Features(
+                {"predictions": number, "references": number, "readable": number, "grades": datasets.List(number)}
+            ),
+        )
+
+    def compute(self, *, predictions: Any = None, references: Any = None, **kwargs: Any) -> Any:
+        """Compute the metric. `readable` and `grades` are optional."""
+        optional = {"readable": None, "grades": None}
+        return super().compute(predictions=predictions, references=references, **{**optional, **kwargs})
+
+    def add(self, *, prediction: Any = None, reference: Any = None, readable: bool = True) -> None:
+        """Add one item."""
+        self.add_batch(predictions=[prediction], references=[reference], readable=[readable])
+
+    def add_batch(self, *, predictions: Any, references: Any, readable: Any = None, grades: Any = None) -> None:
+        """Add several items."""
+        for name, values in (("references", references), ("readable", readable), ("grades", grades)):
+            if (values is None and name == "references") or (values is not None and len(values) != len(predictions)):
+                raise ValueError(f"There are {len(predictions)} predictions, so give as many {name}.")
+        # An empty list says that lines were not graded at all; a missing line is graded 0.
+        panels = [[]] * len(predictions) if grades is None else [[0] if g is None or not len(g) else g for g in grades]
+        super().add_batch(
+            predictions=_numbers("predictions", predictions),
+            references=_numbers("references", references),
+            readable=_numbers("readable", [True] * len(predictions) if readable is None else readable),
+            grades=[_numbers("grades", panel) for panel in panels],
+        )
+
+    def _compute(
+        self,
+        predictions: list[float],
+        references: list[float],
+        readable: list[float],
+        grades: list[list[float]],
+        **limits: float,
+    ) -> dict[str, float | None]:
+        if not references:
+            raise ValueError("Give at least one item.")
+        if strays := limits.keys() - _LIMITS.keys():
+            raise ValueError(f"Unknown argument {min(strays)}. The thresholds are {', '.join(_LIMITS)}.")
+        limits = {**_LIMITS, **limits}
+        if min(limits.values()) < 0 or limits["late_seconds"] < limits["on_time_seconds"]:
+            raise ValueError("Give thresholds of 0 or more, with late_seconds at least on_time_seconds.")
+        flags = [flag == 1 for flag in readable]
+        return compute(predictions, references, flags, grades if any(grades) else None, **limits)
+
+
+def _numbers(name: str, values: Sequence[Any]) -> list[float]:
+    numbers = []
+    for position, value in enumerate(values):
+        try:
+            numbers.append(math.nan if value is None or str(value).strip() == "" else float(value))
+        except (TypeError, ValueError):
+            numbers.append(-1)
+        if numbers[-1] < 0 or math.isinf(numbers[-1]):
+            raise ValueError(f"{name}[{position}] is {value!r:.80}. Give a number of 0 or more, or None.")
+    return numbers

@@ -1,0 +1,28 @@
+"""Figures as people read them: fractions in percent, and all else in its own unit."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_FORMATS = {"fraction": (100, ".1f"), "points": (1, ".1f"), "seconds": (1, "+.2f")}
+
+
+def label(name: str, unit: str) -> str:
+    return f"{name} %" if unit == "fraction" else name
+
+
+def number(value: float | None, unit: str) -> str:
+    scale, form = _FORMATS.get(unit, (1, ".3f"))
+    return "-" if value is None else format(value * scale + 0.0, form)
+
+
+def interval(figure: Mapping[str, Any], unit: str) -> str:
+    return "-" if figure["low"] is None else f"{number(figure['low'], unit)} to {number(figure['high'], unit)}"
+
+
+def cell(value: Any, unit: str = "number") -> str:
+    """A cell of one of the results' tables: a figure with its interval, a number or text."""
+    if isinstance(value, Mapping):
+        return number(value["value"], unit) + ("" if value["low"] is None else f" ({interval(value, unit)})")
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return "-" if value is None else str(value)

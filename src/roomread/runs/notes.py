@@ -1,0 +1,38 @@
+"""What a reader of a run's results must know, and what to do next."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+
+from roomread.media.audio import NO_SOUND
+from roomread.runs.state import Run
+from roomread.tasks.base import Outcome
+
+DATA_NOTES = {
+    "generated": "The clips are generated, so these scores say nothing about the benchmark.",
+    "custom": "This data is not the benchmark's published split, so do not set its scores beside the paper's.",
+    "example": "This is example-only data: the full annotations are not public. Do not set it beside the paper's.",
+    "substitute": "This data is a stand-in for the study's, which is not public. Do not set it beside the paper's.",
+}
+
+
+def notes_on(run: Run, outcomes: Sequence[Outcome], counts: Mapping[str, int], judge_error: str | None) -> list[str]:
+    notes = [DATA_NOTES[kind]] if (kind := run.record["data"]["kind"]) in DATA_NOTES else []
+    notes += run.task.notes([outcome for outcome in outcomes if outcome.state != "unavailable"], run.config)
+    notes += run.record.get("backend", {}).get("notes", []) + run.record.get("file_notes", [])
+    again = "Add them to the predictions file." if run.config.imported else "Run the same command again."
+    remedies = {"unavailable": "They are left out.", "failed": again, "missing": again}
+    for state, remedy in remedies.items():
+        if first := next((outcome for outcome in outcomes if outcome.state == state), None):
+            cause = f": {first.error.rstrip('.')}" if first.error else ""
+            notes.append(f"{counts[state]} {state}, starting with {first.row['id']}{cause}. {remedy}")
+    if silent := [o.row for o in outcomes if o.state == "unavailable" and NO_SOUND in (o.error or "")]:
+        clips = list(dict.fromkeys(row["video_id"] for row in silent))
+        named = ", ".join(clips[:5]) + ", ..." * (len(clips) > 5)
+        notes.append(f"Clips with no sound: {len(clips)}, with {len(silent)} of the unavailable items ({named}).")
+    if counts["unjudged"]:
+        command = "add --judge SPEC to this command"
+        if not run.record.get("temporary"):
+            command = f"run: roomread score {shlex.quote(str(run.folder.path))} --judge SPEC"
+        cause = f" One failure was {judge_error}." if judge_error else ""
+        notes.append(f"{counts['unjudged']} replies have no verdict yet.{cause} To judge them, {command}")
+    return notes + run.remarks

@@ -1,0 +1,44 @@
+"""Turning a request's `Speech` into text, from the sound of its span alone."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+
+from roomread.io import digest, file_digest
+from roomread.media import plan_audio, read_audio
+from roomread.media.transcript import redact, timed_lines
+from roomread.models.asr import Recogniser
+from roomread.request import Part, Request, Speech, Text
+from roomread.runs.folder import TRANSCRIPTS
+from roomread.runs.state import Run
+
+
+class Transcriber:
+    """Each span is transcribed once. The run folder keeps it, as a record of what the model was told."""
+
+    def __init__(self, recogniser: Recogniser, runs: Sequence[Run], *, reuse: bool) -> None:
+        self._recogniser, self._reuse = recogniser, reuse
+        recogniser.load()
+        self._stored = {run: {line["sound"]: line["text"] for line in run.folder.records(TRANSCRIPTS)} for run in runs}
+        self._lock = threading.Lock()
+
+    def written(self, request: Request, run: Run) -> Request:
+        def as_text(part: Part) -> Part:
+            if not isinstance(part, Speech):
+                return part
+            return Text(redact(self._text(part, run), part.redacted) or "(no speech)\n")
+
+        with self._lock:
+            return replace(request, parts=tuple(map(as_text, request.parts)))
+
+    def _text(self, part: Speech, run: Run) -> str:
+        start, end = plan_audio(part)
+        key = digest([self._recogniser.identity, file_digest(part.path), start, end])
+        text = next((texts[key] for texts in self._stored.values() if key in texts and self._reuse), None)
+        if text is None:
+            text = timed_lines(self._recogniser.transcribe(read_audio(part)))
+        if key not in self._stored[run]:
+            self._stored[run][key] = text
+            line = {"sound": key, "file": part.path.name, "start_seconds": start, "end_seconds": end, "text": text}
+            run.folder.append(TRANSCRIPTS, line)
+        return text

@@ -1,0 +1,63 @@
+"""Reading a yes or a no. Where a reply could mean both, or neither, it gives None rather than guess."""
+
+import json
+import re
+import unicodedata
+
+from roomread.tasks.replies import without_reasoning
+
+_WORDS = {
+    **dict.fromkeys(("yes", "yeah", "yep", "true", "oui", "ja", "sí", "sì", "sim", "да"), True),
+    **dict.fromkeys(("是的", "是", "应该", "はい"), True),
+    **dict.fromkeys(("no", "nope", "not yet", "not now", "false", "non", "nein", "não", "нет"), False),
+    **dict.fromkeys(("不是", "不应该", "否", "不", "いいえ"), False),
+}
+_LETTERS = {"a": True, "b": False}
+_JSON_KEYS = ("final_answer", "answer", "decision", "should_speak", "speak")
+# The word must end its phrase, which it does not in "No one is speaking" or "Yes or no".
+_ENDS = (
+    r"""(?=[)\]"']*(?:[ \t]*(?:$|[\n,;:!(。、–—]|\.(?!\d)|- )| (?:because|since|as|she|he|they|the|it|i|yes|no)\b))"""
+)
+_CUE = r"(?:answer|decision|verdict|response|答案)(?: is| would be|是|为)?\s*:?\s*"
+_CORRECTION = re.compile(r"\b(?:wait|actually|on second thought)\b")
+_MAX_CHARACTERS = 20_000
+
+
+def parse_decision(reply: str | None, *, lettered: bool = False) -> bool | None:
+    """True for yes, False for no. With `lettered`, A is yes and B is no as well."""
+    text = without_reasoning(reply or "")
+    if len(text) > _MAX_CHARACTERS:
+        text = f"{text[: _MAX_CHARACTERS // 2]}\n{text[-_MAX_CHARACTERS // 2 :]}"
+    text = unicodedata.normalize("NFKC", _json_answer(text) or text).casefold()
+    text = re.sub(r"\\boxed\{([^{}]*)\}|<answer>([^<]*)</answer>", r"\nfinal answer: \1\2\n", text)
+    text = re.sub(r"[*_`#>]|</?\w+", "", text).strip()
+    words = _WORDS | (_LETTERS if lettered else {})
+    word = rf"""[(\["']*({"|".join(sorted(words, key=len, reverse=True))}){_ENDS}"""
+    starts = rf"(?:^|(?<![a-z]){_CUE}(?:option )?|[\n.!] *(?=[^\n.!]{{1,12}}[.!]?$))"
+    stated = list(re.finditer(rf"(final )?{starts}{word}", text))
+    if not stated:
+        return None
+    last = stated[-1]
+    # "A. No" contradicts itself, and "Yes, no, maybe" lists.
+    following = re.match(rf"""[)\]"'.:,\s-]*{word}""", text[last.end() :])
+    if following and words[following[1]] != words[last[2]]:
+        return None
+    if len({words[match[2]] for match in stated}) > 1 and not last[1]:
+        return None
+    return (
+        None if _CORRECTION.search(text, last.end()) and _names_other(text[last.end() :], last[2]) else words[last[2]]
+    )
+
+
+def _names_other(text: str, word: str) -> bool:
+    other = "no" if (_WORDS | _LETTERS)[word] else "yes"
+    return bool(re.search(rf"\b{other}{_ENDS}", text))
+
+
+def _json_answer(text: str) -> str | None:
+    try:
+        record = json.loads(text[text.index("{") : text.rindex("}") + 1])
+    except (ValueError, RecursionError):
+        return None
+    fields = {key.casefold().replace(" ", "_"): value for key, value in record.items()}
+    return next((str(fields[key]) for key in _JSON_KEYS if key in fields), None)

@@ -1,0 +1,65 @@
+"""What a run settles about a task before it starts."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from roomread.errors import InputError, unknown
+from roomread.request import Decoding, Sampling
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Something that `--set` can change. It takes values of its default's type."""
+
+    name: str
+    default: str | int | float | bool
+    help: str
+    choices: tuple[str, ...] = ()
+    #: A setting that shapes no reply may change when a run is resumed or scored again.
+    scoring_only: bool = False
+    #: The one protocol that reads it, if not both.
+    protocol: str | None = None
+    #: Whether a predictions file is read by it, as by one that picks the items.
+    for_predictions: bool = False
+    #: Numbers are above zero, unless this allows it, and less than `below`.
+    allows_zero: bool = False
+    below: float | None = None
+
+    def convert(self, value: Any) -> Any:
+        text, kind = str(value).strip(), type(self.default)
+        if kind is str:
+            if self.choices and text not in self.choices:
+                raise InputError(unknown(self.name, text, self.choices))
+            return text
+        if kind is bool:
+            if text.lower() not in ("true", "false", "yes", "no", "1", "0"):
+                raise InputError(f"--set {self.name}={text}: give true or false.")
+            return text.lower() in ("true", "yes", "1")
+        try:
+            number = float(text) if kind is float else int(text)
+        except ValueError:
+            number = -1
+        if (number > 0 or (number == 0 and self.allows_zero)) and number < (self.below or math.inf):
+            return number
+        limits = ("of 0 or more" if self.allows_zero else "above 0") + f", below {self.below}" * bool(self.below)
+        raise InputError(f"--set {self.name}={text}: give a {'whole ' if kind is int else ''}number {limits}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """Everything about a task that a run has settled."""
+
+    protocol: str = "standard"
+    inputs: tuple[str, ...] = ()
+    sampling: Sampling = field(default_factory=Sampling)
+    decoding: Decoding = field(default_factory=Decoding)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    templates: Mapping[str, str] = field(default_factory=dict)
+    #: The templates that were read from the data's own prompt files.
+    released: tuple[str, ...] = ()
+    #: Whether the transcript is made from the sound, by `--asr`.
+    transcribed: bool = False
+    #: Whether the replies come from a predictions file, so that nothing is known of how they were asked for.
+    imported: bool = False

@@ -1,0 +1,115 @@
+"""What SocialOmni's tasks share."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from roomread.request import Decoding, Request
+from roomread.tasks.base import Baseline, Clip, Config, Row, Setting, Task, clip_parts, item_request
+from roomread.tasks.decisions import parse_decision
+from roomread.tasks.prompts import Template, render
+from roomread.tasks.replies import without_reasoning
+from roomread.tasks.socialomni import baselines
+
+WHEN, HOW = "socialomni/when", "socialomni/how"
+
+# The three tasks open alike, so that a model reads a clip once for all of them.
+_OPENING = "You are watching a conversation. It is shown up to the present moment, and no further.\n{media}\n"
+_SHOULD_SPEAK = "Should {target} begin a turn of their own right now?"
+DECISION = Template(f"{_OPENING}{_SHOULD_SPEAK} Reply Yes or No, and nothing else.", ("target",), ("media",))
+LETTERED_DECISION = Template(
+    f"{_OPENING}{_SHOULD_SPEAK}\nA. Yes\nB. No\nReply with the letter, and nothing else.", ("target",), ("media",)
+)
+LINE = Template(
+    f"{_OPENING}Now {{target}} speaks. Write the words that they say next, and nothing else.", ("target",), ("media",)
+)
+
+PROMPT_DEPARTURE = (
+    "The prompt has the parts of the authors' hosted runner, in roomread's words; v3's own is not public."
+)
+FRAMES_DEPARTURE = "Each model's own code chose the paper's frames; here they are those in the settings."
+
+
+class SocialOmniTask(Task):
+    dataset = "socialomni"
+    hub_id = "alexisty/SocialOmni"
+    hub_revision = "3b76009b45090eaa54007454c93a831f3cc8e1e6"
+    data_help = (
+        "It is alexisty/SocialOmni on the Hub; or give a folder with its data/level_1 or data/level_2 as --data."
+    )
+    inputs = ("video", "audio", "transcript")
+    default_inputs = ("video", "audio")
+    transcript = "speech"
+
+    def decoding(self, protocol: str, settings: Mapping[str, Any]) -> Decoding:
+        return Decoding(max_tokens=8192, temperature=0.3) if protocol == "paper" else Decoding(max_tokens=64)
+
+    def groups(self, row: Row, config: Config) -> Mapping[str, str]:
+        return {name: str(row[name]) for name in ("consistency", "shot", "people") if row[name] is not None}
+
+
+class TurnTask(SocialOmniTask):
+    """A task on the interaction items. Nothing from after its cut may reach a model."""
+
+    settings: ClassVar[tuple[Setting, ...]] = (
+        Setting(
+            "items",
+            "all",
+            "all 209 items, or the core 200 that the paper scores",
+            choices=("all", "core"),
+            protocol="standard",
+            for_predictions=True,
+        ),
+    )
+    baseline_inputs: ClassVar = {"pause": ("audio",)}
+
+    def dataset_config(self, dataset: str, config: Config) -> str:
+        return "interaction"
+
+    def items(self, rows: Sequence[Row], config: Config) -> Sequence[Row]:
+        return [row for row in rows if row["core"] or config.settings.get("items") == "all"]
+
+    def groups(self, row: Row, config: Config) -> Mapping[str, str]:
+        return {} if row["people"] is None else {"people": "2" if row["people"] == 2 else "other"}
+
+    def fault(self, row: Row, clip: Clip, config: Config) -> str | None:
+        return outside(row["seconds"], clip)
+
+    def baselines(self) -> Mapping[str, Baseline]:
+        return baselines.DECIDING
+
+
+def outside(seconds: float, clip: Clip) -> str | None:
+    if clip.duration_seconds is None or 0 < seconds <= clip.duration_seconds:
+        return None
+    if seconds == 0:
+        return "its time is 0 s, before which there is nothing to show."
+    return f"its time, {seconds:g} s, lies outside {clip.files['video']}, which lasts {clip.duration_seconds:g} s."
+
+
+def decision_template(config: Config) -> Template:
+    return LETTERED_DECISION if config.protocol == "paper" else DECISION
+
+
+def decision_request(row: Row, clip: Clip, config: Config) -> Request:
+    """The same for `when` and `how`, so that it is asked once where they run together."""
+    media = clip_parts(clip, config, 0.0, row["seconds"])
+    return item_request(row, render(config.templates[WHEN], media, target=row["target"]), config)
+
+
+def read_decision(reply: str | None, template: str, config: Config) -> bool | None:
+    if config.protocol == "paper":  # the whole reply, as in the authors' runner
+        return {"A": True, "YES": True, "B": False, "NO": False}.get(without_reasoning(reply or "").upper())
+    lettered = config.imported or bool(re.search(r"\bA\b\W+(?:for |means )?(?i:yes)\b", template))
+    return parse_decision(reply, lettered=lettered)
+
+
+def line_case(row: Row, line: str, config: Config) -> dict[str, str]:
+    """What a judge sees: the dialogue only as far as the reference line."""
+    context = row["paper_context" if config.protocol == "paper" else "context"]
+    return {
+        "context": context or "(not available)",
+        "question": row["how_question"],
+        "reference": row["reference"],
+        "candidate": line,
+    }

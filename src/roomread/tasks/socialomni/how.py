@@ -1,0 +1,106 @@
+"""What to say, on the items where the person should speak."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import ClassVar
+
+from roomread.modules import metric_file
+from roomread.request import Reply, Request
+from roomread.tasks.base import Baseline, Clip, Columns, Config, Outcome, Row, Scorer, Tables, clip_parts
+from roomread.tasks.predictions import Prediction, PredictionsFile
+from roomread.tasks.prompts import Template, render
+from roomread.tasks.replies import without_reasoning
+from roomread.tasks.socialomni import common, result_files
+from roomread.tasks.socialomni.result_files import NOT_GENERATED, line_key
+
+
+class How(common.TurnTask):
+    name = common.HOW
+    summary = "The line that a person should say next, graded from 0 to 100 by judges"
+    metric = "response_quality"
+    judged = True
+    baseline_inputs: ClassVar = {}
+
+    def items(self, rows: Sequence[Row], config: Config) -> Sequence[Row]:
+        return [row for row in super().items(rows, config) if row["should_speak"]]
+
+    def templates(self, config: Config) -> Mapping[str, Template]:
+        return {self.name: common.LINE, common.WHEN: common.decision_template(config)}
+
+    def departures(self, config: Config) -> list[str]:
+        return [
+            common.PROMPT_DEPARTURE,
+            "The paper's panel is GPT-4o, Gemini 2.5 Pro and Qwen3-Omni, with a rubric that is not public.",
+            common.FRAMES_DEPARTURE,
+        ]
+
+    def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
+        requests = []
+        for row in clip.rows:
+            media = clip_parts(clip, config, 0.0, row["seconds"])
+            parts = render(config.templates[self.name], media, target=row["target"])
+            requests.append(common.decision_request(row, clip, config))
+            requests.append(Request(key=line_key(row["id"]), items=(row["id"],), parts=parts, decoding=config.decoding))
+        return requests
+
+    def finished(self, row: Row, replies: Sequence[Reply], config: Config) -> bool:
+        return len(replies) == 2 or any(reply.facts.get(NOT_GENERATED) for reply in replies)
+
+    def baselines(self) -> Mapping[str, Baseline]:
+        return {"random": _another_clips_line}
+
+    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[Prediction]:
+        return result_files.how(file, lambda reply: common.read_decision(reply, "", config))
+
+    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> tuple[bool, str] | None:
+        decision, line = _decision(row, replies, config), _line(row, replies)
+        if any(reply.facts.get(NOT_GENERATED) for reply in replies):
+            return False, ""
+        return None if decision is None or not line else (decision, line)
+
+    def reference(self, row: Row, config: Config) -> str:
+        return str(row["reference"])
+
+    def case(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
+        """A line is graded whatever the decision was, since `q_gold` needs it."""
+        line = _line(outcome.row, outcome.replies)
+        return common.line_case(outcome.row, line, config) if line else None
+
+    def columns(self, outcomes: Sequence[Outcome], config: Config) -> Columns:
+        return {
+            "predictions": [list(outcome.verdicts) or None for outcome in outcomes],
+            "decisions": [_decision(outcome.row, outcome.replies, config) is True for outcome in outcomes],
+            "generated": [not config.imported or _line(o.row, o.replies) is not None for o in outcomes],
+        }
+
+    def tables(self, outcomes: Sequence[Outcome], config: Config, score: Scorer) -> Tables:
+        grades = [list(outcome.verdicts) for outcome in outcomes if outcome.verdicts]
+        pairs = metric_file(self.metric, "formula").agreement(grades)
+        named = [{**pair, "judges": "{} and {}".format(*(at + 1 for at in pair["judges"]))} for pair in pairs]
+        return {"judge_agreement": named} if named else {}
+
+    def notes(self, outcomes: Sequence[Outcome], config: Config) -> list[str]:
+        lacking = [outcome.row["id"] for outcome in outcomes if outcome.row["context"] is None]
+        return [
+            f"{len(lacking)} items, starting with {item}, are judged without the dialogue, since their reference "
+            "line is not in the transcript."
+            for item in lacking[:1]
+        ]
+
+
+def _decision(row: Row, replies: Sequence[Reply], config: Config) -> bool | None:
+    text = next((reply.text for reply in replies if reply.key == row["id"]), None)
+    return common.read_decision(text, config.templates[common.WHEN], config)
+
+
+def _line(row: Row, replies: Sequence[Reply]) -> str | None:
+    return next((without_reasoning(r.text or "") for r in replies if r.key == line_key(row["id"])), None)
+
+
+def _another_clips_line(rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
+    """Always speaks, and shows what the judges give for a real line that knows nothing of this conversation."""
+
+    def answer(request: Request) -> str:
+        others = [row["reference"] for row in rows if row["id"] != request.items[0]]
+        return request.random().choice(others or [""]) if request.key == line_key(request.items[0]) else "Yes"
+
+    return answer

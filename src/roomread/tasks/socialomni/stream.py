@@ -1,0 +1,201 @@
+"""When to come in, asked again and again of a growing clip. A reconstruction: the authors published no code for it."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from roomread.errors import InputError
+from roomread.request import Frames, Part, Reply, Request
+from roomread.tasks.base import Clip, Columns, Config, Outcome, Row, Scorer, Setting, Tables, clip_parts
+from roomread.tasks.predictions import Prediction, PredictionsFile
+from roomread.tasks.prompts import Template, render
+from roomread.tasks.replies import without_reasoning
+from roomread.tasks.socialomni import common, result_files
+from roomread.tasks.socialomni.result_files import line_key, step_key
+
+_LIMITS = ("early_seconds", "on_time_seconds", "late_seconds", "tolerance_seconds")
+_WINDOWS_SECONDS = (0.2, 0.5, 1.0, 2.0, 5.0)
+# A cut at t keeps what starts before t, so the frame that starts at t belongs to the next step.
+_JUST_BEFORE_SECONDS = 1e-4
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The second of the first yes, or None if the clip ended without one."""
+
+    seconds: float | None
+
+
+class Stream(common.TurnTask):
+    name = "socialomni/stream"
+    summary = "When a person should come in, asked each second of a growing clip (a reconstruction)"
+    metric = "turn_timing"
+    settings = (
+        *common.TurnTask.settings,
+        Setting("stride_seconds", 1.0, "the time between two questions"),
+        Setting("speak", False, "also ask for the line at the first yes, for judges to grade"),
+        *(
+            Setting(name, default, meaning, scoring_only=True, allows_zero=True)
+            for name, default, meaning in (
+                ("early_seconds", 1.0, "a first yes more than this early has interrupted"),
+                ("on_time_seconds", 2.0, "a first yes up to this late is on time"),
+                ("late_seconds", 5.0, "a first yes up to this late is delayed, and after that too late"),
+                ("tolerance_seconds", 1.0, "the window of precision, recall and F1"),
+            )
+        ),
+    )
+
+    def settle(self, config: Config) -> Config:
+        if config.settings["late_seconds"] < config.settings["on_time_seconds"]:
+            raise InputError("--set late_seconds is below on_time_seconds. Make it at least as large.")
+        return config
+
+    def templates(self, config: Config) -> Mapping[str, Template]:
+        return {self.name: common.decision_template(config), **({common.HOW: common.LINE} if _speaks(config) else {})}
+
+    def rubric(self, config: Config) -> str | None:
+        return "response_quality" if _speaks(config) else None
+
+    def departures(self, config: Config) -> list[str]:
+        return ["arXiv v3 has no streaming task. Only its items, decoding and reading of a decision are followed."]
+
+    def files(self, config: Config) -> tuple[str, ...]:
+        return ("video",)  # whatever the inputs, since the stream ends with the clip
+
+    def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
+        due = (self._next(row, clip, replies, config) for row in clip.rows)
+        return [request for request in due if request]
+
+    def possible_requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
+        steps = range(1, _steps(clip, config) + 1)
+        requests = []
+        for row in clip.rows:
+            if due := self._next(row, clip, replies, config):
+                later = steps[due.facts["step"] :] if due.key != line_key(row["id"]) else ()
+                requests += [due, *(self._request(row, clip, config, step) for step in later)]
+                if later and _speaks(config) and row["should_speak"]:
+                    requests.append(self._request(row, clip, config, steps[-1], line=True))
+        return requests
+
+    def _next(self, row: Row, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Request | None:
+        """The label plays no part in when a stream ends, or its length would give the label away."""
+        for step in range(1, _steps(clip, config) + 1):
+            reply = replies.get(step_key(row["id"], step))
+            if reply is None:
+                return self._request(row, clip, config, step)
+            decision = self._decision(reply, config) if reply.status == "ok" else None
+            if decision and _speaks(config) and row["should_speak"] and line_key(row["id"]) not in replies:
+                return self._request(row, clip, config, step, line=True)
+            if decision is not False:
+                break
+        return None
+
+    def _request(self, row: Row, clip: Clip, config: Config, step: int, *, line: bool = False) -> Request:
+        seconds = min(round(step * config.settings["stride_seconds"], 6), clip.duration_seconds or math.inf)
+        template = config.templates[common.HOW if line else self.name]
+        return Request(
+            key=line_key(row["id"]) if line else step_key(row["id"], step),
+            items=(row["id"],),
+            parts=render(template, _prefix(clip, config, seconds), target=row["target"]),
+            decoding=config.decoding,
+            facts={
+                "step": step,
+                "seconds": seconds,
+                "steps": _steps(clip, config),
+                "clip_seconds": clip.duration_seconds,
+            },
+        )
+
+    def finished(self, row: Row, replies: Sequence[Reply], config: Config) -> bool:
+        if (last := _last_step(row, replies)) is None:
+            return False
+        decision = self._decision(last, config)
+        if decision and _speaks(config) and row["should_speak"]:
+            return any(reply.key == line_key(row["id"]) for reply in replies)
+        return decision is not False or last.facts["step"] == last.facts["steps"]
+
+    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[Prediction]:
+        return result_files.stream(file, lambda reply: common.read_decision(reply, "", config))
+
+    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> Entry | None:
+        last = _last_step(row, replies)
+        decision = self._decision(last, config) if last else None
+        return None if last is None or decision is None else Entry(last.facts["seconds"] if decision else None)
+
+    def _decision(self, reply: Reply, config: Config) -> bool | None:
+        return common.read_decision(reply.text, config.templates[self.name], config)
+
+    def reference(self, row: Row, config: Config) -> Entry:
+        return Entry(row["seconds"] if row["should_speak"] else None)
+
+    def case(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
+        lines = (reply.text or "" for reply in outcome.replies if reply.key == line_key(outcome.row["id"]))
+        line = without_reasoning(next(lines, ""))
+        return common.line_case(outcome.row, line, config) if line else None
+
+    def columns(self, outcomes: Sequence[Outcome], config: Config) -> Columns:
+        columns = {
+            "predictions": [outcome.prediction and outcome.prediction.seconds for outcome in outcomes],
+            "references": [self.reference(outcome.row, config).seconds for outcome in outcomes],
+            "readable": [outcome.prediction is not None for outcome in outcomes],
+        }
+        return {**columns, "grades": [list(o.verdicts) or None for o in outcomes]} if _speaks(config) else columns
+
+    def metric_options(self, rows: Sequence[Row], config: Config) -> dict[str, Any]:
+        return {name: config.settings[name] for name in _LIMITS}
+
+    def tables(self, outcomes: Sequence[Outcome], config: Config, score: Scorer) -> Tables:
+        windows = {seconds: score(outcomes, tolerance_seconds=seconds) for seconds in _WINDOWS_SECONDS}
+        tables: Tables = {
+            "tolerance": [
+                {"within": f"{seconds:g} s", **{name: figures[name] for name in ("precision", "recall", "f1")}}
+                for seconds, figures in windows.items()
+            ]
+        }
+        if room := _seconds_after_gold(outcomes, config):
+            limits = {"delayed": config.settings["on_time_seconds"], "too_late": config.settings["late_seconds"]}
+            tables["clips_too_short"] = [
+                {"outcome": name, "cannot_occur_in": sum(each <= limit + 1e-6 for each in room), "of": len(room)}
+                for name, limit in limits.items()
+            ]
+        return tables
+
+    def notes(self, outcomes: Sequence[Outcome], config: Config) -> list[str]:
+        early, on_time, late, _ = (config.settings[name] for name in _LIMITS)
+        return [
+            "This task is a reconstruction of the streaming test in the paper's first version, whose thresholds are "
+            f"not public. On time (Perfect) is from {-early:+g} s to {on_time:+g} s, and delayed up to {late:+g} s."
+        ]
+
+
+def _speaks(config: Config) -> bool:
+    return bool(config.settings["speak"])
+
+
+def _steps(clip: Clip, config: Config) -> int:
+    return max(1, math.floor((clip.duration_seconds or 0) / config.settings["stride_seconds"] + 1e-6))
+
+
+def _last_step(row: Row, replies: Sequence[Reply]) -> Reply | None:
+    steps = [reply for reply in replies if reply.key != line_key(row["id"])]
+    return max(steps, key=lambda reply: reply.facts["step"], default=None)
+
+
+def _prefix(clip: Clip, config: Config, seconds: float) -> list[Part]:
+    """Frames lie on a fixed grid and are only ever added, so that a model can go on from the step before."""
+    heard = clip_parts(clip, replace(config, inputs=tuple(set(config.inputs) - {"video"})), 0.0, seconds)
+    if "video" not in config.inputs:
+        return heard
+    sampling = config.sampling
+    spacing = 1 / sampling.fps if sampling.fps else config.settings["stride_seconds"]
+    grid = [spacing * at for at in range(1, math.floor(seconds / spacing + 1e-6) + 1)] or [seconds]
+    times = tuple(round(time - _JUST_BEFORE_SECONDS, 6) for time in grid[-sampling.max_frames :])
+    return [Frames(clip.files["video"], times, sampling.max_pixels), *heard]
+
+
+def _seconds_after_gold(outcomes: Sequence[Outcome], config: Config) -> list[float]:
+    """For each gold-yes item, how long after its time the last step comes."""
+    facts = [(o.row, o.replies[0].facts) for o in outcomes if o.replies and o.row["should_speak"]]
+    stride = config.settings["stride_seconds"]
+    return [each["steps"] * stride - row["seconds"] for row, each in facts if "clip_seconds" in each]

@@ -1,0 +1,37 @@
+"""Whether to speak, asked once at the annotated time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from roomread.request import Reply, Request
+from roomread.tasks.base import Clip, Config, Row
+from roomread.tasks.predictions import Prediction, PredictionsFile
+from roomread.tasks.prompts import Template
+from roomread.tasks.socialomni import common, result_files
+
+
+class When(common.TurnTask):
+    name = common.WHEN
+    summary = "Whether a person should speak now, on the clip cut at that moment"
+    metric = "turn_decision"
+
+    def templates(self, config: Config) -> Mapping[str, Template]:
+        return {self.name: common.decision_template(config)}
+
+    def departures(self, config: Config) -> list[str]:
+        return [
+            common.PROMPT_DEPARTURE,
+            "Replies are read by the hosted runner's strict rule; v3's own is not public.",
+            common.FRAMES_DEPARTURE,
+        ]
+
+    def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
+        return [common.decision_request(row, clip, config) for row in clip.rows]
+
+    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[Prediction]:
+        return result_files.when(file)
+
+    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> bool | None:
+        return common.read_decision(replies[-1].text, config.templates[self.name], config)
+
+    def reference(self, row: Row, config: Config) -> bool:
+        return bool(row["should_speak"])
