@@ -27,3 +27,4 @@ lint: setup
 
 perf: setup
 	$(BIN)/python perf/watch_once.py
+	$(BIN)/python perf/streaming.py

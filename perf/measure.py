@@ -16,6 +16,7 @@ from typing import Any
 
 MODEL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 MOST_GIGABYTES = 4
+_MOST_LOGITS = 24
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Measurement:
     #: The lines of replies.jsonl, by request.
     replies: dict[str, dict[str, Any]]
     hardware: str
+    #: Each request's first logits.
+    logits: dict[str, Any]
 
 
 def write_clip(path: Path, seconds: int, hue: int = 0) -> None:
@@ -63,6 +66,7 @@ def _measure(task: Any, reuse: bool, stills: bool, options: dict[str, Any]) -> M
         parts = (roomread.Frames(clip, (0.0,)) if stills else roomread.Video(clip), roomread.Text("Ready?"))
         list(model.answer([roomread.Request(key="", items=(), parts=parts, decoding=roomread.Decoding(max_tokens=2))]))
         roomread.load_metric("judged_accuracy")
+        logits = _record_logits()
         start = time.perf_counter()
         results = roomread.run(task, model=model, out=Path(scratch, "run"), **options)
         seconds = time.perf_counter() - start
@@ -74,4 +78,19 @@ def _measure(task: Any, reuse: bool, stills: bool, options: dict[str, Any]) -> M
         f"{platform.machine()}, {torch.get_num_threads()} threads, {model.details()['device']}, "
         f"{(model.identity or {})['dtype']}, torch {torch.__version__}"
     )
-    return Measurement(seconds, peak / 1e9, {line["request"]: line for line in lines}, hardware)
+    return Measurement(seconds, peak / 1e9, {line["request"]: line for line in lines}, hardware, logits)
+
+
+def _record_logits() -> dict[str, Any]:
+    from roomread.models.hf.decoding import Answer
+
+    logits: dict[str, Any] = {}
+    pick = Answer.pick
+
+    def recording(answer: Answer, row: Any) -> int:
+        if not answer.tokens and len(logits) < _MOST_LOGITS:
+            logits[answer.request.key] = row.float().cpu().numpy().copy()
+        return pick(answer, row)
+
+    setattr(Answer, "pick", recording)  # noqa: B010
+    return logits

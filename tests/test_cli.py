@@ -99,3 +99,4 @@ def test_the_demo_prints_intervals_and_says_that_its_clips_are_generated(tiny, t
     assert " to " in next(line for line in done.out.splitlines() if line.startswith("overall"))
     assert "The clips are generated" in done.out
     assert "roomread run mimeqa --model" in done.out
+    assert "first says yes at 4 s: on time" in next(line for line in done.out.splitlines() if "baseline:pause" in line)

@@ -9,12 +9,20 @@ JUDGE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 REAL_BENCHMARK = f"roomread run mimeqa --model {MODEL} --judge {JUDGE} --frames 8 --out runs/mimeqa"
 
 
-def run_demo(out: Path | None = None, *, model: str = MODEL, judge: str = JUDGE) -> tuple[dict[str, Any], Path]:
-    """Generate clips in MimeQA's layout and run on them. Gives the results, and the folder that holds both."""
+def run_demo(out: Path | None = None, *, model: str = MODEL, judge: str = JUDGE) -> dict[str, Any]:
+    """Generate clips and run on them. Gives MimeQA's results, with those of `turn_taking` and the `folder`."""
     from roomread.demo.clips import write_clips
+    from roomread.demo.turns import DUE_SECONDS, TARGET, write_conversation
     from roomread.runs.running import run
 
     folder = out or Path(tempfile.mkdtemp(prefix="roomread-demo-"))
     write_clips(folder / "data")
+    write_conversation(conversation := folder / "conversation")
+    streams = [
+        run("socialomni/stream", data=conversation, model=model, inputs="video", max_tokens=8, out=folder / "stream"),
+        run("socialomni/stream", data=conversation, model="baseline:pause", out=folder / "stream-pause"),
+    ]
     results = run("mimeqa", data=folder / "data", model=model, judge=judge, frames=4, max_tokens=32, out=folder / "run")
-    return results, folder
+    turn_taking = {"target": TARGET, "due_seconds": DUE_SECONDS, "runs": streams}
+    complete = all(each["complete"] for each in (results, *streams))
+    return {**results, "complete": complete, "turn_taking": turn_taking, "folder": str(folder)}

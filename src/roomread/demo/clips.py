@@ -1,15 +1,12 @@
 """Generated clips in MimeQA's layout. Each answer is a parameter of the drawing."""
 
 import csv
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from roomread.errors import InputError
-from roomread.hub.sources import FORMAT, MANIFEST
-from roomread.media.write import write_video
+from roomread.demo.folders import claim, write_once
 
 _WIDTH, _HEIGHT, _FPS, _SECONDS = 480, 360, 8, 4
 _GROUND = 320
@@ -51,21 +48,14 @@ SCENES = (
 
 
 def write_clips(folder: Path, scenes: tuple[Scene, ...] = SCENES) -> None:
-    manifest = json.dumps({"format": FORMAT, "dataset": "mimeqa", "kind": "generated"})
-    if folder.exists() and not ((folder / MANIFEST).is_file() and (folder / MANIFEST).read_text() == manifest):
-        raise InputError(f"{folder} exists, and the demo did not write it. Give another --out.")
-    (folder / "videos").mkdir(parents=True, exist_ok=True)
-    (folder / MANIFEST).write_text(manifest)
+    claim(folder, "mimeqa")
     with (folder / "metadata.csv").open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
         table.writerow(["file_name", "question", "question_type", "timestamp", "reference_answer"])
         for number, scene in enumerate(scenes, 1):
             path = folder / "videos" / f"generated{number}.mp4"
-            # An encoder need not give the same bytes twice, and a resumed run checks them.
-            if not path.exists():
-                draft, steps = path.with_name("draft.mp4"), _FPS * _SECONDS
-                write_video(draft, [draw(scene, step / (steps - 1)) for step in range(steps)], fps=_FPS)
-                draft.replace(path)
+            steps = _FPS * _SECONDS
+            write_once(path, [draw(scene, step / (steps - 1)) for step in range(steps)], fps=_FPS)
             table.writerows([f"videos/{path.name}", *question] for question in scene.questions())
 
 
