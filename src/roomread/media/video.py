@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from roomread.io.digests import file_version
 from roomread.media import sampler
 from roomread.media.codec import torchcodec
 from roomread.media.stills import is_still, open_still
@@ -15,6 +16,8 @@ from roomread.request import Frames, Video
 if TYPE_CHECKING:
     import torch
     from PIL.Image import Image
+
+_last_decoder: dict[tuple[Any, ...], Any] = {}
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,13 @@ class FrameSet:
     duration_seconds: float
 
     def images(self) -> list["Image"]:
-        from PIL.Image import fromarray
+        return list(map(to_image, self.pixels))
 
-        return [fromarray(frame.permute(1, 2, 0).numpy()) for frame in self.pixels]
+
+def to_image(frame: "torch.Tensor") -> "Image":
+    from PIL.Image import fromarray
+
+    return fromarray(frame.permute(1, 2, 0).contiguous().numpy())
 
 
 def plan_frames(part: Video | Frames) -> FramePlan:
@@ -77,8 +84,8 @@ def told_seconds(part: Video | Frames) -> tuple[float, ...]:
     return tuple(round(max(0.0, seconds - origin), 6) for seconds in plan_frames(part).seconds)
 
 
-def decode(path: Path, indices: Sequence[int], plan: FramePlan) -> "torch.Tensor":
-    """Some frames, at a plan's size."""
+def decode(path: Path, indices: Sequence[int], plan: FramePlan, *, keep_open: bool = False) -> "torch.Tensor":
+    """Some frames, at a plan's size. With `keep_open`, later frames need not be reached from a keyframe again."""
     height = plan.height + plan.cropped_rows
     with as_clip_error(path):
         if is_still(path):
@@ -86,8 +93,17 @@ def decode(path: Path, indices: Sequence[int], plan: FramePlan) -> "torch.Tensor
 
             pixels = pil_to_tensor(open_still(path).resize((plan.width, height))).repeat(len(indices), 1, 1, 1)
         else:
-            codec = torchcodec()
-            resize = codec.transforms.Resize((height, plan.width))
-            decoder = codec.decoders.VideoDecoder(path, seek_mode="exact", num_ffmpeg_threads=0, transforms=[resize])
+            # Out of the cache while in use: a decoder serves one thread, and is not trusted after an error.
+            key = (path, file_version(path), height, plan.width)
+            decoder = _last_decoder.pop(key, None) or _open(path, height, plan.width)
+            _last_decoder.clear()
             pixels = decoder.get_frames_at(list(indices)).data
+            if keep_open:
+                _last_decoder[key] = decoder
     return pixels[:, :, : plan.height]
+
+
+def _open(path: Path, height: int, width: int) -> Any:
+    codec = torchcodec()
+    resize = codec.transforms.Resize((height, width))
+    return codec.decoders.VideoDecoder(path, seek_mode="exact", num_ffmpeg_threads=0, transforms=[resize])

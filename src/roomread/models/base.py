@@ -28,8 +28,10 @@ class Backend(ABC):
     identity: dict[str, Any] | None
     #: The inputs that it takes, or None for any.
     inputs: frozenset[str] | None = None
-    #: Whether it runs in this process, and gives likelihoods for a request's choices.
+    #: Whether roomread holds its weights.
     is_local: bool = False
+    #: Whether it may give likelihoods for a request's choices.
+    gives_likelihoods: bool = True
     #: How many clips' requests it gains by getting together, where each clip has only one.
     clips_at_once: int = 1
 

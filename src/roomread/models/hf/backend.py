@@ -1,6 +1,7 @@
 """The transformers back end."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,10 @@ from roomread.models.hf import devices
 from roomread.models.hf.chat import Chat
 from roomread.models.hf.content import Recent, read_content
 from roomread.models.hf.context import check_context
-from roomread.models.hf.decoding import Answer, answer_plainly, stop_tokens
+from roomread.models.hf.decoding import Answer, Forced, answer_plainly, stop_tokens
 from roomread.models.hf.loading import Arguments, Loader
 from roomread.models.hf.processors import load_processor
+from roomread.models.hf.prompt import Prompt
 from roomread.models.hf.reuse import PrefixCache, common_length
 from roomread.models.hf.safety import Layout, layout_of, why_unsafe
 from roomread.request import Audio, Frames, Reply, Request, Video
@@ -77,9 +79,9 @@ class TransformersModel(Backend):
 
     def check(self, requests: Sequence[Request]) -> None:
         for choices in {request.choices for request in requests if request.choices}:
-            firsts = [self._chat.first_tokens(choice) for choice in choices]
-            if not all(firsts) or len(set().union(*firsts)) < sum(map(len, firsts)):
-                raise InputError(f"{self.name} cannot tell {choices} apart by a first token. Use another model.")
+            spellings = list(map(self._chat.spellings, choices))
+            if len(set().union(*spellings) - {()}) < sum(map(len, spellings)):
+                raise InputError(f"The vocabulary of {self.name} cannot tell {choices} apart. Use another model.")
         check_context(self.name, self._chat, self._context, requests)
 
     def fetch(self) -> None:
@@ -108,7 +110,10 @@ class TransformersModel(Backend):
         self.load()
         by_media: dict[tuple[Video | Frames | Audio, ...], list[Request]] = {}
         for request in requests:
-            by_media.setdefault((*request.visuals, *request.sounds), []).append(request)
+            if request.choices and not self._chat.by_first_token(request.choices):
+                yield self._weigh_choices(request)
+            else:
+                by_media.setdefault((*request.visuals, *request.sounds), []).append(request)
         answered: set[str] = set()
         if self.clips_at_once > 1 and len(by_media) == len(requests) > 1 and all(map(self._reuses, requests)):
             for reply in self._answer_apart(requests):
@@ -130,9 +135,10 @@ class TransformersModel(Backend):
                 log.warning("%s", self._notes[-1])
         return self._reuse and self._safe[layout]
 
-    def _start(self, request: Request, kept: Recent | None) -> Answer:
-        content = read_content(request.parts, self._chat.sample_rate, Recent() if kept is None else kept)
-        prompt = self._chat.encode(content, kept, thinking=not request.choices)
+    def _start(self, request: Request, kept: Recent | None, prompt: Prompt | None = None) -> Answer:
+        if prompt is None:
+            content = read_content(request.parts, self._chat.sample_rate, Recent() if kept is None else kept)
+            prompt = self._chat.encode(content, kept, thinking=not request.choices)
         answer = Answer(request, prompt, stop_tokens(self._model, self._chat.tokenizer))
         if self._context and len(prompt.tokens) + answer.max_tokens > self._context:
             raise ValueError(
@@ -151,6 +157,32 @@ class TransformersModel(Backend):
             return _failed(request, error)
         return self._reply(answer)
 
+    def _weigh_choices(self, request: Request) -> Reply:
+        """Choices of several tokens, or that start alike, are each written out in full after the one prompt."""
+        try:
+            prefix = self._turn_to(request) if self._reuses(request) else None
+            prompt = self._start(request, self._kept if prefix else None).prompt
+            forced = {c: [Forced(request, prompt, each) for each in self._chat.spellings(c)] for c in request.choices}
+            everything = [answer for answers in forced.values() for answer in answers]
+            if prefix:
+                list(prefix.answer(everything))
+            else:
+                for answer in everything:
+                    answer_plainly(self._model, answer)
+        except RoomreadError:
+            raise
+        except Exception as error:
+            return _failed(request, error)
+
+        def alone(answer: Forced) -> float:
+            """Without the longer choices that start with it, as `sadness` does with `sad`."""
+            longer = (o for o in everything if o is not answer and o.wanted[: len(answer.wanted)] == answer.wanted)
+            return max(0.0, answer.likelihood - sum(other.likelihood for other in longer))
+
+        likelihoods = {choice: sum(map(alone, answers)) for choice, answers in forced.items()}
+        likeliest = max(likelihoods, key=likelihoods.__getitem__)
+        return Reply(request.key, likeliest, likelihoods=likelihoods, usage={"input_tokens": len(prompt.tokens)})
+
     def _turn_to(self, request: Request) -> PrefixCache:
         """Drop what is kept of other clips, before this one takes memory."""
         self._prefix = self._prefix or PrefixCache(self._model)
@@ -167,15 +199,20 @@ class TransformersModel(Backend):
     def _answer_together(self, requests: list[Request]) -> Iterator[Reply]:
         prefix = self._turn_to(requests[0])
         by_opening: dict[tuple[int, ...], list[Answer]] = {}
+        times_asked = Counter(request.parts for request in requests)
+        prompts: dict[tuple[Any, ...], Prompt] = {}
         for request in requests:
             try:
-                answer = self._start(request, self._kept)
+                answer = self._start(request, self._kept, prompts.get((request.parts, request.choices)))
             except RoomreadError:
                 raise
             except Exception as error:
                 yield _failed(request, error)
                 continue
-            by_opening.setdefault(tuple(answer.prompt.tokens[: answer.prompt.media_end]), []).append(answer)
+            prompts[request.parts, request.choices] = answer.prompt
+            # Samples of one prompt go together by themselves, and so share all of its prefill.
+            end = None if times_asked[request.parts] > 1 else answer.prompt.media_end
+            by_opening.setdefault(tuple(answer.prompt.tokens[:end]), []).append(answer)
         for answers in by_opening.values():
             yield from self._in_batches(prefix, answers)
 

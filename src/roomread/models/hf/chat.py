@@ -100,6 +100,17 @@ class Chat:
         firsts = {self.tokenizer.encode(spelling, add_special_tokens=False)[0] for spelling in spellings}
         return {token for token in firsts if self.tokenizer.decode([token]).strip()}
 
+    def spellings(self, word: str) -> set[tuple[int, ...]]:
+        """The tokens of a reply of this word, as it is written and with a capital."""
+        forms = {word, word[:1].upper() + word[1:]}
+        return {tuple(self.tokenizer.encode(form, add_special_tokens=False)) for form in forms}
+
+    def by_first_token(self, choices: Sequence[str]) -> bool:
+        """Whether each choice is a token of its own, so that one pass gives all their likelihoods."""
+        firsts = list(map(self.first_tokens, choices))
+        are_single = all(len(self.tokenizer.encode(choice, add_special_tokens=False)) == 1 for choice in choices)
+        return are_single and all(firsts) and len(set().union(*firsts)) == sum(map(len, firsts))
+
     def _tensors(self, content: Content, options: dict[str, Any]) -> dict[str, Any]:
         messages, media = self._messages(content), self._media_options(content)
         if self._weaves:
@@ -153,6 +164,9 @@ class Chat:
                 for first, last, still in zip(at[::each], at[each - 1 :: each], stills, strict=True)
             ]
         tensors = {name: value for name, value in inputs.items() if not is_per_token(name) and not is_sound(name)}
+        if singles:
+            whole = self._preprocessing.joined([singles[still] for still in stills])
+            tensors |= {name: whole[name] for name in tensors.keys() & whole.keys()}
         return [Segment(at[0], at[-1] + 1, key, tensors)]
 
     def _as_video(self, content: Content) -> bool:
@@ -197,7 +211,7 @@ class Chat:
             elif as_video:
                 entries.append({"type": "video", "video": self._fitted(piece.frames).pixels})
             else:
-                for seconds, image in zip(piece.frames.seconds, piece.frames.images(), strict=True):
+                for seconds, image in zip(piece.frames.seconds, piece.images or piece.frames.images(), strict=True):
                     if piece.timed:
                         add_text(f"\nFrame at {clock(seconds)}: ")
                     entries.append({"type": "image", "image": image})

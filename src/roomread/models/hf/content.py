@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from roomread.io import digest, file_digest
 from roomread.media import FrameSet, plan_audio, plan_frames, read_audio, text_of
-from roomread.media.video import decode, told_seconds
+from roomread.media.video import decode, to_image, told_seconds
 from roomread.request import Audio, Frames, Part, Speech, Video
 
 
@@ -22,6 +23,8 @@ class Seen:
     #: Whether the frames are pictures of their own, rather than a video.
     stills: bool
     timed: bool = True
+    #: The frames as PIL images, where they are at hand.
+    images: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ def read_content(parts: Sequence[Part], sample_rate: int, kept: Recent) -> Conte
             content.append(_seen(part, kept))
         elif isinstance(part, Audio):
             key = digest(["audio", file_digest(part.path), plan_audio(part)])
-            samples = kept.get(key, lambda part=part: read_audio(part, sample_rate))  # type: ignore[misc]
+            samples = kept.get(key, partial(read_audio, part, sample_rate))
             content.append(Heard(samples, key, is_soundtrack(part, before)))
         elif isinstance(part, Speech):
             raise TypeError("speech must be transcribed before a model is asked")
@@ -82,13 +85,19 @@ def _seen(part: Video | Frames, kept: Recent) -> Seen:
 
     def assemble() -> FrameSet:
         new = {key: index for key, index in zip(keys, plan.indices, strict=True) if key not in kept}
+        grows = len(new) < len(set(keys))  # as in a stream, which will soon want the next frame
         if new:
-            for key, frame in zip(new, decode(part.path, list(new.values()), plan), strict=True):
+            for key, frame in zip(new, decode(part.path, list(new.values()), plan, keep_open=grows), strict=True):
                 kept.get(key, frame.clone)
         return FrameSet(torch.stack([kept.get(key, list) for key in keys]), seconds, plan.duration_seconds)
 
     frames = kept.get(digest([file, asdict(plan), seconds]), assemble)
-    return Seen(frames, keys, True, part.timed) if isinstance(part, Frames) else Seen(frames, keys, False)
+    if isinstance(part, Video):
+        return Seen(frames, keys, False)
+    images = (
+        kept.get(("image", key), partial(to_image, frame)) for key, frame in zip(keys, frames.pixels, strict=True)
+    )
+    return Seen(frames, keys, True, part.timed, tuple(images))
 
 
 def made_up_frames(count: int, height: int, width: int, *, stills: bool = False) -> Seen:

@@ -1,6 +1,6 @@
 """Choosing tokens, and the plain path that asks one question at a time."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import torch
@@ -36,6 +36,24 @@ class Answer:
             self.tokens.append(int(torch.multinomial(weights, 1, generator=self._generator)))
         else:
             self.tokens.append(int(self.last_logits.argmax()))
+        return self.tokens[-1]
+
+
+class Forced(Answer):
+    """Writes given tokens, to learn how likely the model finds them."""
+
+    def __init__(self, request: Request, prompt: Prompt, wanted: Sequence[int]) -> None:
+        super().__init__(request, prompt, ())
+        self.wanted, self.max_tokens = tuple(wanted), len(wanted)
+
+    def restart(self) -> None:
+        super().restart()
+        self.likelihood = 1.0
+
+    def pick(self, logits: torch.Tensor) -> int:
+        super().pick(logits)
+        self.tokens[-1] = self.wanted[len(self.tokens) - 1]
+        self.likelihood *= float(self.last_logits.softmax(-1)[self.tokens[-1]])
         return self.tokens[-1]
 
 

@@ -25,7 +25,7 @@ class Preprocessing:
         """Within this, the processor takes pixels from `kept`, or leaves them there.
 
         `key` stands for all the pictures, and `stills` for each, if they can be taken one by one. Gives each still's
-        own tensors, where that proves possible.
+        own tensors, where that proves possible; the processor's output then has only the shape of its pixels.
         """
         calls = itertools.count()
         singles: dict[str, Mapping[str, Any]] = {}
@@ -38,7 +38,7 @@ class Preprocessing:
                 if stills and name == "image_processor" and self._separable(run, pictures):
                     for still, picture in zip(stills, make_flat_list_of_images(pictures), strict=True):
                         singles[still] = kept.get((name, still), lambda picture=picture: run([picture]))  # type: ignore[misc]
-                    return self._joined([singles[still] for still in stills])
+                    return self.joined([singles[still] for still in stills], pixels=False)
                 return copy.copy(kept.get((name, key, next(calls)), lambda: run(pictures)))
 
             return wrapper
@@ -60,10 +60,17 @@ class Preprocessing:
             self._axes = {} if None in axes.values() else {name: axis or 0 for name, axis in axes.items()}
         return bool(self._axes)
 
-    def _joined(self, singles: Sequence[Any]) -> Any:
+    def joined(self, singles: Sequence[Any], *, pixels: bool = True) -> Any:
+        """Copying every earlier picture's pixels at each step would make a stream slower and slower."""
         joined = copy.copy(singles[0])
         for name, axis in (self._axes or {}).items():
-            joined[name] = _join([single[name] for single in singles], axis)
+            values = [single[name] for single in singles]
+            if not pixels and name.startswith("pixel_") and isinstance(values[0], torch.Tensor):
+                shape = list(values[0].shape)
+                shape[axis] = sum(value.shape[axis] for value in values)
+                joined[name] = values[0].new_zeros(()).expand(shape)
+            else:
+                joined[name] = _join(values, axis)
         return joined
 
 
