@@ -28,3 +28,4 @@ lint: setup
 perf: setup
 	$(BIN)/python perf/watch_once.py
 	$(BIN)/python perf/streaming.py
+	$(BIN)/python perf/rubric.py

@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 import datasets
 
 from roomread.io import Column, read_table, unknown
-from roomread.io.builder import LayoutBuilder, option_index, whole_number
+from roomread.io.builder import LayoutBuilder, option_index
+from roomread.io.values import whole_number
 
 OPTIONS = ("a0", "a1", "a2", "a3", "a4")
 COLUMNS = tuple(map(Column, ("video_id", "qid", "question", "answer", "type", *OPTIONS)))

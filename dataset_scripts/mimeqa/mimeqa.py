@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 import datasets
 
 from roomread.io import Column, InputError, Row, parse_span, plain_name, read_json, read_table, unknown
-from roomread.io.builder import LayoutBuilder, clip_path
+from roomread.io.builder import LayoutBuilder
+from roomread.io.values import clip_path
 
 COLUMNS = (
     Column("file_name", ("file", "video", "video_file")),

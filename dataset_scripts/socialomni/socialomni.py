@@ -11,7 +11,8 @@ from typing import Any, ClassVar
 import datasets
 
 from roomread.io import Column, Row, parse_seconds, read_table, unknown
-from roomread.io.builder import LayoutBuilder, clip_path, unique_id, whole_number
+from roomread.io.builder import LayoutBuilder, unique_id
+from roomread.io.values import clip_path, whole_number
 
 log = logging.getLogger("roomread.datasets")
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from roomread.data import build, load_dataset
+    from roomread.data import build, fetch, load_dataset
     from roomread.errors import InputError, RoomreadError
     from roomread.media import read_audio, read_frames
     from roomread.models import Model
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from roomread.request import Audio, Decoding, Frames, Reply, Request, Sampling, Speech, Text, Transcript, Video
     from roomread.runs.rescoring import score
     from roomread.runs.running import run
+    from roomread.study.importing import import_emotion
     from roomread.tasks import Task, parse_decision, parse_option
 
 __all__ = [
@@ -32,6 +33,8 @@ __all__ = [
     "Transcript",
     "Video",
     "build",
+    "fetch",
+    "import_emotion",
     "load_dataset",
     "load_metric",
     "parse_decision",
@@ -42,15 +45,25 @@ __all__ = [
     "score",
 ]
 
-# Cheapest first. Names are imported when they are used, so that `roomread --help` answers at once.
-_HOMES = ("errors", "request", "modules", "media", "tasks", "models", "data", "runs.running", "runs.rescoring")
+# Names are imported when they are used, so that `roomread --help` answers at once.
+_HOMES = {
+    "data": ("build", "fetch", "load_dataset"),
+    "errors": ("InputError", "RoomreadError"),
+    "media": ("read_audio", "read_frames"),
+    "models": ("Model",),
+    "modules": ("load_metric",),
+    "runs.rescoring": ("score",),
+    "runs.running": ("run",),
+    "study.importing": ("import_emotion",),
+    "tasks": ("Task", "parse_decision", "parse_option"),
+}
 
 
 def __getattr__(name: str) -> Any:
-    for home in _HOMES if name in __all__ else ():
-        if hasattr(module := importlib.import_module(f"roomread.{home}"), name):
-            return getattr(module, name)
-    raise AttributeError(f"module 'roomread' has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module 'roomread' has no attribute {name!r}")
+    home = next((home for home, names in _HOMES.items() if name in names), "request")
+    return getattr(importlib.import_module(f"roomread.{home}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,10 +1,11 @@
-"""`roomread.load_dataset` and `roomread.build`."""
+"""`roomread.load_dataset`, `roomread.build` and `roomread.fetch`."""
 
 from pathlib import Path
 from typing import Any
 
 from roomread.errors import ClipError, InputError
 from roomread.hub.build import write_dataset
+from roomread.hub.fetch import DATASETS, YOUTUBE, fetch_clips
 from roomread.tasks.locations import check_holds, open_dataset
 
 
@@ -53,3 +54,20 @@ def build(
     if media is not None and not with_media:
         raise InputError("--media has no effect with --no-media. Leave one out.")
     return write_dataset(open_dataset(name, data, media), Path(out).expanduser(), with_media=with_media)
+
+
+def fetch(
+    name: str,
+    *,
+    out: str | Path,
+    data: str | Path | None = None,
+    trims: str | Path | None = None,
+    url: str | None = None,
+) -> dict[str, Any]:
+    """Download the YouTube spans that a dataset names into `out`, which then serves as `media`. Needs yt-dlp."""
+    if name not in DATASETS:
+        raise InputError(
+            f"Only {' and '.join(DATASETS)} name their clips by YouTube id. `roomread list` tells of {name}."
+        )
+    trims = None if trims is None else Path(trims).expanduser()
+    return fetch_clips(open_dataset(name, data), Path(out).expanduser(), trims=trims, url=url or YOUTUBE)

@@ -1,7 +1,9 @@
 """The errors that reach users as a message instead of a traceback."""
 
 import difflib
+import importlib
 from collections.abc import Iterable
+from types import ModuleType
 
 
 class RoomreadError(Exception):
@@ -44,3 +46,11 @@ def one_line(error: BaseException, limit: int = 300) -> str:
         text = f"{type(error).__name__}: {text}" if text else type(error).__name__
         text = text if len(text) <= limit else text[: limit - 3] + "..."
     return text
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """A library that only one of roomread's extras installs."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise SetupError(f"This needs {error.name}. Install it with: pip install 'roomread[{extra}]'") from None

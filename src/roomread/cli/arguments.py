@@ -66,6 +66,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     _run(command("run", "ask a model a task's questions, judge and score; the same command resumes"))
     _score(command("score", "judge and score a run, or a file of replies, with no media and no model"))
     _build(command("build", "write a dataset that plain datasets.load_dataset opens"))
+    _import(command("import", "turn a folder of your own clips, subtitles and ratings into a dataset"))
+    _fetch(command("fetch", "download the YouTube spans that a dataset names, with yt-dlp"))
     return parser.parse_args(argv)
 
 
@@ -108,11 +110,30 @@ def _score(parser: argparse.ArgumentParser) -> None:
 
 
 def _build(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="DATASET", help="mimeqa, social_iq, intentqa or socialomni")
+    parser.add_argument(
+        "name", metavar="DATASET", help="mimeqa, social_iq, intentqa, socialomni, pivots, emotion or meld"
+    )
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder to write")
     parser.add_argument("--data", metavar="SOURCE", help="the official files: a folder or a Hub id")
     parser.add_argument("--media", metavar="DIR", help="the clips' folder, if apart from the data")
     parser.add_argument("--no-media", dest="with_media", action="store_false", help="write the annotations only")
+
+
+def _import(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("kind", choices=("emotion",), help="the kind of study")
+    parser.add_argument(
+        "folder", metavar="FOLDER", help="clips or stills, subtitles or an utterance table, and ratings"
+    )
+    parser.add_argument("--out", required=True, metavar="DIR", help="the dataset to write")
+    parser.add_argument("--ratings", action="append", metavar="FILE", help="use these, and no ratings from the folder")
+
+
+def _fetch(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="DATASET", help="pivots or social_iq")
+    parser.add_argument("--out", required=True, metavar="DIR", help="the folder to fill, and then to give as --media")
+    parser.add_argument("--data", metavar="SOURCE", help="the official files")
+    parser.add_argument("--trims", metavar="FILE", help="Social-IQ 2.0's trims.json, if it is not in the data")
+    parser.add_argument("--url", metavar="ADDRESS", help="a mirror in place of YouTube, with {id} for the video's id")
 
 
 def _data_options(parser: argparse.ArgumentParser) -> Any:

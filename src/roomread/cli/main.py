@@ -18,6 +18,8 @@ COMPLETE, BAD_INPUT, INCOMPLETE, INTERRUPTED = 0, 2, 3, 130
 
 Document = dict[str, Any]
 
+_RESUMABLE = ("run", "score", "demo")
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = vars(parse(argv))
@@ -30,8 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(printing.harmless(f"roomread: {error}"), file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
-        kept = " Finished replies are kept; the same command goes on." if options.get("out") else ""
-        print(f"\nroomread: interrupted.{kept if command != 'build' else ''}", file=sys.stderr)
+        kept = " Finished replies are kept; the same command goes on." * (command in _RESUMABLE)
+        print(f"\nroomread: interrupted.{kept if options.get('out') else ''}", file=sys.stderr)
         return INTERRUPTED
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -84,4 +86,6 @@ _COMMANDS: dict[str, tuple[Callable[..., Document], Callable[[Document], str]]] 
     "run": (lambda **options: roomread.run(**options), printing.results),
     "score": (lambda **options: roomread.score(**options), printing.results),
     "build": (lambda **options: roomread.build(**options), printing.built),
+    "import": (lambda kind, **options: roomread.import_emotion(**options), printing.imported),
+    "fetch": (lambda **options: roomread.fetch(**options), printing.fetched),
 }

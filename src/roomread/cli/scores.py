@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from roomread.analysis.formats import cell, interval, label, number
 from roomread.cli.text import Document, table
 
-# Groups are shown by their first figures alone; results.json has all.
 _FIGURES_ACROSS = 2
 _JUDGE_FIGURES_ACROSS = 3
 
@@ -36,7 +35,7 @@ def scores(document: Document) -> list[str]:
     else:
         sections.insert(0, ("overall", metrics))
     if sections:
-        blocks.append(_across(sections, list(metrics)[:_FIGURES_ACROSS], units))
+        blocks.append(_across(sections, document["group_figures"], units))
     for name, rows in document["tables"].items():
         if name == "judges":
             shown = [n for n in metrics if len({row[n]["value"] for row in rows}) > 1] or list(metrics)
@@ -46,12 +45,12 @@ def scores(document: Document) -> list[str]:
     return [*heading(document), *(line for block in blocks for line in (*block, "")), *_summary(document)]
 
 
-def figure_rows(metrics: Document, units: Mapping[str, str]) -> list[str]:
+def figure_rows(metrics: Document, units: Mapping[str, str], title: str = "overall") -> list[str]:
     rows = [
         (label(name, units[name]), str(each["n"]), number(each["value"], units[name]), interval(each, units[name]))
         for name, each in metrics.items()
     ]
-    return table([("overall", "n", "value", "95% interval"), *rows])
+    return table([(title, "n", "value", "95% interval"), *rows])
 
 
 def named_table(name: str, rows: list[Document], units: Mapping[str, str]) -> list[str]:

@@ -51,7 +51,7 @@ def write_dataset(source: Source, out: Path, *, with_media: bool) -> dict[str, A
         if source.declared_kind:
             manifest["kind"] = source.declared_kind
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
-        patterns = {folder: f"{folder}/**" if has_video else table for folder, table in tables.items()}
+        patterns = {s.folder: [tables[s.folder], *(_video_patterns(s) if has_video else ())] for s in splits}
         (draft / "README.md").write_text(_card(source, patterns, splits), encoding="utf-8")
         if out.exists():
             out.rename(Path(scratch, "old"))
@@ -127,13 +127,19 @@ def _write_rows(split: _Split, path: Path, *, has_video: bool) -> None:
     pyarrow.parquet.write_table(table, path)
 
 
-def _card(source: Source, patterns: dict[str, str], splits: list[_Split]) -> str:
+def _video_patterns(split: _Split) -> list[str]:
+    """The videos alone: beside as many transcripts, `datasets` would take the folder for text."""
+    suffixes = {PurePosixPath(name).suffix for name in split.clips.values()} & set(_KNOWN_SUFFIXES)
+    return [f"{split.folder}/**/*{suffix}" for suffix in sorted(suffixes)]
+
+
+def _card(source: Source, patterns: dict[str, list[str]], splits: list[_Split]) -> str:
     import yaml
 
     script_card = source.folder / "README.md"
     text = read_text(script_card) if script_card.is_file() else f"# {source.folder.name}\n"
     _, header, body = text.split("---\n", 2) if text.startswith("---\n") else ("", "{}", text)
-    files: dict[str, list[dict[str, str]]] = {}
+    files: dict[str, list[dict[str, Any]]] = {}
     for split in splits:
         files.setdefault(split.source.builder.CONFIG, []).append({"split": split.name, "path": patterns[split.folder]})
     configs: list[dict[str, Any]] = [{"config_name": name, "data_files": each} for name, each in files.items()]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 MANIFEST = "roomread.json"
 FORMAT = 1
 SPLITS = ("train", "validation", "test")
-_VIDEO_SUFFIXES = (".mp4", ".webm", ".mkv", ".mov", ".avi", ".m4v", ".mpeg", ".MP4", ".MOV")
+VIDEO_SUFFIXES = (".mp4", ".webm", ".mkv", ".mov", ".avi", ".m4v", ".mpeg", ".mpg", ".flv", ".wmv", ".MP4", ".MOV")
 
 
 class Source:
@@ -79,7 +79,7 @@ class Source:
     def locate(self, kind: str, row: Mapping[str, Any], split: str) -> tuple[Store, str]:
         """Where a row's `video` or `transcript` lies. Nothing is downloaded."""
         folders: Sequence[str] = self.builder.VIDEO_FOLDERS
-        suffixes: Sequence[str] = _VIDEO_SUFFIXES
+        suffixes: Sequence[str] = VIDEO_SUFFIXES
         if kind == "transcript":
             folders, suffixes = (*self.builder.TRANSCRIPT_FOLDERS, *folders), (".vtt", ".srt")
         files = self.builder.files(kind, row)

@@ -9,8 +9,24 @@ import datasets
 from roomread.errors import InputError
 from roomread.io.digests import digest, file_digest
 from roomread.io.tables import Row
+from roomread.io.values import whole_number
 
 Find = Callable[[str], Path | None]
+
+_TEXT, _NUMBER = datasets.Value("string"), datasets.Value("float64")
+_CHOICES = datasets.List({"rater": _TEXT, "emotion": _TEXT, "weight": _NUMBER})
+#: The columns of the emotion datasets, which `roomread.io.dialogues.dataset_rows` fills.
+DIALOGUE_FEATURES = datasets.Features(
+    {
+        **dict.fromkeys(("id", "video_id", "file", "dialogue"), _TEXT),
+        "utterance": datasets.Value("int64"),
+        **dict.fromkeys(("speaker", "text"), _TEXT),
+        **dict.fromkeys(("start_seconds", "end_seconds"), _NUMBER),
+        **dict.fromkeys(("genre", "film", "location", "relationship"), _TEXT),
+        **dict.fromkeys(("labels", "label_groups", "chinese_labels"), datasets.List(_TEXT)),
+        **dict.fromkeys(("recognition", "prediction"), _CHOICES),
+    }
+)
 
 
 class LayoutBuilder(datasets.GeneratorBasedBuilder):
@@ -82,19 +98,6 @@ class LayoutBuilder(datasets.GeneratorBasedBuilder):
 
     def _generate_examples(self, rows: list[dict[str, Any]]) -> Iterator[tuple[str, dict[str, Any]]]:
         return ((row["id"], row) for row in rows)
-
-
-def clip_path(written: str) -> PurePosixPath:
-    """A clip's path as an annotation gives it, from any system."""
-    return PurePosixPath(written.replace("\\", "/"))
-
-
-def whole_number(text: str) -> str:
-    """An id that a spreadsheet may have written as `12.0`. One rounded to `6.1E+09` cannot be mended."""
-    digits, _, fraction = text.replace(",", ".").partition(".")
-    if digits.isdigit() and "E+" in fraction.upper():
-        raise ValueError("a spreadsheet has rounded it; format the column as text and enter it again")
-    return digits if digits.isdigit() and not fraction.strip("0") else text
 
 
 def option_index(row: Row, column: str, count: int) -> int:

@@ -1,7 +1,8 @@
-"""WebVTT and SRT subtitles."""
+"""WebVTT, SRT and ASS subtitles."""
 
 import html
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from roomread.io.times import parse_seconds
 _VOICE = re.compile(r"<v(?:\.\S+)?\s+([^>]+)>")
 _MARKUP = re.compile(r"</?[A-Za-z\d][^<>]*>|\{\\[^{}]*\}")
 _WORD_TIME = re.compile(r"<\d\d:\d\d[:.\d]+>")
+_ASS_FIELDS = ("layer", "start", "end", "style", "name", "marginl", "marginr", "marginv", "effect", "text")
 _BLOCK_WITHOUT_CUE = re.compile(r"(NOTE|STYLE|REGION)\b")
 
 
@@ -26,8 +28,10 @@ class Cue:
 def read_subtitles(path: Path) -> list[Cue]:
     """The cues of a file, without markup, and without the lines that rolling captions repeat."""
     text = read_text(path)
+    if re.search(r"(?im)^\[events\]", text):
+        return _ass_cues(text, path)
     if "-->" not in text and not text.lstrip().startswith("WEBVTT"):
-        raise InputError(f"{path}: holds no subtitle cues. Give a WebVTT or SRT file.")
+        raise InputError(f"{path}: holds no subtitle cues. Give a WebVTT, SRT or ASS file.")
     # YouTube's automatic captions show each line again under the next one.
     rolling = bool(_WORD_TIME.search(text))
     cues: list[Cue] = []
@@ -42,6 +46,42 @@ def read_subtitles(path: Path) -> list[Cue]:
             last_line = lines[-1]
             cues.append(Cue(start, end, " ".join(lines), voice[1].strip() if voice else None))
     return cues
+
+
+def webvtt(cues: Iterable[Cue]) -> str:
+    def stamp(seconds: float) -> str:
+        minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
+        return f"{minutes // 60:02d}:{minutes % 60:02d}:{milliseconds / 1000:06.3f}"
+
+    def block(cue: Cue) -> str:
+        voice = f"<v {html.escape(cue.speaker, quote=False)}>" if cue.speaker else ""
+        return (
+            f"\n{stamp(cue.start_seconds)} --> {stamp(cue.end_seconds)}\n{voice}{html.escape(cue.text, quote=False)}\n"
+        )
+
+    return "WEBVTT\n" + "".join(map(block, cues))
+
+
+def _ass_cues(text: str, path: Path) -> list[Cue]:
+    names, cues = list(_ASS_FIELDS), []
+    for number, line in enumerate(text.split("\n"), 1):
+        kind, _, rest = (piece.strip() for piece in line.partition(":"))
+        if kind.casefold() == "format" and "text" in rest.casefold():
+            names = [name.strip().casefold() for name in rest.split(",")]
+        elif kind.casefold() == "dialogue":
+            fields = dict(zip(names, rest.split(",", len(names) - 1), strict=False))
+            try:
+                start, end, body = parse_seconds(fields["start"]), parse_seconds(fields["end"]), fields["text"]
+            except (KeyError, ValueError):
+                raise InputError(
+                    f"{path}, line {number}: cannot read {line[:60]!r}. Mend its times or commas."
+                ) from None
+            words = " ".join(re.sub(r"\\[Nnh]", " ", re.sub(r"\{[^{}]*\}", "", body)).split())
+            speaker = (fields.get("name") or fields.get("actor") or "").strip()
+            # After \p1 the text is a drawing. NTP is what a common tool writes for no name.
+            if words and not re.search(r"\\p[1-9]", body):
+                cues.append(Cue(start, end, words, None if speaker in ("", "NTP") else speaker))
+    return sorted(cues, key=lambda cue: cue.start_seconds)
 
 
 def _blocks(text: str, path: Path) -> list[tuple[float, float, str]]:

@@ -1,28 +1,27 @@
 """The one table reader: delimited text, workbooks, JSON and JSON Lines."""
 
 import contextlib
-import csv
-import io
 import itertools
-import json
 import re
 import zipfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from roomread.errors import InputError, one_line
+from roomread.errors import InputError
+from roomread.io.grids import Grid, Line, cell_text, text_grids, workbook_grids
 from roomread.io.text import parse_json, read_text
 
 T = TypeVar("T")
-Line = tuple[int, list[str]]
 
-_DELIMITERS = ",\t;|"
 _HEADER_WITHIN_ROWS = 30
-_MAX_CELL_CHARACTERS = 10_000_000
 _RECORD_LISTS = ("records", "results", "data")
 _NESTED_LEVELS = 3
+
+
+class MissingColumns(InputError):
+    """A table has none of the layouts that a reader knows."""
 
 
 def plain_name(name: str) -> str:
@@ -55,6 +54,10 @@ class Row:
 
     def get(self, column: str) -> str:
         return (self.cells.get(column) or "").strip()
+
+    def text(self, column: str) -> str:
+        """A cell without the apostrophe that keeps a spreadsheet from running it as a formula."""
+        return re.sub(r"^'(?=[=+@-])", "", self.get(column))
 
     def require(self, column: str) -> str:
         if not (value := self.get(column)):
@@ -91,7 +94,7 @@ class Table:
 def read_table(path: Path, *layouts: Sequence[Column]) -> Table:
     """Read the first of the layouts whose required columns the file has."""
     if zipfile.is_zipfile(path):
-        table = _from_grids(path, _sheets(path), layouts)
+        table = from_grids(path, workbook_grids(path), layouts)
     else:
         text = read_text(path)
         if not text.strip():
@@ -99,7 +102,7 @@ def read_table(path: Path, *layouts: Sequence[Column]) -> Table:
         if re.match(r'\s*(\[\s*)?\{\s*["}]', text) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
             table = _from_records(path, _json_records(path, text), layouts)
         else:
-            table = _from_grids(path, _delimited(path, text), layouts)
+            table = from_grids(path, text_grids(path, text), layouts)
     if not table.rows:
         raise InputError(f"{path}: there is a header but no rows. Add at least one.")
     return table
@@ -111,15 +114,6 @@ def _squeezed(name: str) -> str:
 
 def _names(columns: Sequence[Column]) -> str:
     return ", ".join(column.name for column in columns if column.required)
-
-
-def _cell_text(value: Any) -> str | None:
-    if isinstance(value, float):
-        # NaN is how pandas writes a missing value, and 7.0 how a spreadsheet holds the id 7.
-        return None if value != value else str(int(value)) if value.is_integer() else str(value)
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False)
-    return None if value is None else str(value)
 
 
 def _match(headers: Sequence[str], layouts: Sequence[Sequence[Column]]) -> dict[str, str] | None:
@@ -141,13 +135,13 @@ def _missing_columns(path: Path, headers: list[list[str]], layouts: Sequence[Seq
     header, layout = max(((header, layout) for header in headers or [[]] for layout in layouts), key=fit)
     wanted = "; ".join(" or ".join(map(repr, (c.name, *c.aliases))) for c in absent(header, layout))
     found = ", ".join(repr(name[:40]) for name in header[:20] if name)
-    return InputError(f"{path}: missing column {wanted}. Found: {found or 'none'}. Add or rename the column.")
+    return MissingColumns(f"{path}: missing column {wanted}. Found: {found or 'none'}. Add or rename the column.")
 
 
-def _from_grids(path: Path, grids: Iterator[tuple[str, Iterator[Line]]], layouts: Sequence[Sequence[Column]]) -> Table:
+def from_grids(path: Path, grids: Iterable[Grid], layouts: Sequence[Sequence[Column]]) -> Table:
     """Find the header under any title rows, in the first sheet or with the first delimiter that has one."""
     seen: list[list[str]] = []
-    for place, lines in grids:
+    for _, place, lines in grids:
         found = None
         # Quotes that make no sense under this delimiter may under the next.
         with contextlib.suppress(InputError):
@@ -182,43 +176,6 @@ def _grid_rows(place: str, header: list[str], found: dict[str, str], lines: Iter
         yield Row(f"{place} {number}", wanted, {title: cells[index] for title, index in others.items()})
 
 
-def _delimited(path: Path, text: str) -> Iterator[tuple[str, Iterator[Line]]]:
-    declared = re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE)
-    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
-    for delimiter in declared[1] if declared else _DELIMITERS:
-        yield f"{path}, row", _split(path, text, delimiter)
-
-
-def _split(path: Path, text: str, delimiter: str) -> Iterator[Line]:
-    # Strict, since a quote left open would otherwise swallow the rows after it.
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    number = 1
-    try:
-        for cells in reader:
-            if any(cell.strip() for cell in cells):
-                yield number, cells
-            number = reader.line_num + 1
-    except csv.Error as error:
-        start = text.split("\n")[number - 1][:60]
-        raise InputError(
-            f"{path}, row {number}: cannot split {start!r} into cells ({error}). "
-            'Put quotes around the whole cell, and write a quote inside it as "".'
-        ) from None
-
-
-def _sheets(path: Path) -> Iterator[tuple[str, Iterator[Line]]]:
-    import openpyxl
-
-    try:
-        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), data_only=True)
-    except Exception as error:  # openpyxl raises whatever its zip and XML readers do
-        raise InputError(f"{path}: not a workbook ({one_line(error)}). Save it as .xlsx or CSV.") from None
-    for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"):
-        rows = ([_cell_text(value) or "" for value in row] for row in sheet.iter_rows(values_only=True))
-        lines = [(number, cells) for number, cells in enumerate(rows, 1) if "".join(cells).strip()]
-        yield f"{path}, sheet {sheet.title!r}, row", iter(lines)
-
-
 def _json_records(path: Path, text: str) -> list[tuple[str, Any]]:
     lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1)]
     lines = [(number, line) for number, line in lines if line and not line.startswith(("//", "#"))]
@@ -247,12 +204,12 @@ def _from_records(path: Path, records: list[tuple[str, Any]], layouts: Sequence[
     spellings = {name: [k for k in keys if _squeezed(k) == _squeezed(key)] for name, key in found.items()}
 
     def cell(record: dict[str, Any], name: str) -> str | None:
-        return _cell_text(next((record[key] for key in spellings[name] if key in record), None))
+        return cell_text(next((record[key] for key in spellings[name] if key in record), None))
 
     taken = {key for spelt in spellings.values() for key in spelt}
 
     def others(record: dict[str, Any]) -> dict[str, str | None]:
-        return {k: _cell_text(v) for k, v in record.items() if k not in taken and not isinstance(v, dict)}
+        return {k: cell_text(v) for k, v in record.items() if k not in taken and not isinstance(v, dict)}
 
     rows = [Row(place, {name: cell(record, name) for name in found}, others(record)) for place, record in records]
     return Table(frozenset(found), rows)

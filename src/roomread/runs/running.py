@@ -201,13 +201,15 @@ def _baseline(spec: str, arguments: Mapping[str, Any], draft: Run) -> Backend:
         raise InputError(f"{spec}: {unknown('--model-arg', argument, takes)}")
     identity = {"spec": spec, **arguments}
     backend = PythonModel(known[name](draft.rows, draft.config, **arguments), spec, identity)
-    backend.inputs = frozenset(draft.task.baseline_inputs.get(name, ()))
+    backend.inputs, backend.gives_likelihoods = frozenset(draft.task.baseline_inputs.get(name, ())), False
     if not backend.inputs <= set(draft.config.inputs):
         raise InputError(f"{spec} needs {' and '.join(backend.inputs)}. Leave out --inputs.")
     return backend
 
 
 def _check_model_takes(model: Backend, draft: Run) -> None:
+    if draft.task.needs_likelihoods(draft.config) and not model.gives_likelihoods:
+        raise NotAtHand(f"{model.name} gives no likelihoods. Use a transformers model, or another --set distribution.")
     if model.inputs is not None and (extra := [kind for kind in draft.config.inputs if kind not in model.inputs]):
         usable = ",".join(kind for kind in draft.config.inputs if kind in model.inputs) or "none"
         reads = extra == ["audio"] and "transcript" in model.inputs and draft.task.transcript != "rows"

@@ -42,6 +42,7 @@ def score_run(run: Run) -> dict[str, Any]:
         "counts": counts,
         "metrics": metrics,
         "units": {name: score.metric.unit(name) for name in metrics},
+        "group_figures": list(task.group_figures or metrics)[:2],
         "groups": _groups(
             run, scored, score, [n for n in metrics if counts["unjudged"] and metrics[n]["value"] is None]
         ),

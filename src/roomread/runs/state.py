@@ -55,6 +55,7 @@ class Run:
             raise InputError(f"--limit {limit}: give a whole number above 0.")
         split = split or task.split
         config, all_rows = with_released_templates(task, config, source.find), source.rows(split)
+        task.check_data(source.folder.name, all_rows, config)
         rows = task.items(all_rows, config)
         if not rows:
             raise NotAtHand(f"{source.store.location} holds no items for {task.name} with these settings.")

@@ -81,6 +81,8 @@ class Task(ABC):
     cluster: ClassVar[tuple[str, str]] = ("video_id", "clips")
     #: The order in which each grouping's groups are shown.
     group_order: ClassVar[Mapping[str, Sequence[str]]] = {}
+    #: The figures by which groups are printed, if not the first two.
+    group_figures: ClassVar[tuple[str, ...]] = ()
     #: The inputs of the baselines that use any.
     baseline_inputs: ClassVar[Mapping[str, tuple[str, ...]]] = {}
 
@@ -116,6 +118,13 @@ class Task(ABC):
     def dataset_config(self, dataset: str, config: Config) -> str | None:
         """Which of a dataset's configs the task reads, if not the first."""
         return None
+
+    def check_data(self, dataset: str, rows: Sequence[Row], config: Config) -> None:  # noqa: B027
+        """Refuse settings that this data cannot serve."""
+
+    def needs_likelihoods(self, config: Config) -> bool:
+        """Whether a model must give the likelihoods of its requests' choices."""
+        return False
 
     def items(self, rows: Sequence[Row], config: Config) -> Sequence[Row]:
         """The items that a split's rows make."""

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 
-from roomread.tasks.replies import without_reasoning
+from roomread.tasks.replies import shortened, without_reasoning
 
 _WORDS = {
     **dict.fromkeys(("yes", "yeah", "yep", "true", "oui", "ja", "sí", "sì", "sim", "да"), True),
@@ -20,14 +20,11 @@ _ENDS = (
 )
 _CUE = r"(?:answer|decision|verdict|response|答案)(?: is| would be|是|为)?\s*:?\s*"
 _CORRECTION = re.compile(r"\b(?:wait|actually|on second thought)\b")
-_MAX_CHARACTERS = 20_000
 
 
 def parse_decision(reply: str | None, *, lettered: bool = False) -> bool | None:
     """True for yes, False for no. With `lettered`, A is yes and B is no as well."""
-    text = without_reasoning(reply or "")
-    if len(text) > _MAX_CHARACTERS:
-        text = f"{text[: _MAX_CHARACTERS // 2]}\n{text[-_MAX_CHARACTERS // 2 :]}"
+    text = shortened(without_reasoning(reply or ""))
     text = unicodedata.normalize("NFKC", _json_answer(text) or text).casefold()
     text = re.sub(r"\\boxed\{([^{}]*)\}|<answer>([^<]*)</answer>", r"\nfinal answer: \1\2\n", text)
     text = re.sub(r"[*_`#>]|</?\w+", "", text).strip()

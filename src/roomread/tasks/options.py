@@ -7,10 +7,8 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from roomread.tasks import option_words as words
-from roomread.tasks.replies import without_reasoning
+from roomread.tasks.replies import shortened, without_reasoning
 
-# Longer replies are read at both ends only, which is where answers stand.
-_MAX_CHARACTERS = 20_000
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|[\n。]")
 
 
@@ -22,9 +20,7 @@ def parse_option(reply: str | None, options: Sequence[str], *, labels: Sequence[
     names = list(string.ascii_uppercase[: len(options)] if labels is None else map(str, labels))
     if isinstance(options, str) or not options or len(names) != len(options):
         raise ValueError("give the options as a list of texts, and as many labels as options")
-    text = without_reasoning(reply or "")
-    if len(text) > _MAX_CHARACTERS:
-        text = f"{text[: _MAX_CHARACTERS // 2]}\n{text[-_MAX_CHARACTERS // 2 :]}"
+    text = shortened(without_reasoning(reply or ""))
     return _Reader(options, names).read(unicodedata.normalize("NFKC", text))
 
 

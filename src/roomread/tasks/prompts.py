@@ -35,21 +35,21 @@ class Template:
             raise InputError(f"{where}: {{media}} appears twice. Keep one.")
 
 
-def render(template: str, media: Sequence[Part] = (), **fields: str) -> tuple[Part, ...]:
+def render(template: str, media: Sequence[Part] = (), **fields: str | Sequence[Part]) -> tuple[Part, ...]:
     """Fill a template in one pass, so that braces in a field stay text. With no `{media}`, media comes first."""
-    before, _, after = template.rpartition("{media}")
-
-    def fill(text: str) -> Text:
-        return Text(_FIELD.sub(lambda match: fields[match[1]], text))
-
-    if not media:
-        after = after.lstrip("\n")
+    template = template if "{media}" in template else "{media}" + template
+    fields["media"] = media
+    # A field that has a line to itself takes the line with it when it is empty.
+    for name in (name for name, value in fields.items() if not value):
+        template = re.sub(rf"(?m)^\{{{name}\}}\n+|\n\{{{name}\}}\Z", "", template)
     merged: list[Part] = []
-    for part in (fill(before), *media, fill(after)):
-        if isinstance(part, Text) and merged and isinstance(merged[-1], Text):
-            merged[-1] = Text(merged[-1].text + part.text)
-        elif part != Text(""):
-            merged.append(part)
+    for at, piece in enumerate(_FIELD.split(template)):
+        value = fields[piece] if at % 2 else piece
+        for part in [Text(value)] if isinstance(value, str) else value:
+            if isinstance(part, Text) and merged and isinstance(merged[-1], Text):
+                merged[-1] = Text(merged[-1].text + part.text)
+            elif part != Text(""):
+                merged.append(part)
     return tuple(merged)
 
 

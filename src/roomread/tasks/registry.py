@@ -5,13 +5,20 @@ from importlib.metadata import entry_points
 
 from roomread.errors import InputError, one_line, unknown
 from roomread.tasks.base import Task
+from roomread.tasks.emotion import Prediction, Recognition
 from roomread.tasks.intentqa import IntentQA
 from roomread.tasks.mimeqa import MimeQA
+from roomread.tasks.pivots import Cues, Keyframe, Scoring
 from roomread.tasks.social_iq import SocialIQ
 from roomread.tasks.socialomni import How, Stream, When, Who
 
 ENTRY_POINT = "roomread.tasks"
-_BUILT_IN: tuple[type[Task], ...] = (MimeQA, SocialIQ, IntentQA, Who, When, Stream, How)
+_BUILT_IN: tuple[type[Task], ...] = (
+    *(MimeQA, SocialIQ, IntentQA),
+    *(Who, When, Stream, How),
+    *(Scoring, Keyframe, Cues),
+    *(Recognition, Prediction),
+)
 
 log = logging.getLogger(__name__)
 

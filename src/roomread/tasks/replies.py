@@ -2,6 +2,7 @@
 
 import re
 
+_MAX_CHARACTERS = 20_000
 _TAGS = r"think|thinking|thought|reasoning|analysis|scratchpad"
 _OPEN = re.compile(rf"<(?:{_TAGS})>|◁think▷|\[THINK\]", re.IGNORECASE)
 _CLOSE = re.compile(rf"</(?:{_TAGS})>|◁/think▷|\[/THINK\]", re.IGNORECASE)
@@ -13,3 +14,9 @@ def without_reasoning(reply: str) -> str:
     # Some chat templates write the opening tag themselves, so a reply may hold only the closing one.
     kept = [piece[: opening.start()] for piece in closed if (opening := _OPEN.search(piece))]
     return "\n".join([*kept, _OPEN.split(last)[0]]).strip()
+
+
+def shortened(reply: str) -> str:
+    """A very long reply is read at both ends only, which is where answers stand."""
+    half = _MAX_CHARACTERS // 2
+    return reply if len(reply) <= _MAX_CHARACTERS else f"{reply[:half]}\n{reply[-half:]}"

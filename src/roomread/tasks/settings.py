@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from roomread.errors import InputError, unknown
+from roomread.io import plain_name
 from roomread.request import Decoding, Sampling
 
 
@@ -30,9 +31,10 @@ class Setting:
     def convert(self, value: Any) -> Any:
         text, kind = str(value).strip(), type(self.default)
         if kind is str:
-            if self.choices and text not in self.choices:
+            spelt = next((choice for choice in self.choices if plain_name(choice) == plain_name(text)), None)
+            if self.choices and spelt is None:
                 raise InputError(unknown(self.name, text, self.choices))
-            return text
+            return spelt or text
         if kind is bool:
             if text.lower() not in ("true", "false", "yes", "no", "1", "0"):
                 raise InputError(f"--set {self.name}={text}: give true or false.")

@@ -15,7 +15,7 @@ WHEN, HOW = "socialomni/when", "socialomni/how"
 
 # The three tasks open alike, so that a model reads a clip once for all of them.
 _OPENING = "You are watching a conversation. It is shown up to the present moment, and no further.\n{media}\n"
-_SHOULD_SPEAK = "Should {target} begin a turn of their own right now?"
+_SHOULD_SPEAK = "Question: Should {target} begin a turn of their own right now?"
 DECISION = Template(f"{_OPENING}{_SHOULD_SPEAK} Reply Yes or No, and nothing else.", ("target",), ("media",))
 LETTERED_DECISION = Template(
     f"{_OPENING}{_SHOULD_SPEAK}\nA. Yes\nB. No\nReply with the letter, and nothing else.", ("target",), ("media",)

@@ -1,0 +1,31 @@
+"""Emotion in dialogue, from utterances.csv and ratings.csv."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from roomread.io import dialogues, read_table
+from roomread.io.builder import DIALOGUE_FEATURES, LayoutBuilder
+from roomread.io.emotions import Labels
+from roomread.io.problems import Problems
+
+_SUFFIXES = (".csv", ".xlsx", ".tsv")
+
+
+class Emotion(LayoutBuilder):
+    """Utterances of dialogues, with the emotions that people recognised in each and predicted after it."""
+
+    FEATURES = DIALOGUE_FEATURES
+    ANNOTATIONS: ClassVar = {"test": tuple(f"utterances{suffix}" for suffix in _SUFFIXES)}
+    SIDE_FILES = tuple(f"{name}{suffix}" for name in ("ratings", "labels") for suffix in _SUFFIXES)
+    VIDEO_FOLDERS = ()
+
+    @classmethod
+    def read(cls, annotations: Path, side_files: Mapping[str, Path]) -> Iterator[dict[str, Any]]:
+        side = {Path(name).stem: path for name, path in reversed(list(side_files.items()))}
+        labels, problems = Labels.read(side.get("labels")), Problems()
+        utterances = dialogues.read_utterances(read_table(annotations, dialogues.UTTERANCE_COLUMNS), problems)
+        rows = read_table(side["ratings"], dialogues.RATING_COLUMNS).rows if "ratings" in side else []
+        ratings = dialogues.read_ratings(rows, utterances, labels, problems)
+        problems.raise_any()
+        yield from dialogues.dataset_rows(utterances, ratings, labels)

@@ -1,0 +1,79 @@
+"""How closely a model's distributions over emotions follow people's."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import datasets
+import evaluate
+
+from .formula import compute, matrices
+from .label_tests import compare
+
+_INPUTS = """
+Args:
+    predictions: the model's distribution for each utterance, as a list in the order of the labels, or None.
+        Counts are scaled to sum to 1.
+    references: people's, in the same way. An utterance whose reference is None is left out.
+    labels: optional; the labels' names.
+    only: optional; the names of the labels to correlate.
+    dialogues: optional; each utterance's dialogue. With labels, this adds the tests for each label.
+Returns:
+    spearman, pearson, js_divergence and top1; with dialogues, by_label too.
+"""
+
+
+class EmotionAlignment(evaluate.Metric):
+    def _info(self) -> evaluate.MetricInfo:
+        shares = datasets.List(datasets.Value("float64"))
+        return evaluate.MetricInfo(
+            description="Correlation, divergence and top-1 agreement of distributions over emotions.",
+            citation="",
+            inputs_description=_INPUTS,
+            features=datasets.Features({"predictions": shares, "references": shares}),
+        )
+
+    def add(self, *, prediction: Any = None, reference: Any = None) -> None:
+        """Add one utterance."""
+        self.add_batch(predictions=[prediction], references=[reference])
+
+    def add_batch(self, *, predictions: Any, references: Any) -> None:
+        """Add several utterances."""
+        if len(predictions) != len(references):
+            raise ValueError(f"There are {len(predictions)} predictions and {len(references)} references.")
+        super().add_batch(
+            predictions=[_weights(f"predictions[{at}]", each) for at, each in enumerate(predictions)],
+            references=[_weights(f"references[{at}]", each) for at, each in enumerate(references)],
+        )
+
+    def _compute(
+        self,
+        predictions: list[list[float]],
+        references: list[list[float]],
+        labels: Sequence[str] | None = None,
+        only: Sequence[str] | None = None,
+        dialogues: Sequence[Any] | None = None,
+    ) -> dict[str, Any]:
+        widths = {len(each) for each in (*predictions, *references, labels or ()) if len(each)}
+        if not references or len(widths) > 1:
+            raise ValueError("Give at least one utterance, and a share for every label in every distribution.")
+        if (only is not None or dialogues is not None) and not (labels and set(only or ()) <= set(labels)):
+            raise ValueError("only= and dialogues= need labels=, and only= must name some of those.")
+        if dialogues is None or labels is None:
+            return compute(predictions, references, labels, only)
+        both = [at for at, pair in enumerate(zip(predictions, references, dialogues, strict=True)) if all(pair[:2])]
+        model, people = (each[both] for each in matrices(predictions, references))
+        by_label = compare(model, people, labels, [dialogues[at] for at in both]) if len(both) > 1 else []
+        return {**compute(predictions, references, labels, only), "by_label": by_label}
+
+
+def _weights(name: str, given: Any) -> list[float]:
+    if given is None or (isinstance(given, float) and math.isnan(given)):
+        return []
+    try:
+        weights = [] if isinstance(given, str | Mapping) else list(map(float, given))
+    except (TypeError, ValueError):
+        weights = []
+    if not weights or not all(0 <= weight < math.inf for weight in weights) or not any(weights):
+        raise ValueError(f"{name} is {given!r:.80}. Give a list with a share of 0 or more for each label, or None.")
+    return weights

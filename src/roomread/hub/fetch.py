@@ -1,0 +1,124 @@
+"""`roomread.fetch`: clips that a benchmark names by their YouTube ids, through yt-dlp."""
+
+import logging
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from roomread.errors import ClipError, InputError, import_extra, one_line
+from roomread.hub.sources import FORMAT, Source
+from roomread.io import read_json, read_subtitles
+from roomread.io.subtitles import webvtt
+from roomread.media import timeline_of
+
+log = logging.getLogger(__name__)
+
+YOUTUBE = "https://www.youtube.com/watch?v={id}"
+DATASETS = ("pivots", "social_iq")
+
+_SOCIAL_IQ_SECONDS = 60
+# Social-IQ 2.0's own downloader takes no more than this height.
+_FORMAT = "bv*[height<=?{0}][vcodec!^=?av01]+ba/b[height<=?{0}]/b"
+
+
+@dataclass(frozen=True)
+class _Span:
+    name: str
+    youtube_id: str | None
+    #: In the upload; None where that is not known.
+    start_seconds: float | None
+    length_seconds: float
+    height: int
+
+
+def fetch_clips(source: Source, out: Path, *, trims: Path | None, url: str = YOUTUBE) -> dict[str, Any]:
+    """Clips that are already there are kept, so the same command goes on."""
+    yt_dlp = import_extra("yt_dlp", "fetch")
+    if "{id}" not in url or not url.startswith(("http://", "https://")):
+        raise InputError(f"--url {url}: give an http or https address with {{id}} in it.")
+    spans = list(
+        dict.fromkeys(_spans(source, _read_trims(trims or source.find("siq2/trims.json") or source.find("trims.json"))))
+    )
+    outcome: dict[str, Any] = {"fetched": [], "kept": [], "failed": {}, "skipped": {}}
+    for number, span in enumerate(spans, 1):
+        if (out / "videos" / f"{span.name}.mp4").is_file():
+            outcome["kept"].append(span.name)
+        elif reason := _why_not(span):
+            outcome["skipped"][span.name] = reason
+        else:
+            log.info("Fetching %s (%d of %d)", span.name, number, len(spans))
+            try:
+                _download(yt_dlp, span, url.replace("{id}", span.youtube_id or ""), out)
+                outcome["fetched"].append(span.name)
+            except (yt_dlp.utils.YoutubeDLError, ClipError, InputError) as error:
+                outcome["failed"][span.name] = one_line(error)
+    is_complete = not outcome["failed"] and bool(outcome["fetched"] or outcome["kept"])
+    return {"format": FORMAT, "dataset": source.folder.name, "out": str(out), "complete": is_complete, **outcome}
+
+
+def _read_trims(path: Path | None) -> dict[str, float]:
+    trims = read_json(path) if path else {}
+    if not isinstance(trims, dict) or not all(isinstance(value, int | float) for value in trims.values()):
+        raise InputError(f"{path}: expected each YouTube id with its start in seconds. Give Social-IQ's trims.json.")
+    return trims
+
+
+def _spans(source: Source, trims: dict[str, float]) -> Iterator[_Span]:
+    configs = map(source.of, source.builders)
+    for row in (row for config in configs for split in config.splits for row in config.rows(split)):
+        if source.folder.name == "social_iq":
+            yield _Span(row["video_id"], row["video_id"], trims.get(row["video_id"]), _SOCIAL_IQ_SECONDS, 360)
+            continue
+        # A Social-IQ clip's times count from the start of that benchmark's minute.
+        is_trimmed = row["subset"] == "social_iq"
+        origin = trims.get(row["youtube_id"]) if is_trimmed else 0.0
+        start, length = row["start_seconds"], row["end_seconds"] - row["start_seconds"]
+        start = None if origin is None else origin + start
+        yield _Span(row["video_id"], row["youtube_id"], start, length, 360 if is_trimmed else 720)
+
+
+def _why_not(span: _Span) -> str | None:
+    if not span.youtube_id:
+        return "the data gives no YouTube id"
+    if not re.fullmatch(r"[\w-]+", span.youtube_id) or not re.fullmatch(r"[\w-][\w. -]*", span.name):
+        return "its id has characters that no YouTube id or file name has"
+    if span.start_seconds is None:
+        return "its start is in Social-IQ 2.0's siq2/trims.json; give that as --trims"
+    return None
+
+
+def _download(yt_dlp: ModuleType, span: _Span, url: str, out: Path) -> None:
+    start = span.start_seconds or 0.0
+    end = start + span.length_seconds
+    for name in ("videos", "transcripts"):
+        (out / name).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out, prefix=".") as scratch:
+        options = {
+            "paths": {"home": scratch},
+            "outtmpl": "clip.%(ext)s",
+            "format": _FORMAT.format(span.height),
+            "merge_output_format": "mp4",
+            "download_ranges": yt_dlp.utils.download_range_func(None, [(start, end)]),
+            # Copied streams would start at the keyframe before, which shifts every annotated time.
+            "force_keyframes_at_cuts": True,
+            "external_downloader_args": {"ffmpeg": ["-loglevel", "error"]},
+            **dict.fromkeys(("writesubtitles", "writeautomaticsub", "noplaylist", "quiet", "noprogress"), True),
+            "subtitleslangs": ["en"],
+            "subtitlesformat": "vtt",
+            "cachedir": False,
+            "logger": logging.getLogger("yt_dlp"),
+        }
+        with yt_dlp.YoutubeDL(options) as downloader:
+            clip = Path(downloader.extract_info(url)["requested_downloads"][0]["filepath"])
+        timeline_of(clip)
+        for path in Path(scratch).glob("*.vtt"):
+            inside = (cue for cue in read_subtitles(path) if start <= cue.start_seconds and cue.end_seconds <= end)
+            cues = [
+                replace(c, start_seconds=c.start_seconds - start, end_seconds=c.end_seconds - start) for c in inside
+            ]
+            (out / "transcripts" / f"{span.name}.vtt").write_text(webvtt(cues), encoding="utf-8")
+        clip.replace(out / "videos" / f"{span.name}.mp4")

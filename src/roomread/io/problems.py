@@ -1,0 +1,32 @@
+"""Gathering a file's faults, so that they can all be mended in one go."""
+
+import contextlib
+from collections.abc import Iterator
+
+from roomread.errors import InputError
+
+_MOST_SHOWN = 200
+
+
+class Problems:
+    def __init__(self) -> None:
+        self._messages: dict[str, None] = {}
+
+    def add(self, error: InputError) -> None:
+        self._messages[str(error)] = None
+
+    @contextlib.contextmanager
+    def noted(self) -> Iterator[None]:
+        """An InputError ends the block, and is kept for `raise_any`."""
+        try:
+            yield
+        except InputError as error:
+            self.add(error)
+
+    def raise_any(self) -> None:
+        messages = list(self._messages)
+        if len(messages) > 1:
+            more = [f"and {len(messages) - _MOST_SHOWN} more."] * (len(messages) > _MOST_SHOWN)
+            raise InputError("\n  ".join([f"{len(messages)} things to mend:", *messages[:_MOST_SHOWN], *more]))
+        if messages:
+            raise InputError(messages[0])

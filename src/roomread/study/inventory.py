@@ -1,0 +1,58 @@
+"""What a user's folder holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from roomread.errors import InputError
+from roomread.hub.sources import MANIFEST, VIDEO_SUFFIXES
+from roomread.io.sheets import Sheet, read_sheets
+from roomread.media.stills import is_still
+
+WORKBOOK = "to_complete.xlsx"
+
+_SUBTITLES = (".srt", ".vtt", ".ass", ".ssa")
+_TABLES = (".csv", ".tsv", ".xlsx")
+_UNREADABLE_TABLES = (".xls", ".ods", ".sav", ".numbers")
+
+
+@dataclass
+class Inventory:
+    folder: Path
+    videos: list[Path] = field(default_factory=list)
+    stills: list[Path] = field(default_factory=list)
+    subtitles: list[Path] = field(default_factory=list)
+    sheets: list[Sheet] = field(default_factory=list)
+    #: Those that were named as ratings, which then are the only ones.
+    rating_sheets: list[Sheet] | None = None
+    remarks: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, folder: Path, out: Path, ratings: Sequence[Path]) -> "Inventory":
+        if not folder.is_dir():
+            raise InputError(f"{folder}: no such folder. Give the one that holds your clips and their subtitles.")
+        found = cls(folder, rating_sheets=[s for path in ratings for s in read_sheets(path)] if ratings else None)
+        earlier_imports = [out, *(manifest.parent for manifest in folder.glob(f"*/**/{MANIFEST}"))]
+        runs = [run.parent for run in folder.glob("*/**/run.json")]
+        for path in sorted(folder.rglob("*")):
+            is_hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.relative_to(folder).parts)
+            is_ours = any(path.resolve().is_relative_to(each.resolve()) for each in (*earlier_imports, *runs))
+            if path.is_file() and not (is_hidden or is_ours or path == folder / WORKBOOK):
+                found._take(path)
+        return found
+
+    def _take(self, path: Path) -> None:
+        suffix = path.suffix.lower()
+        if suffix in VIDEO_SUFFIXES:
+            self.videos.append(path)
+        elif is_still(path):
+            self.stills.append(path)
+        elif suffix in _SUBTITLES:
+            self.subtitles.append(path)
+        elif suffix in _TABLES:
+            self.sheets += read_sheets(path)
+        elif suffix in _UNREADABLE_TABLES:
+            self.remarks.append(f"{self.name(path)} was not read. If it holds ratings, save it as .xlsx or CSV.")
+
+    def name(self, path: Path) -> str:
+        return (path.relative_to(self.folder) if path.is_relative_to(self.folder) else path).as_posix()

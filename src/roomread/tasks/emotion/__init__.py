@@ -1,0 +1,5 @@
+"""Emotion recognition and prediction in dialogue."""
+
+from roomread.tasks.emotion.tasks import Prediction, Recognition
+
+__all__ = ["Prediction", "Recognition"]

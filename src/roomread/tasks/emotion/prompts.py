@@ -1,0 +1,53 @@
+"""The emotion prompts, in English and Chinese. The study's own are not public."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Wording:
+    opening: str
+    label_separator: str
+    location: str
+    relationship: str
+    dialogue: str
+    #: What stands before the pictures and sound, which are those of the last utterance.
+    media: str
+    #: How people are referred to where no transcript gives their names.
+    unnamed: dict[str, str]
+    questions: dict[str, str]
+    one_word: str
+    probabilities: str
+
+
+WORDINGS = {
+    "en": Wording(
+        opening="Judge the emotions of people in a conversation. The emotions to choose from are: {labels}.\n",
+        label_separator=", ",
+        location="Place: {}\n",
+        relationship="Relationship: {}\n",
+        dialogue="The conversation so far:\n",
+        media="The latest utterance:\n",
+        unnamed={"speaker": "the person speaking", "listener": "the person spoken to", "next": "the next speaker"},
+        questions={
+            "recognition": "Which emotion does {person} feel during the latest utterance?",
+            "prediction": "Which emotion will {person} feel when they next speak?",
+        },
+        one_word="Reply with one emotion from the list, and nothing else.",
+        probabilities="Reply with a JSON object that gives each emotion its probability, so that they sum to 1.",
+    ),
+    "zh": Wording(
+        opening="请判断对话中人物的情绪。可选的情绪有：{labels}。\n",
+        label_separator="、",
+        location="地点：{}\n",
+        relationship="人物关系：{}\n",
+        dialogue="到目前为止的对话：\n",
+        media="最新的一句：\n",
+        unnamed={"speaker": "正在说话的人", "listener": "听话的人", "next": "下一个说话的人"},
+        questions={
+            "recognition": "在最新的这句话中，{person}是什么情绪？",
+            "prediction": "{person}下一次说话时会是什么情绪？",
+        },
+        one_word="请只回答列表中的一种情绪，不要写别的内容。",
+        probabilities="请用一个 JSON 对象给出每种情绪的概率，各项之和为 1。",
+    ),
+}

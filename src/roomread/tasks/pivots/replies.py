@@ -1,0 +1,131 @@
+"""Reading PIVOTS' answers, with or without their ### markers. What could mean two things gives None."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from roomread.tasks.option_words import CORRECTION, FINAL, REFUSAL
+from roomread.tasks.options import parse_option
+from roomread.tasks.pivots.prompts import DIMENSIONS
+from roomread.tasks.replies import shortened, without_reasoning
+
+T = TypeVar("T")
+Vector = tuple[int, ...]
+
+LETTERS = "ABCDE"
+_NUMBER = r"(?<![\w.])(?<!\d[:/-])([+-]?\d+(?:\.\d+)?)(?![\w/%]|[.:-]\d)"
+# Looking ahead finds a pair of markers even where a Markdown heading's ### comes before it.
+_MARKED = re.compile(r"(?<!#)(?=###\s*([^#\n]+?)\s*###)")
+_NOT_A_RATING = re.compile(
+    r"(?i)\b(?:phase|step|pass|stage|frame|image|person)s? \d+"
+    r"|[+-]?\d (?:to|and|through|\.\.) [+-]?\d|(?m:^\d\. (?=\w))"
+)
+_NAMES = "|".join(DIMENSIONS.values())
+_CUE = re.compile(
+    rf"(?i)(?:\b(?:score|rating|answer|pick|choose|give|rate|say)|评分|答案)\b[^\d\n.;]{{0,60}}?\s*{_NUMBER}(?! or\b)"
+)
+_SIX = re.compile(rf"(?<![\d,+-])(?<!\d, ){','.join([rf'[ ]*{_NUMBER}[ ]*'] * 6)}(?![ ]*,[ ]*[+-]?\d|\d)")
+_NAMED = re.compile(rf"""\b((?i:{_NAMES})|[PIVOTS])\b(?: \(\w+\))?["']? ?[:=] ?["']?{_NUMBER}""")
+_PICTURE = re.compile(r"(?i:\b(?:image|frame|picture|photo)) ([A-E])\b")
+_FRAMES = [f"the {place} image" for place in ("first", "second", "third", "fourth", "fifth")]
+
+
+def read_score(reply: str | None) -> int | None:
+    text = _cleaned(reply)
+    marked = _marked(
+        text, lambda payload: re.fullmatch(rf"(?:[^\d]*[:=] ?|\[ ?)?{_NUMBER}(?: ?\]| ?\(.*\)|\.)?", payload)
+    )
+    found = [(at, match[1]) for at, match in marked]
+    if not found:
+        text = _NOT_A_RATING.sub(" ", text)
+        found = [(match.end(), match[1]) for match in _CUE.finditer(text) if not re.search(r"\bnot\b|n't", match[0])]
+    if not found and len(re.findall(r"\d+", text)) == 1 and not _refuses(text):
+        # A lone number is a rating if it ends its phrase, which it does not in "2 people talk".
+        ending = re.finditer(rf"(?<!not ){_NUMBER}(?= ?(?:$|[\n.,;:()\]#-]|because\b))", text)
+        found = [(match.end(), match[1]) for match in ending]
+    score = _settled(text, [(at, float(number)) for at, number in found])
+    return int(score) if score is not None and score in range(-2, 3) else None
+
+
+def read_vectors(reply: str | None, count: int) -> list[Vector] | None:
+    """`count` sets of six ratings, in the order in which they were given."""
+    text = _cleaned(reply)
+    marked = _marked(text, _vectors_in)
+    if count == 1:
+        given = [(at, vectors) for at, vectors in marked] or [(len(text), [each]) for each in _vectors_in(text)]
+    elif all(len(vectors) == 1 for _, vectors in marked):  # each direction between markers of its own, or none
+        given = [(0, [vectors[0] for _, vectors in marked] or _vectors_in(text))]
+    else:
+        given = marked
+    vectors = _settled(text, [(at, tuple(each)) for at, each in given])
+    if not vectors or len(vectors) != count or any(value not in range(-2, 3) for each in vectors for value in each):
+        return None
+    return [tuple(map(int, each)) for each in vectors]
+
+
+def read_letter(reply: str | None) -> str | None:
+    text = _PICTURE.sub(r"Option \1", _cleaned(reply))
+    marked = _marked(text, lambda payload: parse_option(payload, _FRAMES))
+    return _settled(text, marked) if marked else parse_option(text.replace("#", ""), _FRAMES)
+
+
+def read_letters(reply: str | None, options: Sequence[str]) -> list[str] | None:
+    """One or two options' positions, named by letter or by their words."""
+    text = _cleaned(reply)
+    marked = _marked(text, lambda payload: _letters_in(payload, options, bare=True))
+    if marked and all(len(letters) == 1 for _, letters in marked):
+        chosen = frozenset().union(*(letters for _, letters in marked))
+    elif marked:
+        chosen = _settled(text, marked) or frozenset()
+    else:
+        *before, stated = re.split(r"(?i)\banswers?(?: is| are)?\s*:?\s*(?=\S)", text)
+        stated = stated.partition("\n\n")[0] if before else text
+        doubtful = _refuses(stated) or re.search(r"(?i)\b(?:not|or|neither|nor)\b|n't", stated)
+        chosen = frozenset() if doubtful else _letters_in(stated, options, bare=len(stated) < 12)
+    return sorted(chosen) if 1 <= len(chosen) <= 2 else None
+
+
+def _cleaned(reply: str | None) -> str:
+    text = unicodedata.normalize("NFKC", shortened(without_reasoning(reply or "")))
+    return re.sub(r"[*`$]|\\boxed\{([^{}]*)\}", lambda m: f"###{m[1]}###" if m[1] else "", re.sub("[−–]", "-", text))
+
+
+def _marked(text: str, read: Callable[[str], T | None]) -> list[tuple[int, T]]:
+    return [(match.start(), value) for match in _MARKED.finditer(text) if (value := read(match[1]))]
+
+
+def _settled(text: str, found: Sequence[tuple[int, T]]) -> T | None:
+    """Answers that differ are settled only by a last one that is called final, or follows a change of mind."""
+    if not found:
+        return None
+    position, last = found[-1]
+    others = [at for at, value in found if value != last]
+    if others and not (FINAL.search(text, others[-1], position) or CORRECTION.search(text, others[-1], position)):
+        return None
+    return last
+
+
+def _vectors_in(text: str) -> list[tuple[float, ...]]:
+    if listed := [tuple(map(float, numbers)) for numbers in _SIX.findall(text)]:
+        return listed
+    letters = {name.casefold(): letter for letter, name in DIMENSIONS.items()}
+    named = [(letters.get(name.casefold(), name), float(number)) for name, number in _NAMED.findall(text)]
+    sets = [dict(named[at : at + 6]) for at in range(0, len(named), 6)]
+    return [tuple(each[letter] for letter in DIMENSIONS) for each in sets] if all(len(s) == 6 for s in sets) else []
+
+
+def _letters_in(text: str, options: Sequence[str], *, bare: bool) -> frozenset[str]:
+    """Empty where the letters and the words name different options."""
+    if bare and re.fullmatch(r"(?:[A-E]{2}|[a-eA-E](?:\W+(?:and )?[a-eA-E])*)\W*", text.strip(" [(")):
+        return frozenset(re.findall("[A-E]", text.replace("and", "").upper()))
+    if re.search(r"\b[F-HJ]\b", text):  # a cue's code, which is no option's position
+        return frozenset()
+    letters = frozenset(re.findall(r"(?<![\w'])([B-E]|A(?! (?!and\b)[a-z]))(?![\w'])", text))
+    named = (re.search(rf"(?i)\b{re.escape(words)}s?\b", text) for words in options)
+    by_words = frozenset(letter for letter, match in zip(LETTERS, named, strict=True) if match)
+    return frozenset() if letters and by_words - letters else letters or by_words
+
+
+def _refuses(text: str) -> bool:
+    return bool(REFUSAL.search(re.sub(r"\W+", " ", text.casefold())))
