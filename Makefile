@@ -29,3 +29,4 @@ perf: setup
 	$(BIN)/python perf/watch_once.py
 	$(BIN)/python perf/streaming.py
 	$(BIN)/python perf/rubric.py
+	$(BIN)/python perf/service.py

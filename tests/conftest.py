@@ -177,3 +177,29 @@ def no_dataset_from_the_hub(request, monkeypatch):
     """A dataset's default is its Hub id, and a test may reach only the stand-in."""
     if "hub" not in request.fixturenames:
         monkeypatch.setattr("huggingface_hub.HfApi.dataset_info", lambda *args, **kwargs: pytest.fail("asked the Hub"))
+
+
+@pytest.fixture
+def service(monkeypatch):
+    from service_stand_in import Service
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("roomread.models.api.service._FIRST_DELAY_SECONDS", 0.001)
+    server = Service()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def many(tmp_path):
+    """Writes so many questions in Social-IQ's layout, four to a video, whose answers are all A."""
+
+    def write(count):
+        options = {f"a{at}": text for at, text in enumerate(("glad", "sad", "bored", "afraid"))}
+        records = ({"qid": f"q{n}", "q": f"Number {n}?", "vid_name": f"v{n // 4}", **options} for n in range(count))
+        (folder := tmp_path / "many").mkdir()
+        (folder / "qa_val.json").write_text("".join(json.dumps({**each, "answer_idx": 0}) + "\n" for each in records))
+        return folder
+
+    return write

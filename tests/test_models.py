@@ -172,3 +172,24 @@ def test_a_model_is_split_only_if_no_gpu_holds_it(gigabytes, expected, monkeypat
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda index: ((10e9, 80e9, 70e9)[index], 80e9))
     assert devices.device_map("cuda", gigabytes * 10**9) == expected
+
+
+def test_the_manuals_adapter_runs(clips, tmp_path, monkeypatch):
+    import sys
+    from pathlib import Path
+    from types import SimpleNamespace
+
+    import omni_data
+    from scipy.io import wavfile
+
+    def chat(text, images, sounds, max_new_tokens):
+        return "Yes" if (len(images), len(wavfile.read(sounds[0])[1])) == (2, 32000) else "No"
+
+    manual = (Path(__file__).parents[1] / "docs" / "recipes.md").read_text(encoding="utf-8")
+    (tmp_path / "adapter.py").write_text(manual.split("```python\n")[1].split("```")[0])
+    monkeypatch.setitem(sys.modules, "their_code", SimpleNamespace(load=lambda checkpoint: SimpleNamespace(chat=chat)))
+    data = omni_data.write(tmp_path / "data", turns=[omni_data.interaction(1)], clip=clips / "base.mp4")
+    model = {"model": f"python:{tmp_path / 'adapter.py'}:load", "model_args": {"checkpoint": "x"}}
+    assert (
+        roomread.run("socialomni/when", data=data, out=tmp_path / "run", **model)["metrics"]["accuracy"]["value"] == 1
+    )

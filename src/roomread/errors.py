@@ -22,6 +22,14 @@ class SetupError(RoomreadError):
     """A library that roomread stands on is missing or broken."""
 
 
+class ServiceError(RoomreadError):
+    """A service will answer no request: the key is bad, the model unknown or the quota spent."""
+
+
+class WorkerLost(RoomreadError):
+    """A worker has died, so its clip must go to another."""
+
+
 class ClipError(RoomreadError):
     """A clip or its transcript is missing or unreadable, which makes its items unavailable."""
 

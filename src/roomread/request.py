@@ -92,6 +92,10 @@ class Speech:
 Part = Text | Video | Frames | Audio | Transcript | Speech
 
 
+def is_soundtrack(part: Audio, before: Part | None) -> bool:
+    return isinstance(before, Video) and part == Audio(before.path, before.start_seconds, before.end_seconds)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Decoding:
     max_tokens: int = 128

@@ -9,7 +9,7 @@ from typing import Any
 
 from roomread import __version__, demo
 
-_SPEC = "a Hub id, a folder or python:MODULE:FACTORY"
+_SPEC = "a Hub id, a folder, openai:NAME[@URL], gemini:NAME[@URL] or python:MODULE:FACTORY"
 _EXIT = "exit status: 0 complete, 2 bad usage or input, 3 incomplete, 130 interrupted"
 
 
@@ -20,7 +20,7 @@ class _Pairs(argparse.Action):
         key, equals, value = text.partition("=")
         pairs = getattr(namespace, self.dest) or {}
         if not equals or not key.strip():
-            raise argparse.ArgumentError(self, f"write it as KEY=VALUE, not {text!r}")
+            raise argparse.ArgumentError(self, "write it as KEY=VALUE")
         if key.strip() in pairs:
             raise argparse.ArgumentError(self, f"{key} is given twice; keep one")
         setattr(namespace, self.dest, {**pairs, key.strip(): value if self.dest == "settings" else _typed(value)})
@@ -98,6 +98,9 @@ def _run(parser: argparse.ArgumentParser) -> None:
     )
     asking.add_argument("--no-reuse", dest="reuse", action="store_false", help="watch the clip for every question")
     asking.add_argument("--dry-run", action="store_true", help="check, count and show one request; ask nothing")
+    asking.add_argument("--max-requests", type=int, metavar="N", help="stop after N; the same command goes on")
+    asking.add_argument("--workers", type=int, metavar="N", help="copies of the model, which share the GPUs or cores")
+    asking.add_argument("--ray", metavar="local|ADDRESS", help="where the workers run (default: local)")
     _scoring_options(parser, protocol="standard")
 
 
@@ -151,7 +154,14 @@ def _data_options(parser: argparse.ArgumentParser) -> Any:
 def _scoring_options(parser: argparse.ArgumentParser, protocol: str | None) -> None:
     group = parser.add_argument_group("judging and scoring")
     group.add_argument("--judge", action="append", metavar="SPEC", help=f"{_SPEC}; several vote")
-    group.add_argument("--judge-arg", dest="judge_args", action=_Pairs, metavar="KEY=VALUE", help="as --model-arg")
+    group.add_argument(
+        "--judge-arg",
+        dest="judge_args",
+        action=_Pairs,
+        metavar="KEY=VALUE",
+        help="as --model-arg; 2:KEY=VALUE is for the second judge",
+    )
+    group.add_argument("--concurrency", type=int, metavar="N", help="requests in flight to a service (default: 8)")
     group.add_argument("--protocol", choices=("standard", "paper"), default=protocol, help="default: standard")
     group.add_argument("--prompt", metavar="FILE", help="replaces a prompt, or the judge's")
     group.add_argument("--set", dest="settings", action=_Pairs, metavar="KEY=VALUE", help="a task's setting")

@@ -106,6 +106,12 @@ def _dry_run(document: Document) -> list[str]:
         f"To ask: {document['requests']} requests on {document['clips']} clips, with {document['frames']} frames "
         f"and {document['sound_seconds']:g} s of sound.",
     ]
-    if document["example"]:
-        lines += ["", "The first request:", *(f"  | {line}" for line in document["example"].split("\n"))]
+    estimate = document["estimate"]
+    price = f", for at most {estimate['price']:.2f} at your prices" if "price" in estimate else ""
+    judging = " Judging is not counted." * bool(document["judges"])
+    lines.append(
+        f"About {estimate['input_tokens']:,} tokens in, and at most {estimate['output_tokens']:,} out{price}.{judging}"
+    )
+    for title, key in (("The first request:", "example"), ("Its content, as it is sent:", "sent_as")):
+        lines += ["", title, *(f"  | {line}" for line in document[key].split("\n"))] if document[key] else []
     return [*lines, "", *remarks(document), "Nothing was asked or written."]

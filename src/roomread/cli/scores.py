@@ -92,5 +92,10 @@ def _summary(document: Document) -> list[str]:
     headlines = (next(iter(figures.values())) for figures in everything)
     if any(figure["value"] is not None and figure["low"] is None for figure in headlines):
         lines.append(f"An interval needs five {clusters} or more.")
+    for name, usage in {"": document["usage"], **document["usage"].get("judges", {})}.items():
+        if "input_tokens" in usage and (not name or "price" in usage):
+            price = f", for {usage['price']:.2f} at your prices" if "price" in usage else ""
+            tokens = f"{usage['input_tokens']:,} in and {usage.get('output_tokens', 0):,} out"
+            lines.append(f"Tokens{f' of {name}' * bool(name)}: {tokens}{price}.")
     lines += [f"The run's folder holds {name}." for name in document["files"]]
     return [*lines, *remarks(document)]

@@ -34,9 +34,26 @@ class Backend(ABC):
     gives_likelihoods: bool = True
     #: How many clips' requests it gains by getting together, where each clip has only one.
     clips_at_once: int = 1
+    #: Of a million `input_tokens` and `output_tokens`, where the user gave them.
+    prices: dict[str, float] | None = None
+    #: What it may write beyond a reply's limit.
+    reasoning_tokens: int = 0
+    sound_tokens_each_second: float = 25
 
     @abstractmethod
     def answer(self, requests: Sequence[Request]) -> Iterable[Reply]: ...
+
+    def lanes(self) -> Sequence["Backend"]:
+        """What can be asked about different clips at the same time, each from a thread of its own."""
+        return [self]
+
+    def frame_tokens(self, height: int, width: int) -> float:
+        """For an estimate. Most open models have a token for each patch of about this size."""
+        return height * width / 28**2
+
+    def preview(self, request: Request) -> str | None:
+        """A request as it will be sent, where that says more than its parts do."""
+        return None
 
     def check(self, requests: Sequence[Request]) -> None:  # noqa: B027
         """Refuse what cannot be served, before any work and without loading weights."""

@@ -1,6 +1,5 @@
 """From whatever a user gives as a model to a back end."""
 
-import json
 import re
 import sys
 from collections.abc import Mapping
@@ -8,15 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import InputError
+from roomread.models.arguments import storable
 from roomread.models.base import Backend
 from roomread.models.python import PythonModel, call_factory
 
-_SECRET = re.compile(r"(^|_)(api_?key|key|token|secret|password)$", re.IGNORECASE)
 
-
-def open_model(model: Any, arguments: Mapping[str, Any] | None = None, *, reuse: bool = True) -> Backend:
+def open_model(
+    model: Any, arguments: Mapping[str, Any] | None = None, *, reuse: bool = True, concurrency: int | None = None
+) -> Backend:
     """A spec, a transformers model (alone, or with its processor), a model object or a function."""
     arguments = dict(arguments or {})
+    if is_service(model):
+        from roomread.models.api.gemini import GeminiModel
+        from roomread.models.api.openai import OpenAIModel
+
+        service = OpenAIModel if model.startswith(OpenAIModel.provider.prefix) else GeminiModel
+        return service(model, arguments, concurrency)
     if isinstance(model, str) and model.startswith("python:"):
         backend = _in_memory(call_factory(model, arguments), {}, reuse)
         backend.name, backend.identity = model, {"spec": model, "arguments": storable(arguments)}
@@ -25,18 +31,16 @@ def open_model(model: Any, arguments: Mapping[str, Any] | None = None, *, reuse:
         return _in_memory(model, arguments, reuse)
     if re.match(r"\w\w+:", str(model)) and not Path(model).exists():
         raise InputError(
-            f"unknown kind of model {str(model).partition(':')[0] + ':'!r}. Give a Hub id, a folder, or "
-            "python:MODULE:FACTORY for your own code or API client; the answering model may also be baseline:NAME."
+            f"unknown kind of model {str(model).partition(':')[0] + ':'!r}. Give a Hub id, a folder, "
+            "openai:NAME, gemini:NAME or python:MODULE:FACTORY; the answering model may also be baseline:NAME."
         )
     from roomread.models.hf.backend import TransformersModel
 
     return TransformersModel.from_checkpoint(str(model), arguments, reuse=reuse)
 
 
-def storable(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Arguments as a run folder may hold them: plain JSON, and no keys."""
-    public = {name: value for name, value in arguments.items() if not _SECRET.search(name)}
-    return json.loads(json.dumps(public, default=str))
+def is_service(model: Any) -> bool:
+    return isinstance(model, str) and model.startswith(("openai:", "gemini:"))
 
 
 def _in_memory(model: Any, arguments: dict[str, Any], reuse: bool) -> Backend:

@@ -1,15 +1,18 @@
 """What a run would ask, without asking it."""
 
+from dataclasses import replace
 from typing import Any
 
 from roomread.media import plan_audio, plan_frames, text_of
-from roomread.request import Audio, Frames, Part, Speech, Video
+from roomread.models import Backend
+from roomread.request import Audio, Frames, Part, Request, Speech, Text, Video
 from roomread.runs.clips import Agenda, due
 from roomread.runs.folder import FORMAT
+from roomread.runs.usage import estimated
 from roomread.tasks.configure import departures
 
 
-def describe(agenda: Agenda) -> dict[str, Any]:
+def describe(agenda: Agenda, model: Backend) -> dict[str, Any]:
     run, requests = agenda.run, agenda.requests
     parts = {part for request in requests for part in request.parts}
     frames = {(p.path, index) for p in parts if isinstance(p, Video | Frames) for index in plan_frames(p).indices}
@@ -40,9 +43,16 @@ def describe(agenda: Agenda) -> dict[str, Any]:
         "frames": len(frames),
         "sound_seconds": round(sum(end - start for start, end in sounds), 1),
         "example": "".join(map(_shown, requests[0].parts)) if requests else None,
+        "sent_as": model.preview(_written(requests[0])) if requests else None,
+        "estimate": estimated(requests, model),
         "departures": departures(run.task, run.config),
         "notes": notes,
     }
+
+
+def _written(request: Request) -> Request:
+    """With a stand-in for what a recogniser would hear."""
+    return replace(request, parts=tuple(Text(_shown(p)) if isinstance(p, Speech) else p for p in request.parts))
 
 
 def _shown(part: Part) -> str:

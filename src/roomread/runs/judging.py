@@ -10,7 +10,8 @@ from typing import Any
 from roomread.errors import InputError
 from roomread.io import digest
 from roomread.models import Backend, ask, open_model
-from roomread.models.spec import storable
+from roomread.models.arguments import storable
+from roomread.models.spec import is_service
 from roomread.modules import metric_file
 from roomread.request import Decoding, Reply, Request, Text
 from roomread.runs.folder import VERDICTS
@@ -24,14 +25,18 @@ log = logging.getLogger(__name__)
 # Below this, the judge was about to say something else, and the odds among the verdicts mean nothing.
 _LEAST_LIKELIHOOD = 0.01
 _BATCH = 32
+_MOST_CONCURRENCY = 512
 
 
 class Judge:
-    def __init__(self, spec: Any, arguments: Mapping[str, Any], *, reuse: bool = True) -> None:
-        self.model: Backend = open_model(spec, arguments, reuse=reuse)
+    def __init__(
+        self, spec: Any, arguments: Mapping[str, Any], *, reuse: bool = True, concurrency: int | None = None
+    ) -> None:
+        self.model: Backend = open_model(spec, arguments, reuse=reuse, concurrency=concurrency)
         # An object in memory is known by its `name` if it has one. Otherwise its verdicts are never reused.
         identity = self.model.identity or getattr(spec, "name", None) or uuid.uuid4().hex
         self.entry: dict[str, Any] = {"name": self.model.name, "id": digest(identity)}
+        self.entry |= {"prices": self.model.prices} if self.model.prices else {}
         # A folder may come from someone else, so only a judge that runs no code of its own is opened from one.
         if self.model.identity and self.model.is_local and not arguments.get("trust_remote_code"):
             self.entry |= {"spec": str(spec), "arguments": storable(arguments)}
@@ -54,11 +59,13 @@ class Judge:
     def grade(self, run: Run, cases: Mapping[str, Mapping[str, str]]) -> Iterator[dict[str, Any]]:
         """A line for verdicts.jsonl for each case, by its hash."""
         requests = [self._request(run, key, case) for key, case in cases.items()]
-        for start in range(0, len(requests), _BATCH):
-            for reply in ask(self.model, requests[start : start + _BATCH]):
+        batch = _BATCH if len(self.model.lanes()) == 1 else len(requests) + 1  # A service paces itself.
+        for start in range(0, len(requests), batch):
+            for reply in ask(self.model, requests[start : start + batch]):
                 verdict, error = self._read(run, reply)
                 facts = {"likelihoods": reply.likelihoods} if reply.likelihoods else {"reply": reply.text}
-                yield verdict_line(run, self.entry, reply.key, verdict, **facts, **{"error": error} if error else {})
+                extras = {name: value for name, value in (("error", error), ("usage", reply.usage)) if value}
+                yield verdict_line(run, self.entry, reply.key, verdict, **facts, **extras)
 
     def _request(self, run: Run, key: str, case: Mapping[str, str]) -> Request:
         rubric = _rubric(run)
@@ -86,16 +93,33 @@ def _rubric(run: Run) -> ModuleType:
     return metric_file(run.task.rubric(run.config) or run.task.metric, "rubric")
 
 
-def open_judges(judge: Any, arguments: Mapping[str, Any] | None, *, reuse: bool = True) -> list[Judge]:
-    """`judge` is None, one model, or a list of them."""
+def open_judges(
+    judge: Any, arguments: Mapping[str, Any] | None, *, reuse: bool = True, concurrency: int | None = None
+) -> list[Judge]:
+    """`judge` is None, one model, or a list of them. An argument named `2:KEY` is the second judge's alone."""
     is_pair = isinstance(judge, tuple) and len(judge) == 2 and hasattr(judge[0], "generate")
     specs = [] if judge is None else list(judge) if isinstance(judge, list | tuple) and not is_pair else [judge]
     if arguments and not specs:
         raise InputError("--judge-arg has no effect without --judge. Name the judge, or leave it out.")
-    judges = [Judge(spec, arguments or {}, reuse=reuse) for spec in specs]
+    own: dict[str, dict[str, Any]] = {place: {} for place in ("", *map(str, range(1, len(specs) + 1)))}
+    for name, value in (arguments or {}).items():
+        place, _, key = name.rpartition(":")
+        if place not in own:
+            raise InputError(f"--judge-arg {name}: there are {len(specs)} judges. Number them from 1, in their order.")
+        own[place][key] = value
+    judges = [
+        Judge(spec, own[""] | own[str(at)], reuse=reuse, concurrency=concurrency) for at, spec in enumerate(specs, 1)
+    ]
     if len({judge.entry["id"] for judge in judges}) < len(judges):
         raise InputError("The same judge is given twice, which would count its vote twice. Give it once.")
     return judges
+
+
+def check_concurrency(concurrency: int | None, judge: Any, model: Any = None) -> None:
+    if concurrency is not None and not 0 < concurrency <= _MOST_CONCURRENCY:
+        raise InputError(f"--concurrency {concurrency}: give a whole number from 1 to {_MOST_CONCURRENCY}.")
+    if concurrency and not any(map(is_service, [model, *(judge if isinstance(judge, list | tuple) else [judge])])):
+        raise InputError("--concurrency is for an openai: or gemini: model or judge. Leave it out, or give --workers.")
 
 
 def cases_of(run: Run, outcomes: Sequence[Outcome]) -> dict[str, tuple[str, dict[str, str]]]:
@@ -164,12 +188,15 @@ def judge_all(panels: Sequence[tuple[Run, Sequence[Judge]]]) -> None:
         work = [(run, unjudged(run, judge.entry)) for run, panel in panels if judge in panel]
         try:
             if total := sum(len(cases) for _, cases in work):
-                log.info("Loading the judge %s", judge.model.name)
+                if judge.model.is_local:
+                    log.info("Loading the judge %s", judge.model.name)
                 judge.model.load()
                 with progress("Judging", total, "replies") as bar:
                     for run, cases in work:
                         for line in judge.grade(run, cases):
                             run.folder.append(VERDICTS, line)
                             bar.update()
+                for run, _ in work:
+                    run.remarks += judge.model.details().get("notes", [])
         finally:
             judge.model.close()

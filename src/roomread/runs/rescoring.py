@@ -11,7 +11,7 @@ from roomread.errors import InputError, NotAtHand, unknown
 from roomread.io import digest
 from roomread.runs.folder import FORMAT, RUN, RunFolder, runs_in
 from roomread.runs.importing import Import
-from roomread.runs.judging import judge_all, open_judges, seat_panel
+from roomread.runs.judging import check_concurrency, judge_all, open_judges, seat_panel
 from roomread.runs.resume import changed_item, resume
 from roomread.runs.scoring import score_run
 from roomread.runs.state import Run, item_hash
@@ -35,11 +35,13 @@ def score(
     prompt: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     name: str | None = None,
+    concurrency: int | None = None,
 ) -> dict[str, Any]:
     """Score a run folder again, or a task's `predictions` file. Returns what results.json holds.
 
     The arguments mirror `roomread score`. Without `judge`, a run keeps its last judges.
     """
+    check_concurrency(concurrency, judge)
     with contextlib.ExitStack() as stack:
         imported = None
         if predictions is None:
@@ -70,7 +72,9 @@ def score(
         if judge and not any(run.is_judged for run in runs):
             raise InputError(f"{runs[0].task.name} is scored without a judge. Leave out --judge.")
         _apply_options(runs, protocol, prompt, settings or {})
-        judges = open_judges(judge, judge_args)
+        judges = open_judges(judge, judge_args, concurrency=concurrency)
+        for each in judges:
+            stack.callback(each.model.close)
         panels = [(run, seat_panel(run, judges, will_ask=bool(imported and judges))) for run in runs]
         if imported:
             imported.write(with_verdicts=not judges)

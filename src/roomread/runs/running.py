@@ -11,12 +11,15 @@ from roomread.errors import InputError, NotAtHand, unknown
 from roomread.media import plan_frames
 from roomread.models import Backend, open_model
 from roomread.models.asr import Recogniser
+from roomread.models.cluster.pool import Pool
+from roomread.models.cluster.session import LOCAL
 from roomread.models.python import PythonModel
+from roomread.models.spec import is_service
 from roomread.request import Video
 from roomread.runs.clips import Agenda, check_some_available
 from roomread.runs.dry_run import describe
 from roomread.runs.folder import FORMAT, RunFolder
-from roomread.runs.judging import judge_all, open_judges, seat_panel
+from roomread.runs.judging import check_concurrency, judge_all, open_judges, seat_panel
 from roomread.runs.resume import resume
 from roomread.runs.runner import ask_all
 from roomread.runs.scoring import score_run
@@ -56,6 +59,10 @@ def run(
     reuse: bool = True,
     dry_run: bool = False,
     name: str | None = None,
+    concurrency: int | None = None,
+    max_requests: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
 ) -> dict[str, Any]:
     """Run a task, a benchmark or `all` into the folder `out`, or resume it. Returns what results.json holds.
 
@@ -68,6 +75,12 @@ def run(
     is_baseline = isinstance(model, str) and model.startswith(_BASELINE)
     if is_baseline and (max_tokens or temperature):
         raise InputError(f"{model} is no language model. Leave out --max-tokens and --temperature.")
+    for option, number in {"--max-requests": max_requests, "--workers": workers}.items():
+        if number is not None and number < 1:
+            raise InputError(f"{option} {number}: give a whole number above 0.")
+    check_concurrency(concurrency, judge, model)
+    if is_baseline and (workers or ray):
+        raise InputError(f"{model} needs no workers. Leave out --workers and --ray.")
     choices = Choices(
         protocol=protocol,
         inputs=inputs,
@@ -107,10 +120,17 @@ def run(
         held = [draft.folder for draft, _ in drafts if draft.folder.path.is_dir() and not dry_run]
         for folder in held:
             stack.enter_context(folder.locked())
-        shared = None if is_baseline else open_model(model, model_args, reuse=reuse)
-        if shared:
+        shared: Backend | None = None
+        if (workers or ray) and not dry_run:
+            shared = pool = Pool(model, model_args or {}, workers, ray or LOCAL, reuse=reuse)
+            answering.callback(pool.close)
+            pool.start()
+        elif not is_baseline:
+            shared = open_model(model, model_args, reuse=reuse, concurrency=concurrency)
             answering.callback(shared.close)
-        judges = open_judges(judge, judge_args, reuse=reuse)
+        judges = open_judges(judge, judge_args, reuse=reuse, concurrency=concurrency)
+        for each_judge in judges:
+            stack.callback(each_judge.model.close)
         recogniser = None if asr is None else Recogniser(asr)
         if recogniser:
             answering.callback(recogniser.close)
@@ -124,6 +144,7 @@ def run(
                 draft.record["model"] = {
                     "name": name or backend.name,
                     "identity": backend.identity or ({"name": name} if name else None),
+                    **({"prices": backend.prices} if backend.prices else {}),
                 }
                 if recogniser and draft.config.transcribed:
                     draft.record["asr"] = {"name": recogniser.name, "identity": recogniser.identity}
@@ -139,8 +160,10 @@ def run(
             for agenda in agendas
         ]
         if dry_run:
-            return skips.wrap({agenda.run.task.name: describe(agenda) for agenda in agendas})
+            return skips.wrap({agenda.run.task.name: describe(agenda, models[agenda.run]) for agenda in agendas})
 
+        if shared and is_service(model) and any(agenda.clips for agenda in agendas):
+            shared.fetch()
         for current in (agenda.run for agenda in agendas):
             if current.folder not in held:
                 stack.enter_context(current.folder.locked())
@@ -148,7 +171,7 @@ def run(
                     raise InputError(f"Another process has just started a run in {current.folder.path}. Try again.")
             current.folder.drop_results()
             current.save(with_items=True)
-        ask_all(agendas, models, recogniser, reuse=reuse)
+        ask_all(agendas, models, recogniser, reuse=reuse, max_requests=max_requests)
         answering.close()
         judge_all(panels)
         results = {}

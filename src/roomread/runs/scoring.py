@@ -11,6 +11,7 @@ from roomread.runs.folder import FORMAT, RESULTS
 from roomread.runs.judging import with_verdicts
 from roomread.runs.notes import notes_on
 from roomread.runs.state import STATES, Run
+from roomread.runs.usage import reported
 from roomread.tasks.base import Config, Outcome, Tables
 from roomread.tasks.configure import departures
 from roomread.tasks.prompts import JUDGE
@@ -47,6 +48,7 @@ def score_run(run: Run) -> dict[str, Any]:
             run, scored, score, [n for n in metrics if counts["unjudged"] and metrics[n]["value"] is None]
         ),
         "tables": {**_each_judge(run, scored, score), **task.tables(scored, config, score)},
+        "usage": reported(run),
         "files": list(exports),
         "departures": departures(task, config),
         "notes": notes_on(run, outcomes, counts, judge_error),

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import InputError, RoomreadError, one_line
+from roomread.models.arguments import parse_arguments
 from roomread.models.base import Backend
 from roomread.models.hf import devices
 from roomread.models.hf.chat import Chat
-from roomread.models.hf.content import Recent, read_content
+from roomread.models.hf.content import made_up_frames, read_content
 from roomread.models.hf.context import check_context
 from roomread.models.hf.decoding import Answer, Forced, answer_plainly, stop_tokens
 from roomread.models.hf.loading import Arguments, Loader
@@ -18,6 +19,7 @@ from roomread.models.hf.processors import load_processor
 from roomread.models.hf.prompt import Prompt
 from roomread.models.hf.reuse import PrefixCache, common_length
 from roomread.models.hf.safety import Layout, layout_of, why_unsafe
+from roomread.models.recent import Recent
 from roomread.request import Audio, Frames, Reply, Request, Video
 
 log = logging.getLogger(__name__)
@@ -54,18 +56,19 @@ class TransformersModel(Backend):
         self._kept = Recent()
         self._files: set[Path] = set()
         self._training: list[Any] = []
+        self._frame_tokens: dict[tuple[int, int], float] = {}
 
     @classmethod
     def from_checkpoint(cls, spec: str, arguments: Mapping[str, Any], *, reuse: bool) -> "TransformersModel":
-        loader = Loader(spec, Arguments.parse(arguments))
+        loader = Loader(spec, parse_arguments(Arguments, arguments))
         return cls(spec, loader, loader.processor, loader.arguments, reuse=reuse)
 
     @classmethod
     def from_memory(
         cls, model: Any, processor: Any, arguments: Mapping[str, Any], *, reuse: bool
     ) -> "TransformersModel":
-        parsed = Arguments.parse(
-            arguments, only=("processor", "trust_remote_code", "frames_as", "batch_size", "clips_at_once")
+        parsed = parse_arguments(
+            Arguments, arguments, only=("processor", "trust_remote_code", "frames_as", "batch_size", "clips_at_once")
         )
         if hasattr(model, "get_base_model"):
             if model.active_peft_config.is_prompt_learning:
@@ -83,6 +86,12 @@ class TransformersModel(Backend):
             if len(set().union(*spellings) - {()}) < sum(map(len, spellings)):
                 raise InputError(f"The vocabulary of {self.name} cannot tell {choices} apart. Use another model.")
         check_context(self.name, self._chat, self._context, requests)
+
+    def frame_tokens(self, height: int, width: int) -> float:
+        if (height, width) not in self._frame_tokens:
+            two, four = (len(self._chat.encode([made_up_frames(n, height, width), "?"]).tokens) for n in (2, 4))
+            self._frame_tokens[height, width] = (four - two) / 2
+        return self._frame_tokens[height, width]
 
     def fetch(self) -> None:
         if self._loader:

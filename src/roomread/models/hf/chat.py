@@ -14,9 +14,10 @@ from roomread.errors import InputError, unknown
 from roomread.io import clock, digest
 from roomread.media import SAMPLE_RATE, FrameSet
 from roomread.media.sampler import frame_at
-from roomread.models.hf.content import Content, Heard, Recent, Seen
+from roomread.models.hf.content import Content, Heard, Seen
 from roomread.models.hf.preprocessing import Preprocessing
 from roomread.models.hf.prompt import Prompt, Segment, is_per_token, is_sound
+from roomread.models.recent import Recent
 
 # Made for reading documents, these would cut every frame into a dozen tiles.
 _TILING_SWITCHES = ("do_image_splitting", "crop_to_patches", "do_pan_and_scan")

@@ -1,6 +1,6 @@
 """A request's parts as decoded media, each piece with a key that stands for its content."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from roomread.io import digest, file_digest
 from roomread.media import FrameSet, plan_audio, plan_frames, read_audio, text_of
 from roomread.media.video import decode, to_image, told_seconds
-from roomread.request import Audio, Frames, Part, Speech, Video
+from roomread.models.recent import Recent
+from roomread.request import Audio, Frames, Part, Speech, Video, is_soundtrack
 
 
 @dataclass(frozen=True)
@@ -38,25 +39,6 @@ class Heard:
 Content = Sequence[str | Seen | Heard]
 
 
-class Recent:
-    """Values by key, of which only those used since the last `forget_unused` stay."""
-
-    def __init__(self) -> None:
-        self._earlier: dict[Any, Any] = {}
-        self._used: dict[Any, Any] = {}
-
-    def __contains__(self, key: Any) -> bool:
-        return key in self._used or key in self._earlier
-
-    def get(self, key: Any, make: Callable[[], Any]) -> Any:
-        if key not in self._used:
-            self._used[key] = self._earlier.pop(key) if key in self._earlier else make()
-        return self._used[key]
-
-    def forget_unused(self) -> None:
-        self._earlier, self._used = self._used, {}
-
-
 def read_content(parts: Sequence[Part], sample_rate: int, kept: Recent) -> Content:
     """Decodes only what is not in `kept`."""
     content: list[str | Seen | Heard] = []
@@ -72,10 +54,6 @@ def read_content(parts: Sequence[Part], sample_rate: int, kept: Recent) -> Conte
         else:
             content.append(text_of(part))
     return content
-
-
-def is_soundtrack(part: Audio, before: Part | None) -> bool:
-    return isinstance(before, Video) and part == Audio(before.path, before.start_seconds, before.end_seconds)
 
 
 def _seen(part: Video | Frames, kept: Recent) -> Seen:

@@ -9,9 +9,9 @@ import torch
 from roomread.errors import NotAtHand, one_line
 from roomread.media import plan_audio, plan_frames, text_of
 from roomread.models.hf.chat import Chat
-from roomread.models.hf.content import Content, is_soundtrack, made_up_frames, made_up_sound
+from roomread.models.hf.content import Content, made_up_frames, made_up_sound
 from roomread.models.hf.prompt import is_sound
-from roomread.request import Audio, Frames, Request, Speech, Video
+from roomread.request import Audio, Frames, Request, Speech, Video, is_soundtrack
 
 # Brisk speech, with its times.
 _SPOKEN_EACH_SECOND = " and so on, then"

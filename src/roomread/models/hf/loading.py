@@ -1,7 +1,6 @@
 """Loading a checkpoint: its configuration and processor at once, its weights when they are needed."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText, AutoModelForMultimodalLM
 from transformers.models.auto.modeling_auto import MODEL_FOR_MULTIMODAL_LM_MAPPING_NAMES
 
-from roomread.errors import InputError, unknown
+from roomread.errors import InputError
 from roomread.models.hf import devices
 from roomread.models.hf.checkpoint import Checkpoint, check_weights, find_checkpoint
 from roomread.models.hf.processors import load_error, load_processor
@@ -34,24 +33,6 @@ class Arguments:
     batch_size: int = 32
     #: The most clips that are answered together, where each has one question. 0 is 8 on CUDA, and 1 elsewhere.
     clips_at_once: int = 0
-
-    @classmethod
-    def parse(cls, given: Mapping[str, Any], only: tuple[str, ...] = ()) -> "Arguments":
-        defaults = {field.name: field.default for field in fields(cls) if not only or field.name in only}
-        values = {}
-        for name, value in given.items():
-            if name not in defaults:
-                raise InputError(unknown("model argument", name, defaults))
-            if isinstance(defaults[name], bool):
-                if not isinstance(value, bool):
-                    raise InputError(f"{name}={value}: give true or false.")
-            elif isinstance(defaults[name], int):
-                if type(value) is not int or value < 1:
-                    raise InputError(f"{name}={value}: give a whole number above 0.")
-            else:
-                value = str(value).removeprefix("torch.")
-            values[name] = value
-        return cls(**values)
 
 
 class Loader:

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from transformers.image_utils import make_flat_list_of_images
 
-from roomread.models.hf.content import Recent
+from roomread.models.recent import Recent
 
 
 class Preprocessing:

@@ -8,11 +8,12 @@ from transformers.cache_utils import DynamicLayer
 
 from roomread.errors import one_line
 from roomread.models.hf.chat import Chat
-from roomread.models.hf.content import Heard, Recent, Seen, is_soundtrack, made_up_frames, made_up_sound
+from roomread.models.hf.content import Heard, Seen, made_up_frames, made_up_sound
 from roomread.models.hf.decoding import Answer, answer_plainly
 from roomread.models.hf.prompt import Prompt
 from roomread.models.hf.reuse import PrefixCache
-from roomread.request import Audio, Decoding, Frames, Request
+from roomread.models.recent import Recent
+from roomread.request import Audio, Decoding, Frames, Request, is_soundtrack
 
 # The root-mean-square difference of the logits that rounding explains, as a share of their spread.
 _TOLERANCE = {torch.float32: 1e-3, torch.float16: 0.05, torch.bfloat16: 0.15}

@@ -1,0 +1,1 @@
+"""Models behind a service: OpenAI-style servers and Gemini."""

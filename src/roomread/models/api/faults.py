@@ -1,0 +1,79 @@
+"""What can go wrong with a request, and what is to be done about it."""
+
+import email.utils
+import json
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+_BLOCKED = ("invalid_prompt", "content_policy_violation", "content_filter", "data_inspection_failed")
+_BAD_KEY = re.compile(r"API key (?:not valid|expired)|API_KEY_INVALID|invalid_api_key")
+_NO_MODEL = re.compile(r"model_not_found|model .{0,80}(?:does not exist|not found)|is pinned to", re.IGNORECASE)
+_SPENT = re.compile(r"insufficient_quota|billing_hard_limit|PerDay")
+_TOO_LARGE = re.compile(r"context.{0,20}(?:length|window)|too (?:large|long|many)|at most \d+|exceeds", re.IGNORECASE)
+
+
+class Fault(Exception):
+    """This request has failed, and asking again at once would not help."""
+
+    def __init__(self, message: str, usage: Mapping[str, int] | None = None) -> None:
+        super().__init__(message)
+        self.usage = usage or {}
+
+
+class Passing(Fault):
+    """Worth trying again, after the service's own delay if it names one."""
+
+    def __init__(self, message: str, delay_seconds: float | None = None, *, is_overload: bool = False) -> None:
+        super().__init__(message)
+        self.delay_seconds, self.is_overload = delay_seconds, is_overload
+
+
+class Unreachable(Passing):
+    """Nothing answers at the address."""
+
+
+class Blocked(Fault):
+    """The provider will not answer this."""
+
+
+class Fatal(Fault):
+    """No other request can succeed either."""
+
+
+def from_status(status: int, headers: Mapping[str, str], body: Any, key_remedy: str) -> Fault:
+    """`body` is whatever came: JSON of any shape, or text."""
+    error = body[0] if isinstance(body, list) and body else body
+    error = error.get("error", error) if isinstance(error, dict) else error
+    said = (error.get("message") or error.get("detail")) if isinstance(error, dict) else error
+    whole = json.dumps(body, default=str)
+    message = f"HTTP {status}: {' '.join(str(said or 'no message').split())}"
+    if status in (401, 403) or _BAD_KEY.search(whole):
+        return Fatal(f"{message}\n{key_remedy}")
+    if status == 402 or _SPENT.search(whole):
+        return Fatal(f"{message}\nThe quota is spent. Run the same command again when there is more.")
+    if status in (404, 405) or 300 <= status < 400 or _NO_MODEL.search(whole):
+        return Fatal(f"{message}\nCheck the model's name and the address; an OpenAI-style one usually ends in /v1.")
+    if isinstance(error, dict) and error.get("code") in _BLOCKED:
+        return Blocked(message)
+    delay, advice = _delay_seconds(headers, whole), headers.get("x-should-retry")
+    if advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500)):
+        return Passing(message, delay, is_overload=status in (429, 503, 529))
+    too_large = status == 413 or _TOO_LARGE.search(message)
+    return Fault(message + " (use fewer --frames, or a lower --set max_pixels)" * bool(too_large))
+
+
+def _delay_seconds(headers: Mapping[str, str], body: str) -> float | None:
+    """OpenAI names it in a header, in one of three ways, and Gemini in the body."""
+    in_body = re.search(r'"retry_?[Dd]elay": "([\d.]+)s"', body)
+    for text, unit in (
+        (headers.get("retry-after-ms"), 1e-3),
+        (headers.get("retry-after"), 1),
+        (in_body and in_body[1], 1),
+    ):
+        if text and re.fullmatch(r"\d+(?:\.\d+)?", text):
+            return float(text) * unit
+        if text and (date := email.utils.parsedate_tz(text)):
+            return max(0.0, email.utils.mktime_tz(date) - time.time())
+    return None

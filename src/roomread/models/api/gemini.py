@@ -1,0 +1,166 @@
+"""Gemini through google-genai. A video is cut here, and goes with its sound only where that is asked for."""
+
+import contextlib
+import hashlib
+import io
+import threading
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from roomread.errors import InputError, import_extra, one_line
+from roomread.media import text_of
+from roomread.models.api import encoding, faults
+from roomread.models.api.address import Provider
+from roomread.models.api.service import Service, ServiceArguments, count, member
+from roomread.models.recent import Recent
+from roomread.request import Audio, Frames, Reply, Request, Text, Transcript, Video, is_soundtrack
+
+_FINISHED = ("STOP", "MAX_TOKENS")
+_BLOCKS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED", "SPII", "LANGUAGE", "MODEL_ARMOR")
+_POLL_SECONDS = 1.0
+# Uploads count against a quota of storage, so those that no request has used for a while are deleted.
+_UPLOADS_KEPT_FOR_EACH_LANE = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arguments(ServiceArguments):
+    #: Beyond this much media in a request, its largest pieces are uploaded. In base64, 14 MB is just under 20.
+    inline_megabytes: float = field(default=14.0, metadata={"least": 0})
+
+
+class GeminiModel(Service):
+    provider = Provider(
+        "gemini:",
+        "https://generativelanguage.googleapis.com",
+        ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+        "GOOGLE_GEMINI_BASE_URL",
+    )
+    arguments_type = Arguments
+    sound_tokens_each_second = 32
+
+    def connect(self) -> None:
+        self._sdk, address = import_extra("google.genai", "gemini"), self.address
+        if address.query.keys() - {"key"}:
+            raise InputError(f"The address of {self.name} may have ?key=, and no other query. Remove the rest.")
+        root, _, version = address.url.rpartition("/")
+        options = {
+            **({"base_url": root, "api_version": version} if version.startswith("v1") else {"base_url": address.url}),
+            "timeout": round(self.arguments.timeout * 1000),
+            "client_args": {"follow_redirects": False, "auth": address.login},
+        }
+        # Given no key, the SDK would send the one in its variable to any host.
+        key = address.query.get("key") or address.key or "none"
+        self._client = self._sdk.Client(api_key=key, vertexai=False, http_options=options)
+        self._uploads: dict[str, Any] = {}
+        self._uploading: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def disconnect(self) -> None:
+        for digest in list(self._uploads):
+            self._delete(digest)
+        self._client.close()
+
+    def frame_tokens(self, height: int, width: int) -> float:
+        return 258
+
+    def content(self, request: Request, kept: Recent) -> list[dict[str, Any]]:
+        def blob(data: bytes, mime_type: str) -> dict[str, Any]:
+            return {"inline_data": {"mime_type": mime_type, "data": data}}
+
+        content: list[dict[str, Any]] = []
+        parts = [None, *request.parts, None]
+        for before, part, after in zip(parts, parts[1:], parts[2:], strict=False):
+            if isinstance(part, Video):
+                clip, fps = encoding.mp4(part, kept, with_sound=isinstance(after, Audio) and is_soundtrack(after, part))
+                content.append({**blob(clip, "video/mp4"), "video_metadata": {"fps": fps}})
+            elif isinstance(part, Audio) and not is_soundtrack(part, before):
+                content.append(blob(encoding.wav(part, kept), "audio/wav"))
+            elif isinstance(part, Frames):
+                pieces = encoding.captioned(part, kept)
+                content += [{"text": each} if isinstance(each, str) else blob(each, "image/jpeg") for each in pieces]
+            elif isinstance(part, Text | Transcript) and (text := text_of(part)):
+                content.append({"text": text.encode(errors="replace").decode()})
+        return content
+
+    def send(self, request: Request, content: list[dict[str, Any]]) -> Reply:
+        config = {
+            "max_output_tokens": request.decoding.max_tokens + self.reasoning_tokens,
+            "temperature": request.decoding.temperature,
+            "seed": request.random().getrandbits(31) if request.decoding.temperature else None,
+            "automatic_function_calling": {"disable": True},
+            "http_options": {"extra_body": dict(self.arguments.extra_body)} if self.arguments.extra_body else None,
+        }
+        try:
+            contents = [{"role": "user", "parts": self._within_limit(content)}]
+            call = {"model": self.address.model, "contents": contents, "config": config}
+            if self.arguments.stream:
+                chunks = list(self._client.models.generate_content_stream(**call))
+            else:
+                chunks = [self._client.models.generate_content(**call)]
+        except self._sdk.errors.APIError as error:
+            headers = getattr(error.response, "headers", {})
+            raise faults.from_status(error.code or 500, headers, error.details, self.key_remedy) from None
+        except faults.Fault:
+            raise
+        except Exception as error:  # the SDK lets its transport's and its parser's errors through
+            kind = faults.Unreachable if "Connect" in type(error).__name__ else faults.Passing
+            raise kind(f"the request failed ({one_line(error, 2000)})") from None
+        return self._read(request, [each.model_dump(mode="json", exclude_none=True, warnings=False) for each in chunks])
+
+    def _read(self, request: Request, chunks: list[dict[str, Any]]) -> Reply:
+        def last(*path: str | int) -> Any:
+            return next(filter(None, (member(chunk, *path) for chunk in reversed(chunks))), None)
+
+        thoughts = count(last("usage_metadata", "thoughts_token_count"))
+        usage = {
+            "input_tokens": count(last("usage_metadata", "prompt_token_count")),
+            "output_tokens": count(last("usage_metadata", "candidates_token_count")) + thoughts,
+            "cached_tokens": count(last("usage_metadata", "cached_content_token_count")),
+            "reasoning_tokens": thoughts,
+        }
+        usage = {name: tokens for name, tokens in usage.items() if tokens}
+        ending, block = last("candidates", 0, "finish_reason"), last("prompt_feedback", "block_reason")
+        if block or any(word in str(ending) for word in _BLOCKS):
+            raise faults.Blocked(str(block or ending), usage)
+        parts = [part for chunk in chunks for part in member(chunk, "candidates", 0, "content", "parts") or ()]
+        text = "".join(part.get("text", "") for part in parts if not part.get("thought"))
+        if ending == "MAX_TOKENS" and not text.strip():
+            raise self.out_of_tokens(request, usage)
+        if not parts or not (ending in _FINISHED or (ending is None and not self.arguments.stream)):
+            raise faults.Passing(f"its reply holds no whole message (it ended with {ending})")
+        kinds = {each.get("modality") for each in last("usage_metadata", "prompt_tokens_details") or ()}
+        if kinds == {"TEXT"} and (request.visuals or request.sounds):
+            self.note_dropped("its pictures or sound")
+        return Reply(request.key, text, usage=usage)
+
+    def _within_limit(self, content: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        sizes = {at: len(part["inline_data"]["data"]) for at, part in enumerate(content) if "inline_data" in part}
+        parts = list(content)
+        while sum(sizes.values()) > self.arguments.inline_megabytes * 1e6:
+            del sizes[at := max(sizes, key=sizes.__getitem__)]
+            rest = {name: value for name, value in content[at].items() if name != "inline_data"}
+            parts[at] = {"file_data": self._uploaded(**content[at]["inline_data"]), **rest}
+        return parts
+
+    def _uploaded(self, data: bytes, mime_type: str) -> dict[str, str]:
+        """Once, however many requests need it."""
+        digest = hashlib.sha256(data).hexdigest()
+        with self._uploading[digest]:
+            file = self._uploads.pop(digest, None)
+            file = file or self._client.files.upload(file=io.BytesIO(data), config={"mime_type": mime_type})
+            self._uploads[digest], deadline = file, time.monotonic() + self.arguments.timeout
+            while file.state == "PROCESSING" and time.monotonic() < deadline:
+                time.sleep(_POLL_SECONDS)
+                file = self._uploads[digest] = self._client.files.get(name=file.name)
+            if file.state in ("PROCESSING", "FAILED"):
+                self._delete(digest)
+                raise faults.Passing("Gemini did not process the uploaded file")
+        for old in list(self._uploads)[: -_UPLOADS_KEPT_FOR_EACH_LANE * len(self.lanes())]:
+            self._delete(old)
+        return {"file_uri": file.uri, "mime_type": mime_type}
+
+    def _delete(self, digest: str) -> None:
+        # One that is left behind expires after two days.
+        with contextlib.suppress(Exception):
+            self._client.files.delete(name=self._uploads.pop(digest).name)

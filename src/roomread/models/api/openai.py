@@ -1,0 +1,206 @@
+"""Chat completions through OpenAI's SDK: OpenAI itself, vLLM, SGLang, `transformers serve` and the like."""
+
+import base64
+import json
+import math
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from roomread.errors import NotAtHand, import_extra, one_line
+from roomread.media import plan_frames, text_of
+from roomread.media.video import told_seconds
+from roomread.models.api import encoding, faults
+from roomread.models.api.address import Provider
+from roomread.models.api.service import Service, ServiceArguments, count, member
+from roomread.models.recent import Recent
+from roomread.request import Audio, Frames, Reply, Request, Text, Transcript, Video
+
+_MOST_IMAGES = 1500
+_OTHER_LIMIT_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+_REJECTED = re.compile(r"unsupported|not supported|unexpected|unknown|unrecognized|not permitted", re.IGNORECASE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arguments(ServiceArguments):
+    #: `images`, each after its time, or vLLM's `video_url`.
+    frames_as: str = field(default="images", metadata={"choices": ("images", "video_url")})
+
+
+class OpenAIModel(Service):
+    provider = Provider("openai:", "https://api.openai.com/v1", ("OPENAI_API_KEY",), "OPENAI_BASE_URL")
+    arguments_type = Arguments
+    shaping = ("extra_body", "frames_as")
+
+    def connect(self) -> None:
+        self._sdk, address = import_extra("openai", "openai"), self.address
+        http = self._sdk.DefaultHttpxClient(follow_redirects=False, auth=address.login)
+        self._client = self._sdk.OpenAI(
+            api_key=address.key or "none",
+            base_url=address.url,
+            default_query=address.query,
+            timeout=self.arguments.timeout,
+            max_retries=0,
+            http_client=http,
+        )
+        # What the SDK reads from the environment is meant for OpenAI.
+        ambient = re.findall(r"(?m)^\s*([^:\s]+)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""))
+        names = ["OpenAI-Organization", "OpenAI-Project", *ambient]
+        withheld = [] if address.key_variable in self.provider.key_variables else names
+        self._headers: dict[str, Any] = dict.fromkeys(withheld, self._sdk.Omit())
+        self._headers |= {"Authorization": f"Bearer {address.key}" if address.key else self._sdk.Omit()}
+        self._limit_name = "max_completion_tokens" if address.is_providers else "max_tokens"
+        self._rejected: set[str] = set()
+
+    def disconnect(self) -> None:
+        self._client.close()
+
+    def check(self, requests: Sequence[Request]) -> None:
+        for request in requests if self.address.is_providers else ():
+            if (frames := sum(len(plan_frames(part).indices) for part in request.visuals)) > _MOST_IMAGES:
+                raise NotAtHand(
+                    f"Item {request.items[0]} has {frames} frames, and OpenAI takes {_MOST_IMAGES}. Give --frames."
+                )
+
+    def frame_tokens(self, height: int, width: int) -> float:
+        if not self.address.is_providers:
+            return super().frame_tokens(height, width)
+        scale = min(1, 2048 / max(height, width), 768 / min(height, width))
+        return 85 + 170 * math.ceil(height * scale / 512) * math.ceil(width * scale / 512)
+
+    def content(self, request: Request, kept: Recent) -> list[dict[str, Any]]:
+        def encoded(raw: bytes) -> str:
+            return kept.get(("base64", raw), lambda: base64.b64encode(raw).decode())
+
+        content: list[dict[str, Any]] = []
+        for part in request.parts:
+            pieces: Sequence[str | bytes] = ()
+            if isinstance(part, Audio):
+                sound = {"data": encoded(encoding.wav(part, kept)), "format": "wav"}
+                content.append({"type": "input_audio", "input_audio": sound})
+            elif isinstance(part, Video) and self.arguments.frames_as == "video_url":
+                frames = ",".join(map(encoded, encoding.jpegs(part, kept)))
+                content.append({"type": "video_url", "video_url": {"url": f"data:video/jpeg;base64,{frames}"}})
+            elif isinstance(part, Video | Frames):
+                pieces = encoding.captioned(part, kept)
+            elif isinstance(part, Text | Transcript):
+                pieces = [text_of(part).encode(errors="replace").decode()]
+            for piece in pieces:
+                if isinstance(piece, bytes):
+                    url = kept.get(("url", piece), lambda: f"data:image/jpeg;base64,{encoded(piece)}")  # noqa: B023
+                    content.append({"type": "image_url", "image_url": {"url": url}})
+                elif content and content[-1]["type"] == "text":
+                    content[-1]["text"] += piece
+                else:
+                    content.append({"type": "text", "text": piece})
+        return content
+
+    def send(self, request: Request, content: list[dict[str, Any]]) -> Reply:
+        while True:
+            body = self._body(request, content)
+            try:
+                return self._read(request, self._post(body))
+            except self._sdk.APIStatusError as error:
+                if not (error.status_code in (400, 422) and self._adapt(body, error.response.text)):
+                    raise self._fault(error.response) from None
+            except self._sdk.APITimeoutError:
+                raise faults.Passing(f"no reply within {self.arguments.timeout:g} s") from None
+            except self._sdk.APIConnectionError as error:
+                cause = error.__cause__ or error
+                kind = faults.Unreachable if "Connect" in type(cause).__name__ else faults.Passing
+                raise kind(f"the connection failed ({one_line(cause)})") from None
+            except faults.Fault:
+                raise
+            except Exception as error:  # a stream that breaks off raises its transport's errors
+                raise faults.Passing(f"its reply could not be read ({one_line(error, 2000)})") from None
+
+    def _body(self, request: Request, content: list[dict[str, Any]]) -> dict[str, Any]:
+        # Every server takes plain text, and some take nothing else for a model without eyes.
+        is_text = len(content) == 1 and content[0]["type"] == "text"
+        body = {
+            "model": self.address.model,
+            "messages": [{"role": "user", "content": content[0]["text"] if is_text else content}],
+            self._limit_name: request.decoding.max_tokens + self.reasoning_tokens,
+            "temperature": request.decoding.temperature,
+        }
+        if request.decoding.temperature:
+            body["seed"] = request.random().getrandbits(31)
+        if self.arguments.stream:
+            body |= {"stream": True, "stream_options": {"include_usage": True}}
+        for part in request.visuals if self.arguments.frames_as == "video_url" else ():
+            if isinstance(part, Video):
+                # With an index for each frame, vLLM refuses more than its cap, where it would keep only the first.
+                seconds, times = plan_frames(part).duration_seconds, [round(t * 1000) for t in told_seconds(part)]
+                timing = {"fps": 1000, "frames_indices": times, "total_num_frames": math.ceil(seconds * 1000) + 1}
+                body["media_io_kwargs"] = {"video": {**timing, "duration": seconds}}
+        return {**{name: body[name] for name in body if name not in self._rejected}, **self.arguments.extra_body}
+
+    def _adapt(self, body: dict[str, Any], complaint: str) -> bool:
+        """Reasoning models have a fixed temperature, and servers differ in what they call the token limit."""
+        names = (*_OTHER_LIMIT_NAME, "temperature", "seed", "stream_options")
+        own = [name for name in names if name in body and name not in self.arguments.extra_body]
+        name = next((name for name in own if re.search(rf"\b{name}\b", complaint)), None)
+        if name is None or not _REJECTED.search(complaint) or _OTHER_LIMIT_NAME.get(name) in self._rejected:
+            return False
+        self._limit_name = _OTHER_LIMIT_NAME.get(name, self._limit_name)
+        self._rejected.add(name)
+        if name == "temperature":
+            self.note(f"{self.name} has a fixed temperature, so it sampled at that and not at the one in the settings.")
+        return True
+
+    def _fault(self, response: Any) -> faults.Fault:
+        if "frames_indices" in response.text:
+            return faults.Fatal(
+                "The server's cap on frames would cut the video short. Give fewer --frames, or start vLLM with "
+                """--media-io-kwargs '{"video": {"num_frames": -1}}'."""
+            )
+        try:
+            body = response.json()
+        except ValueError:
+            body = response.text[:2000]
+        return faults.from_status(response.status_code, response.headers, body, self.key_remedy)
+
+    def _post(self, body: dict[str, Any]) -> Any:
+        """As plain JSON, since the SDK's own types are slow to build and trust the server's shapes."""
+        options = {"cast_to": object, "body": body, "options": {"headers": self._headers}}
+        if not body.get("stream"):
+            return self._client.post("/chat/completions", **options)
+        return _joined(
+            self._client.post("/chat/completions", stream=True, stream_cls=self._sdk.Stream[object], **options)
+        )
+
+    def _read(self, request: Request, completion: Any) -> Reply:
+        choice, counted = member(completion, "choices", 0), member(completion, "usage")
+        usage = {
+            "input_tokens": count(member(counted, "prompt_tokens")),
+            "output_tokens": count(member(counted, "completion_tokens")),
+            "cached_tokens": count(member(counted, "prompt_tokens_details", "cached_tokens")),
+            "reasoning_tokens": count(member(counted, "completion_tokens_details", "reasoning_tokens")),
+        }
+        usage = {name: tokens for name, tokens in usage.items() if tokens}
+        ending, text = str(member(choice, "finish_reason")), member(choice, "message", "content")
+        if (refusal := member(choice, "message", "refusal")) or ending.startswith("content_filter"):
+            raise faults.Blocked(str(refusal or ending), usage)
+        if isinstance(text, list):
+            text = "".join(str(member(piece, "text")) for piece in text if member(piece, "type") == "text")
+        if ending == "length" and not str(text or "").strip():
+            raise self.out_of_tokens(request, usage)
+        if not isinstance(text, str) or ending == "error":
+            raise faults.Passing(f"its reply holds no message: {json.dumps(completion, default=str)[:2000]}")
+        if request.sounds and member(counted, "prompt_tokens_details", "audio_tokens") == 0:
+            self.note_dropped("the sound")
+        return Reply(request.key, text, usage=usage)
+
+
+def _joined(chunks: Iterable[Any]) -> dict[str, Any]:
+    """A streamed reply, in the form of a whole one."""
+    message, ending, usage = {"content": "", "refusal": ""}, None, None
+    for chunk in chunks:
+        for name in message:
+            message[name] += member(chunk, "choices", 0, "delta", name) or ""
+        ending, usage = member(chunk, "choices", 0, "finish_reason") or ending, member(chunk, "usage") or usage
+    if ending is None:
+        raise faults.Passing("its stream ended before the reply did")
+    return {"choices": [{"message": message, "finish_reason": ending}], "usage": usage}

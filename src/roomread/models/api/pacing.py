@@ -1,0 +1,77 @@
+"""Keeping many requests in flight, and no more than a service bears."""
+
+import contextlib
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+
+class Stopped(Exception):
+    """The run has ended while this request waited its turn."""
+
+
+class Pace:
+    """The limit is halved when the service is overloaded, and grows back by one for each full round that succeeds."""
+
+    def __init__(self, most: int) -> None:
+        self.most, self.limit = most, float(most)
+        self._in_flight, self._not_before, self._halved_at, self._is_stopped = 0, 0.0, 0.0, False
+        self._changed = threading.Condition()
+
+    @contextlib.contextmanager
+    def turn(self, after_seconds: float = 0.0) -> Iterator[float]:
+        """Waits for room, and gives the time at which it came."""
+        earliest = time.monotonic() + after_seconds
+        with self._changed:
+            while not self._is_stopped:
+                wait = max(earliest, self._not_before) - time.monotonic()
+                if wait <= 0 and self._in_flight < int(self.limit):
+                    break
+                self._changed.wait(wait if wait > 0 else None)
+            if self._is_stopped:
+                raise Stopped
+            self._in_flight += 1
+        try:
+            yield time.monotonic()
+        finally:
+            with self._changed:
+                self._in_flight -= 1
+                self._changed.notify_all()
+
+    def succeeded(self) -> None:
+        with self._changed:
+            self.limit = min(self.most, self.limit + 1 / self.limit)
+
+    def overloaded(self, sent_at: float, delay_seconds: float) -> None:
+        """Requests that were sent before the last halving say nothing of the new limit."""
+        with self._changed:
+            self._not_before = max(self._not_before, time.monotonic() + delay_seconds)
+            if sent_at > self._halved_at:
+                self.limit, self._halved_at = max(1.0, self.limit / 2), time.monotonic()
+
+    def stop(self) -> None:
+        with self._changed:
+            self._is_stopped = True
+            self._changed.notify_all()
+
+
+class Threads:
+    """Jobs in the order given. Unlike an executor's, these threads do not hold up Ctrl-C for a slow reply."""
+
+    def __init__(self, count: int) -> None:
+        self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._count = count
+        for _ in range(count):
+            threading.Thread(target=self._work, daemon=True).start()
+
+    def submit(self, job: Callable[[], None]) -> None:
+        self._jobs.put(job)
+
+    def close(self) -> None:
+        for _ in range(self._count):
+            self._jobs.put(None)
+
+    def _work(self) -> None:
+        while job := self._jobs.get():
+            job()

@@ -1,0 +1,39 @@
+"""Starting or joining Ray, and sharing out what it has."""
+
+import logging
+import math
+import os
+from types import ModuleType
+from unittest import mock
+
+from roomread.errors import InputError, import_extra, one_line
+
+LOCAL = "local"
+
+
+def connect(address: str) -> tuple[ModuleType, bool]:
+    """Ray, and whether this call connected it. A connection that the user has made is used as it is."""
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    if address == LOCAL:  # Despite its name, this keeps an instance on loopback on every system.
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    ray = import_extra("ray", "ray")
+    if ray.is_initialized():
+        return ray, False
+    options = {"logging_level": logging.ERROR, "log_to_driver": False}
+    try:
+        if address != LOCAL:
+            ray.init(address, **options)
+            return ray, True
+        # Even with no dashboard and no statistics, Ray's API server asks the cloud's metadata addresses where it runs.
+        with mock.patch("ray._private.node.Node.start_api_server"):
+            ray.init(LOCAL, include_dashboard=False, object_store_memory=2**29, **options)
+    except (ConnectionError, OSError, RuntimeError, ValueError) as error:
+        raise InputError(f"--ray {address}: Ray did not start ({one_line(error)}). Check the address.") from None
+    return ray, True
+
+
+def share(total: float, workers: int) -> float:
+    """Each worker's part of some GPUs or cores: whole ones, or a fraction with which they all fit on whole ones."""
+    if total >= workers or not total:
+        return total // workers
+    return math.floor(10_000 / math.ceil(workers / total)) / 10_000
