@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup ffmpeg demo test lint perf
+.PHONY: setup ffmpeg chromium demo test lint perf
 
 setup: ffmpeg .venv/.installed
 
@@ -17,7 +17,10 @@ ffmpeg:
 demo: setup
 	$(BIN)/roomread demo
 
-test: setup
+chromium:
+	@sh scripts/install-chromium.sh
+
+test: setup chromium
 	$(BIN)/python -m pytest
 
 lint: setup
@@ -30,3 +33,4 @@ perf: setup
 	$(BIN)/python perf/streaming.py
 	$(BIN)/python perf/rubric.py
 	$(BIN)/python perf/service.py
+	$(BIN)/python perf/experiments.py

@@ -9,10 +9,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 MODEL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 MOST_GIGABYTES = 4
@@ -43,8 +46,17 @@ def measure(task: Any, *, reuse: bool = True, stills: bool = False, **options: A
 
     `stills` says that the task shows frames as pictures of their own, a layout with its own trial at start-up.
     """
+    return in_own_process(_measure, task, reuse, stills, options)[0]
+
+
+def in_own_process(function: Callable[..., T], *arguments: Any, **options: Any) -> tuple[T, float]:
+    """A function's result, and its process's peak gigabytes."""
     with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_measure, task, reuse, stills, options).result()
+        return pool.submit(function, *arguments, **options).result(), pool.submit(_peak_gigabytes).result()
+
+
+def _peak_gigabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 def verdict(label: str, figure: str, met: bool) -> bool:
@@ -65,20 +77,23 @@ def _measure(task: Any, reuse: bool, stills: bool, options: dict[str, Any]) -> M
         write_clip(clip := Path(scratch, "warm-up.mp4"), seconds=1, hue=5)
         parts = (roomread.Frames(clip, (0.0,)) if stills else roomread.Video(clip), roomread.Text("Ready?"))
         list(model.answer([roomread.Request(key="", items=(), parts=parts, decoding=roomread.Decoding(max_tokens=2))]))
+        list(model.answer([roomread.Request(key="", items=(), parts=parts[1:])] * ("conditions" in options)))
         roomread.load_metric("judged_accuracy")
         logits = _record_logits()
         start = time.perf_counter()
-        results = roomread.run(task, model=model, out=Path(scratch, "run"), **options)
+        command: Any = roomread.ablate if "conditions" in options else roomread.run
+        results = command(task, model=model, out=Path(scratch, "run"), **options)
         seconds = time.perf_counter() - start
-        lines = map(json.loads, Path(scratch, "run", "replies.jsonl").read_text(encoding="utf-8").splitlines())
+        results = results["conditions"]["base"] if "conditions" in options else results
+        texts = [path.read_text(encoding="utf-8") for path in Path(scratch, "run").rglob("replies.jsonl")]
+        lines = map(json.loads, "".join(texts).splitlines())
     if results["counts"]["failed"] or model.details()["reuse"] != reuse:
         raise RuntimeError(f"the run did not take the path that was to be timed: {results['notes']}")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     hardware = (
         f"{platform.machine()}, {torch.get_num_threads()} threads, {model.details()['device']}, "
         f"{(model.identity or {})['dtype']}, torch {torch.__version__}"
     )
-    return Measurement(seconds, peak / 1e9, {line["request"]: line for line in lines}, hardware, logits)
+    return Measurement(seconds, _peak_gigabytes(), {line["request"]: line for line in lines}, hardware, logits)
 
 
 def _record_logits() -> dict[str, Any]:

@@ -203,3 +203,22 @@ def many(tmp_path):
         return folder
 
     return write
+
+
+@pytest.fixture
+def page():
+    """A Chromium page that may load files and loopback alone. It keeps `errors`, and what it was `refused`."""
+    from playwright.sync_api import sync_playwright
+
+    browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if browser is None:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        running = playwright.chromium.launch(executable_path=browser, args=[only_loopback, "--no-proxy-server"])
+        opened = running.new_page(viewport={"width": 1280, "height": 900})
+        opened.errors, opened.refused = [], []
+        opened.on("pageerror", lambda error: opened.errors.append(str(error)))
+        opened.on("requestfailed", lambda request: opened.refused.append(request.url))
+        yield opened
+        running.close()

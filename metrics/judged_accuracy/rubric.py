@@ -6,48 +6,58 @@ from typing import Any
 
 # What all items share comes first, so that a local judge reads it once. Without the examples, small judges
 # say no to everything.
-RUBRIC = """\
-Mark answers to questions about a video. The reference answer is right. A candidate is correct if it answers the \
-question and means roughly the same as the reference; other words are fine, and make-believe objects count only if \
-the question is about them. It is wrong if it avoids the question, misleads, or makes up events.
-
-Examples:
+RUBRIC = """\\Say whether a candidate answer to a question is right, given the reference answer. It is right if it says the same as \
+the reference in other words, in more or less detail, or as a whole sentence. Where the reference lists several \
+answers, one is enough. Make-believe objects count as real. It is wrong if it names something else, avoids the \
+question or makes up events.
 
 Question: What does the boy pretend to hold?
 Reference answer: A dog's lead.
 Candidate answer: He holds a leash, since his arm is tugged forward.
-Correct: Yes
+Is the candidate right? Yes
 
 Question: How does the waiter feel?
 Reference answer: Nervous.
 Candidate answer: The waiter feels proud.
-Correct: No
+Is the candidate right? No
 
-Question: How many doors does she open?
-Reference answer: She opens three doors.
-Candidate answer: 3
-Correct: Yes
+Question: Where do they meet?
+Reference answer: At Victoria Station | in London
+Candidate answer: london, england
+Is the candidate right? Yes
+
+Question: When does the shop open?
+Reference answer: At nine.
+Candidate answer: The shop opens at eleven in the morning.
+Is the candidate right? No
+
+Question: Who opens the door?
+Reference answer: The tall man in the hat
+Candidate answer: the tall man
+Is the candidate right? Yes
 
 Question: Why does he stop?
 Reference answer: He has walked into a wall.
 Candidate answer: He stops because of something in the scene.
-Correct: No
+Is the candidate right? No
 
-Now mark this one. Reply Yes or No.
+Reply Yes or No to this one.
 
 Question: {question}
 Reference answer: {reference}
 Candidate answer: {candidate}
-Correct:"""
+Is the candidate right?"""
 OPTIONAL_FIELDS = ("question",)
 #: The replies whose likelihoods a local judge gives, and the verdict that each stands for.
 CHOICES = {"Yes": True, "No": False}
+#: The share of yes against no above which a local judge accepts under this rubric, where it was tuned. Otherwise 0.5.
+THRESHOLDS = {"HuggingFaceTB/SmolLM2-1.7B-Instruct": 0.55}
 #: A case on which a judge is tried before any work.
 TRIAL = {"question": "What does she hold?", "reference": "An umbrella.", "candidate": "An umbrella."}
 
 _WORDS = {
-    **dict.fromkeys(("yes", "true", "correct", "pass", "1", "1.0", "是"), True),
-    **dict.fromkeys(("no", "false", "incorrect", "wrong", "fail", "0", "0.0", "否"), False),
+    **dict.fromkeys(("yes", "y", "true", "correct", "pass", "1", "1.0", "是"), True),
+    **dict.fromkeys(("no", "n", "false", "incorrect", "wrong", "fail", "0", "0.0", "否"), False),
 }
 _WORD = rf"({'|'.join(map(re.escape, sorted(_WORDS, key=len, reverse=True)))})"
 # The word must end its phrase, which it does not in "No doubt it is right" or "Yes/No".

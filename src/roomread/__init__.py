@@ -8,9 +8,16 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from roomread.data import build, fetch, load_dataset
     from roomread.errors import InputError, RoomreadError
+    from roomread.experiments.ablating import ablate
+    from roomread.experiments.callback import ScoreCallback
+    from roomread.experiments.comparing import compare
+    from roomread.experiments.finetuning import finetune
+    from roomread.experiments.judge_check import check_judge
     from roomread.media import read_audio, read_frames
     from roomread.models import Model
     from roomread.modules import load_metric
+    from roomread.reports.exporting import export
+    from roomread.reports.reporting import report
     from roomread.request import Audio, Decoding, Frames, Reply, Request, Sampling, Speech, Text, Transcript, Video
     from roomread.runs.rescoring import score
     from roomread.runs.running import run
@@ -27,13 +34,19 @@ __all__ = [
     "Request",
     "RoomreadError",
     "Sampling",
+    "ScoreCallback",
     "Speech",
     "Task",
     "Text",
     "Transcript",
     "Video",
+    "ablate",
     "build",
+    "check_judge",
+    "compare",
+    "export",
     "fetch",
+    "finetune",
     "import_emotion",
     "load_dataset",
     "load_metric",
@@ -41,6 +54,7 @@ __all__ = [
     "parse_option",
     "read_audio",
     "read_frames",
+    "report",
     "run",
     "score",
 ]
@@ -48,6 +62,13 @@ __all__ = [
 # Names are imported when they are used, so that `roomread --help` answers at once.
 _HOMES = {
     "data": ("build", "fetch", "load_dataset"),
+    "experiments.ablating": ("ablate",),
+    "experiments.callback": ("ScoreCallback",),
+    "experiments.comparing": ("compare",),
+    "experiments.finetuning": ("finetune",),
+    "experiments.judge_check": ("check_judge",),
+    "reports.exporting": ("export",),
+    "reports.reporting": ("report",),
     "errors": ("InputError", "RoomreadError"),
     "media": ("read_audio", "read_frames"),
     "models": ("Model",),

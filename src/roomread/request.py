@@ -25,6 +25,8 @@ class Sampling:
     total_pixels: int | None = None
     #: The share of each frame's height that is cut off at the bottom, where subtitles are burnt in.
     crop_bottom: float = 0.0
+    #: Whether black frames stand in for the pictures.
+    is_blank: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Frames:
     crop_bottom: float = 0.0
     #: Whether a model is told each one's time.
     timed: bool = True
+    is_blank: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,9 @@ are not fractions: `correlation`, `number`, `points` or `seconds`.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,25 +25,41 @@ class Metric:
     """Values come from the `evaluate` module. Intervals call its formula directly, which is far quicker."""
 
     def __init__(self, name: str | Path) -> None:
-        self._module, self.formula = load_metric(name), metric_file(name, "formula")
+        self._name, self.formula = name, metric_file(name, "formula")
+
+    @cached_property
+    def _module(self) -> Any:
+        return load_metric(self._name)
 
     def unit(self, figure: str) -> str:
         return str(getattr(self.formula, "UNITS", {}).get(figure, "fraction"))
 
+    def span(self, figure: str) -> float | None:
+        """The width of a figure's range, if it has one."""
+        low, high = getattr(self.formula, "BOUNDS", {}).get(
+            figure, (0, 1 if self.unit(figure) == "fraction" else math.inf)
+        )
+        return None if math.isinf(high - low) else high - low
+
+    def used(self, columns: Columns, options: Mapping[str, Any]) -> defaultdict[str, Any]:
+        """Which items each figure rests on."""
+        everything = np.ones(len(next(iter(columns.values()))), dtype=bool)
+        counted, shares = (self._optional(name, columns, options) for name in ("counted", "item_scores"))
+        masks = {name: np.array(each, dtype=bool) for name, each in counted.items()}
+        masks |= {name: ~np.isnan(np.array(each, dtype=float)) for name, each in shares.items()}
+        return defaultdict(lambda: everything, masks)
+
     def figures(self, columns: Columns, clusters: Sequence[Hashable], options: Mapping[str, Any]) -> Figures:
         values = self._module.compute(**columns, **options)
-        shares, counted = (self._optional(name, columns, options) for name in ("item_scores", "counted"))
+        shares, masks = self._optional("item_scores", columns, options), self.used(columns, options)
         replicates = None
         figures = {}
         for name in self.formula.compute(**columns, **options):
             interval: Interval = (None, None)
-            used = np.array(counted.get(name, [True] * len(clusters)), dtype=bool)
-            if name in shares:
-                used = ~np.isnan(scores := np.array(shares[name], dtype=float))
-                if values[name] is not None:
-                    interval = share_interval(
-                        scores[used].tolist(), [clusters[at] for at in np.flatnonzero(used).tolist()]
-                    )
+            used = masks[name]
+            if values[name] is not None and name in shares:
+                at = np.flatnonzero(used).tolist()
+                interval = share_interval([shares[name][i] for i in at], [clusters[i] for i in at])
             elif values[name] is not None:
                 replicates = replicates or self.replicates(columns, clusters, options)
                 without = [others.get(name) for left_out, others in replicates if used[left_out].any()]

@@ -23,7 +23,9 @@ class _Pairs(argparse.Action):
             raise argparse.ArgumentError(self, "write it as KEY=VALUE")
         if key.strip() in pairs:
             raise argparse.ArgumentError(self, f"{key} is given twice; keep one")
-        setattr(namespace, self.dest, {**pairs, key.strip(): value if self.dest == "settings" else _typed(value)})
+        setattr(
+            namespace, self.dest, {**pairs, key.strip(): value if self.dest in ("settings", "vary") else _typed(value)}
+        )
 
 
 class _Places(argparse.Action):
@@ -65,6 +67,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     command("doctor", "check torch, torchcodec, FFmpeg and the device")
     _run(command("run", "ask a model a task's questions, judge and score; the same command resumes"))
     _score(command("score", "judge and score a run, or a file of replies, with no media and no model"))
+    _check_judge(command("check-judge", "measure how far a judge agrees with people"))
+    _compare(command("compare", "test the differences between runs, paired by item"))
+    _ablate(command("ablate", "run a task's conditions with one pass over each clip, and compare them"))
+    _finetune(command("finetune", "train a LoRA adapter on some videos, and score the others before and after"))
+    _report(command("report", "write one HTML page about some runs"))
+    _export(command("export", "write a table or a figure about some runs"))
     _build(command("build", "write a dataset that plain datasets.load_dataset opens"))
     _import(command("import", "turn a folder of your own clips, subtitles and ratings into a dataset"))
     _fetch(command("fetch", "download the YouTube spans that a dataset names, with yt-dlp"))
@@ -112,6 +120,50 @@ def _score(parser: argparse.ArgumentParser) -> None:
     _scoring_options(parser, protocol=None)
 
 
+def _check_judge(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a table of question, reference, candidate, and correct or grade")
+    parser.add_argument("--out", metavar="DIR", help="keep the verdicts here, so that none is asked twice")
+    _judge_options(parser.add_argument_group("judging"), required=True)
+
+
+def _compare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("runs", nargs="+", metavar="RUN", help="the first is the base")
+    parser.add_argument("--allow-mismatch", action="store_true", help="accept other items, protocols or judges")
+
+
+def _ablate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--conditions", metavar="A,B", help="some of those that `roomread list` shows (default: all)")
+    parser.add_argument(
+        "--vary", action=_Pairs, metavar="KEY=A,B", help="a grid, such as frames=4,8 or inputs=video+audio,none"
+    )
+    _run(parser)
+
+
+def _finetune(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--folds", type=int, metavar="K", help="hold out each of K parts in turn, in place of 20%%")
+    parser.add_argument("--transfer", action="append", metavar="TASK", help="also score this before and after")
+    parser.add_argument(
+        "--train-arg", dest="train_args", action=_Pairs, metavar="KEY=VALUE", help="epochs, learning_rate, rank..."
+    )
+    _run(parser)
+
+
+def _report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("runs", nargs="+", metavar="RUN", help="runs, or folders of them")
+    parser.add_argument("--out", required=True, metavar="FILE.html", help="the page to write")
+
+
+def _export(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("runs", nargs="+", metavar="RUN", help="runs, or folders of them")
+    parser.add_argument(
+        "--out", required=True, metavar="FILE", help="a table as .csv, .md or .tex; a figure as .svg or .png"
+    )
+    parser.add_argument("--table", metavar="NAME", help="paper, scores, groups, ablation, items, sample...")
+    parser.add_argument(
+        "--size", type=int, metavar="N", help="the replies in a sample for people to grade (default: 100)"
+    )
+
+
 def _build(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "name", metavar="DATASET", help="mimeqa, social_iq, intentqa, socialomni, pivots, emotion or meld"
@@ -153,7 +205,14 @@ def _data_options(parser: argparse.ArgumentParser) -> Any:
 
 def _scoring_options(parser: argparse.ArgumentParser, protocol: str | None) -> None:
     group = parser.add_argument_group("judging and scoring")
-    group.add_argument("--judge", action="append", metavar="SPEC", help=f"{_SPEC}; several vote")
+    _judge_options(group, required=False)
+    group.add_argument("--protocol", choices=("standard", "paper"), default=protocol, help="default: standard")
+    group.add_argument("--set", dest="settings", action=_Pairs, metavar="KEY=VALUE", help="a task's setting")
+    group.add_argument("--name", metavar="LABEL", help="what results call the model")
+
+
+def _judge_options(group: Any, *, required: bool) -> None:
+    group.add_argument("--judge", action="append", required=required, metavar="SPEC", help=f"{_SPEC}; several vote")
     group.add_argument(
         "--judge-arg",
         dest="judge_args",
@@ -162,7 +221,4 @@ def _scoring_options(parser: argparse.ArgumentParser, protocol: str | None) -> N
         help="as --model-arg; 2:KEY=VALUE is for the second judge",
     )
     group.add_argument("--concurrency", type=int, metavar="N", help="requests in flight to a service (default: 8)")
-    group.add_argument("--protocol", choices=("standard", "paper"), default=protocol, help="default: standard")
     group.add_argument("--prompt", metavar="FILE", help="replaces a prompt, or the judge's")
-    group.add_argument("--set", dest="settings", action=_Pairs, metavar="KEY=VALUE", help="a task's setting")
-    group.add_argument("--name", metavar="LABEL", help="what results call the model")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import roomread
-from roomread.cli import printing
+from roomread.cli import experiments, printing
 from roomread.cli.arguments import parse
 from roomread.errors import RoomreadError
 
@@ -18,7 +18,7 @@ COMPLETE, BAD_INPUT, INCOMPLETE, INTERRUPTED = 0, 2, 3, 130
 
 Document = dict[str, Any]
 
-_RESUMABLE = ("run", "score", "demo")
+_RESUMABLE = ("run", "score", "demo", "ablate", "finetune", "check-judge")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -85,6 +85,12 @@ _COMMANDS: dict[str, tuple[Callable[..., Document], Callable[[Document], str]]] 
     "doctor": (_doctor, printing.doctor),
     "run": (lambda **options: roomread.run(**options), printing.results),
     "score": (lambda **options: roomread.score(**options), printing.results),
+    "check-judge": (lambda **options: roomread.check_judge(**options), experiments.judge_check),
+    "compare": (lambda runs, **options: roomread.compare(*runs, **options), experiments.comparison),
+    "ablate": (lambda **options: roomread.ablate(**options), experiments.ablation),
+    "finetune": (lambda **options: roomread.finetune(**options), experiments.finetuning),
+    "report": (lambda runs, **options: roomread.report(*runs, **options), printing.written),
+    "export": (lambda runs, **options: roomread.export(*runs, **options), printing.written),
     "build": (lambda **options: roomread.build(**options), printing.built),
     "import": (lambda kind, **options: roomread.import_emotion(**options), printing.imported),
     "fetch": (lambda **options: roomread.fetch(**options), printing.fetched),

@@ -29,6 +29,7 @@ def demo(document: Document) -> str:
     return (
         "\n".join([results(document), "", f"{question} at {turns['due_seconds']} s:", *table(rows, left=2)])
         + f"\n\nThe generated clips, replies and verdicts are in {document['folder']}\n"
+        f"Open the report: {document['report']}\n"
         f"To run the real benchmark:\n  {REAL_BENCHMARK}"
     )
 
@@ -52,6 +53,7 @@ def tasks(document: Document) -> str:
             ),
             ("  metric", task["metric"] + (", which needs --judge" if task["judged"] else "")),
             ("  baselines", ", ".join(f"baseline:{each}" for each in task["baselines"])),
+            ("  ablations", ", ".join(task["conditions"])),
         ]
         for key, setting in task["settings"].items():
             choices = f" ({', '.join(setting['choices'])})" if setting["choices"] else ""
@@ -89,6 +91,10 @@ def imported(document: Document) -> str:
         lines += [*(figure_rows(rated["metrics"], rated["units"], "agreement") if rated["metrics"] else ()), ""]
     command = f"roomread run emotion --data {shlex.quote(document['out'])} --model SPEC --out RUN"
     return "\n".join([*lines, *document["notes"], f"To run a model on it:\n  {command}"])
+
+
+def written(document: Document) -> str:
+    return "\n".join(f"Wrote {file}" for file in document["files"])
 
 
 def fetched(document: Document) -> str:

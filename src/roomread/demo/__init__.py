@@ -13,6 +13,7 @@ def run_demo(out: Path | None = None, *, model: str = MODEL, judge: str = JUDGE)
     """Generate clips and run on them. Gives MimeQA's results, with those of `turn_taking` and the `folder`."""
     from roomread.demo.clips import write_clips
     from roomread.demo.turns import DUE_SECONDS, TARGET, write_conversation
+    from roomread.reports.reporting import report
     from roomread.runs.running import run
 
     folder = out or Path(tempfile.mkdtemp(prefix="roomread-demo-"))
@@ -25,4 +26,7 @@ def run_demo(out: Path | None = None, *, model: str = MODEL, judge: str = JUDGE)
     results = run("mimeqa", data=folder / "data", model=model, judge=judge, frames=4, max_tokens=32, out=folder / "run")
     turn_taking = {"target": TARGET, "due_seconds": DUE_SECONDS, "runs": streams}
     complete = all(each["complete"] for each in (results, *streams))
-    return {**results, "complete": complete, "turn_taking": turn_taking, "folder": str(folder)}
+    (page,) = report(*(folder / name for name in ("run", "stream", "stream-pause")), out=folder / "report.html")[
+        "files"
+    ]
+    return {**results, "report": page, "complete": complete, "turn_taking": turn_taking, "folder": str(folder)}

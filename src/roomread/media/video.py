@@ -33,6 +33,12 @@ class FramePlan:
     width: int
     #: The rows that are cut off below `height`.
     cropped_rows: int = 0
+    is_blank: bool = False
+
+    @property
+    def form(self) -> tuple[int, ...]:
+        """All but its index that shapes a frame's pixels."""
+        return self.height, self.width, self.cropped_rows, self.is_blank
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,8 @@ def plan_frames(part: Video | Frames) -> FramePlan:
         crop = part.sampling.crop_bottom
     height, width = sampler.fit(timeline.shown_height * (1 - crop), timeline.shown_width, budget)
     cropped = math.ceil(height * crop / (1 - crop) - 1e-9)
-    return FramePlan(tuple(indices), tuple(times[index] for index in indices), duration, height, width, cropped)
+    is_blank = (part if isinstance(part, Frames) else part.sampling).is_blank
+    return FramePlan(tuple(indices), tuple(times[at] for at in indices), duration, height, width, cropped, is_blank)
 
 
 def read_frames(part: Video | Frames) -> FrameSet:
@@ -86,6 +93,10 @@ def told_seconds(part: Video | Frames) -> tuple[float, ...]:
 
 def decode(path: Path, indices: Sequence[int], plan: FramePlan, *, keep_open: bool = False) -> "torch.Tensor":
     """Some frames, at a plan's size. With `keep_open`, later frames need not be reached from a keyframe again."""
+    if plan.is_blank:
+        import torch
+
+        return torch.zeros((len(indices), 3, plan.height, plan.width), dtype=torch.uint8)
     height = plan.height + plan.cropped_rows
     with as_clip_error(path):
         if is_still(path):

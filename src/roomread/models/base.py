@@ -36,6 +36,10 @@ class Backend(ABC):
     clips_at_once: int = 1
     #: Of a million `input_tokens` and `output_tokens`, where the user gave them.
     prices: dict[str, float] | None = None
+    #: What `roomread finetune` trained it on.
+    trained_on: dict[str, Any] | None = None
+    #: Roughly, where that is known.
+    parameters: int | None = None
     #: What it may write beyond a reply's limit.
     reasoning_tokens: int = 0
     sound_tokens_each_second: float = 25

@@ -45,6 +45,10 @@ class Agenda:
                 return
             clip = replace(clip, files={kind: store.fetch(name) for kind, (store, name) in places.items()})
             self._check_unchanged(clip)
+            if clip.files:
+                run.record["clips"][rows[0]["video_id"]] = {
+                    kind: str(path.absolute()) for kind, path in clip.files.items()
+                }
             if not settled:
                 self._plan(clip)
         except ClipError as error:

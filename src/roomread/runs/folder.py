@@ -137,8 +137,8 @@ class RunFolder:
 
 
 def runs_in(path: Path) -> list[RunFolder]:
-    """The runs in a folder that `run all`, or a whole benchmark, wrote."""
-    found = [run.parent for pattern in (f"*/{RUN}", f"*/*/{RUN}") for run in path.glob(pattern)]
+    """The runs in a folder that a command wrote several into."""
+    found = [run.parent for depth in range(1, 6) for run in path.glob(f"{'*/' * depth}{RUN}")]
     return [RunFolder(folder) for folder in sorted(found)]
 
 

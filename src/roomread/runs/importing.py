@@ -8,7 +8,7 @@ from typing import Any
 from roomread.errors import InputError
 from roomread.io import digest, file_digest
 from roomread.runs.folder import VERDICTS, RunFolder
-from roomread.runs.judging import cases_of, stored_verdicts, verdict_line
+from roomread.runs.judging import cases_of, rubric_of
 from roomread.runs.state import Run
 from roomread.tasks.base import Task
 from roomread.tasks.configure import Choices, configure, settings_of
@@ -66,8 +66,11 @@ class Import:
             return
         file = file_digest(self.path)
         run.record["judges"] = [{"name": f"{name} in {self.path.name}", "id": digest([file, name])} for name in judges]
-        cases = cases_of(run, run.outcomes())
+        cases, rubric = cases_of(run, run.outcomes()), rubric_of(run)
         for name, entry in zip(judges, run.record["judges"], strict=True):
             judged = (each for each in self.predictions if name in each.verdicts and each.item in cases)
-            given, stored = {cases[each.item][0]: each.verdicts[name] for each in judged}, stored_verdicts(run, entry)
-            run.folder.append(VERDICTS, *(verdict_line(run, entry, k, v) for k, v in given.items() if k not in stored))
+            given, stored = (
+                {cases[each.item][0]: each.verdicts[name] for each in judged},
+                rubric.verdicts_in(run.folder, entry),
+            )
+            run.folder.append(VERDICTS, *(rubric.line(entry, k, v) for k, v in given.items() if k not in stored))

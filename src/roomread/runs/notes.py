@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from roomread.media.audio import NO_SOUND
+from roomread.runs.judges import SMALL_JUDGE
 from roomread.runs.state import Run
 from roomread.tasks.base import Outcome
 
@@ -19,6 +20,9 @@ def notes_on(run: Run, outcomes: Sequence[Outcome], counts: Mapping[str, int], j
     notes = [DATA_NOTES[kind]] if (kind := run.record["data"]["kind"]) in DATA_NOTES else []
     notes += run.task.notes([outcome for outcome in outcomes if outcome.state != "unavailable"], run.config)
     notes += run.record.get("backend", {}).get("notes", []) + run.record.get("file_notes", [])
+    if seen := trained_items(run, [outcome for outcome in outcomes if outcome.state != "unavailable"]):
+        notes.append(f"The model was trained on the videos of {len(seen)} of these items, so this is no fair test.")
+    notes += [SMALL_JUDGE.format(judge["name"]) for judge in run.record["judges"] if judge.get("is_small")]
     again = "Add them to the predictions file." if run.config.imported else "Run the same command again."
     remedies = {"unavailable": "They are left out.", "failed": again, "missing": again}
     for state, remedy in remedies.items():
@@ -36,3 +40,11 @@ def notes_on(run: Run, outcomes: Sequence[Outcome], counts: Mapping[str, int], j
         cause = f" One failure was {judge_error}." if judge_error else ""
         notes.append(f"{counts['unjudged']} replies have no verdict yet.{cause} To judge them, {command}")
     return notes + run.remarks
+
+
+def trained_items(run: Run, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Those whose video the model saw in training: the same file in any dataset, or the same id in the same one."""
+    seen = run.record["model"].get("trained_on") or {"dataset": None, "videos": (), "files": ()}
+    videos = set(seen["videos"]) if seen["dataset"] == run.record["data"]["dataset"] else set()
+    videos |= {video for video, files in run.seen_files.items() if files.get("video") in seen["files"]}
+    return [outcome for outcome in outcomes if outcome.row["video_id"] in videos]

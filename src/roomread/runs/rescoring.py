@@ -11,10 +11,11 @@ from roomread.errors import InputError, NotAtHand, unknown
 from roomread.io import digest
 from roomread.runs.folder import FORMAT, RUN, RunFolder, runs_in
 from roomread.runs.importing import Import
-from roomread.runs.judging import check_concurrency, judge_all, open_judges, seat_panel
+from roomread.runs.judges import check_concurrency, open_judges
+from roomread.runs.judging import judge_all, seat_panel
 from roomread.runs.resume import changed_item, resume
 from roomread.runs.scoring import score_run
-from roomread.runs.state import Run, item_hash
+from roomread.runs.state import Run, item_hash, items_of
 from roomread.tasks.base import Task
 from roomread.tasks.configure import settings_of, templates_of
 from roomread.tasks.locations import Location, open_source
@@ -100,19 +101,19 @@ def _stored_runs(target: str | Path | Task, data: Location, stack: contextlib.Ex
     for folder in folders:
         stack.enter_context(folder.locked())
         runs.append(Run.stored(folder))
-        _check_against_data(runs[-1], data, is_group=not single.exists)
+        _check_against_data(runs[-1], data)
     return runs, not single.exists
 
 
-def _check_against_data(run: Run, data: Location, *, is_group: bool) -> None:
+def _check_against_data(run: Run, data: Location) -> None:
     """A run holds a copy of its items. Where its data is at hand, the two must still agree."""
     recorded = run.record["data"]
     if data is None and recorded["revision"]:
         return  # A Hub commit cannot change.
     try:
         place = data or Path(recorded["source"])
-        source = open_source(run.task, run.config, place, is_group=is_group and data is not None)
-        rows = run.task.items(source.rows(run.record["split"]), run.config)
+        source = open_source(run.task, run.config, place)
+        rows = items_of(run.task, run.config, source.rows(run.record["split"]), run.record.get("videos"))
     except NotAtHand:
         if data is not None:
             raise

@@ -39,8 +39,8 @@ def resume(run: Run, *, keep_rubric: bool) -> None:
     differences = [
         f"{_OPTIONS.get(key, key.removeprefix('decoding.'))} was {_shown(before.get(key))}, "
         f"and is now {_shown(now.get(key))}"
-        if not key.startswith("templates.")
-        else f"the {key.removeprefix('templates.')} prompt is different"
+        if not key.startswith(("templates.", "side_data."))
+        else f"the {key.partition('.')[2]} {'prompt is' if key.startswith('templates.') else 'are'} different"
         for key in {**before, **now}
         if before.get(key) != now.get(key)
     ]
@@ -57,6 +57,7 @@ def resume(run: Run, *, keep_rubric: bool) -> None:
             "Give another out=; a run that is started with name= can be resumed under that name."
         )
     run.record["judges"] = stored["judges"]
+    run.record["clips"] = stored.get("clips", {})
     run.record["backend"] = stored.get("backend", {})
     if keep_rubric and run.is_judged:
         rubric = stored["config"]["templates"][JUDGE]

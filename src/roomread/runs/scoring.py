@@ -9,7 +9,7 @@ from roomread.analysis.figures import Figures, Metric
 from roomread.io import digest
 from roomread.runs.folder import FORMAT, RESULTS
 from roomread.runs.judging import with_verdicts
-from roomread.runs.notes import notes_on
+from roomread.runs.notes import notes_on, trained_items
 from roomread.runs.state import STATES, Run
 from roomread.runs.usage import reported
 from roomread.tasks.base import Config, Outcome, Tables
@@ -19,6 +19,15 @@ from roomread.tasks.prompts import JUDGE
 
 def score_run(run: Run) -> dict[str, Any]:
     """Derive the results from the records, and save them."""
+    results, exports = results_of(run)
+    for name, rows in exports.items():
+        run.folder.write_table(name, rows)
+    run.folder.write(RESULTS, results)
+    return results
+
+
+def results_of(run: Run) -> tuple[dict[str, Any], Tables]:
+    """The results, and the tables that are too long for them."""
     task, config = run.task, run.config
     outcomes, judge_error = with_verdicts(run, run.outcomes())
     scored = [outcome for outcome in outcomes if outcome.state != "unavailable"]
@@ -37,7 +46,8 @@ def score_run(run: Run) -> dict[str, Any]:
         "settings": _settings(run),
         "data": {key: run.record["data"][key] for key in ("dataset", "kind", "revision", "fingerprint")},
         "complete": not (counts["failed"] or counts["missing"] or counts["unjudged"]),
-        "partial": len(outcomes) < len(run.rows) or counts["unavailable"] > 0,
+        "partial": len(outcomes) < len(run.rows) or counts["unavailable"] > 0 or "videos" in run.record,
+        "trained_items": len(trained_items(run, scored)),
         "clusters": len({outcome.row[task.cluster[0]] for outcome in scored}),
         "clustered_by": task.cluster[1],
         "counts": counts,
@@ -53,10 +63,8 @@ def score_run(run: Run) -> dict[str, Any]:
         "departures": departures(task, config),
         "notes": notes_on(run, outcomes, counts, judge_error),
     }
-    for name, rows in exports.items():
-        run.folder.write_table(name, [{**row, "data": run.record["data"]["kind"]} for row in rows])
-    run.folder.write(RESULTS, results)
-    return results
+    kind = run.record["data"]["kind"]
+    return results, {name: [{**row, "data": kind} for row in rows] for name, rows in exports.items()}
 
 
 def interface(config: Config) -> str | None:

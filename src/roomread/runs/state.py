@@ -30,6 +30,10 @@ def item_hash(row: Row) -> str:
     return digest({name: value for name, value in row.items() if name not in _UNHASHED_COLUMNS})
 
 
+def items_of(task: Task, config: Config, rows: Sequence[Row], videos: Sequence[str] | None) -> Sequence[Row]:
+    return [row for row in task.items(rows, config) if videos is None or row["video_id"] in videos]
+
+
 class Run:
     """`record` is the content of run.json, and `rows` the whole split, whatever the limit."""
 
@@ -49,14 +53,22 @@ class Run:
 
     @classmethod
     def new(
-        cls, folder: RunFolder, task: Task, config: Config, source: Source, split: str | None, limit: int | None
+        cls,
+        folder: RunFolder,
+        task: Task,
+        config: Config,
+        source: Source,
+        split: str | None,
+        limit: int | None,
+        videos: Sequence[str] | None = None,
     ) -> "Run":
         if limit is not None and limit < 1:
             raise InputError(f"--limit {limit}: give a whole number above 0.")
         split = split or task.split
         config, all_rows = with_released_templates(task, config, source.find), source.rows(split)
-        task.check_data(source.folder.name, all_rows, config)
-        rows = task.items(all_rows, config)
+        config = task.with_data(config, source.folder.name, all_rows, source.find)
+        # Where only some videos are kept, the limit has already played its part in choosing them.
+        rows, limit = items_of(task, config, all_rows, videos), limit if videos is None else None
         if not rows:
             raise NotAtHand(f"{source.store.location} holds no items for {task.name} with these settings.")
         if task.needs_labels and any(task.reference(row, config) is None for row in rows):
@@ -68,8 +80,9 @@ class Run:
             "kind": source.kind(split, all_rows),
             "fingerprint": digest([item_hash(row) for row in rows]),
         }
-        record = {"format": FORMAT, "task": task.name, "split": split, "data": data, "limit": limit}
-        return cls(folder, task, config, rows, {**record, "judges": [], "unavailable": {}, "versions": _versions()})
+        record: dict[str, Any] = {"format": FORMAT, "task": task.name, "split": split, "data": data, "limit": limit}
+        record |= {"judges": [], "unavailable": {}, "clips": {}, "versions": _versions()}
+        return cls(folder, task, config, rows, record if videos is None else {**record, "videos": list(videos)})
 
     @classmethod
     def stored(cls, folder: RunFolder, task: Task | None = None) -> "Run":

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, Protocol
 from roomread.request import Audio, Decoding, Part, Reply, Request, Sampling, Speech, Text, Transcript, Video
 from roomread.tasks.predictions import PLAIN, Prediction, PredictionsFile
 from roomread.tasks.prompts import Template
-from roomread.tasks.settings import Config, Setting
+from roomread.tasks.settings import Condition, Config, Setting
 
 Row = Mapping[str, Any]
 #: Given all the items, the configuration and any `--model-arg`, makes the function that answers in place of a model.
@@ -75,6 +75,10 @@ class Task(ABC):
     settings: ClassVar[tuple[Setting, ...]] = ()
     #: Whether a judge grades the predictions. The metric's folder then holds a `rubric.py`.
     judged: ClassVar[bool] = False
+    #: Whether each item has one request and one right reply, which fine-tuning can teach.
+    is_trainable: ClassVar[bool] = False
+    #: The columns that `items` fills by a setting, which do not make an item another one.
+    setting_columns: ClassVar[tuple[str, ...]] = ()
     #: Whether a split without labels is an error.
     needs_labels: ClassVar[bool] = True
     #: The column that tells which items belong together in an interval, and what it is called in the plural.
@@ -99,6 +103,10 @@ class Task(ABC):
         """Refuse settings that do not go together, and read any files that they name."""
         return config
 
+    def idle_settings(self, config: Config) -> list[str]:
+        """Those that were set, and have no effect with the run's inputs and other settings."""
+        return []
+
     @abstractmethod
     def templates(self, config: Config) -> Mapping[str, Template]:
         """The prompts that `--prompt` can replace. The main one has the task's name."""
@@ -119,8 +127,15 @@ class Task(ABC):
         """Which of a dataset's configs the task reads, if not the first."""
         return None
 
-    def check_data(self, dataset: str, rows: Sequence[Row], config: Config) -> None:  # noqa: B027
-        """Refuse settings that this data cannot serve."""
+    def with_data(
+        self, config: Config, dataset: str, rows: Sequence[Row], find: Callable[[str], Path | None]
+    ) -> Config:
+        """Refuse settings that this data cannot serve, and read the `side_data` that they need."""
+        return config
+
+    def conditions(self) -> Mapping[str, Condition]:
+        """What `roomread ablate` sets against the base."""
+        return {"text_only": Condition({"inputs": "none"})}
 
     def needs_likelihoods(self, config: Config) -> bool:
         """Whether a model must give the likelihoods of its requests' choices."""
@@ -164,6 +179,10 @@ class Task(ABC):
     def baselines(self) -> Mapping[str, Baseline]:
         """What `baseline:NAME` can name."""
         return {"commonest": self._commonest}
+
+    def taught(self, row: Row, config: Config) -> str:
+        """The reply that fine-tuning teaches."""
+        return str(self.reference(row, config))
 
     def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[Prediction]:
         """The replies in a file from elsewhere."""
@@ -218,6 +237,16 @@ class Task(ABC):
     def notes(self, outcomes: Sequence[Outcome], config: Config) -> list[str]:
         """What a reader of the results must know."""
         return []
+
+    def describe(self, row: Row, config: Config) -> tuple[str, str]:
+        """An item's question and reference, for a reader."""
+        return self.question(row, config), str(self.reference(row, config))
+
+    def is_right(self, outcome: Outcome, config: Config) -> bool | None:
+        """For sorting answered items in a report; None where there is no right and wrong."""
+        if self.judged:
+            return outcome.verdicts.count(True) > len(outcome.verdicts) / 2
+        return bool(outcome.prediction == self.reference(outcome.row, config))
 
     def _commonest(self, rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
         ((answer, _),) = Counter(self.reference(row, config) for row in rows).most_common(1)

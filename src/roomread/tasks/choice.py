@@ -40,8 +40,7 @@ class ChoiceTask(Task):
 
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
         def request(row: Row) -> Request:
-            lines = (f"{label}. {text}" for label, text in zip(self.labels(row, config), row["options"], strict=True))
-            fields = {"question": self.question(row, config), "options": "\n".join(lines)}
+            fields = {"question": self.question(row, config), "options": self._listed(row, config)}
             return item_request(
                 row, render(config.templates[self.name], self.media(row, clip, config), **fields), config
             )
@@ -56,6 +55,14 @@ class ChoiceTask(Task):
 
     def reference(self, row: Row, config: Config) -> str | None:
         return None if row["answer"] is None else self.labels(row, config)[row["answer"]]
+
+    def describe(self, row: Row, config: Config) -> tuple[str, str]:
+        return f"{self.question(row, config)}\n{self._listed(row, config)}", str(self.reference(row, config))
+
+    def _listed(self, row: Row, config: Config) -> str:
+        return "\n".join(
+            f"{label}. {text}" for label, text in zip(self.labels(row, config), row["options"], strict=True)
+        )
 
     def _random(self, rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
         labels = {row["id"]: self.labels(row, config) for row in rows}

@@ -70,6 +70,8 @@ def configure(tasks: Sequence[Task], choices: Choices) -> dict[str, Config]:
         for option, value in given.items():
             if value is not None:
                 raise InputError(f"{option} has no effect, since this run shows no video. Leave it out.")
+    for name in (name for task in tasks for name in task.idle_settings(configs[task.name])):
+        raise InputError(f"--set {name} has no effect with these inputs and settings. Leave it out.")
     if choices.asr and not any(config.transcribed for config in configs.values()):
         raise InputError("--asr has no effect, since this run needs no transcript of the sound. Leave it out.")
     defaults = {task.name: templates_of(task, configs[task.name]) for task in tasks}
@@ -78,6 +80,15 @@ def configure(tasks: Sequence[Task], choices: Choices) -> dict[str, Config]:
         task: replace(configs[task], templates={k: replaced.get(k, v.text) for k, v in templates.items()})
         for task, templates in defaults.items()
     }
+
+
+def configure_one(task: Task, choices: Choices) -> Config:
+    """For one of several runs that share their options: those that do not apply to it are another's."""
+    _check_ranges(choices)
+    config = _configure(task, choices)
+    defaults = templates_of(task, config)
+    replaced = read_prompts(Path(choices.prompt), defaults) if choices.prompt else {}
+    return replace(config, templates={name: replaced.get(name, each.text) for name, each in defaults.items()})
 
 
 def check_inputs(task: Task, config: Config) -> None:
@@ -128,6 +139,7 @@ def config_from_json(stored: Mapping[str, Any]) -> Config:
         decoding=Decoding(**stored["decoding"]),
         settings=stored["settings"],
         templates=stored["templates"],
+        side_data=stored["side_data"],
         released=tuple(stored["released"]),
         transcribed=stored["transcribed"],
         imported=stored["imported"],

@@ -11,6 +11,7 @@ class IntentQA(ChoiceTask):
     name = "intentqa"
     summary = "Five-option questions about why and how people act"
     dataset = "intentqa"
+    is_trainable = True
     data_help = (
         "Clone github.com/JoseponLee/IntentQA and give it as --data. Its README links the videos; "
         "give their folder as --media."

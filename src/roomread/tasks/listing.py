@@ -20,6 +20,7 @@ def describe_tasks() -> dict[str, Any]:
             "metric": metric_folder(task.metric).name,
             "judged": task.judged,
             "baselines": list(task.baselines()),
+            "conditions": list(task.conditions()),
             "settings": {setting.name: asdict(setting) for setting in settings_of(task)},
         }
         for name, task in all_tasks().items()

@@ -31,17 +31,20 @@ def open_source(
     data: Location,
     media: Location = None,
     *,
-    is_group: bool = False,
     revision: str | None = None,
 ) -> Source:
     """The first of a task's datasets that `data` holds."""
     problems = []
     for name in datasets_of(task):
-        try:
-            source = _open(task, name, _place(name, data, is_group), _place(name, media, is_group), data, revision)
-            return check_holds(source.of(task.dataset_config(name, config)), task.name)
-        except NotAtHand as error:
-            problems.append(error)
+        # A folder may hold the dataset itself, or one subfolder for each of several.
+        for place in dict.fromkeys(
+            [_place(name, data), data] if isinstance(data, str | Path) else [_place(name, data)]
+        ):
+            try:
+                source = _open(task, name, place, _place(name, media), data, revision)
+                return check_holds(source.of(task.dataset_config(name, config)), task.name)
+            except NotAtHand as error:
+                problems.append(error)
     raise NotAtHand(f"{problems[0]} {task.data_help}")
 
 
@@ -68,16 +71,16 @@ def _open(
     task: Task, name: str, place: str | Path | None, media: str | Path | None, given: Location, revision: str | None
 ) -> Source:
     dataset = datasets_of(task)[name]
-    if given is None and dataset == task.dataset:
+    if (given is None or (place is None and isinstance(given, Mapping))) and dataset == task.dataset:
         place = task.hub_id
     if place is None:
         raise NotAtHand(f"{task.name} needs its data.")
     return Source(dataset, place, media, revision or (task.hub_revision if place == task.hub_id else None))
 
 
-def _place(dataset: str, location: Location, is_group: bool) -> str | Path | None:
+def _place(dataset: str, location: Location) -> str | Path | None:
     if isinstance(location, Mapping):
         return location.get(dataset)
-    if is_group and location is not None and Path(location, dataset).expanduser().is_dir():
+    if location is not None and Path(location, dataset).expanduser().is_dir():
         return Path(location, dataset)
     return location

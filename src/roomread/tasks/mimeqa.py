@@ -1,18 +1,22 @@
 """MimeQA: open questions about mime, graded by a judge."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import PureWindowsPath
+from dataclasses import dataclass, replace
+from pathlib import Path, PureWindowsPath
 from typing import Any, ClassVar
 
+from roomread.errors import NotAtHand
 from roomread.io import Column, Table, clock, plain_name
 from roomread.modules import metric_file
-from roomread.request import Decoding, Reply, Request, Sampling
+from roomread.request import Decoding, Reply, Request, Sampling, Text
+from roomread.tasks.actions import read_actions
 from roomread.tasks.base import Baseline, Clip, Config, Row, Setting, Task, clip_parts, item_request
 from roomread.tasks.predictions import PLAIN, Prediction, PredictionsFile
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.replies import without_reasoning
+from roomread.tasks.settings import Condition
 
 _ROLE = (
     "You are skilled at reading mime. Performers tell a story without words, "
@@ -23,6 +27,11 @@ _RULES = (
     "Speak of pretended objects as if they were real.\n"
 )
 _QUESTION = "Question: {question}"
+_REASON_FIRST = (
+    '\nThink it through step by step first. Then give your answer on a last line that starts with "Answer:".'
+)
+_ANSWER_CUE = re.compile(r"(?i)\banswer[*_]*(?::| is\b:?)")
+_REASONING_TOKENS = 512
 
 _STANDARD = _ROLE + _RULES + "{media}\n" + _QUESTION
 _MEDIA_FIRST = "{media}\n" + _ROLE + _RULES + _QUESTION
@@ -97,7 +106,11 @@ class MimeQA(Task):
             choices=tuple(_SCRIPTS),
             protocol="paper",
         ),
+        Setting("title", False, "tell the video's title"),
+        Setting("reasoning", False, "ask for reasoning first; only the final answer is judged"),
+        Setting("actions", "", "tell timed action labels: true for the data's actions.csv, or a table's path"),
     )
+    is_trainable = True
     group_order: ClassVar = {
         "level": ("grounding", "scene", "global"),
         "category": (
@@ -110,11 +123,34 @@ class MimeQA(Task):
         return _SCRIPTS[settings["script"]].sampling if protocol == "paper" else Sampling()
 
     def decoding(self, protocol: str, settings: Mapping[str, Any]) -> Decoding:
-        return Decoding(max_tokens=_SCRIPTS[settings["script"]].max_tokens if protocol == "paper" else 128)
+        usual = _SCRIPTS[settings["script"]].max_tokens if protocol == "paper" else 128
+        return Decoding(max_tokens=max(usual, _REASONING_TOKENS * settings["reasoning"]))
 
     def templates(self, config: Config) -> Mapping[str, Template]:
         text = _SCRIPTS[config.settings["script"]].prompt if config.protocol == "paper" else _STANDARD
         return {self.name: Template(text, ("question",), ("media",))}
+
+    def conditions(self) -> Mapping[str, Condition]:
+        told = {name: Condition(settings={name: True}) for name in ("title", "reasoning", "actions")}
+        return {**super().conditions(), **told, "on_screen_text": Condition()}
+
+    def with_data(
+        self, config: Config, dataset: str, rows: Sequence[Row], find: Callable[[str], Path | None]
+    ) -> Config:
+        side, source = {}, config.settings["actions"]
+        if config.settings["title"]:
+            side["titles"] = {row["video_id"]: row["title"] for row in rows}
+            if untitled := [video for video, title in side["titles"].items() if not title]:
+                raise NotAtHand(f"{len(untitled)} videos, such as {untitled[0]}, have no title. Add file_mapping.json.")
+        if source.casefold() not in ("", "false"):
+            path = find("actions.csv") if source.casefold() == "true" else Path(source).expanduser()
+            if path is None:
+                raise NotAtHand(
+                    "The data has no actions.csv. Add one with video, start, end and label, or --set actions=FILE."
+                )
+            side["actions"] = read_actions(path, {row["video_id"] for row in rows})
+        # The labels are kept and not their path, which may change.
+        return replace(config, side_data=side, settings={**config.settings, "actions": "true" * ("actions" in side)})
 
     def departures(self, config: Config) -> list[str]:
         return [
@@ -129,12 +165,22 @@ class MimeQA(Task):
 
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
         media, template = clip_parts(clip, config), config.templates[self.name]
+        video, side = clip.rows[0]["video_id"], config.side_data
+        # These follow the video, so that the conditions of an ablation all share it.
+        if "titles" in side:
+            media.append(Text(f"\nThe video's title: {side['titles'][video]}"))
+        if "actions" in side:
+            labels = side["actions"].get(video, "(none)").rstrip()
+            media.append(Text(f"\nActions that a recogniser found, which may be wrong:\n{labels}"))
+        ending = _REASON_FIRST * config.settings["reasoning"]
         return [
-            item_request(row, render(template, media, question=self.question(row, config)), config) for row in clip.rows
+            item_request(row, render(template, media, question=self.question(row, config) + ending), config)
+            for row in clip.rows
         ]
 
     def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> str | None:
-        return without_reasoning(replies[-1].text or "") or None
+        text = without_reasoning(replies[-1].text or "")
+        return (final_answer(text) if config.settings["reasoning"] else text) or None
 
     def reference(self, row: Row, config: Config) -> str:
         return str(row["reference_answer"])
@@ -148,6 +194,14 @@ class MimeQA(Task):
     def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[Prediction]:
         table = file.read(PLAIN, _RESULT_FILE)
         return file.plain(table) if "reply" in table.columns else _by_question(table, file)
+
+
+def final_answer(reply: str) -> str | None:
+    """What follows the last answer cue. With no cue, a reply is an answer only if it is a sentence or two."""
+    *reasoning, answer = _ANSWER_CUE.split(reply)
+    if reasoning:
+        return answer.strip("*_ \n").partition("\n\n")[0]
+    return reply if "\n" not in reply and len(re.findall(r"[.!?] ", reply)) < 2 and len(reply) < 300 else None
 
 
 def _by_question(table: Table, file: PredictionsFile) -> Iterator[Prediction]:

@@ -49,6 +49,14 @@ class Setting:
         raise InputError(f"--set {self.name}={text}: give a {'whole ' if kind is int else ''}number {limits}.")
 
 
+@dataclass(frozen=True)
+class Condition:
+    """How one run of an ablation differs from the base: in options such as `inputs` or `frames`, and in settings."""
+
+    options: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Config:
     """Everything about a task that a run has settled."""
@@ -59,6 +67,8 @@ class Config:
     decoding: Decoding = field(default_factory=Decoding)
     settings: Mapping[str, Any] = field(default_factory=dict)
     templates: Mapping[str, str] = field(default_factory=dict)
+    #: What a setting has read beside the rows, such as each video's title.
+    side_data: Mapping[str, Any] = field(default_factory=dict)
     #: The templates that were read from the data's own prompt files.
     released: tuple[str, ...] = ()
     #: Whether the transcript is made from the sound, by `--asr`.

@@ -20,6 +20,7 @@ class SocialIQ(ChoiceTask):
     name = "social_iq"
     summary = "Four-option questions about people talking (Social-IQ 2.0)"
     dataset = "social_iq"
+    is_trainable = True
     data_help = (
         "Clone github.com/abwilf/Social-IQ-2.0-Challenge and give it as --data. Its siq2/download_all.py gets "
         "the videos and subtitles; if they lie elsewhere, give that folder as --media."

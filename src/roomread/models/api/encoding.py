@@ -25,7 +25,7 @@ _decoding = threading.Semaphore(2)
 def jpegs(part: Video | Frames, kept: Recent) -> list[bytes]:
     """Decodes and compresses only the frames that are not in `kept`."""
     plan, file = plan_frames(part), file_digest(part.path)
-    keys = [(file, index, plan.height, plan.width, plan.cropped_rows) for index in plan.indices]
+    keys = [(file, index, plan.form) for index in plan.indices]
     if new := {key: index for key, index in zip(keys, plan.indices, strict=True) if key not in kept}:
         with _decoding:
             for key, frame in zip(new, decode(part.path, list(new.values()), plan), strict=True):

@@ -42,6 +42,7 @@ class Pool(Backend):
         self._checker = None
         if not self.name.startswith("python:"):
             self._checker = open_model(spec, {k: v for k, v in arguments.items() if k != "device"}, reuse=reuse)
+            self.trained_on = self._checker.trained_on
 
     def start(self) -> None:
         """The workers decide the model's identity, since its dtype depends on their hardware."""

@@ -20,6 +20,7 @@ from roomread.models.hf.prompt import Prompt
 from roomread.models.hf.reuse import PrefixCache, common_length
 from roomread.models.hf.safety import Layout, layout_of, why_unsafe
 from roomread.models.recent import Recent
+from roomread.models.training_record import read_training
 from roomread.request import Audio, Frames, Reply, Request, Video
 
 log = logging.getLogger(__name__)
@@ -42,6 +43,9 @@ class TransformersModel(Backend):
         if self._loader:
             self.identity = {**self._loader.identity(), "frames_as": self._chat.frames_as}
             self._notes += self._loader.notes
+            self.trained_on = read_training((self._loader.adapter or self._loader.base).folder)
+        text = source.config.get_text_config()
+        self.parameters = 12 * getattr(text, "num_hidden_layers", 0) * getattr(text, "hidden_size", 0) ** 2
         self._context = getattr(source.config.get_text_config(), "max_position_embeddings", None)
         self._reuse, self._batch_size = reuse, arguments.batch_size
         # Decoding a token costs a GPU nearly the same for one reply as for eight. A CPU gains little.

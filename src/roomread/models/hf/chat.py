@@ -4,7 +4,7 @@ import contextlib
 import copy
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from transformers.processing_utils import OmniModalProcessorMixin
@@ -100,6 +100,21 @@ class Chat:
         spellings = {lead + form for lead in ("", " ") for form in (word, word.lower(), word.upper())}
         firsts = {self.tokenizer.encode(spelling, add_special_tokens=False)[0] for spelling in spellings}
         return {token for token in firsts if self.tokenizer.decode([token]).strip()}
+
+    def reply_tokens(self, reply: str, stops: Collection[int]) -> list[int]:
+        """A reply as the chat template writes it after a prompt, up to the token that ends it."""
+        asked, text = self._messages(["?"]), self._as_text(reply)
+        said = {
+            "role": "assistant",
+            "content": text if self.processor is self.tokenizer else [{"type": "text", "text": text}],
+        }
+        before = self.processor.apply_chat_template(asked, tokenize=False, add_generation_prompt=True)
+        whole = self.processor.apply_chat_template([*asked, said], tokenize=False)
+        tokens = self.tokenizer.encode(
+            whole[len(before) :] if whole.startswith(before) else text, add_special_tokens=False
+        )
+        end = next((at for at, token in enumerate(tokens) if token in stops), None)
+        return [*tokens, self.tokenizer.eos_token_id] if end is None else tokens[: end + 1]
 
     def spellings(self, word: str) -> set[tuple[int, ...]]:
         """The tokens of a reply of this word, as it is written and with a capital."""

@@ -58,7 +58,7 @@ def read_content(parts: Sequence[Part], sample_rate: int, kept: Recent) -> Conte
 
 def _seen(part: Video | Frames, kept: Recent) -> Seen:
     plan, file = plan_frames(part), file_digest(part.path)
-    keys = tuple(digest([file, index, plan.height, plan.width, plan.cropped_rows]) for index in plan.indices)
+    keys = tuple(digest([file, index, plan.form]) for index in plan.indices)
     seconds = told_seconds(part)
 
     def assemble() -> FrameSet:

@@ -18,6 +18,7 @@ from roomread.tasks.emotion import tables
 from roomread.tasks.emotion.distributions import Distribution, normalised, pooled, read_label, read_probabilities
 from roomread.tasks.emotion.prompts import WORDINGS
 from roomread.tasks.prompts import Template, render
+from roomread.tasks.settings import Condition
 
 _CONTEXT = Setting("context", 100, "the most earlier utterances that the transcript shows", allows_zero=True)
 _SAMPLES = Setting("samples", 10, "replies for each utterance; more extend a run", scoring_only=True)
@@ -51,6 +52,7 @@ class EmotionTask(Task):
     default_inputs = ("video", "transcript")
     transcript = "rows"
     needs_labels = False
+    setting_columns = ("earlier",)
     cluster = ("dialogue", "dialogues")
     #: The rows' column of ratings.
     rated: ClassVar[str]
@@ -63,16 +65,14 @@ class EmotionTask(Task):
             return Decoding(max_tokens=24, temperature=1.0)
         return Decoding(max_tokens=384 if settings["distribution"] == "probabilities" else 1)
 
-    def settle(self, config: Config) -> Config:
+    def idle_settings(self, config: Config) -> list[str]:
         settings, samples = config.settings, config.settings["distribution"] == "samples"
         idle = {
             "crop_bottom": settings["crop_bottom"] and "video" not in config.inputs,
             "context": settings["context"] != _CONTEXT.default and "transcript" not in config.inputs,
             "samples": settings["samples"] != _SAMPLES.default and (not samples or config.imported),
         }
-        for name in filter(idle.get, idle):
-            raise InputError(f"--set {name} has no effect with these inputs and settings. Leave it out.")
-        return config
+        return [name for name, is_idle in idle.items() if is_idle]
 
     def needs_likelihoods(self, config: Config) -> bool:
         return bool(config.settings["distribution"] == "likelihoods")
@@ -80,7 +80,10 @@ class EmotionTask(Task):
     def dataset_config(self, dataset: str, config: Config) -> str | None:
         return str(config.settings["dialogues"]) if dataset == "meld" else None
 
-    def check_data(self, dataset: str, rows: Sequence[Row], config: Config) -> None:
+    def conditions(self) -> Mapping[str, Condition]:
+        return {name: Condition({"inputs": name}) for name in ("video", "transcript")}
+
+    def with_data(self, config: Config, dataset: str, rows: Sequence[Row], find: object) -> Config:
         whose = self.settings[0].default
         if dataset == "meld" and config.settings["whose"] not in (whose, "next"):
             raise NotAtHand(f"MELD's labels for {self.name} are the {whose}'s. Leave out --set whose.")
@@ -88,6 +91,7 @@ class EmotionTask(Task):
             raise InputError("--set dialogues picks among MELD's, and this data is not MELD. Leave it out.")
         if config.settings["background"] and not any(row["location"] or row["relationship"] for row in rows):
             raise NotAtHand("--set background has nothing to tell: the data has no location or relationship.")
+        return config
 
     def templates(self, config: Config) -> Mapping[str, Template]:
         wording = WORDINGS[config.settings["language"]]
@@ -176,6 +180,16 @@ class EmotionTask(Task):
 
     def reference(self, row: Row, config: Config) -> Distribution | None:
         return pooled(row[self.rated], row["labels"])
+
+    def describe(self, row: Row, config: Config) -> tuple[str, str]:
+        shares = sorted(zip(self.reference(row, config) or (), row["labels"], strict=False), reverse=True)
+        return f"{row['speaker']}: {row['text'] or ''}", ", ".join(
+            f"{name} {share:.0%}" for share, name in shares if share
+        )
+
+    def is_right(self, outcome: Outcome, config: Config) -> bool | None:
+        people, model = self.reference(outcome.row, config), outcome.prediction
+        return None if people is None else bool(people[model.index(max(model))] == max(people))
 
     def groups(self, row: Row, config: Config) -> Mapping[str, str]:
         # In the study each dialogue is from a film of its own. MELD's are all from one series, and have no genre.

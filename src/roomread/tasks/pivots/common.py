@@ -11,8 +11,10 @@ from roomread.tasks.base import Clip, Config, Row, Task
 from roomread.tasks.pivots import prompts
 from roomread.tasks.predictions import PLAIN, Prediction, PredictionsFile
 from roomread.tasks.prompts import Template, render
+from roomread.tasks.settings import Condition
 
 RUBRIC = "pivots/rubric"
+MORE_FRAMES = {f"frames_{count}": Condition({"frames": count}) for count in (12, 15)}
 
 _RESULT_FILE = (Column("id", ("item_id",)), Column("reply", ("raw",)))
 # A download or a cut may fall a little short of the stated length.
@@ -82,6 +84,9 @@ class PivotsTask(Task):
     def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[Prediction]:
         """The toolkit's own `pred` and labels are not trusted: its raw replies are read again."""
         return file.plain(file.read(PLAIN, _RESULT_FILE))
+
+    def describe(self, row: Row, config: Config) -> tuple[str, str]:
+        return f"The {scale_of(row)}", str(self.reference(row, config))
 
     def parts(
         self, config: Config, given: Sequence[str], media: Sequence[Part], **fields: str | Sequence[Part]

@@ -9,6 +9,7 @@ from roomread.tasks.base import Baseline, Clip, Columns, Config, Outcome, Row, i
 from roomread.tasks.pivots import common
 from roomread.tasks.pivots.prompts import CUES
 from roomread.tasks.pivots.replies import LETTERS, read_letter, read_letters
+from roomread.tasks.settings import Condition
 
 
 class Keyframe(common.PivotsTask):
@@ -18,6 +19,9 @@ class Keyframe(common.PivotsTask):
 
     def form(self, config: Config) -> str:
         return "keyframe"
+
+    def conditions(self) -> Mapping[str, Condition]:
+        return common.MORE_FRAMES
 
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
         return [item_request(row, self._parts(row, clip, config), config) for row in clip.rows]
@@ -71,6 +75,10 @@ class Cues(common.PivotsTask):
 
     def reference(self, row: Row, config: Config) -> list[str]:
         return [LETTERS[position] for position in row["answer"]]
+
+    def describe(self, row: Row, config: Config) -> tuple[str, str]:
+        options = "\n".join(f"{letter}: {name}" for letter, name in zip(LETTERS, _names(row), strict=True))
+        return f"The {common.scale_of(row)}\n{options}", ", ".join(self.reference(row, config))
 
     def columns(self, outcomes: Sequence[Outcome], config: Config) -> Columns:
         return {**super().columns(outcomes, config), "options": [_names(outcome.row) for outcome in outcomes]}

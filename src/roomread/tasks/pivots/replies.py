@@ -65,7 +65,9 @@ def read_vectors(reply: str | None, count: int) -> list[Vector] | None:
 
 
 def read_letter(reply: str | None) -> str | None:
-    text = _PICTURE.sub(r"Option \1", _cleaned(reply))
+    text = re.sub(
+        r"(?i)\b(first|second|third|fourth|fifth) frame", r"\1 image", _PICTURE.sub(r"Option \1", _cleaned(reply))
+    )
     marked = _marked(text, lambda payload: parse_option(payload, _FRAMES))
     return _settled(text, marked) if marked else parse_option(text.replace("#", ""), _FRAMES)
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from roomread.errors import InputError
 from roomread.io import read_text
 from roomread.request import Audio, Part, Reply, Request, Speech, Text, Transcript
 from roomread.tasks.base import Baseline, Clip, Columns, Config, Outcome, Row, Setting
 from roomread.tasks.pivots import common
 from roomread.tasks.pivots.prompts import DIMENSIONS, ROLES
 from roomread.tasks.pivots.replies import read_score, read_vectors
+from roomread.tasks.settings import Condition
 
 _DIRECTIONS = {"joint": 1, "pairwise": 2}
 _ANNOUNCED = {"video": "frames from a clip", "audio": "the clip's sound", "transcript": "a transcript of what is said"}
@@ -47,14 +47,26 @@ class Scoring(common.PivotsTask):
 
     def settle(self, config: Config) -> Config:
         words = config.settings["redact_words"]
-        if (words or config.settings["redact"]) and "transcript" not in config.inputs:
-            raise InputError("--set redact has no effect, since this run shows no transcript. Leave it out.")
         if re.search(r"[/\\]|\.(?:txt|csv|tsv)$", words):
             words = read_text(Path(words).expanduser())
         # The words are kept and not the path, so that a run cannot resume on a changed file.
         listed = sorted({word.strip(' "').casefold() for word in re.split(r"[,;\t\n，、]", words)} - {""})
         settled = {"redact": config.settings["redact"] or bool(listed), "redact_words": ",".join(listed)}
         return replace(config, settings={**config.settings, **settled})
+
+    def idle_settings(self, config: Config) -> list[str]:
+        return ["redact"] * (config.settings["redact"] and "transcript" not in config.inputs)
+
+    def conditions(self) -> Mapping[str, Condition]:
+        return {
+            "video": Condition({"inputs": "video"}),
+            "transcript": Condition({"inputs": "transcript"}),
+            "redacted_transcript": Condition({"inputs": "transcript"}, {"redact": True}),
+            "video_redacted": Condition({"inputs": "video,transcript"}, {"redact": True}),
+            "with_sound": Condition({"inputs": "video,audio,transcript"}),
+            **{name: Condition(settings={"setting": name}) for name in self.settings[0].choices[1:]},
+            **common.MORE_FRAMES,
+        }
 
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
         answered_by: dict[str, list[str]] = {}

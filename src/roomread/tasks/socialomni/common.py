@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from roomread.request import Decoding, Request
+from roomread.request import Decoding, Request, Sampling
 from roomread.tasks.base import Baseline, Clip, Config, Row, Setting, Task, clip_parts, item_request
 from roomread.tasks.decisions import parse_decision
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.replies import without_reasoning
+from roomread.tasks.settings import Condition
 from roomread.tasks.socialomni import baselines
 
 WHEN, HOW = "socialomni/when", "socialomni/how"
@@ -24,6 +25,7 @@ LINE = Template(
     f"{_OPENING}Now {{target}} speaks. Write the words that they say next, and nothing else.", ("target",), ("media",)
 )
 
+BLANK_FRAMES = Setting("blank_frames", False, "black frames in place of the pictures, which keeps their tokens")
 PROMPT_DEPARTURE = (
     "The prompt has the parts of the authors' hosted runner, in roomread's words; v3's own is not public."
 )
@@ -41,6 +43,20 @@ class SocialOmniTask(Task):
     default_inputs = ("video", "audio")
     transcript = "speech"
 
+    def sampling(self, protocol: str, settings: Mapping[str, Any]) -> Sampling:
+        return Sampling(is_blank=settings["blank_frames"])
+
+    def idle_settings(self, config: Config) -> list[str]:
+        return ["blank_frames"] * (config.settings["blank_frames"] and "video" not in config.inputs)
+
+    def conditions(self) -> Mapping[str, Condition]:
+        return {
+            "video": Condition({"inputs": "video"}),
+            "audio": Condition({"inputs": "audio"}),
+            "cascade": Condition({"inputs": "video,transcript", "asr": True}),
+            "blank_frames": Condition({"inputs": "video,audio"}, {"blank_frames": True}),
+        }
+
     def decoding(self, protocol: str, settings: Mapping[str, Any]) -> Decoding:
         return Decoding(max_tokens=8192, temperature=0.3) if protocol == "paper" else Decoding(max_tokens=64)
 
@@ -52,6 +68,7 @@ class TurnTask(SocialOmniTask):
     """A task on the interaction items. Nothing from after its cut may reach a model."""
 
     settings: ClassVar[tuple[Setting, ...]] = (
+        BLANK_FRAMES,
         Setting(
             "items",
             "all",
@@ -74,6 +91,10 @@ class TurnTask(SocialOmniTask):
 
     def fault(self, row: Row, clip: Clip, config: Config) -> str | None:
         return outside(row["seconds"], clip)
+
+    def describe(self, row: Row, config: Config) -> tuple[str, str]:
+        reference = f"{'Yes' if row['should_speak'] else 'No'}, at {row['seconds']:g} s"
+        return f"Should {row['target']} speak?", reference
 
     def baselines(self) -> Mapping[str, Baseline]:
         return baselines.DECIDING

@@ -60,6 +60,12 @@ class How(common.TurnTask):
     def reference(self, row: Row, config: Config) -> str:
         return str(row["reference"])
 
+    def describe(self, row: Row, config: Config) -> tuple[str, str]:
+        return f"At {row['seconds']:g} s: {row['how_question']}", row["reference"]
+
+    def is_right(self, outcome: Outcome, config: Config) -> None:
+        return None
+
     def case(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
         """A line is graded whatever the decision was, since `q_gold` needs it."""
         line = _line(outcome.row, outcome.replies)

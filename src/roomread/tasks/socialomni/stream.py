@@ -129,6 +129,12 @@ class Stream(common.TurnTask):
     def reference(self, row: Row, config: Config) -> Entry:
         return Entry(row["seconds"] if row["should_speak"] else None)
 
+    def is_right(self, outcome: Outcome, config: Config) -> bool:
+        said, due = outcome.prediction.seconds, self.reference(outcome.row, config).seconds
+        if said is None or due is None:
+            return said is due
+        return bool(-config.settings["early_seconds"] <= round(said - due, 6) <= config.settings["on_time_seconds"])
+
     def case(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
         lines = (reply.text or "" for reply in outcome.replies if reply.key == line_key(outcome.row["id"]))
         line = without_reasoning(next(lines, ""))
@@ -191,7 +197,7 @@ def _prefix(clip: Clip, config: Config, seconds: float) -> list[Part]:
     spacing = 1 / sampling.fps if sampling.fps else config.settings["stride_seconds"]
     grid = [spacing * at for at in range(1, math.floor(seconds / spacing + 1e-6) + 1)] or [seconds]
     times = tuple(round(time - _JUST_BEFORE_SECONDS, 6) for time in grid[-sampling.max_frames :])
-    return [Frames(clip.files["video"], times, sampling.max_pixels), *heard]
+    return [Frames(clip.files["video"], times, sampling.max_pixels, is_blank=sampling.is_blank), *heard]
 
 
 def _seconds_after_gold(outcomes: Sequence[Outcome], config: Config) -> list[float]:

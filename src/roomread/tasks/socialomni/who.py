@@ -11,7 +11,7 @@ from roomread.tasks.base import Clip, Columns, Config, Outcome, Row, Scorer, Set
 from roomread.tasks.choice import ChoiceTask
 from roomread.tasks.predictions import Prediction, PredictionsFile
 from roomread.tasks.socialomni import result_files
-from roomread.tasks.socialomni.common import FRAMES_DEPARTURE, SocialOmniTask, outside
+from roomread.tasks.socialomni.common import BLANK_FRAMES, FRAMES_DEPARTURE, SocialOmniTask, outside
 
 _PROMPT = """\
 Answer a multiple-choice question about a conversation. Take care over who says what, and when.
@@ -33,6 +33,7 @@ class Who(SocialOmniTask, ChoiceTask):
     name = "socialomni/who"
     summary = "Four-option questions about who said what"
     settings = (
+        BLANK_FRAMES,
         Setting(
             "media",
             "whole",

@@ -1,0 +1,1 @@
+"""What a paper does with runs: ablations, comparisons, checks of a judge, and fine-tuning."""

@@ -1,0 +1,171 @@
+"""`roomread.ablate`: a task's conditions with one model load and one pass over each clip."""
+
+import itertools
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from roomread.errors import InputError, NotAtHand, SetupError, unknown
+from roomread.experiments.comparing import contrast, differences
+from roomread.experiments.on_screen_text import by_on_screen_text
+from roomread.runs.executing import Plan, Skips, execute
+from roomread.runs.folder import FORMAT, RunFolder
+from roomread.runs.options import sort_options
+from roomread.runs.reading import ABLATION, Reading
+from roomread.tasks.base import Task
+from roomread.tasks.configure import Choices, configure_one, settings_of
+from roomread.tasks.registry import select
+from roomread.tasks.settings import Condition
+
+BASE, ON_SCREEN_TEXT = "base", "on_screen_text"
+
+_NUMBERS = {"frames": int, "fps": float, "max_tokens": int, "temperature": float, "seed": int}
+
+
+def ablate(
+    task: str | Task,
+    *,
+    out: str | Path,
+    conditions: str | Sequence[str] | None = None,
+    vary: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Run a task under several conditions, each an ordinary run in `out`, and compare each with the base.
+
+    `conditions` picks among the task's own. `vary` gives a grid, as values by setting or by `inputs`, `frames`,
+    `fps`, `max_tokens`, `temperature` or `seed`. The other arguments are those of `roomread.run`, and make the base.
+    """
+    choices, how = sort_options(options)
+    tasks, is_group = select(task)
+    root = Path(out).expanduser()
+    if RunFolder(root).exists:
+        raise InputError(f"{root} holds a single run. Give another --out.")
+    chosen = _chosen(tasks, conditions, vary or {}, choices)
+    plans: list[Plan] = []
+    skips = Skips(are_allowed=True)
+    for each in tasks:
+        for name, condition in chosen[each.name].items():
+            key = f"{each.name}/{name}" if is_group else name
+            with skips.allowing(key):
+                if name != ON_SCREEN_TEXT:
+                    config = _configured(each, choices, condition, name)
+                    if twin := next((p.key for p in plans if p.task is each and p.config == config), None):
+                        raise NotAtHand(f"it is the same as {twin}.")
+                    plans.append(Plan(key, each, config, RunFolder(root / key)))
+    if choices.asr and not any(plan.config.transcribed for plan in plans):
+        raise InputError("--asr has no effect, since no condition needs a transcript of the sound. Leave it out.")
+    skips.check_any_left(plans)
+    results = execute(plans, choices, how, skips)
+    if how.dry_run:
+        return {"format": FORMAT, "tasks": results, "skipped": skips.reasons}
+    documents = {}
+    for each in tasks:
+        prefix = f"{each.name}/" if is_group else ""
+        own = {
+            plan.key.removeprefix(prefix): results[plan.key]
+            for plan in plans
+            if plan.task is each and plan.key in results
+        }
+        skipped = {
+            key.removeprefix(prefix): skips.reasons.pop(key)
+            for key in list(skips.reasons)
+            if own and key.startswith(prefix)
+        }
+        if own:
+            documents[each.name] = _summary(each, root / prefix, own, skipped, ON_SCREEN_TEXT in chosen[each.name])
+    document = (
+        {"format": FORMAT, "tasks": documents, "skipped": skips.reasons} if is_group else documents[tasks[0].name]
+    )
+    order = list(dict.fromkeys(name for each in chosen.values() for name in each))
+    RunFolder(root).write(ABLATION, {**document, "order": order})
+    return document
+
+
+def _chosen(
+    tasks: Sequence[Task], names: str | Sequence[str] | None, vary: Mapping[str, Any], choices: Choices
+) -> dict[str, dict[str, Condition]]:
+    """By task, the base and then the conditions to run."""
+    own = {task.name: {BASE: Condition(), **task.conditions()} for task in tasks}
+    known = dict.fromkeys(name for each in own.values() for name in each)
+    wanted = [name.strip().replace("-", "_") for name in (names.split(",") if isinstance(names, str) else names or ())]
+    for name in wanted:
+        if name not in known:
+            raise InputError(unknown("condition", name, known))
+    settings = dict.fromkeys(setting.name for task in tasks for setting in settings_of(task))
+    for name in choices.settings.keys() - settings.keys():
+        raise InputError(unknown("setting", name, settings))
+    for name in vary.keys() - {*settings, *_NUMBERS, "inputs"}:
+        raise InputError(f"--vary: {unknown('option', name, ['inputs', *_NUMBERS, *settings])}")
+    keep = {BASE, *wanted} if wanted or vary else known
+    return {task: {**{n: c for n, c in each.items() if n in keep}, **_grid(vary)} for task, each in own.items()}
+
+
+def _grid(vary: Mapping[str, Any]) -> dict[str, Condition]:
+    axes = {
+        name: values if isinstance(values, list | tuple) else str(values).split(",") for name, values in vary.items()
+    }
+    grid = {}
+    for values in itertools.product(*axes.values()) if axes else ():
+        point = {name: str(value).strip() for name, value in zip(axes, values, strict=True)}
+        folder = re.sub(r"[^\w.=+,-]", "_", ",".join(f"{name}={value}" for name, value in point.items()))
+        try:
+            options: dict[str, Any] = {name: _NUMBERS[name](point[name]) for name in point.keys() & _NUMBERS.keys()}
+        except ValueError:
+            raise InputError(f"--vary {folder}: give numbers, with commas between them.") from None
+        options |= {"inputs": point["inputs"].replace("+", ",")} if "inputs" in point else {}
+        grid[folder] = Condition(options, {name: value for name, value in point.items() if name not in options})
+    return grid
+
+
+def _configured(task: Task, choices: Choices, condition: Condition, name: str) -> Any:
+    """`--asr` serves the base only where the task has no cascade to set against it."""
+    has_cascade = any(each.options.get("asr") for each in task.conditions().values())
+    if condition.options.get("asr") and not choices.asr:
+        raise NotAtHand("it needs a recogniser. Give --asr openai/whisper-small.")
+    changes: dict[str, Any] = {"asr": choices.asr and not has_cascade, **condition.options}
+    if changes.keys() & {"frames", "fps"}:
+        changes = {"frames": None, "fps": None, **changes}
+    # A file that is named for one of the conditions, as with `--set actions=FILE`, is that condition's alone.
+    theirs = {
+        key
+        for each in task.conditions().values()
+        for key in each.settings
+        if Path(str(choices.settings.get(key))).is_file()
+    }
+    kept = {key: value for key, value in choices.settings.items() if key not in theirs}
+    own = {key: choices.settings[key] if key in theirs else value for key, value in condition.settings.items()}
+    changed = replace(choices, **changes, settings={**kept, **own})
+    try:
+        return configure_one(task, changed)
+    except InputError as error:
+        if name == BASE or name not in task.conditions():
+            raise
+        raise NotAtHand(str(error)) from None
+
+
+def _summary(
+    task: Task, root: Path, results: dict[str, dict[str, Any]], skipped: dict[str, str], reads_screen: bool
+) -> dict[str, Any]:
+    readings = [Reading.of(root / name, name) for name in results]
+    first = results[readings[0].label]
+    document = {"format": FORMAT, "task": task.name, "base": readings[0].label, "units": first["units"]}
+    document |= {"comparisons": [], "metrics": {}, "notes": []}
+    if len(readings) > 1:
+        # A clip without sound or a transcript is missing from some conditions, and so from their comparisons.
+        document |= differences(readings, allow_mismatch=True)
+    if readings[0].label != BASE:
+        document["notes"].append(f"The base cannot be run, so {readings[0].label} takes its place.")
+    tables = {}
+    if {"basic", "complex"} <= first["groups"].get("kind", {}).keys():
+        gaps = {each.label: contrast(each, "kind", "basic", "complex") for each in readings}
+        tables["complex_minus_basic"] = [{"run": label, "metrics": gap} for label, gap in gaps.items()]
+    if reads_screen:
+        try:
+            tables[ON_SCREEN_TEXT] = by_on_screen_text(readings, root)
+        except (NotAtHand, SetupError) as error:
+            skipped[ON_SCREEN_TEXT] = str(error)
+    is_complete = all(each["complete"] for each in results.values())
+    document["notes"] += [note for note in first["notes"] if note not in document["notes"]]
+    return {**document, "complete": is_complete, "conditions": results, "skipped": skipped, "tables": tables}

@@ -1,0 +1,211 @@
+"""`roomread.finetune`: LoRA on some videos, with scores before and after on the others."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from roomread.errors import InputError
+from roomread.experiments.comparing import differences
+from roomread.experiments.model_card import write_card
+from roomread.io import read_json
+from roomread.models.arguments import parse_arguments
+from roomread.models.spec import is_service
+from roomread.runs.clips import Agenda, file_hashes
+from roomread.runs.executing import Plan, Skips, draft_runs, execute
+from roomread.runs.folder import FORMAT, RunFolder
+from roomread.runs.options import Options, sort_options
+from roomread.runs.reading import Reading
+from roomread.runs.state import Run
+from roomread.tasks.base import Task
+from roomread.tasks.configure import config_to_json, configure, configure_one
+from roomread.tasks.locations import check_names, datasets_of
+from roomread.tasks.registry import all_tasks, select
+
+log = logging.getLogger(__name__)
+
+SETTINGS = "finetune.json"
+_HELD_OUT_SHARE = 0.2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """What `--train-arg` takes."""
+
+    epochs: float = 3.0
+    learning_rate: float = 2e-4
+    rank: int = 16
+    alpha: int = 32
+    dropout: float = field(default=0.05, metadata={"least": 0})
+    #: Examples in one step of the optimiser.
+    batch_size: int = 8
+    save_steps: int = 50
+
+
+def finetune(
+    task: str | Task,
+    *,
+    out: str | Path,
+    folds: int | None = None,
+    transfer: Sequence[str] | None = None,
+    train_args: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Train on 80% of a task's videos, or on all but each of `folds` parts, and score the rest before and after.
+
+    `transfer` names other tasks to score before and after. The other arguments are those of `roomread.run`.
+    """
+    choices, how = sort_options(options)
+    training, root = parse_arguments(Training, train_args or {}), Path(out).expanduser()
+    (target, *others), _ = select(task)
+    if others or not target.is_trainable:
+        trainable = ", ".join(name for name, each in all_tasks().items() if each.is_trainable)
+        raise InputError(f"Fine-tuning takes one task with an answer to learn: {trainable}.")
+    if (
+        not isinstance(how.model, str | Path)
+        or is_service(how.model)
+        or str(how.model).startswith(("python:", "baseline:"))
+    ):
+        raise InputError("Fine-tuning needs a transformers model: give its Hub id or folder as --model.")
+    if how.max_requests or (target.judged and not how.judge and not how.dry_run):
+        raise InputError(
+            "Leave out --max-requests." if how.max_requests else f"{target.name} needs --judge for its scores."
+        )
+    config = configure([target], choices)[target.name]
+    elsewhere = [each for name in transfer or () for each in select(name)[0]]
+    for option, location in (("--data", how.data), ("--media", how.media)):
+        check_names(option, location, [target, *elsewhere])
+    everything = Plan("all", target, config, RunFolder(root / "before"))
+    ((whole, source),) = draft_runs([everything], _for(how, [everything]), Skips(False)).values()
+    agenda = Agenda(whole, source, download=not how.dry_run)
+    videos = [clip.rows[0]["video_id"] for clip in agenda.clips] + [
+        rows[0]["video_id"] for rows in agenda.not_downloaded
+    ]
+    parts = _split(sorted(videos), folds, choices.seed)
+    settings = {
+        "task": target.name,
+        "model": str(how.model),
+        "data": whole.record["data"]["fingerprint"],
+        "limit": how.limit,
+    }
+    settings |= {"held_out": parts, "config": config_to_json(whole.config), **asdict(replace(training, save_steps=1))}
+    _check_same(root, settings)
+
+    def scored(folder: Path, stage: str, model: Any, held_out: list[str]) -> dict[str, dict[str, Any]]:
+        plans = [Plan(target.name, target, config, RunFolder(folder / stage), held_out)]
+        for each in elsewhere:
+            own = configure_one(each, replace(choices, inputs=None, prompt=None))
+            plans.append(
+                Plan(
+                    f"transfer/{each.name}",
+                    each,
+                    own,
+                    RunFolder(folder / "transfer" / each.name / stage),
+                    split=each.split,
+                )
+            )
+        arguments = dict(how.model_args or {})
+        if stage == "after":  # The adapter names its base's commit.
+            arguments.pop("revision", None)
+        name = None if stage == "after" else how.name
+        return execute(
+            plans, choices, replace(_for(how, plans), model=model, model_args=arguments, name=name), Skips(False)
+        )
+
+    held_out = sorted(video for part in parts for video in part)
+    if how.dry_run:
+        return {"format": FORMAT, "tasks": scored(root, "before", how.model, held_out), "held_out": parts}
+    if agenda.failed_downloads:
+        raise InputError(agenda.failed_downloads[0][1])
+    scored(root, "before", how.model, held_out)
+    RunFolder(root).write(SETTINGS, {"format": FORMAT, **settings})
+    folders = [root / f"fold-{number}" for number in range(1, len(parts) + 1)] if folds else [root]
+    for folder, part in zip(folders, parts, strict=True):
+        _train(agenda, set(videos) - set(part), how, training, folder / "adapter")
+        scored(folder, "after", str(folder / "adapter"), part)
+    document = _summary(root, folders, elsewhere)
+    for folder in folders:
+        write_card(folder / "adapter", target.name, whole.record["data"], asdict(training), document)
+    return document
+
+
+def _for(how: Options, plans: Sequence[Plan]) -> Options:
+    """The options without what only another step's tasks read."""
+    known = {name for plan in plans for name in datasets_of(plan.task)}
+    data, media = (
+        {k: v for k, v in each.items() if k in known} if isinstance(each, Mapping) else each
+        for each in (how.data, how.media)
+    )
+    judge = how.judge if any(plan.task.rubric(plan.config) for plan in plans) else None
+    return replace(how, data=data, media=media, judge=judge, judge_args=judge and how.judge_args, limit=how.limit)
+
+
+def _split(videos: list[str], folds: int | None, seed: int) -> list[list[str]]:
+    """The videos that each training holds out."""
+    if folds is not None and folds < 2:
+        raise InputError(f"--folds {folds}: give 2 or more, or leave it out for one split of 80 to 20.")
+    if len(videos) < (folds or round(1 / _HELD_OUT_SHARE)):
+        remedy = f"--folds {len(videos)}, or more videos" if len(videos) > 1 else "more videos"
+        raise InputError(
+            f"{len(videos)} videos are too few to split {f'{folds} ways' if folds else '80 to 20'}. Give {remedy}."
+        )
+    Random(seed).shuffle(videos)
+    if folds:
+        return [sorted(videos[at::folds]) for at in range(folds)]
+    return [sorted(videos[: round(len(videos) * _HELD_OUT_SHARE)])]
+
+
+def _check_same(root: Path, settings: Mapping[str, Any]) -> None:
+    stored = read_json(root / SETTINGS) if (root / SETTINGS).is_file() else settings
+    if changed := [name for name, value in settings.items() if stored.get(name) != value]:
+        raise InputError(
+            f"{root} holds a fine-tuning with another {' and '.join(changed)}. Go back, or give another --out."
+        )
+
+
+def _train(agenda: Agenda, videos: set[str], how: Options, training: Training, folder: Path) -> None:
+    from roomread.models.hf.training import is_trained, train_adapter
+
+    if is_trained(folder):
+        return
+    run: Run = agenda.run
+    clips = [clip for clip in agenda.clips if clip.rows[0]["video_id"] in videos]
+    rows = {row["id"]: row for clip in clips for row in clip.rows}
+    examples = [(r, run.task.taught(rows[r.items[0]], run.config)) for r in agenda.requests if r.items[0] in rows]
+    seen = {"dataset": run.record["data"]["dataset"], "videos": sorted(videos)}
+    seen["files"] = sorted({file_hashes(clip)["video"] for clip in clips if "video" in clip.files})
+    log.info("Training on %d questions about %d videos", len(examples), len(videos))
+    with RunFolder(folder).locked():
+        train_adapter(
+            str(how.model),
+            how.model_args or {},
+            examples,
+            folder,
+            seed=run.config.decoding.seed,
+            seen=seen,
+            **asdict(training),
+        )
+
+
+def _summary(root: Path, folders: Sequence[Path], elsewhere: Sequence[Task]) -> dict[str, Any]:
+    """Over folds, each video is scored by the adapter that did not see it.
+
+    Hours of training must not end in a refusal, so any mismatch, such as a clip that has gone, becomes a note.
+    """
+    afters = [Reading.of(folder / "after", "after") for folder in folders]
+    pooled = replace(afters[0], outcomes=[outcome for each in afters for outcome in each.outcomes])
+    document = differences([Reading.of(root / "before", "before"), pooled], allow_mismatch=True)
+    transfer = {}
+    for task in elsewhere:
+        place = Path("transfer", task.name)
+        after = [Reading.of(f / place / "after", "after" if f == root else f"after {f.name}") for f in folders]
+        transfer[task.name] = differences([Reading.of(root / place / "before", "before"), *after], allow_mismatch=True)
+    is_complete = all(each["complete"] for each in (document, *transfer.values()))
+    return {
+        **document,
+        "complete": is_complete,
+        "transfer": transfer,
+        "adapters": [str(f / "adapter") for f in folders],
+    }

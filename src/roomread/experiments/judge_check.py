@@ -1,0 +1,167 @@
+"""`roomread.check_judge`: a judge's verdicts against people's."""
+
+import contextlib
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from roomread.analysis.intervals import jackknife_interval, leave_one_out, share_interval
+from roomread.errors import InputError
+from roomread.io import Column, digest, read_table
+from roomread.io.problems import Problems
+from roomread.io.values import parse_number
+from roomread.modules import metric_file
+from roomread.runs.folder import FORMAT, VERDICTS, RunFolder
+from roomread.runs.judges import Judge, Rubric, check_concurrency, open_judges
+from roomread.runs.progress import progress
+from roomread.tasks.prompts import JUDGE, Template, read_prompts
+
+_CASE = tuple(map(Column, ("question", "reference", "candidate")))
+_VERDICTS, _GRADES = (
+    (*_CASE, Column("correct")),
+    (*_CASE, Column("grade", ("score",)), Column("context", required=False)),
+)
+_WORST = 10
+_UNITS = {"kappa": "number", "bias": "fraction", "pearson": "correlation", "spearman": "correlation", "mae": "points"}
+
+
+@dataclass(frozen=True)
+class _Graded:
+    place: str
+    case: dict[str, str]
+    people: float
+
+
+def check_judge(
+    file: str | Path,
+    *,
+    judge: Any,
+    judge_args: Mapping[str, Any] | None = None,
+    prompt: str | Path | None = None,
+    concurrency: int | None = None,
+    out: str | Path | None = None,
+) -> dict[str, Any]:
+    """`file` has `question`, `reference`, `candidate`, and `correct` (yes or no) or `grade` (0 to 100).
+
+    Several judges are checked as a panel. With `out`, verdicts are kept there, and none is asked twice.
+    """
+    check_concurrency(concurrency, judge)
+    graded, are_grades, ungraded = _read(Path(file).expanduser())
+    module = metric_file("response_quality" if are_grades else "judged_accuracy", "rubric")
+    template = Template(module.RUBRIC, ("reference", "candidate"), module.OPTIONAL_FIELDS)
+    rubric = Rubric(module, read_prompts(Path(prompt), {JUDGE: template})[JUDGE] if prompt else module.RUBRIC)
+    with contextlib.ExitStack() as stack:
+        folder = RunFolder(Path(out or stack.enter_context(tempfile.TemporaryDirectory())).expanduser())
+        judges = open_judges(judge, judge_args, concurrency=concurrency)
+        if not judges:
+            raise InputError("Name the judge to check, with --judge.")
+        stack.enter_context(folder.locked())
+        for each in judges:
+            stack.callback(each.model.close)
+            each.check(rubric, try_it=True)
+        lines = [_verdicts(each, rubric, [one.case for one in graded], folder) for each in judges]
+    votes = np.array([[line.get("verdict") for line in own] for own in lines], float).mean(0)
+    said = votes if are_grades else np.where(np.isnan(votes), np.nan, votes > 0.5)
+    known = np.flatnonzero(~np.isnan(said)).tolist()
+    people = np.array([one.people for one in graded])
+    error = next((line["error"] for own in lines for line in own if line.get("error")), None)
+    notes = [note for each in judges for note in each.notes()]
+    notes += [f"{ungraded} rows have no grade from people, and are left out."] * bool(ungraded)
+    notes += [f"{len(graded) - len(known)} rows got no verdict, and are left out. One failure: {error}."] * bool(error)
+    return {
+        "format": FORMAT,
+        "judges": [each.entry["name"] for each in judges],
+        "complete": len(known) == len(graded),
+        "counts": {"items": len(graded), "unjudged": len(graded) - len(known)},
+        "metrics": _figures(said[known], people[known], [graded[at].case["question"] for at in known], are_grades),
+        "units": {"agreement": "fraction", **_UNITS, **({"bias": "points"} if are_grades else {})},
+        "tables": {"disagreements": _worst(graded, said, lines, are_grades)},
+        "notes": notes,
+    }
+
+
+def _read(path: Path) -> tuple[list[_Graded], bool, int]:
+    table, problems, graded = read_table(path, _VERDICTS, _GRADES), Problems(), []
+    column = "grade" if "grade" in table.columns else "correct"
+
+    def parse(text: str) -> float:
+        value = parse_number(text) if column == "grade" else metric_file("judged_accuracy", "rubric").verdict_word(text)
+        if value is None or not 0 <= value <= 100:
+            raise ValueError("give a number from 0 to 100" if column == "grade" else "write yes or no, or 1 or 0")
+        return float(value)
+
+    for row in (row for row in table if row.get(column)):
+        with problems.noted():
+            row.require("reference")
+            case = {name: row.text(name) for name in ("question", "reference", "candidate")}
+            case |= {"context": row.text("context") or "(not available)"} if column == "grade" else {}
+            graded.append(_Graded(row.place, case, row.parse(column, parse)))
+    problems.raise_any()
+    if not graded:
+        raise InputError(f"{path}: the column {column!r} is empty. Have people fill it in first.")
+    return graded, column == "grade", len(table.rows) - len(graded)
+
+
+def _verdicts(judge: Judge, rubric: Rubric, cases: Sequence[dict[str, str]], folder: RunFolder) -> list[dict[str, Any]]:
+    stored = rubric.verdicts_in(folder, judge.entry)
+    due = {digest(case): case for case in cases if stored.get(digest(case), {}).get("verdict") is None}
+    with progress("Judging", len(due), "replies") as bar:
+        for line in judge.grade(rubric, due) if due else ():
+            folder.append(VERDICTS, line)
+            stored[line["reply_hash"]] = line
+            bar.update()
+    judge.model.close()
+    return [stored[digest(case)] for case in cases]
+
+
+def _figures(said: Any, people: Any, questions: list[str], are_grades: bool) -> dict[str, dict[str, Any]]:
+    """Answers to one question go together in an interval. Bias is the judge's mean minus people's."""
+    if not len(said):
+        return {}
+    # People may grade between the five levels.
+    levels = np.round(people / 25) * 25 if are_grades else people
+    kappa = metric_file("rater_agreement", "formula").cohen_kappa
+    statistics: dict[str, Callable[[Any], float | None]] = {
+        "kappa": lambda at: kappa(said[at].tolist(), levels[at].tolist()),
+        "bias": lambda at: float(np.mean(said[at] - people[at])),
+    }
+    if are_grades:
+        pair = metric_file("response_quality", "formula").agreement
+        for name, key in (("pearson", "pearson"), ("spearman", "spearman"), ("mae", "mean_difference")):
+            statistics[name] = lambda at, key=key: pair(np.stack([said[at], people[at]], 1).tolist())[0][key]  # type: ignore[misc]
+    same = (said == levels).astype(float)
+    intervals = {"agreement": (float(same.mean()), *share_interval(same.tolist(), questions))}
+    for name, statistic in statistics.items():
+        value, bounds = statistic(np.arange(len(said))), (None, None)
+        if value is not None and len(set(questions)) > 1:
+            without = [each for _, each in leave_one_out(statistic, questions)]
+            bounds = jackknife_interval(value, without, is_correlation=_UNITS[name] == "correlation")  # type: ignore[assignment]
+        intervals[name] = (value, *bounds)
+    return {
+        name: {**dict(zip(("value", "low", "high"), each, strict=True)), "n": len(said)}
+        for name, each in intervals.items()
+    }
+
+
+def _worst(
+    graded: Sequence[_Graded], said: Any, lines: list[list[dict[str, Any]]], are_grades: bool
+) -> list[dict[str, Any]]:
+    """The furthest apart, and among those the ones that the judge was surest of."""
+
+    def badness(at: int) -> tuple[float, float]:
+        return abs(said[at] - graded[at].people), sum(
+            max(own[at].get("likelihoods", {"": 0}).values()) for own in lines
+        )
+
+    kind = float if are_grades else bool
+    apart = sorted(
+        (at for at in range(len(graded)) if abs(said[at] - graded[at].people) > 0), key=badness, reverse=True
+    )
+    return [
+        {"row": graded[at].place, **graded[at].case, "people": kind(graded[at].people), "judge": kind(said[at])}
+        for at in apart[:_WORST]
+    ]

@@ -1,0 +1,152 @@
+"""Training a LoRA adapter on prompts that are made exactly as they are for a run."""
+
+import inspect
+import json
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import peft
+import torch
+from transformers import Trainer, TrainingArguments, set_seed
+from transformers.trainer_utils import get_last_checkpoint
+
+from roomread.errors import InputError
+from roomread.models.arguments import parse_arguments
+from roomread.models.hf import devices
+from roomread.models.hf.chat import Chat
+from roomread.models.hf.content import read_content
+from roomread.models.hf.context import check_context
+from roomread.models.hf.decoding import on_device, stop_tokens
+from roomread.models.hf.features import Features
+from roomread.models.hf.loading import Arguments, Loader
+from roomread.models.hf.prompt import is_per_token
+from roomread.models.recent import Recent
+from roomread.models.training_record import RECORD
+from roomread.request import Request
+
+Example = tuple[Request, str]
+
+
+def is_trained(folder: Path) -> bool:
+    """The record is written last."""
+    return (folder / RECORD).is_file()
+
+
+def train_adapter(
+    spec: str,
+    arguments: Mapping[str, Any],
+    examples: Sequence[Example],
+    folder: Path,
+    *,
+    seed: int,
+    seen: Mapping[str, Any],
+    epochs: float,
+    learning_rate: float,
+    rank: int,
+    alpha: int,
+    dropout: float,
+    batch_size: int,
+    save_steps: int,
+) -> None:
+    """Goes on from the last checkpoint in `folder`, if there is one."""
+    loader = Loader(spec, parse_arguments(Arguments, arguments))
+    if loader.adapter:
+        raise InputError(f"{spec} is an adapter. Give its base model, or merge the two first.")
+    chat = Chat(spec, loader.processor, loader.config, loader.arguments.frames_as)
+    check_context(
+        spec, chat, getattr(loader.config.get_text_config(), "max_position_embeddings", None), [r for r, _ in examples]
+    )
+    set_seed(seed)
+    network = loader.load()
+    lora = peft.LoraConfig(r=rank, lora_alpha=alpha, lora_dropout=dropout, target_modules=_language_layers(network))
+    model = peft.get_peft_model(network, lora, revision=loader.base.commit)
+    model.active_peft_config.base_model_name_or_path = spec if loader.base.commit else str(loader.base.folder)
+    checkpoints = folder / "checkpoints"
+    options = TrainingArguments(
+        str(checkpoints),
+        num_train_epochs=epochs,
+        learning_rate=learning_rate,
+        warmup_steps=0.05,
+        per_device_train_batch_size=1,
+        gradient_accumulation_steps=batch_size,
+        gradient_checkpointing=loader.device != "cpu",
+        gradient_checkpointing_kwargs={"use_reentrant": False},
+        fp16=loader.dtype == "float16" and loader.device.startswith("cuda"),
+        use_cpu=loader.device == "cpu",
+        save_steps=save_steps,
+        save_total_limit=2,
+        logging_steps=10,
+        report_to=[],
+        seed=seed,
+        remove_unused_columns=False,
+        dataloader_pin_memory=False,
+    )
+    options._n_gpu = min(1, options.n_gpu)  # A model that fits one GPU is not copied to the others.
+    trainer = _AnswerTrainer(
+        model, options, data_collator=lambda batch: {"at": batch[0]}, train_dataset=range(len(examples))
+    )
+    trainer.loss_of, trainer.model_accepts_loss_kwargs = _AnswerLoss(network, chat, examples), False
+    trainer.train(resume_from_checkpoint=_last_whole(checkpoints))
+    model.save_pretrained(folder)
+    if loader.notes or loader.arguments.processor:  # The base has none of its own.
+        loader.processor.save_pretrained(folder)
+    (folder / RECORD).write_text(json.dumps({"format": 1, **seen}, indent=2) + "\n", encoding="utf-8")
+    shutil.rmtree(checkpoints, ignore_errors=True)
+    del trainer, model, network
+    devices.release_memory()
+
+
+class _AnswerTrainer(Trainer):
+    loss_of: "_AnswerLoss"
+
+    def compute_loss(self, model: Any, inputs: Mapping[str, int], *args: Any, **kwargs: Any) -> torch.Tensor:
+        return self.loss_of(inputs["at"])
+
+
+class _AnswerLoss:
+    """Cross-entropy on an answer and its end. The vision encoder is frozen, so each clip's features are kept."""
+
+    def __init__(self, network: Any, chat: Chat, examples: Sequence[Example]) -> None:
+        self._network, self._chat, self._examples = network, chat, examples
+        self._features, self._stops = Features(network), stop_tokens(network, chat.tokenizer)
+
+    def __call__(self, at: int) -> torch.Tensor:
+        request, answer = self._examples[at]
+        prompt = self._chat.encode(read_content(request.parts, self._chat.sample_rate, Recent()), Recent())
+        taught = torch.tensor([self._chat.reply_tokens(answer, self._stops)])
+        positions = self._network._prepare_position_ids_for_generation(
+            prompt.inputs["input_ids"], {name: value for name, value in prompt.inputs.items() if name != "input_ids"}
+        )
+        added = torch.arange(1, taught.shape[1])
+        inputs: dict[str, Any] = {
+            name: torch.cat([value, taught[:, :-1] if name == "input_ids" else value[:, -1:].expand(-1, len(added))], 1)
+            for name, value in prompt.inputs.items()
+            if is_per_token(name)
+        }
+        inputs["position_ids"] = torch.cat([positions, positions[..., -1:] + added], -1)
+        with torch.no_grad():
+            inputs |= self._features.inputs_for(prompt.segments)
+        if "logits_to_keep" in inspect.signature(self._network.forward).parameters:
+            inputs["logits_to_keep"] = taught.shape[1]
+        logits = self._network(**on_device(self._network, inputs), use_cache=False).logits[0, -taught.shape[1] :]
+        return torch.nn.functional.cross_entropy(logits.float(), taught[0].to(logits.device))
+
+
+def _language_layers(network: Any) -> str:
+    """A pattern for the linear layers of the language model's blocks, and none of the encoders'."""
+    decoder = network.get_decoder()
+    prefix = next(name for name, module in network.named_modules() if module is decoder)
+    names = {name.rpartition(".")[2] for name, module in decoder.named_modules() if isinstance(module, torch.nn.Linear)}
+    return rf"{re.escape(prefix + '.') if prefix else ''}.*\d+\..*({'|'.join(sorted(names))})"
+
+
+def _last_whole(checkpoints: Path) -> str | None:
+    """A kill may have left the newest checkpoint half written."""
+    while checkpoints.is_dir() and (last := get_last_checkpoint(str(checkpoints))):
+        if Path(last, "trainer_state.json").is_file():
+            return str(last)
+        shutil.rmtree(last)
+    return None

@@ -1,0 +1,1 @@
+"""Runs as tables, figures and one HTML page."""

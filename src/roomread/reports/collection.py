@@ -1,0 +1,84 @@
+"""The runs that a report or an export is about, and all that is worked out from them once."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from roomread.experiments.comparing import differences
+from roomread.reports import papers
+from roomread.reports.baselines import baselines_beside
+from roomread.runs.reading import Reading, open_runs
+
+RUN, BASELINE, REPORTED = "run", "baseline", "reported"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row of a task's scores. Each figure carries its `unit`."""
+
+    label: str
+    kind: str
+    figures: Mapping[str, Mapping[str, Any]]
+    #: What must be said wherever it is shown.
+    marks: str = ""
+
+
+@dataclass
+class TaskRuns:
+    name: str
+    readings: list[Reading]
+
+    @property
+    def units(self) -> dict[str, str]:
+        return {name: unit for reading in self.readings for name, unit in reading.results["units"].items()}
+
+    @property
+    def headline(self) -> str:
+        return next(iter(self.units))
+
+    @property
+    def is_papers_data(self) -> bool:
+        return all(papers.is_papers_data(reading.results) for reading in self.readings)
+
+    def with_units(self, figures: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+        return {name: {**figures[name], "unit": unit} for name, unit in self.units.items() if figures.get(name)}
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        entries = [
+            Entry(r.label, RUN, self.with_units(r.results["metrics"]), marks_of(r.results)) for r in self.readings
+        ]
+        if len({tuple(outcome.row["id"] for outcome in reading.scored) for reading in self.readings}) == 1:
+            known = {reading.label for reading in self.readings}
+            own = baselines_beside(self.readings[0]).items()
+            entries += [Entry(name, BASELINE, self.with_units(figures)) for name, figures in own if name not in known]
+        reported: dict[str, dict[str, Any]] = {}
+        for name in self.units if self.is_papers_data else ():
+            for model, figure in papers.reported_overall(self.name, name).items():
+                reported.setdefault(model, {})[name] = figure
+        return entries + [Entry(model, REPORTED, figures) for model, figures in reported.items()]
+
+    @cached_property
+    def ablations(self) -> list[dict[str, Any]]:
+        """The differences within each ablation that the runs are part of."""
+        by_folder: dict[Path, list[Reading]] = {}
+        for reading in (reading for reading in self.readings if reading.is_condition):
+            by_folder.setdefault(reading.run.folder.path.parent, []).append(reading)
+        return [differences(own, allow_mismatch=True) for own in by_folder.values() if len(own) > 1]
+
+
+def collect(paths: Iterable[str | Path]) -> dict[str, TaskRuns]:
+    return {name: TaskRuns(name, readings) for name, readings in open_runs(paths).items()}
+
+
+def marks_of(results: Mapping[str, Any]) -> str:
+    kind = results["data"]["kind"]
+    marks = {
+        "unfinished": not results["complete"],
+        "partial": results["partial"],
+        f"{kind} data": kind != "benchmark",
+        "trained on these videos": results["trained_items"],
+    }
+    return ", ".join(mark for mark, applies in marks.items() if applies)

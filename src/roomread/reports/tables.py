@@ -1,0 +1,121 @@
+"""The tables of reports and exports. A cell is text, a number, or a figure with its `unit`."""
+
+from collections.abc import Callable, Iterator, Mapping
+from random import Random
+from typing import Any
+
+from roomread.reports import papers
+from roomread.reports.collection import REPORTED, TaskRuns, marks_of
+from roomread.reports.items import items_of
+from roomread.runs.judging import cases_of
+from roomread.runs.scoring import results_of
+
+Rows = list[dict[str, Any]]
+#: By caption.
+Tables = dict[str, Rows]
+Tasks = Mapping[str, TaskRuns]
+
+
+def scores(task: TaskRuns) -> Rows:
+    def note(entry: Any) -> str:
+        return f"reported: {papers.source_of(task.name)}" if entry.kind == REPORTED else entry.marks
+
+    return [{"model": e.label, **dict.fromkeys(task.units), **e.figures, "note": note(e)} for e in task.entries]
+
+
+def groups(task: TaskRuns) -> Rows:
+    return [
+        {"model": reading.label, "by": by, "group": name, "n": each[task.headline]["n"], **task.with_units(each)}
+        | {"note": marks_of(reading.results)}
+        for reading in task.readings
+        for by, named in reading.results["groups"].items()
+        for name, each in named.items()
+    ]
+
+
+def ablation(task: TaskRuns) -> Rows:
+    rows = []
+    for compared in task.ablations:
+        for each in compared["comparisons"]:
+            figure, unit = each["metrics"][task.headline], task.units[task.headline]
+            plain = {k: {"value": figure[k], "low": None, "unit": unit} for k in ("base", "other", "detectable")}
+            row = {
+                "condition": each["run"],
+                "against": compared["base"],
+                "base": plain["base"],
+                task.headline: plain["other"],
+            }
+            row |= {
+                "difference": {**figure, "unit": unit},
+                "p": figure["p_adjusted"],
+                "detectable": plain["detectable"],
+            }
+            rows.append({**row, "note": marks_of(next(r for r in task.readings if r.label == each["run"]).results)})
+    return rows
+
+
+def items(task: TaskRuns) -> Rows:
+    return [
+        {"model": reading.label, **item.texts(), "note": marks_of(reading.results)}
+        for reading in task.readings
+        for item in items_of(reading)
+    ]
+
+
+def own_table(task: TaskRuns, name: str) -> Rows:
+    """One that the task itself makes, such as the study's table for each emotion."""
+    rows = []
+    for reading in task.readings:
+        own = reading.results["tables"].get(name) or []
+        own = results_of(reading.run)[1][f"{name}.csv"] if f"{name}.csv" in reading.results["files"] else own
+        rows += [
+            {"model": reading.label, **row, **task.with_units(row), "note": marks_of(reading.results)} for row in own
+        ]
+    return rows
+
+
+def sample(task: TaskRuns, size: int) -> Rows:
+    """For people to grade, and `check-judge` to read. It shows neither the model nor the judge's verdict."""
+    cases = dict(pair for reading in task.readings for pair in cases_of(reading.run, reading.outcomes).values())
+    chosen = Random(0).sample(sorted(cases), min(size, len(cases)))
+    return [{**cases[key], "grade" if "context" in cases[key] else "correct": ""} for key in chosen]
+
+
+def paper(tasks: Tasks) -> Tables:
+    """A table for each benchmark, with its paper's columns. Any other task gets its scores."""
+    tables, shown = {}, set()
+    for benchmark, all_columns in papers.COLUMNS.items():
+        columns = [column for column in all_columns if column.task in tasks]
+        rows: dict[str, dict[str, Any]] = {}
+        notes: dict[str, dict[str, None]] = {}
+        for label, column, figure, note in _paper_cells(tasks, columns):
+            rows.setdefault(label, {"Model": label, **dict.fromkeys(c.title for c in columns)})[column.title] = figure
+            notes.setdefault(label, {}).update(dict.fromkeys(filter(None, note.split(", "))))
+        if rows:
+            tables[benchmark] = [{**row, "note": ", ".join(notes[label])} for label, row in rows.items()]
+        shown |= {name for name in tasks if columns and name.partition("/")[0] == benchmark}
+    others = {name: own_table(task, "emotions") or scores(task) for name, task in tasks.items() if name not in shown}
+    return tables | others
+
+
+def _paper_cells(tasks: Tasks, columns: list[papers.PaperColumn]) -> Iterator[tuple[str, papers.PaperColumn, Any, str]]:
+    for column in columns:
+        for reading in tasks[column.task].readings:
+            yield reading.label, column, column.of(reading.results), marks_of(reading.results)
+    for column in (column for column in columns if tasks[column.task].is_papers_data):
+        for model, figure in papers.reported(column).items():
+            yield f"{model} (reported)", column, figure, papers.source_of(column.task)
+
+
+def available(tasks: Tasks, sample_size: int) -> dict[str, Callable[[], Tables]]:
+    def of_each(make: Callable[..., Rows], *arguments: Any) -> Callable[[], Tables]:
+        return lambda: {name: rows for name, task in tasks.items() if (rows := make(task, *arguments))}
+
+    results = [reading.results for task in tasks.values() for reading in task.readings]
+    own = [name.removesuffix(".csv") for each in results for name in (*each["tables"], *each["files"])]
+    return {
+        "paper": lambda: paper(tasks),
+        **{make.__name__: of_each(make) for make in (scores, groups, ablation, items)},
+        "sample": of_each(sample, sample_size),
+        **{name: of_each(own_table, name) for name in own},
+    }

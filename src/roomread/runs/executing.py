@@ -1,0 +1,205 @@
+"""Carrying out several runs with one model: check everything, then ask, judge and score."""
+
+import contextlib
+import inspect
+import logging
+from collections.abc import Iterator, Sequence, Sized
+from dataclasses import dataclass, field
+from typing import Any
+
+from roomread.errors import InputError, NotAtHand, unknown
+from roomread.hub.sources import Source
+from roomread.media import plan_frames
+from roomread.models import Backend, open_model
+from roomread.models.asr import Recogniser
+from roomread.models.cluster.pool import Pool
+from roomread.models.cluster.session import LOCAL
+from roomread.models.python import PythonModel
+from roomread.models.spec import is_service
+from roomread.request import Video
+from roomread.runs.clips import Agenda, check_some_available
+from roomread.runs.dry_run import describe
+from roomread.runs.folder import RunFolder
+from roomread.runs.judges import open_judges
+from roomread.runs.judging import judge_all, seat_panel
+from roomread.runs.options import Options
+from roomread.runs.resume import resume
+from roomread.runs.runner import ask_all
+from roomread.runs.scoring import score_run
+from roomread.runs.state import Run
+from roomread.tasks.base import Config, Task
+from roomread.tasks.configure import Choices, check_inputs
+from roomread.tasks.locations import check_names, open_source
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One run to make. `key` is what its results go by."""
+
+    key: str
+    task: Task
+    config: Config
+    folder: RunFolder
+    #: The `video_id`s that it keeps to, if not all.
+    videos: Sequence[str] | None = None
+    split: str | None = None
+
+
+@dataclass
+class Skips:
+    """Among several, a run that cannot be made is skipped with the reason. Alone, that is an error."""
+
+    are_allowed: bool
+    reasons: dict[str, str] = field(default_factory=dict)
+
+    @contextlib.contextmanager
+    def allowing(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except NotAtHand as error:
+            if not self.are_allowed:
+                raise
+            self.reasons[key] = str(error)
+
+    def check_any_left(self, left: Sized) -> None:
+        if not left:
+            raise InputError("\n  ".join(["Nothing can run.", *(f"{k}: {v}" for k, v in self.reasons.items())]))
+
+
+def execute(plans: Sequence[Plan], choices: Choices, options: Options, skips: Skips) -> dict[str, dict[str, Any]]:
+    """Each run's results, or in a dry run what it would ask."""
+    drafts = draft_runs(plans, options, skips)
+    with contextlib.ExitStack() as stack, contextlib.ExitStack() as answering:
+        # A run that is under way is found before a second model is opened beside its own.
+        held = [run.folder for run, _ in drafts.values() if run.folder.path.is_dir() and not options.dry_run]
+        for folder in held:
+            stack.enter_context(folder.locked())
+        shared = _open(options, answering)
+        judges = open_judges(options.judge, options.judge_args, reuse=options.reuse, concurrency=options.concurrency)
+        for judge in judges:
+            stack.callback(judge.model.close)
+        recogniser = Recogniser(options.asr) if any(run.config.transcribed for run, _ in drafts.values()) else None
+        if recogniser:
+            answering.callback(recogniser.close)
+        agendas, models = {}, {}
+        for key, (run, source) in drafts.items():
+            with skips.allowing(key):
+                model = shared or _baseline(options, run)
+                _introduce(run, model, recogniser, options)
+                resume(run, keep_rubric=not judges and choices.prompt is None)
+                model.check((agenda := Agenda(run, source, download=not options.dry_run)).requests)
+                _warn_of_cap(agenda, choices)
+                agendas[key], models[run] = agenda, model
+        skips.check_any_left(agendas)
+        checks = {"dry_run": options.dry_run, "reuse": options.reuse}
+        panels = [(a.run, seat_panel(a.run, judges, will_ask=bool(a.clips), **checks)) for a in agendas.values()]
+        if options.dry_run:
+            return {key: describe(agenda, models[agenda.run]) for key, agenda in agendas.items()}
+        if shared and is_service(options.model) and any(agenda.clips for agenda in agendas.values()):
+            shared.fetch()
+
+        for run in models:
+            if run.folder not in held:
+                stack.enter_context(run.folder.locked())
+                if run.folder.exists:
+                    raise InputError(f"Another process has just started a run in {run.folder.path}. Try again.")
+            run.folder.drop_results()
+            run.save(with_items=True)
+        ask_all(list(agendas.values()), models, recogniser, reuse=options.reuse, max_requests=options.max_requests)
+        answering.close()
+        judge_all(panels)
+        results = {}
+        for key, agenda in agendas.items():
+            with skips.allowing(key):
+                check_some_available(agenda.run)
+                results[key] = score_run(agenda.run)
+        skips.check_any_left(results)
+        return results
+
+
+def draft_runs(plans: Sequence[Plan], options: Options, skips: Skips) -> dict[str, tuple[Run, Source]]:
+    """The cheap checks, so that a typing error does not wait for a model."""
+    tasks = [plan.task for plan in plans]
+    check_names("--data", options.data, tasks)
+    check_names("--media", options.media, tasks)
+    if options.judge and not any(plan.task.rubric(plan.config) for plan in plans):
+        raise InputError(f"{tasks[0].name} is scored without a judge. Leave out --judge.")
+    drafts = {}
+    for plan in plans:
+        with skips.allowing(plan.key):
+            check_inputs(plan.task, plan.config)
+            plan.folder.check_usable()
+            # A resumed run goes on with the Hub commit that it started on.
+            stored = plan.folder.read_run()["data"] if plan.folder.exists else {}
+            revision = stored["revision"] if stored and stored["source"] == (options.data or plan.task.hub_id) else None
+            source = open_source(plan.task, plan.config, options.data, options.media, revision=revision)
+            split = plan.split or options.split
+            drafts[plan.key] = (
+                Run.new(plan.folder, plan.task, plan.config, source, split, options.limit, plan.videos),
+                source,
+            )
+    skips.check_any_left(drafts)
+    return drafts
+
+
+def _open(options: Options, closing: contextlib.ExitStack) -> Backend | None:
+    """The model that all the runs share. A baseline is each task's own."""
+    model: Backend | None = None
+    if (options.workers or options.ray) and not options.dry_run:
+        model = pool = Pool(
+            options.model, options.model_args or {}, options.workers, options.ray or LOCAL, reuse=options.reuse
+        )
+        closing.callback(pool.close)
+        pool.start()
+    elif options.baseline is None:
+        model = open_model(options.model, options.model_args, reuse=options.reuse, concurrency=options.concurrency)
+        closing.callback(model.close)
+    if not options.reuse and not (model and model.is_local):
+        log.warning("--no-reuse changes little for this model: roomread caches only for transformers models.")
+    return model
+
+
+def _baseline(options: Options, run: Run) -> Backend:
+    name, known, arguments = options.baseline or "", run.task.baselines(), options.model_args or {}
+    if name not in known:
+        raise NotAtHand(f"{run.task.name}: {unknown('baseline', name, known)}")
+    takes = list(inspect.signature(known[name]).parameters)[2:]
+    for argument in arguments.keys() - set(takes):
+        raise InputError(f"{options.model}: {unknown('--model-arg', argument, takes)}")
+    identity = {"spec": options.model, **arguments}
+    model = PythonModel(known[name](run.rows, run.config, **arguments), options.model, identity)
+    model.inputs, model.gives_likelihoods = frozenset(run.task.baseline_inputs.get(name, ())), False
+    if not model.inputs <= set(run.config.inputs):
+        raise NotAtHand(f"{options.model} needs {' and '.join(model.inputs)}. Leave out --inputs.")
+    return model
+
+
+def _introduce(run: Run, model: Backend, recogniser: Recogniser | None, options: Options) -> None:
+    """Record who answers, if it can."""
+    inputs, name = run.config.inputs, options.name
+    if run.task.needs_likelihoods(run.config) and not model.gives_likelihoods:
+        raise NotAtHand(f"{model.name} gives no likelihoods. Use a transformers model, or another --set distribution.")
+    if model.inputs is not None and (extra := [kind for kind in inputs if kind not in model.inputs]):
+        usable = ",".join(kind for kind in inputs if kind in model.inputs) or "none"
+        reads = extra == ["audio"] and "transcript" in model.inputs and run.task.transcript != "rows"
+        remedy = "--asr openai/whisper-small to let it read a transcript, " * reads + f"--inputs {usable}"
+        raise NotAtHand(f"{model.name} cannot take {' or '.join(extra)}. Give {remedy}, or another model.")
+    facts = {key: value for key, value in (("prices", model.prices), ("trained_on", model.trained_on)) if value}
+    identity = model.identity or ({"name": name} if name else None)
+    run.record["model"] = {"name": name or model.name, "identity": identity, **facts}
+    if recogniser and run.config.transcribed:
+        run.record["asr"] = {"name": recogniser.name, "identity": recogniser.identity}
+
+
+def _warn_of_cap(agenda: Agenda, choices: Choices) -> None:
+    """Someone who names a rate expects to get it."""
+    cap = agenda.run.config.sampling.max_frames
+    videos = {part for request in agenda.requests for part in request.parts if isinstance(part, Video)}
+    if choices.fps and (long := sum(plan_frames(v).duration_seconds * choices.fps > cap for v in videos)):
+        log.warning(
+            "%d clips are too long for %g frames a second, and get %d frames spread evenly. "
+            "--set max_frames=N raises that cap.",
+            *(long, choices.fps, cap),
+        )

@@ -1,0 +1,151 @@
+"""The one judge client, for any model spec."""
+
+import uuid
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+from roomread.errors import InputError
+from roomread.io import digest
+from roomread.models import Backend, ask, open_model
+from roomread.models.arguments import storable
+from roomread.models.spec import is_service
+from roomread.request import Decoding, Reply, Request, Text
+from roomread.runs.folder import VERDICTS, RunFolder
+
+SMALL_JUDGE = "{} is a small local judge, which often disagrees with people. `roomread check-judge` measures how often."
+
+# Below this, the judge was about to say something else, and the odds among the verdicts mean nothing.
+_LEAST_LIKELIHOOD = 0.01
+_SMALL_BELOW_PARAMETERS = 5e9
+_BATCH = 32
+_MOST_CONCURRENCY = 512
+
+
+@dataclass(frozen=True)
+class Rubric:
+    #: A metric's `rubric.py`, and the prompt in use.
+    module: ModuleType
+    text: str
+
+    def line(self, judge: Mapping[str, Any], key: str, verdict: Any, **facts: Any) -> dict[str, Any]:
+        """For verdicts.jsonl."""
+        line = {"judge": judge["name"], "judge_id": judge["id"], "rubric": digest(self.text), "reply_hash": key}
+        return {**line, "verdict": verdict, **facts}
+
+    def verdicts_in(self, folder: RunFolder, judge: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+        """A judge's last line for each case under this rubric."""
+        wanted, lines = (judge["id"], digest(self.text)), folder.records(VERDICTS)
+        return {line["reply_hash"]: line for line in lines if (line.get("judge_id"), line["rubric"]) == wanted}
+
+
+class Judge:
+    def __init__(
+        self, spec: Any, arguments: Mapping[str, Any], *, reuse: bool = True, concurrency: int | None = None
+    ) -> None:
+        own = {name: value for name, value in arguments.items() if name != "threshold"}
+        self.model: Backend = open_model(spec, own, reuse=reuse, concurrency=concurrency)
+        self._threshold = arguments.get("threshold")
+        if self._threshold is not None and not (
+            self.model.is_local and isinstance(self._threshold, float) and 0 < self._threshold < 1
+        ):
+            raise InputError(f"threshold={self._threshold}: give a number between 0 and 1, and only for a local judge.")
+        # An object in memory is known by its `name` if it has one. Otherwise its verdicts are never reused.
+        identity = self.model.identity or getattr(spec, "name", None) or uuid.uuid4().hex
+        self.entry: dict[str, Any] = {"name": self.model.name, "id": digest([identity, self._threshold])}
+        self.entry |= {"prices": self.model.prices} if self.model.prices else {}
+        self.entry |= {"is_small": True} if 0 < (self.model.parameters or 0) < _SMALL_BELOW_PARAMETERS else {}
+        # A folder may come from someone else, so only a judge that runs no code of its own is opened from one.
+        if (
+            self.model.identity
+            and self.model.is_local
+            and not arguments.get("trust_remote_code")
+            and not str(spec).startswith("python:")
+        ):
+            self.entry |= {"spec": str(spec), "arguments": storable(arguments)}
+
+    def notes(self) -> list[str]:
+        return [SMALL_JUDGE.format(self.model.name)] * bool(self.entry.get("is_small")) + self.model.details().get(
+            "notes", []
+        )
+
+    def check(self, rubric: Rubric, *, try_it: bool) -> None:
+        """Fail now rather than after hours of asking. A local judge is checked without being loaded."""
+        if self._threshold is not None and len(rubric.module.CHOICES) != 2:
+            raise InputError("threshold= is for verdicts of yes or no, and these are grades. Leave it out.")
+        request = self._request(rubric, "trial", rubric.module.TRIAL)
+        self.model.check([request])
+        if try_it and self.model.is_local:
+            self.model.fetch()
+        elif try_it:
+            (reply,) = ask(self.model, [request])
+            verdict, error = self._read(rubric, reply)
+            if verdict is None:
+                raise InputError(
+                    f"The judge {self.model.name} failed a trial question: {error}. "
+                    "Mend it, or leave out --judge and judge later with `roomread score`."
+                )
+
+    def grade(self, rubric: Rubric, cases: Mapping[str, Mapping[str, str]]) -> Iterator[dict[str, Any]]:
+        """A line for verdicts.jsonl for each case, by its hash."""
+        requests = [self._request(rubric, key, case) for key, case in cases.items()]
+        batch = _BATCH if len(self.model.lanes()) == 1 else len(requests) + 1  # A service paces itself.
+        for start in range(0, len(requests), batch):
+            for reply in ask(self.model, requests[start : start + batch]):
+                verdict, error = self._read(rubric, reply)
+                facts = {"likelihoods": reply.likelihoods} if reply.likelihoods else {"reply": reply.text}
+                extras = {name: value for name, value in (("error", error), ("usage", reply.usage)) if value}
+                yield rubric.line(self.entry, reply.key, verdict, **facts, **extras)
+
+    def _request(self, rubric: Rubric, key: str, case: Mapping[str, str]) -> Request:
+        parts, choices = (Text(rubric.module.fill(rubric.text, **case)),), tuple(rubric.module.CHOICES)
+        return Request(key=key, items=(key,), parts=parts, decoding=Decoding(max_tokens=256), choices=choices)
+
+    def _read(self, rubric: Rubric, reply: Reply) -> tuple[Any, str | None]:
+        choices = rubric.module.CHOICES
+        if reply.status != "ok":
+            return None, reply.error or "it refused"
+        if not reply.likelihoods:
+            verdict = rubric.module.read_verdict(reply.text)
+            return (
+                verdict,
+                f"its reply {reply.text!r:.80} is not one of {', '.join(choices)}" if verdict is None else None,
+            )
+        # In a tie the last one wins, which is the harshest.
+        shares = {choice: reply.likelihoods.get(choice, 0.0) for choice in reversed(choices)}
+        if not (total := sum(shares.values())) >= _LEAST_LIKELIHOOD:
+            return None, f"it gave {', '.join(choices)} together a likelihood of only {total:.2g}"
+        if len(choices) == 2:
+            tuned = rubric.module.THRESHOLDS if rubric.text == rubric.module.RUBRIC else {}
+            return shares["Yes"] / total > (self._threshold or tuned.get(self.model.name, 0.5)), None
+        return choices[max(shares, key=shares.__getitem__)], None
+
+
+def open_judges(
+    judge: Any, arguments: Mapping[str, Any] | None, *, reuse: bool = True, concurrency: int | None = None
+) -> list[Judge]:
+    """`judge` is None, one model, or a list of them. An argument named `2:KEY` is the second judge's alone."""
+    is_pair = isinstance(judge, tuple) and len(judge) == 2 and hasattr(judge[0], "generate")
+    specs = [] if judge is None else list(judge) if isinstance(judge, list | tuple) and not is_pair else [judge]
+    if arguments and not specs:
+        raise InputError("--judge-arg has no effect without --judge. Name the judge, or leave it out.")
+    own: dict[str, dict[str, Any]] = {place: {} for place in ("", *map(str, range(1, len(specs) + 1)))}
+    for name, value in (arguments or {}).items():
+        place, _, key = name.rpartition(":")
+        if place not in own:
+            raise InputError(f"--judge-arg {name}: there are {len(specs)} judges. Number them from 1, in their order.")
+        own[place][key] = value
+    judges = [
+        Judge(spec, own[""] | own[str(at)], reuse=reuse, concurrency=concurrency) for at, spec in enumerate(specs, 1)
+    ]
+    if len({judge.entry["id"] for judge in judges}) < len(judges):
+        raise InputError("The same judge is given twice, which would count its vote twice. Give it once.")
+    return judges
+
+
+def check_concurrency(concurrency: int | None, judge: Any, model: Any = None) -> None:
+    if concurrency is not None and not 0 < concurrency <= _MOST_CONCURRENCY:
+        raise InputError(f"--concurrency {concurrency}: give a whole number from 1 to {_MOST_CONCURRENCY}.")
+    if concurrency and not any(map(is_service, [model, *(judge if isinstance(judge, list | tuple) else [judge])])):
+        raise InputError("--concurrency is for an openai: or gemini: model or judge. Leave it out, or give --workers.")

@@ -1,0 +1,37 @@
+"""Timed action labels, as a recogniser such as PoseC3D gives them."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from roomread.io import Column, clock, parse_seconds, read_table
+from roomread.io.problems import Problems
+from roomread.io.values import clip_path
+
+_COLUMNS = (
+    Column("video", ("file_name", "file", "video_id")),
+    Column("start", ("start_seconds", "start_time")),
+    Column("end", ("end_seconds", "end_time")),
+    Column("label", ("action",)),
+)
+
+
+def read_actions(path: Path, videos: Collection[str]) -> dict[str, str]:
+    """By `video_id`, a line for each action, in the order of time."""
+    # A spreadsheet turns the name 0001 into the number 1.
+    known = {video.lstrip("0"): video for video in videos if video.isdigit()} | {video: video for video in videos}
+    actions: dict[str, list[tuple[float, float, str]]] = {}
+    problems = Problems()
+    for row in read_table(path, _COLUMNS):
+        with problems.noted():
+            written = clip_path(row.require("video"))
+            if (video := known.get(written.name) or known.get(written.stem)) is None:
+                raise row.error(f"the data has no video {row.get('video')!r}. Mend the name, or remove the row.")
+            start, end = row.parse("start", parse_seconds), row.parse("end", parse_seconds)
+            if end < start:
+                raise row.error(f"it ends at {end:g} s, and starts at {start:g} s. Put the start before the end.")
+            actions.setdefault(video, []).append((start, end, " ".join(row.require("label").split())))
+    problems.raise_any()
+    return {
+        video: "".join(f"[{clock(start)} to {clock(end)}] {label}\n" for start, end, label in sorted(own))
+        for video, own in actions.items()
+    }
