@@ -6,7 +6,8 @@ from typing import Any
 
 # What all items share comes first, so that a local judge reads it once. Without the examples, small judges
 # say no to everything.
-RUBRIC = """\\Say whether a candidate answer to a question is right, given the reference answer. It is right if it says the same as \
+RUBRIC = """\
+Say whether a candidate answer to a question is right, given the reference answer. It is right if it says the same as \
 the reference in other words, in more or less detail, or as a whole sentence. Where the reference lists several \
 answers, one is enough. Make-believe objects count as real. It is wrong if it names something else, avoids the \
 question or makes up events.
@@ -50,8 +51,6 @@ Is the candidate right?"""
 OPTIONAL_FIELDS = ("question",)
 #: The replies whose likelihoods a local judge gives, and the verdict that each stands for.
 CHOICES = {"Yes": True, "No": False}
-#: The share of yes against no above which a local judge accepts under this rubric, where it was tuned. Otherwise 0.5.
-THRESHOLDS = {"HuggingFaceTB/SmolLM2-1.7B-Instruct": 0.55}
 #: A case on which a judge is tried before any work.
 TRIAL = {"question": "What does she hold?", "reference": "An umbrella.", "candidate": "An umbrella."}
 

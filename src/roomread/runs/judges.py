@@ -117,8 +117,7 @@ class Judge:
         if not (total := sum(shares.values())) >= _LEAST_LIKELIHOOD:
             return None, f"it gave {', '.join(choices)} together a likelihood of only {total:.2g}"
         if len(choices) == 2:
-            tuned = rubric.module.THRESHOLDS if rubric.text == rubric.module.RUBRIC else {}
-            return shares["Yes"] / total > (self._threshold or tuned.get(self.model.name, 0.5)), None
+            return shares["Yes"] / total > (self._threshold or 0.5), None
         return choices[max(shares, key=shares.__getitem__)], None
 
 
