@@ -28,9 +28,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-perf: setup
+perf: setup chromium
 	$(BIN)/python perf/watch_once.py
 	$(BIN)/python perf/streaming.py
 	$(BIN)/python perf/rubric.py
 	$(BIN)/python perf/service.py
 	$(BIN)/python perf/experiments.py
+	$(BIN)/python perf/leaderboard.py

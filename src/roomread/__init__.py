@@ -6,6 +6,10 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from roomread.community.leaderboard import leaderboard
+    from roomread.community.publishing import publish
+    from roomread.community.submitting import submit
+    from roomread.community.verifying import verify
     from roomread.data import build, fetch, load_dataset
     from roomread.errors import InputError, RoomreadError
     from roomread.experiments.ablating import ablate
@@ -48,19 +52,27 @@ __all__ = [
     "fetch",
     "finetune",
     "import_emotion",
+    "leaderboard",
     "load_dataset",
     "load_metric",
     "parse_decision",
     "parse_option",
+    "publish",
     "read_audio",
     "read_frames",
     "report",
     "run",
     "score",
+    "submit",
+    "verify",
 ]
 
 # Names are imported when they are used, so that `roomread --help` answers at once.
 _HOMES = {
+    "community.leaderboard": ("leaderboard",),
+    "community.publishing": ("publish",),
+    "community.submitting": ("submit",),
+    "community.verifying": ("verify",),
     "data": ("build", "fetch", "load_dataset"),
     "experiments.ablating": ("ablate",),
     "experiments.callback": ("ScoreCallback",),

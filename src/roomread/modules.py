@@ -15,6 +15,11 @@ _PACKAGE = Path(__file__).parent
 _ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parents[1]
 
 
+def bundled(name: str) -> Path:
+    """One of the top-level folders that a wheel carries too."""
+    return _ROOT / name
+
+
 def dataset_folder(dataset: str | Path) -> Path:
     return _folder("dataset_scripts", "dataset", dataset)
 

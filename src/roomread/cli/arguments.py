@@ -1,53 +1,15 @@
 """The command line. An option's `dest` is the Python interface's name for it."""
 
 import argparse
-import json
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from roomread import __version__, demo
+from roomread.cli import hub_arguments
+from roomread.cli.options import SPEC, Pairs, Places, judge_options
 
-_SPEC = "a Hub id, a folder, openai:NAME[@URL], gemini:NAME[@URL] or python:MODULE:FACTORY"
 _EXIT = "exit status: 0 complete, 2 bad usage or input, 3 incomplete, 130 interrupted"
-
-
-class _Pairs(argparse.Action):
-    """Collects KEY=VALUE into a dict."""
-
-    def __call__(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, text: Any, *_: Any) -> None:
-        key, equals, value = text.partition("=")
-        pairs = getattr(namespace, self.dest) or {}
-        if not equals or not key.strip():
-            raise argparse.ArgumentError(self, "write it as KEY=VALUE")
-        if key.strip() in pairs:
-            raise argparse.ArgumentError(self, f"{key} is given twice; keep one")
-        setattr(
-            namespace, self.dest, {**pairs, key.strip(): value if self.dest in ("settings", "vary") else _typed(value)}
-        )
-
-
-class _Places(argparse.Action):
-    """One place, or DATASET=PLACE several times."""
-
-    def __call__(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, text: Any, *_: Any) -> None:
-        name, equals, place = text.partition("=")
-        earlier = getattr(namespace, self.dest)
-        named = equals and name.isidentifier() and not Path(text).exists()
-        if earlier is not None and not (named and isinstance(earlier, dict) and name not in earlier):
-            raise argparse.ArgumentError(self, "give it once, or once for each dataset as DATASET=PLACE")
-        setattr(namespace, self.dest, {**(earlier or {}), name: place} if named else text)
-
-
-def _typed(text: str) -> Any:
-    """Numbers, true, false, null, lists and objects are read as JSON; all else is text."""
-    try:
-        value = json.loads(text.lower() if text in ("True", "False") else text)
-    except (ValueError, RecursionError):
-        return text
-    # A commit such as 12e45678 is no number.
-    return text if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -76,6 +38,11 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     _build(command("build", "write a dataset that plain datasets.load_dataset opens"))
     _import(command("import", "turn a folder of your own clips, subtitles and ratings into a dataset"))
     _fetch(command("fetch", "download the YouTube spans that a dataset names, with yt-dlp"))
+    hub_arguments.publish(command("publish", "put the datasets, metrics and Spaces on the Hub"))
+    hub_arguments.submit(command("submit", "pack a run's replies for the leaderboard"))
+    hub_arguments.verify(command("verify", "score a submission again from its replies"))
+    hub_arguments.leaderboard(command("leaderboard", "check submissions and rebuild the leaderboard"))
+    hub_arguments.app(commands.add_parser("app", help="serve the Space's app on this machine", allow_abbrev=False))
     return parser.parse_args(argv)
 
 
@@ -87,10 +54,10 @@ def _demo(parser: argparse.ArgumentParser) -> None:
 
 def _run(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("task", metavar="TASK", help="a task from `roomread list`, a benchmark, or all")
-    parser.add_argument("--model", required=True, metavar="SPEC", help=f"baseline:NAME, {_SPEC}")
+    parser.add_argument("--model", required=True, metavar="SPEC", help=f"baseline:NAME, {SPEC}")
     parser.add_argument("--out", required=True, metavar="RUN", help="the run's folder")
     data = _data_options(parser)
-    data.add_argument("--media", action=_Places, metavar="DIR", help="the clips' folder, if apart from the data")
+    data.add_argument("--media", action=Places, metavar="DIR", help="the clips' folder, if apart from the data")
     data.add_argument("--limit", type=int, metavar="N", help="take only the first N items")
     asking = parser.add_argument_group("asking")
     asking.add_argument("--inputs", metavar="LIST", help="any of video,audio,transcript; or none")
@@ -102,7 +69,7 @@ def _run(parser: argparse.ArgumentParser) -> None:
     asking.add_argument("--temperature", type=float, metavar="T", help="0, the default, is greedy")
     asking.add_argument("--seed", type=int, default=0, metavar="N", help="for sampling and the random baseline")
     asking.add_argument(
-        "--model-arg", dest="model_args", action=_Pairs, metavar="KEY=VALUE", help="dtype, device, revision..."
+        "--model-arg", dest="model_args", action=Pairs, metavar="KEY=VALUE", help="dtype, device, revision..."
     )
     asking.add_argument("--no-reuse", dest="reuse", action="store_false", help="watch the clip for every question")
     asking.add_argument("--dry-run", action="store_true", help="check, count and show one request; ask nothing")
@@ -123,7 +90,7 @@ def _score(parser: argparse.ArgumentParser) -> None:
 def _check_judge(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a table of question, reference, candidate, and correct or grade")
     parser.add_argument("--out", metavar="DIR", help="keep the verdicts here, so that none is asked twice")
-    _judge_options(parser.add_argument_group("judging"), required=True)
+    judge_options(parser.add_argument_group("judging"), required=True)
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:
@@ -134,7 +101,7 @@ def _compare(parser: argparse.ArgumentParser) -> None:
 def _ablate(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--conditions", metavar="A,B", help="some of those that `roomread list` shows (default: all)")
     parser.add_argument(
-        "--vary", action=_Pairs, metavar="KEY=A,B", help="a grid, such as frames=4,8 or inputs=video+audio,none"
+        "--vary", action=Pairs, metavar="KEY=A,B", help="a grid, such as frames=4,8 or inputs=video+audio,none"
     )
     _run(parser)
 
@@ -143,7 +110,7 @@ def _finetune(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--folds", type=int, metavar="K", help="hold out each of K parts in turn, in place of 20%%")
     parser.add_argument("--transfer", action="append", metavar="TASK", help="also score this before and after")
     parser.add_argument(
-        "--train-arg", dest="train_args", action=_Pairs, metavar="KEY=VALUE", help="epochs, learning_rate, rank..."
+        "--train-arg", dest="train_args", action=Pairs, metavar="KEY=VALUE", help="epochs, learning_rate, rank..."
     )
     _run(parser)
 
@@ -195,7 +162,7 @@ def _data_options(parser: argparse.ArgumentParser) -> Any:
     group = parser.add_argument_group("data")
     group.add_argument(
         "--data",
-        action=_Places,
+        action=Places,
         metavar="SOURCE",
         help="an official folder, a built dataset or a Hub id; for all, their parent folder or DATASET=SOURCE",
     )
@@ -205,20 +172,7 @@ def _data_options(parser: argparse.ArgumentParser) -> Any:
 
 def _scoring_options(parser: argparse.ArgumentParser, protocol: str | None) -> None:
     group = parser.add_argument_group("judging and scoring")
-    _judge_options(group, required=False)
+    judge_options(group)
     group.add_argument("--protocol", choices=("standard", "paper"), default=protocol, help="default: standard")
-    group.add_argument("--set", dest="settings", action=_Pairs, metavar="KEY=VALUE", help="a task's setting")
+    group.add_argument("--set", dest="settings", action=Pairs, metavar="KEY=VALUE", help="a task's setting")
     group.add_argument("--name", metavar="LABEL", help="what results call the model")
-
-
-def _judge_options(group: Any, *, required: bool) -> None:
-    group.add_argument("--judge", action="append", required=required, metavar="SPEC", help=f"{_SPEC}; several vote")
-    group.add_argument(
-        "--judge-arg",
-        dest="judge_args",
-        action=_Pairs,
-        metavar="KEY=VALUE",
-        help="as --model-arg; 2:KEY=VALUE is for the second judge",
-    )
-    group.add_argument("--concurrency", type=int, metavar="N", help="requests in flight to a service (default: 8)")
-    group.add_argument("--prompt", metavar="FILE", help="replaces a prompt, or the judge's")

@@ -12,7 +12,7 @@ from typing import Any
 import roomread
 from roomread.cli import experiments, printing
 from roomread.cli.arguments import parse
-from roomread.errors import RoomreadError
+from roomread.errors import RoomreadError, import_extra
 
 COMPLETE, BAD_INPUT, INCOMPLETE, INTERRUPTED = 0, 2, 3, 130
 
@@ -23,7 +23,7 @@ _RESUMABLE = ("run", "score", "demo", "ablate", "finetune", "check-judge")
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = vars(parse(argv))
-    command, as_json = options.pop("command"), options.pop("json")
+    command, as_json = options.pop("command"), options.pop("json", False)
     act, show = _COMMANDS[command]
     try:
         with _only_results_on_stdout():
@@ -73,6 +73,14 @@ def _list() -> Document:
     return describe_tasks()
 
 
+def _app(**options: Any) -> Document:
+    import_extra("gradio", "app")
+    from roomread.app.building import serve
+
+    serve(**options)
+    return {}
+
+
 def _doctor() -> Document:
     from roomread.doctor import diagnose
 
@@ -91,6 +99,11 @@ _COMMANDS: dict[str, tuple[Callable[..., Document], Callable[[Document], str]]] 
     "finetune": (lambda **options: roomread.finetune(**options), experiments.finetuning),
     "report": (lambda runs, **options: roomread.report(*runs, **options), printing.written),
     "export": (lambda runs, **options: roomread.export(*runs, **options), printing.written),
+    "publish": (lambda **options: roomread.publish(**options), printing.published),
+    "submit": (lambda **options: roomread.submit(**options), printing.submitted),
+    "verify": (lambda **options: roomread.verify(**options), printing.results),
+    "leaderboard": (lambda **options: roomread.leaderboard(**options), printing.checked),
+    "app": (_app, lambda document: "The app has stopped."),
     "build": (lambda **options: roomread.build(**options), printing.built),
     "import": (lambda kind, **options: roomread.import_emotion(**options), printing.imported),
     "fetch": (lambda **options: roomread.fetch(**options), printing.fetched),

@@ -97,6 +97,31 @@ def written(document: Document) -> str:
     return "\n".join(f"Wrote {file}" for file in document["files"])
 
 
+def published(document: Document) -> str:
+    skipped = [f"Skipped {name}: {why}" for name, why in document["skipped"].items()]
+    return "\n".join(
+        [*table([(outcome, name) for name, outcome in document["repositories"].items()], left=2), *skipped]
+    )
+
+
+def submitted(document: Document) -> str:
+    first = f"The pull request is {document['pull_request']}" if document["pull_request"] else written(document)
+    return "\n".join([first, *document["notes"]])
+
+
+def checked(document: Document) -> str:
+    def state(each: Document) -> str:
+        if "why" in each:
+            return f"refused: {each['why']}"
+        return "ranked" if each["ranked"] else f"not ranked: {each['why_unranked']}"
+
+    every = [*document["submissions"], *document["refused"]]
+    rows = [
+        (f"pull request {e['pull_request']}" if e["pull_request"] else "merged", e["file"], state(e)) for e in every
+    ]
+    return "\n".join([*(table(rows, left=3) if rows else ["There are no submissions."]), written(document)])
+
+
 def fetched(document: Document) -> str:
     counts = ", ".join(f"{len(document[key])} {key}" for key in ("fetched", "kept", "skipped", "failed"))
     reasons = [

@@ -1,14 +1,20 @@
-"""Writing generated clips."""
+"""Writing clips: generated ones, and spans of others."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from roomread.media.audio import SAMPLE_RATE
+from roomread.media.audio import SAMPLE_RATE, read_audio
 from roomread.media.codec import torchcodec
+from roomread.media.sampler import frame_at
+from roomread.media.video import read_frames, told_seconds
+from roomread.request import Audio, Video
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+_MOST_FPS = 24
 
 
 def write_video(path: Path, images: Sequence["Image"], *, fps: float, sound: Any = None) -> None:
@@ -24,3 +30,20 @@ def write_video(path: Path, images: Sequence["Image"], *, fps: float, sound: Any
         stream.add_frames(frames)
         if track:
             track.add_samples(torch.as_tensor(sound, dtype=torch.float32)[None])
+
+
+def write_span(part: Video, path: Path, *, with_sound: bool) -> float:
+    """A new clip of a span's sampled frames, evenly timed, with nothing from outside it. Gives its frame rate."""
+    frames = read_frames(part)
+    count, times = len(frames.seconds), told_seconds(part)
+    # On a grid, the last frame stands for less than a whole step.
+    is_on_grid = part.sampling.fps and 0 <= count - frames.duration_seconds * part.sampling.fps < 1
+    fps = min(_MOST_FPS, part.sampling.fps or 0 if is_on_grid else count / frames.duration_seconds)
+    count = count if fps < _MOST_FPS else max(1, round(frames.duration_seconds * fps))
+    order = [frame_at(times, (at + (0.25 if is_on_grid else 0.75)) / fps) for at in range(count)]
+    # H.264 needs an even height and width.
+    height, width = (max(2, size // 2 * 2) for size in frames.pixels.shape[2:])
+    images = [image.crop((0, 0, width, height)) for image in replace(frames, pixels=frames.pixels[order]).images()]
+    sound = read_audio(Audio(part.path, part.start_seconds, part.end_seconds)) if with_sound else None
+    write_video(path, images, fps=fps, sound=sound)
+    return fps

@@ -1,7 +1,6 @@
 """`roomread.report`: one HTML file that opens offline."""
 
 import base64
-import hashlib
 import itertools
 import time
 from collections import Counter
@@ -10,20 +9,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from roomread import __version__
 from roomread.errors import ClipError, InputError, SetupError
-from roomread.io import read_text
 from roomread.reports import figures, tables
+from roomread.reports.cells import as_text
 from roomread.reports.collection import TaskRuns, collect, marks_of
 from roomread.reports.items import Item, frames_seen, items_of, strip
-from roomread.reports.writing import as_text
+from roomread.reports.pages import render
 from roomread.request import Frames
 from roomread.runs.folder import FORMAT
 from roomread.runs.reading import Reading
 
 # A page with thousands of clips must still be quick to write and to open.
 _FRAME_SECONDS, _FRAME_BYTES = 12.0, 12_000_000
-_HERE = Path(__file__).parent
 
 
 def report(*runs: str | Path, out: str | Path) -> dict[str, Any]:
@@ -45,18 +42,6 @@ def report(*runs: str | Path, out: str | Path) -> dict[str, Any]:
     page = render("report.html.jinja", sections=sections, overview=pictures.get("socialomni", []), strips=strips)
     path.write_bytes(page.encode(errors="backslashreplace"))
     return {"format": FORMAT, "files": [str(path)], "runs": len(items), "items": sum(map(len, items.values()))}
-
-
-def render(template: str, **context: Any) -> str:
-    """A page that loads nothing, and runs no script but its own."""
-    import jinja2
-
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_HERE), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    script = read_text(_HERE / "filter.js")
-    allowed = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return environment.get_template(template).render(script=script, script_hash=allowed, version=__version__, **context)
 
 
 @dataclass

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from roomread.analysis.formats import cell, label
+from roomread.analysis.formats import label
 from roomread.io.writing import csv_bytes
-from roomread.reports.tables import Rows, Tables
+from roomread.reports.cells import as_text
+from roomread.reports.tables import Tables
 
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -20,19 +21,6 @@ _LATEX = {
     "[": "{[}",
     "*": "{*}",
 }
-
-
-def as_text(rows: Rows) -> tuple[list[str], list[list[str]], list[bool]]:
-    """The headers, the cells, and whether each column holds numbers. A column with nothing in it is left out."""
-    filled = {name: [row[name] for row in rows if row.get(name) not in (None, "")] for row in rows for name in row}
-    columns = {name: cells[0] for name, cells in filled.items() if cells}
-    headers = [label(name, first["unit"]) if isinstance(first, Mapping) else name for name, first in columns.items()]
-
-    def text(value: Any) -> str:
-        return cell(value, value["unit"]) if isinstance(value, Mapping) else cell(value)
-
-    are_numbers = [not isinstance(first, str) for first in columns.values()]
-    return headers, [[text(row.get(name, "")) for name in columns] for row in rows], are_numbers
 
 
 def as_csv(tables: Tables) -> bytes:

@@ -4,20 +4,17 @@ import io
 import tempfile
 import threading
 import wave
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from roomread.io import clock, file_digest
-from roomread.media import SAMPLE_RATE, plan_frames, read_audio, read_frames
-from roomread.media.sampler import frame_at
+from roomread.media import SAMPLE_RATE, plan_frames, read_audio
 from roomread.media.video import decode, to_image, told_seconds
-from roomread.media.write import write_video
+from roomread.media.write import write_span
 from roomread.models.recent import Recent
 from roomread.request import Audio, Frames, Video
 
 _JPEG_QUALITY = 90
-_MOST_FPS = 24
 # Decoded frames are large and decoding uses every core, so few clips are decoded at a time.
 _decoding = threading.Semaphore(2)
 
@@ -60,16 +57,5 @@ def _wav(part: Audio) -> bytes:
 
 def _mp4(part: Video, with_sound: bool) -> tuple[bytes, float]:
     with _decoding, tempfile.TemporaryDirectory() as scratch:
-        frames = read_frames(part)
-        count, times = len(frames.seconds), told_seconds(part)
-        # On a grid, the last frame stands for less than a whole step.
-        is_on_grid = part.sampling.fps and 0 <= count - frames.duration_seconds * part.sampling.fps < 1
-        fps = min(_MOST_FPS, part.sampling.fps or 0 if is_on_grid else count / frames.duration_seconds)
-        count = count if fps < _MOST_FPS else max(1, round(frames.duration_seconds * fps))
-        order = [frame_at(times, (at + (0.25 if is_on_grid else 0.75)) / fps) for at in range(count)]
-        # H.264 needs an even height and width.
-        height, width = (max(2, size // 2 * 2) for size in frames.pixels.shape[2:])
-        images = [image.crop((0, 0, width, height)) for image in replace(frames, pixels=frames.pixels[order]).images()]
-        sound = read_audio(Audio(part.path, part.start_seconds, part.end_seconds)) if with_sound else None
-        write_video(path := Path(scratch, "clip.mp4"), images, fps=fps, sound=sound)
+        fps = write_span(part, path := Path(scratch, "clip.mp4"), with_sound=with_sound)
         return path.read_bytes(), fps

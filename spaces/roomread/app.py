@@ -1,0 +1,30 @@
+"""roomread's Space. `roomread publish` puts the package and settings.json beside this file."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+GPU_MODELS = ("Qwen/Qwen2.5-Omni-7B",)
+GPU_SECONDS = 120
+
+options: dict[str, Any] = {}
+if os.environ.get("SPACES_ZERO_GPU"):
+    import spaces  # It must come before torch.
+    from roomread.app.try_tab import model_named
+
+    # ZeroGPU lends a GPU for each call, and wants the weights placed before the first.
+    model_named(GPU_MODELS[0])
+    options = {"models": GPU_MODELS, "on_device": spaces.GPU(duration=GPU_SECONDS)}
+
+from roomread.app.building import build, launch  # noqa: E402
+
+here = Path(__file__).parent
+settings = json.loads((here / "settings.json").read_text()) if (here / "settings.json").is_file() else {}
+runs = here / "runs" if (here / "runs").is_dir() else None
+demo = build(
+    results=os.environ.get("ROOMREAD_RESULTS", settings.get("results")) or None, runs=runs, is_public=True, **options
+)
+
+if __name__ == "__main__":
+    launch(demo)

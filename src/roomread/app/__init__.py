@@ -1,0 +1,1 @@
+"""The Gradio app: `roomread app`, and the Space."""

@@ -1,0 +1,140 @@
+"""A visitor's own question, asked by the benchmarks' own tasks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from roomread.errors import ClipError, InputError
+from roomread.io.emotions import STUDY_LABELS
+from roomread.media import timeline_of
+from roomread.media.stills import is_still
+from roomread.models import Backend, ask
+from roomread.request import Reply
+from roomread.tasks.base import Clip
+from roomread.tasks.configure import Choices, configure
+from roomread.tasks.pivots.prompts import DIMENSIONS
+from roomread.tasks.registry import all_tasks
+
+MOST_CLIP_SECONDS, MOST_STREAM_SECONDS, MOST_PIXELS = 180, 30, 4096 * 2304
+_FRAMES = 4
+
+
+@dataclass(frozen=True)
+class Form:
+    text: str
+    #: Options, each on a line; or the second person.
+    more: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Kind:
+    task: str
+    text_label: str
+    example: str
+    rows: Callable[[Form, float], list[dict[str, Any]]]
+    more_label: str | None = None
+    more_example: str = ""
+    needs_time: bool = False
+
+
+def _relationship(form: Form, length: float) -> list[dict[str, Any]]:
+    about = {"subject": form.text, "target": form.more, "record": "pair", "youtube_id": None, "file": "clip"}
+    return [
+        {**about, "id": name, "dimension": d, "start_seconds": 0, "end_seconds": length}
+        for d, name in DIMENSIONS.items()
+    ]
+
+
+def _choice(form: Form, length: float) -> list[dict[str, Any]]:
+    if not 2 <= len(options := [line.strip() for line in form.more.splitlines() if line.strip()]) <= 8:
+        raise InputError("Give from two to eight options, each on a line of its own.")
+    return [{"question": form.text, "options": options}]
+
+
+def _turn(form: Form, length: float) -> list[dict[str, Any]]:
+    return [{"target": form.text, "seconds": form.seconds, "should_speak": False}]
+
+
+def _feeling(form: Form, length: float) -> list[dict[str, Any]]:
+    said = {"speaker": "The speaker", "text": form.text, "earlier": [], "start_seconds": None, "end_seconds": None}
+    return [{**said, **STUDY_LABELS.columns()}]
+
+
+KINDS = {
+    "Gesture (MimeQA)": Kind(
+        "mimeqa",
+        "Question",
+        "What is the figure carrying?",
+        lambda form, _: [{"question": form.text, "level": "global"}],
+    ),
+    "Who said what (SocialOmni)": Kind(
+        "socialomni/who",
+        "Question",
+        "Who speaks first?",
+        _choice,
+        "Options, one on each line",
+        "The one on the left\nThe one on the right",
+    ),
+    "When to come in (SocialOmni)": Kind("socialomni/stream", "Who may speak", "the person on the right", _turn),
+    "What to say (SocialOmni)": Kind(
+        "socialomni/how", "Who speaks next", "the person on the right", _turn, needs_time=True
+    ),
+    "Relationship (PIVOTS)": Kind(
+        "pivots/scoring", "Whose view", "the person on the left", _relationship, "Of whom", "the person on the right"
+    ),
+    "Emotion": Kind("emotion/recognition", "What is said", "I never thought you would come.", _feeling),
+}
+
+
+def check_clip(path: Path) -> float:
+    """Its length. Only a container's own streams are read: a playlist would name other files and addresses."""
+    with path.open("rb") as file:
+        head = file.read(12)
+    is_container = (
+        head[4:8] in (b"ftyp", b"moov", b"wide", b"mdat") or head[:4] == b"\x1aE\xdf\xa3" or head[8:] == b"AVI "
+    )
+    try:
+        if not is_container or is_still(path):
+            raise ClipError
+        timeline = timeline_of(path)
+    except ClipError:
+        raise InputError("This is not a video that can be read. Upload an MP4, MOV, WebM, MKV or AVI file.") from None
+    if timeline.duration_seconds > MOST_CLIP_SECONDS or timeline.shown_height * timeline.shown_width > MOST_PIXELS:
+        raise InputError(
+            f"This clip lasts {timeline.duration_seconds:.0f} s. Upload at most {MOST_CLIP_SECONDS} s, in at most 4K."
+        )
+    return timeline.duration_seconds
+
+
+def answers(
+    model: Backend, kind: Kind, path: Path, form: Form
+) -> Iterator[tuple[dict[str, Any], Sequence[Reply], Any]]:
+    """Each item with its replies, and what the task reads in them."""
+    task, length = all_tasks()[kind.task], check_clip(path)
+    if not form.text.strip() or (kind.more_label and not form.more.strip()):
+        raise InputError("Fill in every field.")
+    if kind.needs_time and not 0 < form.seconds <= length:
+        raise InputError(f"Give a time within the clip, which lasts {length:g} s.")
+    hears = timeline_of(path).has_sound and "audio" in (model.inputs or ()) and "audio" in task.inputs
+    inputs = ["video", *["audio"] * hears, *["transcript"] * (task.transcript == "rows")]
+    is_stream, settings = (
+        kind.task.endswith("stream"),
+        {"distribution": "likelihoods"} if task.transcript == "rows" else {},
+    )
+    choices = Choices(
+        inputs=inputs, frames=None if is_stream else _FRAMES, max_tokens=8 if is_stream else 64, settings=settings
+    )
+    config = configure([task], choices)[task.name]
+    rows = [{"id": "item", "video_id": "clip", **row} for row in kind.rows(form, length)]
+    clip = Clip(rows, {"video": path}, min(length, MOST_STREAM_SECONDS) if is_stream else length, rows)
+    replies: dict[str, Reply] = {}
+    about: dict[str, list[Reply]] = {row["id"]: [] for row in rows}
+    while due := {each.key: each for each in task.requests(clip, replies, config) if each.key not in replies}:
+        for reply in ask(model, list(due.values())):
+            if reply.status != "ok":
+                raise InputError(f"The model gave no reply: {reply.error}")
+            replies[reply.key] = replace(reply, facts=due[reply.key].facts)
+            about[due[reply.key].items[0]].append(replies[reply.key])
+    return ((row, about[row["id"]], task.predict(row, about[row["id"]], config)) for row in rows)

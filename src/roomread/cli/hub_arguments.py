@@ -1,0 +1,56 @@
+"""The command line of what has to do with the Hub and the app."""
+
+import argparse
+
+from roomread.cli.options import Places, judge_options
+
+_DATA = "the tasks' data: a folder of datasets, or DATASET=SOURCE for each"
+
+
+def publish(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--namespace", required=True, metavar="NAME", help="your user or organisation on the Hub")
+    parser.add_argument("--data", action=Places, metavar="DATASET=SOURCE", help=_DATA)
+    parser.add_argument(
+        "--may-redistribute", action="append", metavar="DATASET", help="you may pass on its annotations and clips"
+    )
+    parser.add_argument("--widgets", action="store_true", help="Gradio Spaces for the metrics, in place of static ones")
+    parser.add_argument("--dry-run", metavar="DIR", help="write it all into DIR, with no token and no network")
+
+
+def submit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help="a run, or a folder of them")
+    parser.add_argument("--to", metavar="REPO_OR_DIR", help="a results dataset, or a folder (default: the run's)")
+    parser.add_argument("--name", metavar="LABEL", help="what the leaderboard calls the model")
+    parser.add_argument("--weights", choices=("open", "proprietary"))
+    parser.add_argument("--size", metavar="TEXT", help="its parameters, such as 7B")
+    parser.add_argument("--trained-on-benchmark", choices=("yes", "no"))
+    parser.add_argument(
+        "--eval-results", metavar="REPO_OR_DIR", help="also write the Hub's entry for the model's repository"
+    )
+
+
+def verify(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("submission", metavar="SUBMISSION", help="a submission's file, or a folder of them")
+    parser.add_argument("--data", action=Places, metavar="SOURCE", help=_DATA)
+    judge_options(parser, with_prompt=False)
+
+
+def leaderboard(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="REPO_OR_DIR", help="a results dataset, or a folder of submissions")
+    parser.add_argument("--out", required=True, metavar="DIR", help="for the boards, the static page and the verdicts")
+    parser.add_argument("--data", action=Places, metavar="SOURCE", help=_DATA)
+    parser.add_argument("--push", action="store_true", help="commit the boards to the results dataset")
+    judge_options(parser, with_prompt=False)
+
+
+def app(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--runs", metavar="DIR", help="the runs to explore")
+    parser.add_argument("--port", type=int, default=7860, metavar="N", help="on 127.0.0.1 (default: %(default)s)")
+    parser.add_argument(
+        "--results", metavar="REPO_OR_DIR", help="a results dataset, or the --out of `roomread leaderboard`"
+    )
+    parser.add_argument("--data", action=Places, metavar="SOURCE", help=f"for checking submissions, {_DATA}")
+    parser.add_argument("--model", dest="models", action="append", metavar="SPEC", help="a model to offer under Try it")
+    parser.add_argument("--rate", metavar="SOURCE", help="an emotion dataset, or a sample from `roomread export`")
+    parser.add_argument("--rate-task", choices=("recognition", "prediction"), help="default: recognition")
+    parser.add_argument("--out", metavar="FILE", help="the CSV file that ratings are added to")

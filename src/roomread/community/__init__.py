@@ -1,0 +1,1 @@
+"""Sharing on the Hub: publishing, submissions and the leaderboard."""

@@ -1,0 +1,158 @@
+"""A submission: one JSON Lines file with a header, and then a run's raw replies. Reading one trusts nothing in it."""
+
+import contextlib
+import json
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from roomread.errors import InputError
+from roomread.io import digest
+from roomread.request import Reply
+from roomread.runs.folder import FORMAT
+from roomread.runs.reading import Reading
+from roomread.tasks.configure import templates_of
+from roomread.tasks.prompts import JUDGE
+
+FOLDER = "submissions"
+MOST_BYTES, MOST_LINES, MOST_NESTING, MOST_NAME = 100_000_000, 500_000, 8, 120
+STATEMENTS = {"weights": ("open", "proprietary"), "trained_on_benchmark": ("yes", "no")}
+UNSTATED = "not stated"
+
+_HEADER = {
+    **dict.fromkeys(("task", "split", "model", "protocol", "fingerprint"), str),
+    **dict.fromkeys(("settings", "statement", "claimed"), dict),
+    **dict.fromkeys(("imported", "own_prompt"), bool),
+    "left_out": list,
+}
+_FACTS = ("step", "seconds", "steps", "clip_seconds", "sample", "not_generated")
+_STRINGS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
+_KEYS = re.compile(r"\b(?:sk-[\w-]{16,}|AIza[\w-]{20,}|hf_\w{20,})")
+
+
+@dataclass(frozen=True)
+class Submission:
+    header: Mapping[str, Any]
+    #: Each with its place in the file, and the items that it is about.
+    replies: list[tuple[str, list[str], Reply]]
+    content: bytes
+
+    @property
+    def path(self) -> str:
+        """In the results dataset."""
+        slug = re.sub(r"[^A-Za-z\d]+", "-", self.header["model"]).strip("-")[:60] or "model"
+        task = re.sub(r"[^\w]+", "-", self.header["task"])
+        return f"{FOLDER}/{task}/{slug}-{digest(self.content.decode(errors='replace'))[:10]}.jsonl"
+
+
+def pack(reading: Reading, name: str | None, statement: Mapping[str, str]) -> Submission:
+    run, results = reading.run, reading.results
+    if unasked := results["counts"]["failed"] + results["counts"]["missing"]:
+        raise InputError(f"{run.folder.path} is unfinished: {unasked} items are failed or missing. Finish it first.")
+    scored = {outcome.row["id"] for outcome in reading.scored}
+    defaults = templates_of(run.task, run.config)
+    own = [
+        n
+        for n, text in run.config.templates.items()
+        if n not in (JUDGE, *run.config.released) and text != defaults[n].text
+    ]
+    header = {
+        "format": FORMAT,
+        "task": run.task.name,
+        "split": run.record["split"],
+        "model": name or public_name(run.record["model"]["name"]),
+        "protocol": run.config.protocol,
+        "settings": {
+            **results["settings"],
+            **({"asr": public_name(run.record["asr"]["name"])} if "asr" in run.record else {}),
+        },
+        "imported": run.config.imported,
+        "own_prompt": bool(own),
+        "fingerprint": run.record["data"]["fingerprint"],
+        "left_out": [row["id"] for row in run.rows if row["id"] not in scored],
+        "statement": {**statement, **({"trained_on_benchmark": "yes"} if results["trained_items"] else {})},
+        "claimed": {figure: each["value"] for figure, each in results["metrics"].items()},
+        "versions": run.record["versions"],
+    }
+    about: dict[str, list[str]] = {}
+    for outcome in reading.scored:
+        for key in run.settled_replies([outcome.row]):
+            about.setdefault(key, []).append(outcome.row["id"])
+    lines = [header]
+    for key, items in about.items():
+        reply = run.replies[key]
+        line = {"request": key, "items": items, "status": reply.status, "reply": reply.text, **reply.facts}
+        lines.append({**line, **({"likelihoods": reply.likelihoods} if reply.likelihoods else {})})
+    text = "".join(json.dumps(line) + "\n" for line in lines)
+    return parse(_KEYS.sub("[key]", text).encode(), str(run.folder.path))
+
+
+def public_name(name: str) -> str:
+    """A model's name without the address or the folders that it was reached by."""
+    name = re.sub(r"@https?://.*", "", name)
+    is_path = re.search(r"\\|^[./~]|^python:|/.*/", name) or Path(name).exists()
+    return (re.split(r"[/\\]", name.rstrip("/\\"))[-1] if is_path else name)[:MOST_NAME]
+
+
+def read(path: Path, name: str | None = None) -> Submission:
+    try:
+        with path.open("rb") as file:
+            return parse(file.read(MOST_BYTES + 1), name or str(path))
+    except OSError as error:
+        raise InputError(f"{name or path}: cannot be read ({error.strerror}). Check the path.") from None
+
+
+def parse(content: bytes, name: str) -> Submission:
+    if len(content) > MOST_BYTES or content.count(b"\n") > MOST_LINES:
+        raise InputError(f"{name}: a submission has at most {MOST_BYTES // 10**6} MB and {MOST_LINES:,} lines.")
+    records = _records(content, name)
+    place, header = next(records, (name, {}))
+    if header.get("format", FORMAT) != FORMAT:
+        raise InputError(f"{place}: format {header['format']!r:.20} is not known here. Upgrade roomread.")
+    for key, kind in _HEADER.items():
+        if not isinstance(header.get(key), kind):
+            raise InputError(
+                f"{place}: this is no submission's header: it lacks {key}. Make it with `roomread submit`."
+            )
+    texts = [header["model"], *header["statement"].values(), *header["left_out"]]
+    if not all(isinstance(text, str) for text in texts) or not 0 < len(header["model"]) <= MOST_NAME:
+        raise InputError(
+            f"{place}: the model's name, statements and ids must be text, the name of 1 to {MOST_NAME} letters."
+        )
+    return Submission(header, [(at, *_reply(at, record)) for at, record in records], content)
+
+
+def _records(content: bytes, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    for number, line in enumerate(content.decode("utf-8-sig", "replace").split("\n"), 1):
+        if line.strip():
+            place, record = f"{name}, line {number}", None
+            brackets = re.sub(r"[^\[\]{}]+", "", _STRINGS.sub("", line)).translate(str.maketrans("{}", "[]"))
+            for _ in range(MOST_NESTING):
+                brackets = brackets.replace("[]", "")
+            with contextlib.suppress(ValueError):
+                record = None if brackets else json.loads(line)
+            if not isinstance(record, dict):
+                raise InputError(
+                    f"{place}: {line[:40]!r} is not a JSON object nested at most {MOST_NESTING} deep. "
+                    "Make the file with `roomread submit`."
+                )
+            yield place, record
+
+
+def _reply(place: str, record: Mapping[str, Any]) -> tuple[list[str], Reply]:
+    key, items, status, text = (record.get(name) for name in ("request", "items", "status", "reply"))
+    likelihoods, facts = record.get("likelihoods") or {}, {name: record[name] for name in _FACTS if name in record}
+    numbers = [*facts.values(), *likelihoods.values()] if isinstance(likelihoods, dict) else [None]
+    if not (
+        isinstance(key, str)
+        and isinstance(items, list)
+        and items
+        and all(isinstance(item, str) for item in items)
+        and (status == "refused" or (status == "ok" and isinstance(text, str)))
+        and all(isinstance(number, int | float) and 0 <= number < 1e9 and math.isfinite(number) for number in numbers)
+    ):
+        raise InputError(f"{place}: a reply needs its request, items, a status of ok or refused, and its text.")
+    return items, Reply(key, text if status == "ok" else None, status, likelihoods=likelihoods or None, facts=facts)

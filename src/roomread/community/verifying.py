@@ -1,0 +1,170 @@
+"""`roomread.verify`: a submission, scored again from its replies alone."""
+
+import contextlib
+import math
+import tempfile
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from roomread.community import submissions
+from roomread.community.submissions import Submission
+from roomread.errors import InputError, unknown
+from roomread.reports.collection import marks_of
+from roomread.runs.folder import FORMAT, REPLIES, RunFolder
+from roomread.runs.judges import Judge, check_concurrency, open_judges
+from roomread.runs.judging import judge_all, seat_panel
+from roomread.runs.scoring import score_run
+from roomread.runs.state import Run
+from roomread.tasks.base import Clip, Config, Task
+from roomread.tasks.configure import Choices, configure_one
+from roomread.tasks.locations import Location, open_source
+from roomread.tasks.registry import all_tasks
+
+CANNOT_PROVE = (
+    "Rescoring shows that these replies earn these scores. It cannot show that the named model wrote them, that they "
+    "were asked for as the settings say, or that the model never saw the answers."
+)
+_MOST_REQUESTS_EACH_ITEM = 5000
+
+
+def verify(
+    submission: str | Path,
+    *,
+    data: Location = None,
+    judge: Any = None,
+    judge_args: Mapping[str, Any] | None = None,
+    concurrency: int | None = None,
+) -> dict[str, Any]:
+    """Score a submission, or each in a folder, on your own copy of the data and with your own judges."""
+    check_concurrency(concurrency, judge)
+    path = Path(submission).expanduser()
+    paths = files_in(path) if path.is_dir() else [path]
+    if not paths:
+        raise InputError(f"{path} holds no submission. Make one with `roomread submit`.")
+    with contextlib.ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        given = [submissions.read(each) for each in paths]
+        runs = [rebuild(each, RunFolder(scratch / str(at)), data) for at, each in enumerate(given)]
+        if judge and not any(run.is_judged for run in runs):
+            raise InputError(f"{runs[0].task.name} is scored without a judge. Leave out --judge.")
+        judges = open_judges(judge, judge_args, concurrency=concurrency)
+        for each in judges:
+            stack.callback(each.model.close)
+        results = rescore(given, runs, judges)
+    if len(results) == 1:
+        return results[0]
+    return {
+        "format": FORMAT,
+        "tasks": {each.relative_to(path).as_posix(): own for each, own in zip(paths, results, strict=True)},
+    }
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Links are passed over: in a checkout of someone's pull request they could lead anywhere."""
+    root = folder / submissions.FOLDER if (folder / submissions.FOLDER).is_dir() else folder
+    return sorted(path for path in root.rglob("*.jsonl") if path.is_file() and not path.is_symlink())
+
+
+def rebuild(submission: Submission, folder: RunFolder, data: Location) -> Run:
+    """A run of our own making, which holds the submission's replies and nothing else of it."""
+    header, tasks = submission.header, all_tasks()
+    if header["task"] not in tasks:
+        raise InputError(unknown("task", header["task"][:60], tasks))
+    task = tasks[header["task"]]
+    config = _config(task, header)
+    run = Run.new(folder, task, config, open_source(task, config, data), header["split"], None)
+    _check_ids(submission, run)
+    if run.record["data"]["fingerprint"] != header["fingerprint"]:
+        raise InputError(f"The submission was made on other {task.name} data than this. Give the same as --data.")
+    run.record["model"] = {"name": header["model"], "identity": None}
+    run.record |= {"temporary": True, "unavailable": dict.fromkeys(header["left_out"], "the submission leaves it out")}
+    folder.path.mkdir(parents=True, exist_ok=True)
+    (folder.path / REPLIES).unlink(missing_ok=True)
+    run.add([(items, reply) for _, items, reply in submission.replies])
+    try:
+        states = {outcome.row["id"]: outcome.state for outcome in run.outcomes()}
+    except KeyError as error:
+        raise InputError(f"The submission's replies lack {error}. Make it again with `roomread submit`.") from None
+    if missing := [item for item, state in states.items() if state == "missing"]:
+        raise InputError(
+            f"Replies are missing for {len(missing)} items, starting with {missing[0]!r}. Submit the whole run."
+        )
+    if set(states.values()) == {"unavailable"}:
+        raise InputError("The submission holds no reply. Submit a finished run.")
+    return run
+
+
+def rescore(given: Sequence[Submission], runs: Sequence[Run], judges: Sequence[Judge]) -> list[dict[str, Any]]:
+    judge_all([(run, seat_panel(run, judges)) for run in runs])
+    return [_verdict_on(submission.header, score_run(run)) for submission, run in zip(given, runs, strict=True)]
+
+
+def _config(task: Task, header: Mapping[str, Any]) -> Config:
+    """Free text may name a file, so it is never read. Thresholds are our own, so that all are scored alike."""
+    usable = {
+        each.name
+        for each in task.settings
+        if (each.choices or not isinstance(each.default, str)) and (not each.scoring_only or each.name == "samples")
+    }
+    settings = {name: value for name, value in header["settings"].items() if name in usable}
+    choices = Choices(protocol=header["protocol"], inputs="none", settings=settings, imported=header["imported"])
+    return configure_one(task, choices)
+
+
+def _check_ids(submission: Submission, run: Run) -> None:
+    rows, keys, counts = {row["id"]: row for row in run.rows}, set(), Counter[str]()
+    for item in set(submission.header["left_out"]) - rows.keys():
+        raise InputError(f"The id {item!r:.80} is foreign: it is no item of {run.task.name}. Check --data.")
+    # Most tasks ask a fixed number of times about an item; a stream, or samples, may go on.
+    is_open_ended = run.task.files(run.config) or "samples" in run.config.settings
+    first = Clip([run.rows[0]], all_rows=[run.rows[0]])
+    most = (
+        _MOST_REQUESTS_EACH_ITEM
+        if is_open_ended
+        else len(run.task.requests(first, {}, replace(run.config, imported=False)))
+    )
+    for place, items, reply in submission.replies:
+        for item in items:
+            counts[item] += 1
+            if item not in rows:
+                raise InputError(
+                    f"{place}: the id {item!r:.80} is foreign: it is no item of {run.task.name}. Check --data."
+                )
+            if reply.key in keys or counts[item] > most:
+                raise InputError(f"{place}: the reply for {item!r} is repeated. Keep one.")
+        keys.add(reply.key)
+
+
+def _verdict_on(header: Mapping[str, Any], results: dict[str, Any]) -> dict[str, Any]:
+    is_verified = not results["counts"]["unjudged"]
+    reasons = marks_of({**results, "complete": True}).split(", ") + ["no verdicts from the verifier's judge"] * (
+        not is_verified
+    )
+    notes = [note for note in results["notes"] if "have no verdict" not in note]
+    for name, figure in results["metrics"].items():
+        claimed, value = header["claimed"].get(name), figure["value"]
+        if isinstance(claimed, float) and value is not None and not math.isclose(claimed, value, abs_tol=1e-9):
+            notes.append(f"The submission claims {claimed:.4g} for {name}, and its replies earn {value:.4g} here.")
+    notes += ["Judged figures are unverified until your own judge has run: add --judge SPEC."] * (not is_verified)
+    notes += [f"It is not ranked: {why}." for why in [", ".join(filter(None, reasons))] if why]
+    stated = {
+        key: str(header["statement"].get(key, submissions.UNSTATED))[:40] for key in (*submissions.STATEMENTS, "size")
+    }
+    inputs = header["settings"].get("inputs")
+    stated["inputs"] = (",".join(map(str, inputs))[:40] or "none") if isinstance(inputs, list) else submissions.UNSTATED
+    stated["prompt"] = submissions.UNSTATED if header["imported"] else "own" if header["own_prompt"] else "roomread's"
+    verdict = {"verified": is_verified, "ranked": not any(reasons), "why_unranked": ", ".join(filter(None, reasons))}
+    shown = {key: value for key, value in results["settings"].items() if key in header["settings"] and key != "prompts"}
+    shown = {key: value for key, value in shown.items() if header["settings"][key] == value}
+    return {
+        **results,
+        **verdict,
+        "interface": None,
+        "settings": shown,
+        "files": [],
+        "statement": stated,
+        "notes": [*notes, CANNOT_PROVE],
+    }
