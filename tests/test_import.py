@@ -158,6 +158,13 @@ def test_every_fault_is_named_and_an_earlier_import_is_kept(study, imported, tmp
     assert (tmp_path / "dataset" / "utterances.csv").read_bytes() == before
 
 
+def test_an_unreadable_time_is_named(study, imported):
+    lines = [("Ann", "Hello", "porch.mp4", "n/a", 1), ("Bob", "Hi", "porch.mp4", 1, 2)]
+    write_csv(study / "porch.csv", [("speaker", "text", "video", "start", "end"), *lines])
+    with pytest.raises(InputError, match=r"porch\.csv, row 2: cannot read start 'n/a'"):
+        imported()
+
+
 def test_an_edited_import_is_not_overwritten(imported, tmp_path):
     imported()
     with (tmp_path / "dataset" / "utterances.csv").open("a") as file:

@@ -85,7 +85,7 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, replies, deli
 
 @pytest.mark.parametrize(
     ("text", "seconds"),
-    [("12.5", 12.5), ("12,5", 12.5), ("1:05.5", 65.5), ("01:01:05,500", 3665.5), ("0：04", 4), ("3 s", 3)],
+    [("12.5", 12.5), ("12,5", 12.5), ("1:05.5", 65.5), ("01:01:05,500", 3665.5), ("0：0４．0", 4), ("3 s", 3)],
 )
 def test_times(text, seconds):
     assert parse_seconds(text) == seconds

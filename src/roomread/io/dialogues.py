@@ -60,7 +60,10 @@ def read_utterances(rows: Iterable[Row], problems: Problems) -> dict[Key, dict[s
             dialogue, number = key_of(row)
             if number in found.setdefault(dialogue, {}):
                 raise row.error(f"utterance {number} of {dialogue!r} is repeated. Give each its own number.")
-            utterance = found[dialogue][number] = {"dialogue": dialogue, "utterance": number}
+            # A faulty row keeps its place, with every field, so that the rest can be checked too.
+            utterance: dict[str, Any] = dict.fromkeys(("video", "image", "start", "end"))
+            found[dialogue][number] = utterance
+            utterance |= {"dialogue": dialogue, "utterance": number}
             utterance |= {name: row.text(name) or None for name in ("speaker", "text", *BACKGROUND)}
             utterance |= {
                 name: str(clip_path(row.text(name))) if row.get(name) else None for name in ("video", "image")

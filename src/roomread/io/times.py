@@ -1,6 +1,7 @@
 """Times written as seconds or as clock values."""
 
 import re
+import unicodedata
 
 _TIME = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?(\d{1,9}(?:[.,]\d*)?|\.\d+)\s*(?:s|secs?|seconds?)?")
 # Tried in turn, so that the comma in "1,5; 3" stays a decimal one.
@@ -9,7 +10,7 @@ _SEPARATORS = (r";", r"-->|[-–—]|\bto\b", r",\s+", r",", r"\s+")
 
 def parse_seconds(text: str) -> float:
     """Read `12.5`, `12,5`, `1:05.5` or `00:01:05,500`. Raises ValueError otherwise."""
-    match = _TIME.fullmatch(text.strip().replace("：", ":"))
+    match = _TIME.fullmatch(unicodedata.normalize("NFKC", text).strip())
     if not match:
         raise ValueError("write a time as seconds (65.5) or as a clock value (1:05.5)")
     hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in match.groups())
