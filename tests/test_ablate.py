@@ -129,6 +129,7 @@ def test_socialomnis_conditions(tiny, clips, tmp_path):
     }
     deaf = roomread.ablate("socialomni/when", model=tiny("qwen3_vl"), out=tmp_path / "deaf", **options)
     assert (deaf["base"], list(deaf["skipped"])) == ("video", ["base", "audio", "blank_frames"])
+    assert deaf["skipped"]["audio"].endswith("cannot take audio.")
     levels = []
     model = lambda request: levels.append(int(roomread.read_frames(request.visuals[0]).pixels.max())) or "Yes"  # noqa: E731
     roomread.ablate("socialomni/when", data=data, model=model, conditions="blank_frames", out=tmp_path / "blank")

@@ -6,7 +6,7 @@ from typing import Any
 from roomread.analysis.formats import cell, interval, label, number
 from roomread.cli import printing
 from roomread.cli.scores import figure_rows, named_table
-from roomread.cli.text import Document, table
+from roomread.cli.text import Document, counted, table
 
 _KEY = (
     "A difference is the run minus the base, paired by item. p is corrected for the comparisons in its table. "
@@ -106,7 +106,7 @@ def _differences(document: Document, *, with_groups: bool | str = False, headlin
         if with_groups in (True, by) and names[0] in figures
     ]
     first = comparisons[0]
-    extent = f"{first['items']} items and {first['clusters']} {document['clustered_by']}"
+    extent = f"{counted(first['items'], 'items')} and {counted(first['clusters'], document['clustered_by'])}"
     lines = [f"{document['task']}: against {document['base']}, on {extent}"]
     return [*lines, *(line for rows in (overall, grouped) if rows for line in (*_rows(rows, units), ""))]
 

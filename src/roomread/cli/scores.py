@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from roomread.analysis.formats import cell, interval, label, number
-from roomread.cli.text import Document, table
+from roomread.cli.text import Document, counted, table
 
 _FIGURES_ACROSS = 2
 _JUDGE_FIGURES_ACROSS = 3
@@ -86,8 +86,8 @@ def _summary(document: Document) -> list[str]:
     counts, clusters = document["counts"], document["clustered_by"]
     states = ", ".join(f"{count} {state}" for state, count in counts.items() if count and state != "items")
     marks = [" The run is incomplete."] * (not document["complete"]) + [" The run is partial."] * document["partial"]
-    within = f"{document['clusters']} {clusters.removesuffix('s') if document['clusters'] == 1 else clusters}"
-    lines = [f"{counts['items']} item{'s' * (counts['items'] != 1)} on {within}: {states}.{''.join(marks)}"]
+    within = counted(document["clusters"], clusters)
+    lines = [f"{counted(counts['items'], 'items')} on {within}: {states}.{''.join(marks)}"]
     everything = [document["metrics"], *(each for groups in document["groups"].values() for each in groups.values())]
     headlines = (next(iter(figures.values())) for figures in everything)
     if any(figure["value"] is not None and figure["low"] is None for figure in headlines):

@@ -22,6 +22,8 @@ from roomread.tasks.settings import Condition
 BASE, ON_SCREEN_TEXT = "base", "on_screen_text"
 
 _NUMBERS = {"frames": int, "fps": float, "max_tokens": int, "temperature": float, "seed": int}
+# A condition fixes its own inputs, so the advice to change them is no remedy here.
+_OTHER_INPUTS = re.compile(r" Give (?:--asr [^,]*, )?--inputs \S+ or another model\.$")
 
 
 def ablate(
@@ -69,7 +71,7 @@ def ablate(
             if plan.task is each and plan.key in results
         }
         skipped = {
-            key.removeprefix(prefix): skips.reasons.pop(key)
+            key.removeprefix(prefix): _OTHER_INPUTS.sub("", skips.reasons.pop(key))
             for key in list(skips.reasons)
             if own and key.startswith(prefix)
         }
