@@ -13,6 +13,10 @@ _EXIT = "exit status: 0 complete, 2 bad usage or input, 3 incomplete, 130 interr
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    return build_parser().parse_args(argv)
+
+
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="roomread", description="Measure how well multimodal models understand people.", epilog=_EXIT
     )
@@ -43,7 +47,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     hub_arguments.verify(command("verify", "score a submission again from its replies"))
     hub_arguments.leaderboard(command("leaderboard", "check submissions and rebuild the leaderboard"))
     hub_arguments.app(commands.add_parser("app", help="serve the Space's app on this machine", allow_abbrev=False))
-    return parser.parse_args(argv)
+    return parser
 
 
 def _demo(parser: argparse.ArgumentParser) -> None:

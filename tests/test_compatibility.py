@@ -1,0 +1,62 @@
+"""What programs call, and what users stored, keeps working. Never write format_1/ again, or drop a promised line."""
+
+import shutil
+from pathlib import Path
+
+import datasets
+import interface
+import pytest
+
+import roomread
+from roomread.study.collecting import Collection
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """Six generated clips, each with two questions. The run has 9 of its 12 answers right."""
+    return shutil.copytree(Path(__file__).parent / "format_1", tmp_path / "旧的 文件")
+
+
+def accuracy(results):
+    return results["metrics"]["accuracy"]["value"], results["metrics"]["accuracy"]["n"]
+
+
+def test_nothing_promised_is_gone():
+    assert sorted(interface.promised() - interface.current()) == []
+
+
+def test_all_that_is_public_is_promised():
+    assert sorted(interface.current() - interface.promised()) == [], "Run `python tests/interface.py`."
+
+
+def test_a_run_is_scored_from_its_replies_and_verdicts(stored):
+    assert accuracy(roomread.score(stored / "run")) == (0.75, 12)
+    roomread.report(stored / "run", out=stored / "report.html")
+    assert "A ladder." in (stored / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_run_resumes_without_asking_again(stored):
+    asked = []
+    options = {"model": asked.append, "name": "stored", "frames": 2}
+    assert accuracy(roomread.run("mimeqa", data=stored / "built", out=stored / "run", **options)) == (0.75, 12)
+    assert asked == []
+
+
+def test_a_submission_is_verified(stored):
+    def judge(request):
+        return "ladder" not in request.text
+
+    assert accuracy(roomread.verify(stored / "submission.jsonl", data=stored / "built", judge=judge)) == (0.75, 12)
+
+
+def test_a_built_dataset_opens_with_its_clips(stored):
+    assert datasets.load_dataset(str(stored / "built"))["test"]["reference_answer"] == ["A rope.", "No."] * 6
+    results = roomread.run("mimeqa", data=stored / "built", model=lambda request: "A rope.", out=stored / "new")
+    assert (results["counts"]["unjudged"], results["counts"]["unavailable"]) == (12, 0)
+
+
+def test_ratings_are_imported_and_added_to(stored):
+    report = roomread.import_emotion(stored / "study", out=stored / "again", ratings=[stored / "ratings.csv"])
+    assert report["ratings"]["recognition"]["choices"] == 4
+    collection = Collection.of(stored / "imported", stored / "ratings.csv", "recognition")
+    assert [collection.next_for(rater) for rater in ("p1", "p2", "p3")] == [None, 1, 0]

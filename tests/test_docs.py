@@ -1,0 +1,50 @@
+"""The manual's links and commands, and the model cards."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from huggingface_hub import ModelCard
+
+from roomread.cli.arguments import parse
+from roomread.tasks.registry import all_tasks
+
+ROOT = Path(__file__).parent.parent
+CARDS = sorted(ROOT.glob("model_cards/*.md"))
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *CARDS]
+
+
+def anchors(page):
+    titles = re.findall(r"(?m)^#+ (.+)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_commands_are_understood(page):
+    text = page.read_text(encoding="utf-8")
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+    for block in re.findall(r"(?s)```bash\n(.*?)```", text):
+        for line in re.findall(r"(?m)^roomread (.+)", block.replace("\\\n", " ")):
+            words = shlex.split(re.sub(r"[\[\]]", "", line), comments=True)
+            assert parse(words).command == words[0]
+
+
+def test_every_baseline_has_a_card_in_the_hubs_format():
+    cards = [ModelCard.load(path).data for path in CARDS]
+    assert all(card.eval_results for card in cards)
+    baselines = {f"baseline:{name}" for task in all_tasks().values() for name in task.baselines()}
+    assert baselines <= {card.model_name for card in cards}
+
+
+def test_packages_import_in_the_order_that_the_architecture_page_gives():
+    order = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8"))
+    source = ROOT / "src" / "roomread"
+    assert set(order) == {path.parent.name for path in source.glob("*/__init__.py")}
+    for at, package in enumerate(order):
+        for path in (source / package).rglob("*.py"):
+            imported = re.findall(r"from roomread(?:\.| import )(\w+)", path.read_text(encoding="utf-8"))
+            assert not set(imported) & set(order[at + 1 :]), path
