@@ -58,7 +58,13 @@ def _turn(form: Form, length: float) -> list[dict[str, Any]]:
 
 
 def _feeling(form: Form, length: float) -> list[dict[str, Any]]:
-    said = {"speaker": "The speaker", "text": form.text, "earlier": [], "start_seconds": None, "end_seconds": None}
+    said: dict[str, Any] = {
+        "speaker": "The speaker",
+        "text": form.text,
+        "earlier": [],
+        "start_seconds": None,
+        "end_seconds": None,
+    }
     return [{**said, **STUDY_LABELS.columns()}]
 
 
