@@ -228,7 +228,9 @@ def test_each_step_decodes_and_encodes_only_its_new_frame(most, prefilled, clips
     model = open_model((network, processor))
     list(model.answer(step(clips / "red.mp4", 1)))  # the safety trial is not counted
     decoded, encoded, pictures, decode = [], [], [], content.decode
-    monkeypatch.setattr(content, "decode", lambda path, at, *size: decoded.append(at) or decode(path, at, *size))
+    monkeypatch.setattr(
+        content, "decode", lambda path, at, *size, **how: decoded.append(at) or decode(path, at, *size, **how)
+    )
     network.model.visual.register_forward_pre_hook(
         lambda _, args, kwargs: encoded.append(len(kwargs["grid_thw"])), with_kwargs=True
     )
