@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _MOST_FPS = 24
+# With its macroblock tree, x264 can encode the same pictures differently from one call to the next.
+_REPEATABLE = {"x264-params": "mbtree=0"}
 
 
 def write_video(path: Path, images: Sequence["Image"], *, fps: float, sound: Any = None) -> None:
@@ -24,7 +26,9 @@ def write_video(path: Path, images: Sequence["Image"], *, fps: float, sound: Any
 
     frames = torch.from_numpy(np.stack([np.asarray(image) for image in images])).permute(0, 3, 1, 2)
     encoder = torchcodec().encoders.Encoder()
-    stream = encoder.add_video(height=frames.shape[2], width=frames.shape[3], frame_rate=fps, pixel_format="yuv420p")
+    stream = encoder.add_video(
+        height=frames.shape[2], width=frames.shape[3], frame_rate=fps, pixel_format="yuv420p", extra_options=_REPEATABLE
+    )
     track = None if sound is None else encoder.add_audio(sample_rate=SAMPLE_RATE, num_channels=1)
     with encoder.open_file(path):
         stream.add_frames(frames)
