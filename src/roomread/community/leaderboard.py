@@ -11,7 +11,6 @@ from roomread.community.repositories import hub, is_repository
 from roomread.community.submissions import Submission
 from roomread.community.verifying import CANNOT_PROVE, files_in, rebuild, rescore
 from roomread.errors import InputError
-from roomread.io import digest
 from roomread.reports import papers
 from roomread.reports.baselines import baselines_beside
 from roomread.reports.boards import BOARDS, view
@@ -60,7 +59,7 @@ def leaderboard(
                     raise given
                 if any(other.content == given.content for _, _, other, _ in kept):
                     raise InputError("It is a copy of another submission.")
-                folder = RunFolder(root / ".verified" / digest(given.content.decode(errors="replace")))
+                folder = RunFolder(root / ".verified" / given.content_hash)
                 kept.append((name, request, given, rebuild(given, folder, data)))
             except InputError as error:
                 refused.append({"file": name, "pull_request": request, "why": str(error)})

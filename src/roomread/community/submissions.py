@@ -41,11 +41,15 @@ class Submission:
     content: bytes
 
     @property
+    def content_hash(self) -> str:
+        return digest(self.content.decode(errors="replace"))
+
+    @property
     def path(self) -> str:
         """In the results dataset."""
         slug = re.sub(r"[^A-Za-z\d]+", "-", self.header["model"]).strip("-")[:60] or "model"
         task = re.sub(r"[^\w]+", "-", self.header["task"])
-        return f"{FOLDER}/{task}/{slug}-{digest(self.content.decode(errors='replace'))[:10]}.jsonl"
+        return f"{FOLDER}/{task}/{slug}-{self.content_hash[:10]}.jsonl"
 
 
 def pack(reading: Reading, name: str | None, statement: Mapping[str, str]) -> Submission:
