@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import pytest
 from hypothesis import settings
 
 os.environ.update(HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1", GRADIO_ANALYTICS_ENABLED="False")
+# For fixtures that outlast a test, and so come before its own `feature_cache`.
+os.environ["ROOMREAD_CACHE_GB"] = "0"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
 
@@ -177,6 +180,15 @@ def no_dataset_from_the_hub(request, monkeypatch):
     """A dataset's default is its Hub id, and a test may reach only the stand-in."""
     if "hub" not in request.fixturenames:
         monkeypatch.setattr("huggingface_hub.HfApi.dataset_info", lambda *args, **kwargs: pytest.fail("asked the Hub"))
+
+
+@pytest.fixture(autouse=True)
+def feature_cache(tmp_path_factory, monkeypatch):
+    """Each test's own, and never the user's."""
+    folder = tmp_path_factory.getbasetemp() / "features" / uuid.uuid4().hex
+    monkeypatch.setenv("ROOMREAD_CACHE", str(folder))
+    monkeypatch.delenv("ROOMREAD_CACHE_GB", raising=False)
+    return folder
 
 
 @pytest.fixture

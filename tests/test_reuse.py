@@ -266,3 +266,17 @@ def test_fewer_clips_go_together_when_memory_runs_out(tiny, clips, monkeypatch):
     short_of_memory(monkeypatch, most=2)
     assert {reply.key: reply for reply in model.answer(requests)} == expected
     assert model.clips_at_once == 2
+
+
+def test_a_cpu_encodes_pictures_one_by_one_and_the_trial_catches_a_tower_that_mixes_them(clips):
+    network, processor = tiny_models.build("llava_onevision")
+    tower, batches = network.get_encoder("image"), []
+    first = next(module for module in tower.modules() if isinstance(module, torch.nn.Conv2d))
+    first.register_forward_hook(lambda _, given, output: batches.append(len(output)))
+    list(open_model((network, processor)).answer(about(clips / "pattern.mp4")))
+    assert batches[-5:] == [2, 1, 1, 1, 1]  # the trial's plain path, and then the clip
+    assert "forward" not in vars(tower)
+    first.register_forward_hook(lambda _, given, output: output + 9 * output.roll(1, 0))
+    model = open_model((network, processor))
+    list(model.answer(about(clips / "pattern.mp4")))
+    assert "logits differed" in model.details()["notes"][0]

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from roomread.experiments.judge_check import check_judge
     from roomread.media import read_audio, read_frames
     from roomread.models import Model
+    from roomread.models.store import cache
     from roomread.modules import load_metric
     from roomread.reports.exporting import export
     from roomread.reports.reporting import report
@@ -46,6 +47,7 @@ __all__ = [
     "Video",
     "ablate",
     "build",
+    "cache",
     "check_judge",
     "compare",
     "export",
@@ -84,6 +86,7 @@ _HOMES = {
     "errors": ("InputError", "RoomreadError"),
     "media": ("read_audio", "read_frames"),
     "models": ("Model",),
+    "models.store": ("cache",),
     "modules": ("load_metric",),
     "runs.rescoring": ("score",),
     "runs.running": ("run",),

@@ -31,6 +31,8 @@ def build_parser() -> argparse.ArgumentParser:
     _demo(command("demo", "run a small model and a local judge on generated clips"))
     command("list", "show the tasks, their settings and where their data comes from")
     command("doctor", "check torch, torchcodec, FFmpeg and the device")
+    cache = command("cache", "show the vision features that are kept on disk")
+    cache.add_argument("--clear", action="store_true", help="remove them all")
     _run(command("run", "ask a model a task's questions, judge and score; the same command resumes"))
     _score(command("score", "judge and score a run, or a file of replies, with no media and no model"))
     _check_judge(command("check-judge", "measure how far a judge agrees with people"))

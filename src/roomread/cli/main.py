@@ -91,6 +91,7 @@ _COMMANDS: dict[str, tuple[Callable[..., Document], Callable[[Document], str]]] 
     "demo": (_demo, printing.demo),
     "list": (_list, printing.tasks),
     "doctor": (_doctor, printing.doctor),
+    "cache": (lambda **options: roomread.cache(**options), printing.cache),
     "run": (lambda **options: roomread.run(**options), printing.results),
     "score": (lambda **options: roomread.score(**options), printing.results),
     "check-judge": (lambda **options: roomread.check_judge(**options), experiments.judge_check),

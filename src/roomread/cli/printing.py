@@ -68,6 +68,25 @@ def doctor(document: Document) -> str:
     return "\n".join(table(rows, left=3))
 
 
+def cache(document: Document) -> str:
+    def size(count: int) -> str:
+        return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"
+
+    rows = [
+        (
+            *(str(model.get(key, "")) for key in ("model", "dtype", "device")),
+            *(str(model.get("revision", ""))[:8], str(model["entries"]), size(model["bytes"])),
+        )
+        for model in document["models"]
+    ]
+    lines = [*table([("model", "dtype", "device", "revision", "entries", "size"), *rows], left=4), ""] if rows else []
+    if document["cleared"]:
+        return "\n".join([*lines, f"Removed {size(document['bytes'])} from {document['folder']}"])
+    limit = f"of at most {size(document['limit_bytes'])}" if document["limit_bytes"] else "and is turned off"
+    lines.append(f"{document['folder']} holds {size(document['bytes'])} {limit}.")
+    return "\n".join([*lines, "--clear empties it, ROOMREAD_CACHE moves it, and ROOMREAD_CACHE_GB sets its limit."])
+
+
 def built(document: Document) -> str:
     rows = [(name, *map(str, counts.values())) for name, counts in document["splits"].items()]
     lines = table([("split", "rows", "clips", "clips copied"), *rows])

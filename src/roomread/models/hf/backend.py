@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,17 @@ from roomread.models.arguments import parse_arguments
 from roomread.models.base import Backend
 from roomread.models.hf import devices
 from roomread.models.hf.chat import Chat
-from roomread.models.hf.content import made_up_frames, read_content
+from roomread.models.hf.content import made_up_frames, pictures_key, read_content
 from roomread.models.hf.context import check_context
 from roomread.models.hf.decoding import Answer, Forced, answer_plainly, stop_tokens
 from roomread.models.hf.loading import Arguments, Loader
 from roomread.models.hf.processors import load_processor
 from roomread.models.hf.prompt import Prompt
+from roomread.models.hf.recall import Recall, store_for
 from roomread.models.hf.reuse import PrefixCache, common_length
 from roomread.models.hf.safety import Layout, layout_of, why_unsafe
 from roomread.models.recent import Recent
+from roomread.models.store import Store
 from roomread.models.training_record import read_training
 from roomread.request import Audio, Frames, Reply, Request, Video
 
@@ -56,6 +59,8 @@ class TransformersModel(Backend):
         self._device: str | None = None
         self._model: Any = None
         self._prefix: PrefixCache | None = None
+        self._store: Store | None = None
+        self._recall: Recall | None = None
         #: The last media, decoded and preprocessed, and the files that it came from.
         self._kept = Recent()
         self._files: set[Path] = set()
@@ -108,10 +113,16 @@ class TransformersModel(Backend):
             self._model.eval()
             spread = set(getattr(self._model, "hf_device_map", {}).values())
             self._device = ",".join(sorted(map(str, spread))) if len(spread) > 1 else str(self._model.device)
+            # Only a checkpoint's files say which weights these are: a model in memory may have been trained since.
+            if self._loader and self._reuse and self._chat.frames_as and not self._store:
+                identity = {**self._loader.identity(), "frames_as": self._chat.frames_as}
+                self._store = store_for(self.name, identity, self._model)
+                self._recall = Recall(self._store, self._model.device)
 
     def details(self) -> dict[str, Any]:
         reused = self._reuse and all(self._safe.values())
-        return {"device": self._device, "reuse": reused, "notes": list(self._notes)}
+        recalled = self._recall.found if self._recall else 0
+        return {"device": self._device, "reuse": reused, "features_from_disk": recalled, "notes": list(self._notes)}
 
     def close(self) -> None:
         for module in self._training:
@@ -141,17 +152,23 @@ class TransformersModel(Backend):
     def _reuses(self, request: Request) -> bool:
         layout = layout_of(request)
         if self._reuse and layout not in self._safe:
-            reason = why_unsafe(self._model, self._chat, layout)
+            reason = why_unsafe(self._model, self._chat, layout, self._store)
             self._safe[layout] = reason is None
             if reason:
                 self._notes.append(f"{self.name} takes the slower, plain path: reuse is not safe, as {reason}.")
                 log.warning("%s", self._notes[-1])
         return self._reuse and self._safe[layout]
 
+    def _prompt(self, request: Request, kept: Recent | None) -> Prompt:
+        rate, recalled = self._chat.sample_rate, None
+        if kept is not None and self._recall and self._chat.frames_as == layout_of(request).frames == "video":
+            key = pictures_key(read_content(request.visuals, rate, kept, blank=True))
+            recalled = kept.get(("recalled", key), partial(self._recall.load, key))
+        content = read_content(request.parts, rate, Recent() if kept is None else kept, blank=bool(recalled))
+        return self._chat.encode(content, kept, thinking=not request.choices, recalled=recalled)
+
     def _start(self, request: Request, kept: Recent | None, prompt: Prompt | None = None) -> Answer:
-        if prompt is None:
-            content = read_content(request.parts, self._chat.sample_rate, Recent() if kept is None else kept)
-            prompt = self._chat.encode(content, kept, thinking=not request.choices)
+        prompt = prompt or self._prompt(request, kept)
         answer = Answer(request, prompt, stop_tokens(self._model, self._chat.tokenizer))
         if self._context and len(prompt.tokens) + answer.max_tokens > self._context:
             raise ValueError(
@@ -198,7 +215,7 @@ class TransformersModel(Backend):
 
     def _turn_to(self, request: Request) -> PrefixCache:
         """Drop what is kept of other clips, before this one takes memory."""
-        self._prefix = self._prefix or PrefixCache(self._model)
+        self._prefix = self._prefix or PrefixCache(self._model, self._recall)
         files = {part.path for part in (*request.visuals, *request.sounds)}
         if files and not files & self._files:
             self._kept = Recent()

@@ -1,10 +1,10 @@
 """From text, frames and sound to a model's input tensors, through its own chat template."""
 
-import contextlib
 import copy
 import itertools
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 from transformers.processing_utils import OmniModalProcessorMixin
@@ -14,9 +14,9 @@ from roomread.errors import InputError, unknown
 from roomread.io import clock, digest
 from roomread.media import SAMPLE_RATE, FrameSet
 from roomread.media.sampler import frame_at
-from roomread.models.hf.content import Content, Heard, Seen
-from roomread.models.hf.preprocessing import Preprocessing
-from roomread.models.hf.prompt import Prompt, Segment, is_per_token, is_sound
+from roomread.models.hf.content import Content, Heard, Seen, pictures_key
+from roomread.models.hf.preprocessing import Preprocessing, Processed
+from roomread.models.hf.prompt import Prompt, Recalled, Segment, is_per_token, is_sound
 from roomread.models.recent import Recent
 
 # Made for reading documents, these would cut every frame into a dozen tiles.
@@ -61,23 +61,29 @@ class Chat:
         names = sorted(str(control) for control in controls if control and len(str(control)) > 2)
         self._controls = re.compile("|".join(map(re.escape, names)) or "(?!)")
 
-    def encode(self, content: Content, kept: Recent | None = None, *, thinking: bool = True) -> Prompt:
-        """With `kept`, pictures are preprocessed once, and the prompt says where its media lies."""
+    def encode(
+        self, content: Content, kept: Recent | None = None, *, thinking: bool = True, recalled: Recalled | None = None
+    ) -> Prompt:
+        """With `kept`, pictures are preprocessed once, and the prompt says where its media lies.
+
+        With `recalled` too, a video's pixels are not looked at.
+        """
         options: dict[str, Any] = {"add_generation_prompt": True}
         if not thinking and "enable_thinking" in str(self.processor.chat_template):
             options["enable_thinking"] = False
-        seen = [piece for piece in content if isinstance(piece, Seen)]
-        key = digest([(each.keys, each.frames.seconds, each.frames.duration_seconds, each.stills) for each in seen])
+        if kept is None:
+            inputs = self._tensors(content, options)
+            return Prompt(inputs, inputs["input_ids"][0].tolist())
+        seen, key = [piece for piece in content if isinstance(piece, Seen)], pictures_key(content)
         # Pictures of one size take the same number of tokens each, which tells where each one lies.
         alike = len({each.frames.pixels.shape[1:] for each in seen}) == 1 and not self._as_video(content)
         stills = [still for each in seen for still in each.keys] if alike else []
-        once: Any = contextlib.nullcontext({}) if kept is None else self._preprocessing.once(kept, key, stills)
-        with once as singles:
+        with self._preprocessing.once(kept, key, stills, recalled.processed if recalled else None) as processed:
             inputs = self._tensors(content, options)
         tokens = inputs["input_ids"][0].tolist()
-        if kept is None:
-            return Prompt(inputs, tokens)
-        segments = self._picture_segments(tokens, inputs, key, stills, singles) if seen else []
+        segments = self._picture_segments(tokens, inputs, key, stills, processed) if seen else []
+        if recalled:  # its pixels are blank, and must never reach the encoder
+            segments = [replace(segment, inputs={}, features=recalled.features) for segment in segments]
         if heard := [piece.key for piece in content if isinstance(piece, Heard)]:
             at = _places(tokens, self._sound_tokens, "sound")
             tensors = {name: value for name, value in inputs.items() if is_sound(name)}
@@ -170,9 +176,9 @@ class Chat:
         return {**inputs, **({"use_audio_in_video": True} if woven else {})}
 
     def _picture_segments(
-        self, tokens: list[int], inputs: dict[str, Any], key: str, stills: list[str], singles: Mapping[str, Any]
+        self, tokens: list[int], inputs: dict[str, Any], key: str, stills: list[str], processed: Processed
     ) -> list[Segment]:
-        at = _places(tokens, self._picture_tokens, "frames")
+        at, singles = _places(tokens, self._picture_tokens, "frames"), processed.singles
         if singles and len(at) % len(stills) == 0:
             each = len(at) // len(stills)
             return [
@@ -183,7 +189,7 @@ class Chat:
         if singles:
             whole = self._preprocessing.joined([singles[still] for still in stills])
             tensors |= {name: whole[name] for name in tensors.keys() & whole.keys()}
-        return [Segment(at[0], at[-1] + 1, key, tensors)]
+        return [Segment(at[0], at[-1] + 1, key, tensors, processed=processed.calls)]
 
     def _as_video(self, content: Content) -> bool:
         """Processors take one form in a prompt, so any stills make all the frames pictures."""

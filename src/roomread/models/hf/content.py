@@ -39,12 +39,18 @@ class Heard:
 Content = Sequence[str | Seen | Heard]
 
 
-def read_content(parts: Sequence[Part], sample_rate: int, kept: Recent) -> Content:
-    """Decodes only what is not in `kept`."""
+def pictures_key(content: Content) -> str:
+    """Stands for all of a prompt's pictures, and needs none of their pixels."""
+    seen = (piece for piece in content if isinstance(piece, Seen))
+    return digest([(each.keys, each.frames.seconds, each.frames.duration_seconds, each.stills) for each in seen])
+
+
+def read_content(parts: Sequence[Part], sample_rate: int, kept: Recent, *, blank: bool = False) -> Content:
+    """Decodes only what is not in `kept`. With `blank`, no frame is decoded: each has only its size, time and key."""
     content: list[str | Seen | Heard] = []
     for before, part in zip([None, *parts], parts, strict=False):
         if isinstance(part, Video | Frames):
-            content.append(_seen(part, kept))
+            content.append(_seen(part, kept, blank))
         elif isinstance(part, Audio):
             key = digest(["audio", file_digest(part.path), plan_audio(part)])
             samples = kept.get(key, partial(read_audio, part, sample_rate))
@@ -56,10 +62,13 @@ def read_content(parts: Sequence[Part], sample_rate: int, kept: Recent) -> Conte
     return content
 
 
-def _seen(part: Video | Frames, kept: Recent) -> Seen:
+def _seen(part: Video | Frames, kept: Recent, blank: bool) -> Seen:
     plan, file = plan_frames(part), file_digest(part.path)
     keys = tuple(digest([file, index, plan.form]) for index in plan.indices)
     seconds = told_seconds(part)
+    if blank:
+        pixels = torch.zeros((), dtype=torch.uint8).expand(len(keys), 3, plan.height, plan.width)
+        return Seen(FrameSet(pixels, seconds, plan.duration_seconds), keys, isinstance(part, Frames))
 
     def assemble() -> FrameSet:
         new = {key: index for key, index in zip(keys, plan.indices, strict=True) if key not in kept}

@@ -1,13 +1,15 @@
 """Vision features by content, so that a frame is encoded once wherever it stands in a prompt."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 
 from roomread.models.hf.decoding import on_device
 from roomread.models.hf.prompt import Segment
+from roomread.models.hf.recall import Recall
+from roomread.models.hf.vision import picture_by_picture
 
 _MOST_BYTES = 512 * 2**20
 # The encoder's inner states are many times larger than what the language model reads.
@@ -15,10 +17,10 @@ _UNUSED_OUTPUTS = ("last_hidden_state", "hidden_states", "attentions")
 
 
 class Features:
-    def __init__(self, model: Any) -> None:
-        self._model = model
+    def __init__(self, model: Any, recall: Recall | None) -> None:
+        self._model, self._recall = model, recall
         #: By a segment's key, the least recently used first: the outputs by modality.
-        self._held: dict[str, dict[str, Any]] = {}
+        self._held: dict[str, Mapping[str, Any]] = {}
 
     def clear(self) -> None:
         self._held.clear()
@@ -33,7 +35,7 @@ class Features:
             if len(pictures) > 1:
                 raise ValueError("the model cannot be given features for its pictures")
             return {**inputs, **pictures[0].inputs}
-        outputs = list(map(self._encoded, pictures))
+        outputs = list(map(self._features_of, pictures))
         sizes = {key: sum(map(_bytes, held.values())) for key, held in self._held.items()}
         while sum(sizes.values()) > _MOST_BYTES and len(sizes) > len(pictures):
             oldest = next(iter(sizes))
@@ -43,17 +45,25 @@ class Features:
             "mm_encoder_outputs": {kind: _joined([each[kind] for each in outputs]) for kind in outputs[0]},
         }
 
-    def _encoded(self, segment: Segment) -> dict[str, Any]:
-        outputs = self._held.pop(segment.key, None)
+    def _features_of(self, segment: Segment) -> Mapping[str, Any]:
+        outputs = self._held.pop(segment.key, None) or segment.features
+        if outputs is None and self._recall and (recalled := self._recall.load(segment.key)):
+            outputs = recalled.features
         if outputs is None:
-            given = on_device(self._model, dict(segment.inputs))
-            encoded = self._model._prepare_multimodal_encoder_kwargs_for_generation(given)["mm_encoder_outputs"]
-            outputs = {
-                kind: type(output)(**{name: value for name, value in output.items() if name not in _UNUSED_OUTPUTS})
-                for kind, output in encoded.items()
-            }
+            outputs = self._encoded(segment)
+            if self._recall:
+                self._recall.save(segment.key, outputs, segment.processed)
         self._held[segment.key] = outputs
         return outputs
+
+    def _encoded(self, segment: Segment) -> dict[str, Any]:
+        given = on_device(self._model, dict(segment.inputs))
+        with picture_by_picture(self._model):
+            encoded = self._model._prepare_multimodal_encoder_kwargs_for_generation(given)["mm_encoder_outputs"]
+        return {
+            kind: type(output)(**{name: value for name, value in output.items() if name not in _UNUSED_OUTPUTS})
+            for kind, output in encoded.items()
+        }
 
 
 def _joined(outputs: Sequence[Any]) -> Any:
@@ -61,9 +71,9 @@ def _joined(outputs: Sequence[Any]) -> Any:
 
     def join(values: Sequence[Any]) -> Any:
         if isinstance(values[0], torch.Tensor):
-            return torch.cat(list(values))
+            return torch.cat([value.to(values[0].device) for value in values])
         if isinstance(values[0][0], torch.Tensor):  # one for each picture
-            return [tensor for value in values for tensor in value]
+            return [tensor.to(values[0][0].device) for value in values for tensor in value]
         return [join(layer) for layer in zip(*values, strict=True)]
 
     joined = copy.copy(outputs[0])

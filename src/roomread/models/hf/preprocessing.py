@@ -2,14 +2,22 @@
 
 import contextlib
 import copy
-import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from transformers.image_utils import make_flat_list_of_images
 
 from roomread.models.recent import Recent
+
+
+@dataclass
+class Processed:
+    #: Each still's own tensors, where that proves possible. The processor's output then has only its pixels' shape.
+    singles: dict[str, Mapping[str, Any]] = field(default_factory=dict)
+    #: Otherwise, the output of each call.
+    calls: list[Any] = field(default_factory=list)
 
 
 class Preprocessing:
@@ -21,14 +29,16 @@ class Preprocessing:
         self._axes: dict[str, int] | None = None
 
     @contextlib.contextmanager
-    def once(self, kept: Recent, key: str, stills: Sequence[str]) -> Iterator[dict[str, Mapping[str, Any]]]:
+    def once(
+        self, kept: Recent, key: str, stills: Sequence[str], recalled: Sequence[Any] | None = None
+    ) -> Iterator[Processed]:
         """Within this, the processor takes pixels from `kept`, or leaves them there.
 
-        `key` stands for all the pictures, and `stills` for each, if they can be taken one by one. Gives each still's
-        own tensors, where that proves possible; the processor's output then has only the shape of its pixels.
+        `key` stands for all the pictures, and `stills` for each, if they can be taken one by one. `recalled` are an
+        earlier `Processed.calls`, which are given again without a look at the pictures.
         """
-        calls = itertools.count()
-        singles: dict[str, Mapping[str, Any]] = {}
+        done = Processed()
+        singles, calls = done.singles, done.calls
 
         def remembering(name: str, preprocess: Callable[..., Any]) -> Callable[..., Any]:
             def wrapper(pictures: Any, *args: Any, **kwargs: Any) -> Any:
@@ -39,14 +49,18 @@ class Preprocessing:
                     for still, picture in zip(stills, make_flat_list_of_images(pictures), strict=True):
                         singles[still] = kept.get((name, still), lambda picture=picture: run([picture]))  # type: ignore[misc]
                     return self.joined([singles[still] for still in stills], pixels=False)
-                return copy.copy(kept.get((name, key, next(calls)), lambda: run(pictures)))
+                if recalled is None:
+                    calls.append(kept.get((name, key, len(calls)), lambda: run(pictures)))
+                else:
+                    calls.append(recalled[len(calls)])
+                return copy.copy(calls[-1])
 
             return wrapper
 
         for name, part in self._parts.items():
             part.preprocess = remembering(name, part.preprocess)
         try:
-            yield singles
+            yield done
         finally:
             for part in self._parts.values():
                 del part.preprocess

@@ -1,6 +1,6 @@
 """A model's input, and where in it each piece of media lies."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,18 @@ class Segment:
     #: The tensors that the model's encoder takes.
     inputs: Mapping[str, Any]
     is_sound: bool = False
+    #: The outputs of the processor's calls on its pictures, which are kept on disk with the features.
+    processed: Sequence[Any] = ()
+    #: The encoder's outputs, where they came from disk. There are then no `inputs`.
+    features: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Recalled:
+    """All that a prompt needs of some frames, which therefore need not be decoded."""
+
+    features: Mapping[str, Any]
+    processed: Sequence[Any]
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from transformers import DynamicCache
 from roomread.models.hf.decoding import Answer, on_device
 from roomread.models.hf.features import Features
 from roomread.models.hf.prompt import Prompt, is_per_token
+from roomread.models.hf.recall import Recall
 
 _PREFIX = -1
 # Prefilling after a cached start needs a full mask, which a short start does not pay for.
@@ -30,10 +31,10 @@ def common_length(sequences: Sequence[Sequence[int]]) -> int:
 class PrefixCache:
     """Holds the last prefix, and apart from it the vision features. Both go by content."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, recall: Recall | None = None) -> None:
         self._model = model
         self._takes = set(inspect.signature(model.forward).parameters)
-        self.features = Features(model)
+        self.features = Features(model, recall)
         self._cache = DynamicCache(config=model.config)
         self._tokens: list[int] = []
         #: The start, end and key of each piece of media in the cache.

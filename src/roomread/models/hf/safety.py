@@ -1,5 +1,6 @@
-"""Whether reuse gives this model's own logits. It is tried on each model as it loads, never assumed."""
+"""Whether reuse gives this model's own logits. It is tried on each model, never assumed."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import torch
@@ -7,10 +8,12 @@ from transformers import DynamicCache
 from transformers.cache_utils import DynamicLayer
 
 from roomread.errors import one_line
+from roomread.io import digest
 from roomread.models.hf.chat import Chat
-from roomread.models.hf.content import Heard, Seen, made_up_frames, made_up_sound
+from roomread.models.hf.content import Content, Heard, Seen, made_up_frames, made_up_sound, pictures_key
 from roomread.models.hf.decoding import Answer, answer_plainly
 from roomread.models.hf.prompt import Prompt
+from roomread.models.hf.recall import Recall, Shelf
 from roomread.models.hf.reuse import PrefixCache
 from roomread.models.recent import Recent
 from roomread.request import Audio, Decoding, Frames, Request, is_soundtrack
@@ -47,11 +50,24 @@ class _Following(Answer):
         return self.tokens[-1]
 
 
-def why_unsafe(model: Any, chat: Chat, layout: Layout) -> str | None:
+class _InMemory(dict[str, bytes]):
+    """Stands in for the disk."""
+
+    read, write = dict.get, dict.__setitem__
+
+
+def why_unsafe(model: Any, chat: Chat, layout: Layout, store: Shelf | None = None) -> str | None:
+    """A model's `store` remembers a trial that it has passed."""
+    key = digest(["trial", layout])
+    if store and store.read(key):
+        return None
     try:
-        return _by_design(model) or _by_trial(model, chat, layout)
+        reason = _by_design(model) or _by_trial(model, chat, layout)
     except Exception as error:  # whatever the model cannot take, the plain path does not ask of it
         return f"a trial of it failed with {one_line(error, 160)}"
+    if store and reason is None:
+        store.write(key, b"passed")
+    return reason
 
 
 def _by_design(model: Any) -> str | None:
@@ -69,23 +85,28 @@ def _by_design(model: Any) -> str | None:
 def _by_trial(model: Any, chat: Chat, layout: Layout) -> str | None:
     request = Request(key="trial", items=(), parts=(), decoding=Decoding(max_tokens=2))
 
-    def prompt(opening: str, question: str, seconds: int, kept: Recent | None) -> Prompt:
+    def content(opening: str, question: str, seconds: int) -> Content:
         media: list[Seen | Heard] = []
         if layout.frames:
             stills = layout.frames == "stills"
-            media.append(made_up_frames(seconds if stills else 1, 64, 96, stills=stills))
+            media.append(made_up_frames(seconds if stills else 2, 64, 96, stills=stills))
         if layout.sound:
             media.append(made_up_sound(seconds, chat.sample_rate, is_soundtrack=layout.sound == "soundtrack"))
-        return chat.encode([f"Look closely. {opening}\n", *media, question], kept)
+        return [f"Look closely. {opening}\n", *media, question]
 
-    # The second round starts from the first one's vision features, and its cached opening or first picture.
-    kept, cache = Recent(), PrefixCache(model)
-    earlier = "Then answer." if layout.frames == "stills" else "Be brief."
-    list(cache.answer([Answer(request, prompt(earlier, _QUESTIONS[0], 1, kept), ())]))
-    packed = [Answer(request, prompt("Then answer.", question, 2, kept), ()) for question in _QUESTIONS]
+    # The second round starts from the first one's stored features, and its cached opening or first picture.
+    kept, recall = Recent(), Recall(_InMemory(), model.device)
+    cache = PrefixCache(model, recall)
+    first = content("Then answer." if layout.frames == "stills" else "Be brief.", _QUESTIONS[0], 1)
+    list(cache.answer([Answer(request, chat.encode(first, kept), ())]))
+    cache.features.clear()
+    recalled = recall.load(pictures_key(first)) if chat.frames_as == layout.frames == "video" else None
+    asked = [content("Then answer.", question, 2) for question in _QUESTIONS]
+    prompts = (chat.encode(_blank(each) if recalled else each, kept, recalled=recalled) for each in asked)
+    packed = [Answer(request, prompt, ()) for prompt in prompts]
     list(cache.answer(packed))
     ours = packed[-1]
-    plain = _Following(ours, prompt("Then answer.", _QUESTIONS[-1], 2, None))
+    plain = _Following(ours, chat.encode(asked[-1]))
     if plain.prompt.tokens != ours.prompt.tokens:
         return "its processor lays out pictures otherwise when it gets them one by one"
     answer_plainly(model, plain)
@@ -93,3 +114,12 @@ def _by_trial(model: Any, chat: Chat, layout: Layout) -> str | None:
     if not gap <= _TOLERANCE.get(model.dtype, 1e-3):
         return f"in a trial its logits differed from the plain path's by {gap:.2g} of their spread"
     return None
+
+
+def _blank(content: Content) -> Content:
+    return [
+        replace(piece, frames=replace(piece.frames, pixels=piece.frames.pixels * 0))
+        if isinstance(piece, Seen)
+        else piece
+        for piece in content
+    ]
