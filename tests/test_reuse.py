@@ -9,7 +9,7 @@ import torch
 
 from roomread import Audio, Decoding, Frames, Request, Sampling, Text, Video
 from roomread.models import open_model
-from roomread.models.hf import content, decoding, reuse
+from roomread.models.hf import content, decoding, reuse, vision
 
 SMOLVLM = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 OPENING = "Watch these people with care, and then answer the question that follows.\n"
@@ -280,3 +280,12 @@ def test_a_cpu_encodes_pictures_one_by_one_and_the_trial_catches_a_tower_that_mi
     model = open_model((network, processor))
     list(model.answer(about(clips / "pattern.mp4")))
     assert "logits differed" in model.details()["notes"][0]
+
+
+def test_the_faster_gelu_is_torchs_own():
+    network, x = tiny_models.build("llava_onevision")[0], torch.linspace(-40, 40, 4001)
+    expected = torch.nn.functional.gelu(x.double(), approximate="tanh").float()
+    with vision.faster_vision(network), torch.profiler.profile() as profile:
+        found = torch.nn.functional.gelu(x, approximate="tanh")
+    assert "aten::gelu" not in {event.key for event in profile.key_averages()}
+    torch.testing.assert_close(found, expected, atol=1e-6, rtol=1e-6)

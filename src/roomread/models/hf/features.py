@@ -9,7 +9,7 @@ import torch
 from roomread.models.hf.decoding import on_device
 from roomread.models.hf.prompt import Segment
 from roomread.models.hf.recall import Recall
-from roomread.models.hf.vision import picture_by_picture
+from roomread.models.hf.vision import faster_vision
 
 _MOST_BYTES = 512 * 2**20
 # The encoder's inner states are many times larger than what the language model reads.
@@ -17,7 +17,7 @@ _UNUSED_OUTPUTS = ("last_hidden_state", "hidden_states", "attentions")
 
 
 class Features:
-    def __init__(self, model: Any, recall: Recall | None) -> None:
+    def __init__(self, model: Any, recall: Recall | None = None) -> None:
         self._model, self._recall = model, recall
         #: By a segment's key, the least recently used first: the outputs by modality.
         self._held: dict[str, Mapping[str, Any]] = {}
@@ -58,7 +58,7 @@ class Features:
 
     def _encoded(self, segment: Segment) -> dict[str, Any]:
         given = on_device(self._model, dict(segment.inputs))
-        with picture_by_picture(self._model):
+        with faster_vision(self._model):
             encoded = self._model._prepare_multimodal_encoder_kwargs_for_generation(given)["mm_encoder_outputs"]
         return {
             kind: type(output)(**{name: value for name, value in output.items() if name not in _UNUSED_OUTPUTS})

@@ -1,27 +1,53 @@
-"""A faster vision pass on a CPU."""
+"""A faster vision pass on a CPU. It changes features by rounding only."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
+from torch.overrides import TorchFunctionMode
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 # Just under the most that glibc will serve from its heap.
 _REUSED_BLOCK_BYTES = 31 * 2**20
+_GELU_SCALE = 2 * math.sqrt(2 / math.pi)
 
 
 @contextlib.contextmanager
-def picture_by_picture(model: Any) -> Iterator[None]:
-    """Within this, a vision tower that is given a batch of pictures takes them one at a time.
-
-    A batch's activations outgrow the processor's caches, and each is mapped and zeroed afresh by the system.
-    """
+def faster_vision(model: Any) -> Iterator[None]:
     tower = model.get_encoder("image")
-    if model.device.type != "cpu" or tower is model:
+    with contextlib.ExitStack() as stack:
+        if model.device.type == "cpu" and tower is not model:
+            # Having freed one large block, glibc keeps smaller ones for use again.
+            torch.empty(_REUSED_BLOCK_BYTES, dtype=torch.uint8)
+            stack.enter_context(_picture_by_picture(tower))
+            stack.enter_context(_GeluBySigmoid())
+            for layer in (each for each in tower.modules() if isinstance(each, GradientCheckpointingLayer)):
+                stack.enter_context(layer.register_forward_pre_hook(_row_by_row))
         yield
-        return
-    # Having freed one large block, glibc keeps smaller ones for use again.
-    torch.empty(_REUSED_BLOCK_BYTES, dtype=torch.uint8)
+
+
+def _row_by_row(layer: Any, args: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A patch embedding leaves the states transposed, and every norm in every layer would copy them."""
+    return (args[0].contiguous(), *args[1:]) if args and isinstance(args[0], torch.Tensor) else args
+
+
+class _GeluBySigmoid(TorchFunctionMode):
+    """The same function, as (1 + tanh z) / 2 is sigmoid 2z, and torch's sigmoid is several times as fast."""
+
+    def __torch_function__(self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        is_tanh_gelu = function is torch.nn.functional.gelu and kwargs == {"approximate": "tanh"}
+        # In half precision each step would round.
+        if not is_tanh_gelu or args[0].dtype != torch.float32 or args[0].requires_grad:
+            return function(*args, **kwargs or {})
+        (x,) = args
+        return x.square().mul_(0.044715 * _GELU_SCALE).add_(_GELU_SCALE).mul_(x).sigmoid_().mul_(x)
+
+
+@contextlib.contextmanager
+def _picture_by_picture(tower: Any) -> Iterator[None]:
+    """A batch's activations outgrow the processor's caches, and each is mapped and zeroed afresh by the system."""
     whole, was_replaced = tower.forward, "forward" in vars(tower)
 
     def forward(*args: Any, **kwargs: Any) -> Any:
