@@ -31,6 +31,12 @@ class Measurement:
     hardware: str
     #: Each request's first logits.
     logits: dict[str, Any]
+    start_up_seconds: float
+    #: Seconds by kind of work.
+    profile: dict[str, float]
+    #: One pass of the language model over as many tokens as the longest prompt has, timed apart.
+    prefill_seconds: float
+    features_from_disk: int
 
 
 def write_clip(path: Path, seconds: int, hue: int = 0) -> None:
@@ -41,12 +47,16 @@ def write_clip(path: Path, seconds: int, hue: int = 0) -> None:
     subprocess.run(["ffmpeg", "-nostdin", *options, path], check=True)
 
 
-def measure(task: Any, *, reuse: bool = True, stills: bool = False, **options: Any) -> Measurement:
+def measure(
+    task: Any, *, reuse: bool = True, stills: bool = False, cache: Path | None = None, **options: Any
+) -> Measurement:
     """Time `roomread.run` on a loaded model. Peak memory is the whole process's, start-up included.
 
     `stills` says that the task shows frames as pictures of their own, a layout with its own trial at start-up.
+    The cache on disk is a new and empty one, unless `cache` names it.
     """
-    return in_own_process(_measure, task, reuse, stills, options)[0]
+    with tempfile.TemporaryDirectory() as empty:
+        return in_own_process(_measure, task, reuse, stills, cache or Path(empty), time.time(), options)[0]
 
 
 def in_own_process(function: Callable[..., T], *arguments: Any, **options: Any) -> tuple[T, float]:
@@ -64,8 +74,11 @@ def verdict(label: str, figure: str, met: bool) -> bool:
     return met
 
 
-def _measure(task: Any, reuse: bool, stills: bool, options: dict[str, Any]) -> Measurement:
-    os.environ.update(TRANSFORMERS_VERBOSITY="error", HF_HUB_DISABLE_PROGRESS_BARS="1")
+def _measure(
+    task: Any, reuse: bool, stills: bool, cache: Path, launched: float, options: dict[str, Any]
+) -> Measurement:
+    os.environ.update(TRANSFORMERS_VERBOSITY="error", HF_HUB_DISABLE_PROGRESS_BARS="1", ROOMREAD_CACHE=str(cache))
+    os.environ.pop("ROOMREAD_CACHE_GB", None)
     import torch
 
     import roomread
@@ -79,21 +92,59 @@ def _measure(task: Any, reuse: bool, stills: bool, options: dict[str, Any]) -> M
         list(model.answer([roomread.Request(key="", items=(), parts=parts, decoding=roomread.Decoding(max_tokens=2))]))
         list(model.answer([roomread.Request(key="", items=(), parts=parts[1:])] * ("conditions" in options)))
         roomread.load_metric("judged_accuracy")
-        logits = _record_logits()
-        start = time.perf_counter()
+        logits, profile, recalled = _record_logits(), _record_profile(), model.details()["features_from_disk"]
+        network = getattr(model, "_model")  # noqa: B009
+        start_up, start = time.time() - launched, time.perf_counter()
         command: Any = roomread.ablate if "conditions" in options else roomread.run
         results = command(task, model=model, out=Path(scratch, "run"), **options)
         seconds = time.perf_counter() - start
         results = results["conditions"]["base"] if "conditions" in options else results
         texts = [path.read_text(encoding="utf-8") for path in Path(scratch, "run").rglob("replies.jsonl")]
-        lines = map(json.loads, "".join(texts).splitlines())
+        replies = {line["request"]: line for line in map(json.loads, "".join(texts).splitlines())}
     if results["counts"]["failed"] or model.details()["reuse"] != reuse:
         raise RuntimeError(f"the run did not take the path that was to be timed: {results['notes']}")
     hardware = (
         f"{platform.machine()}, {torch.get_num_threads()} threads, {model.details()['device']}, "
         f"{(model.identity or {})['dtype']}, torch {torch.__version__}"
     )
-    return Measurement(seconds, _peak_gigabytes(), {line["request"]: line for line in lines}, hardware, logits)
+    peak, recalled = _peak_gigabytes(), model.details()["features_from_disk"] - recalled
+    profile["rest"] = seconds - sum(profile.values())
+    prefill = _prefill_seconds(network, max(line.get("usage", {}).get("input_tokens", 1) for line in replies.values()))
+    return Measurement(seconds, peak, replies, hardware, logits, start_up, profile, prefill, recalled)
+
+
+def _prefill_seconds(network: Any, tokens: int) -> float:
+    import torch
+
+    start = time.perf_counter()
+    with torch.inference_mode():
+        float(network(torch.ones(1, tokens, dtype=torch.long, device=network.device), logits_to_keep=1).logits.sum())
+    return time.perf_counter() - start
+
+
+def _record_profile() -> dict[str, float]:
+    from roomread.models.hf import chat, content, features, reuse
+
+    steps = {
+        "decode": (content, "decode"),
+        "preprocess": (chat.Chat, "encode"),
+        "vision": (features.Features, "_encoded"),
+        "language": (reuse.PrefixCache, "_forward"),
+    }
+    profile = dict.fromkeys(steps, 0.0)
+
+    def timed(step: str, function: Callable[..., T]) -> Callable[..., T]:
+        def wrapper(*arguments: Any, **options: Any) -> T:
+            start = time.perf_counter()
+            result = function(*arguments, **options)
+            profile[step] += time.perf_counter() - start
+            return result
+
+        return wrapper
+
+    for step, (owner, name) in steps.items():
+        setattr(owner, name, timed(step, getattr(owner, name)))
+    return profile
 
 
 def _record_logits() -> dict[str, Any]:

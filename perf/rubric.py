@@ -17,7 +17,7 @@ RECORDS, CLIPS = 765, 191
 PAIRS = (("Ann", "Bob"), ("Bob", "Ann"), ("Ann", "Cy"), ("Cy", "Ann"), ("Bob", "Cy"))
 
 
-def write_records(folder: Path, count: int, clips: int) -> list[dict[str, Any]]:
+def write_records(folder: Path, count: int, clips: int, seconds: float = 30) -> list[dict[str, Any]]:
     draw, records = random.Random(0), []
     for number in range(count):
         clip, (subject, target) = number % clips, PAIRS[number // clips]
@@ -25,7 +25,7 @@ def write_records(folder: Path, count: int, clips: int) -> list[dict[str, Any]]:
             "video_id": f"v{clip}",
             "source": ("youtube", "social_iq_2.0")[clip % 3 > 0],
             "start_sec": 0,
-            "end_sec": 30,
+            "end_sec": seconds,
         }
         scores = {dimension: {"score": draw.randint(-2, 2)} for dimension in "PIVOTS"}
         records.append(

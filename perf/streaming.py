@@ -37,6 +37,10 @@ class SomeSteps(Stream):
 
 def write_data(folder: Path, seconds: int) -> Path:
     write_clip(folder / "level_2" / "videos" / "clip.mp4", seconds)
+    return write_item(folder)
+
+
+def write_item(folder: Path) -> Path:
     item = {
         "video_id": "video_0001",
         "video_file": "clip.mp4",

@@ -16,9 +16,14 @@ SUBJECTS = ("the colours", "what moves", "the left side", "the right side", "the
 
 
 def write_data(folder: Path, clips: int = CLIPS) -> None:
-    lines = ["file_name,question,question_type,timestamp,reference_answer"]
     for number in range(clips):
         write_clip(folder / f"{number}.mp4", seconds=60, hue=30 * number)
+    write_questions(folder, clips)
+
+
+def write_questions(folder: Path, clips: int) -> None:
+    lines = ["file_name,question,question_type,timestamp,reference_answer"]
+    for number in range(clips):
         lines += [f'{number}.mp4,Describe {subject} in detail.,Affect,"(5, 20)",Bars.' for subject in SUBJECTS]
     (folder / "metadata.csv").write_text("\n".join(lines), encoding="utf-8")
 
