@@ -227,3 +227,21 @@ def test_real_footage_and_a_generated_workbook_reach_the_table(shared, tmp_path,
     anger = results["tables"]["emotions"][1]
     assert anger["people_mean"] == pytest.approx(sum(row.count("anger") for row in rows) / 60)
     assert len(results["tables"]["human_ceiling"]) == 3
+
+
+def test_a_column_that_names_an_utterance_is_never_passed_over(study, imported):
+    write_csv(
+        study / "a.csv", [("rater", "porch-1", "porch-2", "comment"), (1, "awe", "meh", "x"), (2, "awe", "meh", "y")]
+    )
+    with pytest.raises(InputError, match=r"a\.csv, row 2, column 'porch-2'.*'meh' is an unknown emotion"):
+        imported()
+
+
+def test_names_in_another_case_are_the_same_dialogue_and_speaker(study, imported):
+    lines = [("porch", 1, "Ann", "Hello"), ("Porch", 2, "Bob", "Hi"), ("PORCH", 3, "ann", "Bye")]
+    write_csv(study / "lines.csv", [("dialogue", "utterance", "speaker", "text"), *lines])
+    assert [(row["id"], row["speaker"]) for row in imported()] == [
+        ("porch-1", "Ann"),
+        ("porch-2", "Bob"),
+        ("porch-3", "Ann"),
+    ]

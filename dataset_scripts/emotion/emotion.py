@@ -4,20 +4,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from roomread.io import dialogues, read_table
+from roomread.io import dialogues, read_table, table_names
 from roomread.io.builder import DIALOGUE_FEATURES, LayoutBuilder
 from roomread.io.emotions import Labels
 from roomread.io.problems import Problems
-
-_SUFFIXES = (".csv", ".xlsx", ".tsv")
 
 
 class Emotion(LayoutBuilder):
     """Utterances of dialogues, with the emotions that people recognised in each and predicted after it."""
 
     FEATURES = DIALOGUE_FEATURES
-    ANNOTATIONS: ClassVar = {"test": tuple(f"utterances{suffix}" for suffix in _SUFFIXES)}
-    SIDE_FILES = tuple(f"{name}{suffix}" for name in ("ratings", "labels") for suffix in _SUFFIXES)
+    ANNOTATIONS: ClassVar = {"test": table_names("utterances.csv")}
+    SIDE_FILES = table_names("ratings.csv", "labels.csv")
     VIDEO_FOLDERS = ()
 
     @classmethod

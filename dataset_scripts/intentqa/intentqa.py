@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import datasets
 
-from roomread.io import Column, read_table, unknown
-from roomread.io.builder import LayoutBuilder, option_index
+from roomread.io import Column, read_table, table_names, unknown
+from roomread.io.builder import LayoutBuilder, option_index, unique_id
 from roomread.io.values import whole_number
 
 OPTIONS = ("a0", "a1", "a2", "a3", "a4")
@@ -31,7 +31,7 @@ class IntentQA(LayoutBuilder):
         }
     )
     ANNOTATIONS: ClassVar = {
-        split: (f"datasets/IntentQA/{name}", f"IntentQA/{name}", name) for split, name in _FILE_NAMES.items()
+        split: table_names(f"datasets/IntentQA/{name}", f"IntentQA/{name}", name) for split, name in _FILE_NAMES.items()
     }
     PUBLISHED_ROWS: ClassVar = {"validation": 2044, "test": 2134}
 
@@ -40,9 +40,7 @@ class IntentQA(LayoutBuilder):
         places: dict[str, str] = {}
         for row in read_table(annotations, COLUMNS):
             video = row.parse("video_id", whole_number)
-            item = f"{video}_{row.parse('qid', whole_number)}"
-            if places.setdefault(item, row.place) != row.place:
-                raise row.error(f"the id {item!r} is also at {places[item]}. Remove one, or change its qid.")
+            item = unique_id(row, f"{video}_{row.parse('qid', whole_number)}", places)
             if row.require("type").upper() not in TYPES:
                 raise row.error(unknown("type", row.get("type"), TYPES))
             yield {

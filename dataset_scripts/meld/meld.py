@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any, ClassVar
 
-from roomread.io import Column, dialogues, read_table
+from roomread.io import Column, dialogues, read_table, table_names
 from roomread.io.builder import DIALOGUE_FEATURES, LayoutBuilder
 from roomread.io.emotions import Labels
 from roomread.io.problems import Problems
@@ -32,7 +32,7 @@ class Dyadic(LayoutBuilder):
     CONFIG = "dyadic"
     FEATURES = DIALOGUE_FEATURES
     ANNOTATIONS: ClassVar = {
-        split: tuple(folder + name for folder in ("", "data/MELD/", "MELD.Raw/")) for split, name in _FILES.items()
+        split: table_names(name, f"data/MELD/{name}", f"MELD.Raw/{name}") for split, name in _FILES.items()
     }
     VIDEO_FOLDERS = ()
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import datasets
 
-from roomread.io import Column, InputError, Row, parse_span, plain_name, read_json, read_table, unknown
+from roomread.io import Column, InputError, Row, parse_span, plain_name, read_json, read_table, table_names, unknown
 from roomread.io.builder import LayoutBuilder
 from roomread.io.values import clip_path
 
@@ -53,9 +53,8 @@ class MimeQA(LayoutBuilder):
     )
     ANNOTATIONS: ClassVar = {
         "test": (
-            *(f"{folder}metadata.csv" for folder in ("", "mimeqa/", "test/", "data/", "videos/", "train/")),
+            *table_names(*(f"{each}metadata.csv" for each in ("", "mimeqa/", "test/", "data/", "videos/", "train/"))),
             "metadata.jsonl",
-            "metadata.xlsx",
             "annotation_final.csv",
         )
     }

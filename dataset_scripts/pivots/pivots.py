@@ -1,6 +1,5 @@
 """PIVOTSBench, from its repository."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, ClassVar, TypeVar
@@ -10,7 +9,7 @@ import datasets
 from roomread.io import Column, Row, parse_seconds, read_table, unknown
 from roomread.io.builder import LayoutBuilder, unique_id
 from roomread.io.problems import Problems
-from roomread.io.values import clip_path, parse_number
+from roomread.io.values import clip_path, parse_list, parse_number
 
 T = TypeVar("T")
 
@@ -182,7 +181,7 @@ def _letter(alphabet: str, meaning: str = "") -> Callable[[str], str]:
 
 def _list_of(count: int, parse_one: Callable[[str], T]) -> Callable[[str], list[T]]:
     def parse(text: str) -> list[T]:
-        values = [parse_one(str(value)) for value in json.loads(text)] if text.startswith("[") else []
+        values = [parse_one(str(value)) for value in parse_list(text)]
         if not len(values) == len(set(values)) == count:
             raise ValueError(f"give a list of {count} different values")
         return values

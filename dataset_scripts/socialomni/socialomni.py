@@ -1,6 +1,5 @@
 """SocialOmni, from its Hub layout or the files that came with arXiv v3."""
 
-import json
 import logging
 import re
 from collections.abc import Iterator, Mapping
@@ -12,7 +11,7 @@ import datasets
 
 from roomread.io import Column, Row, parse_seconds, read_table, unknown
 from roomread.io.builder import LayoutBuilder, unique_id
-from roomread.io.values import clip_path, whole_number
+from roomread.io.values import clip_path, parse_count, parse_list, whole_number
 
 log = logging.getLogger("roomread.datasets")
 
@@ -147,7 +146,7 @@ class Interaction(LayoutBuilder):
                 raise row.error(f"option_A is {row.get('question_1.option_A')!r}. Make A yes and B no.")
             should_speak = _one_of(row, "question_1.correct_answer", ("A", "B")) == "A"
             reference = row.require("question_2.answer") if should_speak else None
-            number = re.fullmatch(r"video_(\d+)", item)
+            number = re.fullmatch(r"video_(\d{1,9})", item)
             yield {
                 "id": item,
                 **_clip(row, "video_file"),
@@ -218,9 +217,7 @@ def _clip(row: Row, column: str) -> dict[str, str]:
 
 def _metadata(row: Row, *, people: str, turn_taking: str) -> dict[str, Any]:
     def count(text: str) -> int:
-        if not whole_number(text).isdecimal():
-            raise ValueError("give the number of people")
-        return int(whole_number(text))
+        return parse_count(text, "give the number of people")
 
     return {
         "consistency": _one_of(row, "metadata.consistency", _CONSISTENCY) if row.get("metadata.consistency") else None,
@@ -239,8 +236,7 @@ def _one_of(row: Row, column: str, known: tuple[str, ...]) -> str:
 
 
 def _options(text: str) -> list[str]:
-    options = json.loads(text) if text.startswith("[") else None
-    if not isinstance(options, list) or len(options) != len(_LETTERS):
+    if len(options := parse_list(text)) != len(_LETTERS):
         raise ValueError("give a list of four options")
 
     def bare(letter: str, option: object) -> str:

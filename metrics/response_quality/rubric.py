@@ -75,6 +75,6 @@ def read_verdict(reply: Any) -> int | None:
     try:
         return read_verdict(dict(json.loads(text[text.index("{") : text.rindex("}") + 1])))
     except (ValueError, RecursionError):
-        text = re.sub(r"[*_`#]|^\s*\d\. (?=\D)", "", text, flags=re.MULTILINE).strip().lower()
+        text = re.sub(r"[*_`#]|^[ \t]*\d\. (?=\D)", "", text, flags=re.MULTILINE).strip().lower()
     grades = {level(match[1]) for match in _STATED.finditer(text)}
     return grades.pop() if len(grades) == 1 else None

@@ -11,6 +11,7 @@ from typing import Any
 
 from roomread.errors import InputError
 from roomread.io import digest
+from roomread.io.text import is_nested_beyond
 from roomread.request import Reply
 from roomread.runs.folder import FORMAT
 from roomread.runs.reading import Reading
@@ -29,7 +30,6 @@ _HEADER = {
     "left_out": list,
 }
 _FACTS = ("step", "seconds", "steps", "clip_seconds", "sample", "not_generated")
-_STRINGS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
 _KEYS = re.compile(r"\b(?:sk-[\w-]{16,}|AIza[\w-]{20,}|hf_\w{20,})")
 
 
@@ -133,11 +133,8 @@ def _records(content: bytes, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
     for number, line in enumerate(content.decode("utf-8-sig", "replace").split("\n"), 1):
         if line.strip():
             place, record = f"{name}, line {number}", None
-            brackets = re.sub(r"[^\[\]{}]+", "", _STRINGS.sub("", line)).translate(str.maketrans("{}", "[]"))
-            for _ in range(MOST_NESTING):
-                brackets = brackets.replace("[]", "")
             with contextlib.suppress(ValueError):
-                record = None if brackets else json.loads(line)
+                record = None if is_nested_beyond(line, MOST_NESTING) else json.loads(line)
             if not isinstance(record, dict):
                 raise InputError(
                     f"{place}: {line[:40]!r} is not a JSON object nested at most {MOST_NESTING} deep. "

@@ -13,7 +13,7 @@ from roomread.analysis.intervals import jackknife_interval, leave_one_out, share
 from roomread.errors import InputError
 from roomread.io import Column, digest, read_table
 from roomread.io.problems import Problems
-from roomread.io.values import parse_number
+from roomread.io.values import parse_number, truth_word
 from roomread.modules import metric_file
 from roomread.runs.folder import FORMAT, VERDICTS, RunFolder
 from roomread.runs.judges import Judge, Rubric, check_concurrency, open_judges
@@ -89,7 +89,8 @@ def _read(path: Path) -> tuple[list[_Graded], bool, int]:
     column = "grade" if "grade" in table.columns else "correct"
 
     def parse(text: str) -> float:
-        value = parse_number(text) if column == "grade" else metric_file("judged_accuracy", "rubric").verdict_word(text)
+        verdict_word = metric_file("judged_accuracy", "rubric").verdict_word
+        value = parse_number(text) if column == "grade" else verdict_word(truth_word(text))
         if value is None or not 0 <= value <= 100:
             raise ValueError("give a number from 0 to 100" if column == "grade" else "write yes or no, or 1 or 0")
         return float(value)

@@ -3,7 +3,7 @@
 from roomread.errors import InputError, unknown
 from roomread.io.digests import digest, file_digest
 from roomread.io.subtitles import Cue, read_subtitles
-from roomread.io.tables import Column, Row, Table, plain_name, read_table
+from roomread.io.tables import Column, Row, Table, plain_name, read_table, table_names
 from roomread.io.text import read_json, read_text
 from roomread.io.times import clock, parse_seconds, parse_span
 
@@ -23,5 +23,6 @@ __all__ = [
     "read_subtitles",
     "read_table",
     "read_text",
+    "table_names",
     "unknown",
 ]

@@ -1,5 +1,6 @@
 """The base of every dataset script. It is not imported with `roomread.io`, since `datasets` is slow to load."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, ClassVar
@@ -8,8 +9,10 @@ import datasets
 
 from roomread.errors import InputError
 from roomread.io.digests import digest, file_digest
-from roomread.io.tables import Row
+from roomread.io.tables import Row, table_names
 from roomread.io.values import whole_number
+
+log = logging.getLogger(__name__)
 
 Find = Callable[[str], Path | None]
 
@@ -68,11 +71,15 @@ class LayoutBuilder(datasets.GeneratorBasedBuilder):
     @classmethod
     def read_split(cls, find: Find, split: str) -> list[dict[str, Any]] | None:
         """A split's rows, or None where `find` yields no annotation file for it."""
-        annotations = next(filter(None, map(find, cls.ANNOTATIONS.get(split, ()))), None)
-        if annotations is None:
+        names = cls.ANNOTATIONS.get(split, ())
+        if (found := next(((name, path) for name in names if (path := find(name))), None)) is None:
             return None
         side_files = {name: path for name in cls.SIDE_FILES if (path := find(name))}
-        return list(cls.read(annotations, side_files))
+        # A table that was edited in a spreadsheet is often saved beside the old one.
+        for name in filter(lambda name: name.endswith(".csv"), (found[0], *side_files)):
+            for other in (each for each in table_names(name)[1:] if each in (*names, *cls.SIDE_FILES) and find(each)):
+                log.warning("%s is read, and %s beside it is not. Remove the one that is out of date.", name, other)
+        return list(cls.read(found[1], side_files))
 
     def _create_builder_config(self, *args: Any, **kwargs: Any) -> tuple[Any, str]:
         # `datasets` keys its cache by the folder's name, and would serve old rows after an edit.

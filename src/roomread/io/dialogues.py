@@ -1,6 +1,5 @@
 """Utterances and their ratings, in the layout of the emotion datasets."""
 
-import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -11,7 +10,7 @@ from roomread.io.emotions import Labels
 from roomread.io.problems import Problems
 from roomread.io.tables import Column, Row, plain_name
 from roomread.io.times import parse_seconds
-from roomread.io.values import clip_path, parse_number, whole_number
+from roomread.io.values import clip_path, parse_count, parse_number, whole_number
 
 TASKS = ("recognition", "prediction")
 BACKGROUND = ("genre", "film", "location", "relationship")
@@ -38,6 +37,7 @@ DETAILS = tuple(Column(name, aliases, required=False) for name, aliases in _OPTI
 UTTERANCE_COLUMNS = (DIALOGUE, UTTERANCE, SPEAKER, TEXT, *DETAILS)
 RATING_COLUMNS = (DIALOGUE, UTTERANCE, TASK, RATER, EMOTION, WEIGHT)
 _TASK_WORDS = {"recog": "recognition", "识别": "recognition", "predict": "prediction", "预测": "prediction"}
+_MOST_WEIGHT = 10**9
 
 Key = tuple[str, int]
 
@@ -55,9 +55,12 @@ class Rating:
 def read_utterances(rows: Iterable[Row], problems: Problems) -> dict[Key, dict[str, Any]]:
     """In the order of their numbers. A dialogue's background need be on only one of its rows."""
     found: dict[str, dict[int, dict[str, Any]]] = {}
+    # A name typed in another case is the same dialogue, or the same speaker in it.
+    spelt: dict[tuple[str, ...], str] = {}
     for row in rows:
         with problems.noted():
             dialogue, number = key_of(row)
+            dialogue = spelt.setdefault((dialogue.casefold(),), dialogue)
             if number in found.setdefault(dialogue, {}):
                 raise row.error(f"utterance {number} of {dialogue!r} is repeated. Give each its own number.")
             # A faulty row keeps its place, with every field, so that the rest can be checked too.
@@ -70,7 +73,7 @@ def read_utterances(rows: Iterable[Row], problems: Problems) -> dict[Key, dict[s
             }
             start, end = (row.parse(name, parse_seconds) if row.get(name) else None for name in ("start", "end"))
             utterance |= {"start": start, "end": end}
-            row.require("speaker")
+            utterance["speaker"] = spelt.setdefault((dialogue, row.require("speaker").casefold()), row.text("speaker"))
             if end is not None and end <= (start or 0):
                 raise row.error(f"it ends at {end:g} s, and starts at {start or 0:g} s. Put the start before the end.")
     for numbered in found.values():
@@ -90,7 +93,8 @@ def read_ratings(rows: Iterable[Row], utterances: Collection[Key], labels: Label
         with problems.noted():
             emotions = row.parse("emotion", labels.parse)
         with problems.noted():
-            task, rater = row.parse("task", parse_task), whole_number(row.text("rater") or row.require("rater"))
+            row.parse("rater", whole_number)
+            task, rater = row.parse("task", parse_task), whole_number(row.text("rater"))
             weight = row.parse("weight", parse_weight) if row.get("weight") else 1.0
             if key is None:
                 continue
@@ -103,24 +107,24 @@ def read_ratings(rows: Iterable[Row], utterances: Collection[Key], labels: Label
 
 
 def key_of(row: Row) -> Key:
-    def number(text: str) -> int:
-        if not whole_number(text).isdecimal():
-            raise ValueError("number a dialogue's utterances 1, 2, 3")
-        return int(whole_number(text))
-
     row.parse("dialogue", whole_number)
-    return whole_number(row.text("dialogue")), row.parse("utterance", number)
+    number = row.parse("utterance", lambda text: parse_count(text, "number a dialogue's utterances 1, 2, 3"))
+    return whole_number(row.text("dialogue")), number
 
 
 def existing(row: Row, key: Key, utterances: Collection[Key]) -> Key:
     if key in utterances:
         return key
-    numbers = [number for dialogue, number in utterances if dialogue == key[0]]
-    if not numbers:
-        raise row.error(unknown("dialogue", key[0], dict.fromkeys(dialogue for dialogue, _ in utterances)))
-    raise row.error(
-        f"{key[0]!r} has no utterance {key[1]}; it has {min(numbers)} to {max(numbers)}. Mend the number or remove it."
-    )
+    dialogues = dict.fromkeys(dialogue for dialogue, _ in utterances)
+    if (name := row.id_among("dialogue", dialogues)) is None:
+        raise row.error(unknown("dialogue", key[0], dialogues))
+    numbers = [number for dialogue, number in utterances if dialogue == name]
+    if key[1] not in numbers:
+        raise row.error(
+            f"{name!r} has no utterance {key[1]}; it has {min(numbers)} to {max(numbers)}. "
+            "Mend the number or remove it."
+        )
+    return name, key[1]
 
 
 def task_in(text: str) -> str | None:
@@ -135,8 +139,8 @@ def parse_task(text: str) -> str:
 
 
 def parse_weight(text: str) -> float:
-    if not 0 <= (weight := parse_number(text)) < math.inf:
-        raise ValueError("give a number of 0 or more")
+    if not 0 <= (weight := parse_number(text)) <= _MOST_WEIGHT:
+        raise ValueError(f"give a number from 0 to {_MOST_WEIGHT:,}")
     return weight
 
 

@@ -96,6 +96,8 @@ class Labels:
                     "or list your own in labels.csv"
                 )
             labels.append(label)
+        if not labels:
+            raise ValueError("write an emotion")
         return list(dict.fromkeys(labels))
 
     def columns(self) -> dict[str, list[str]]:

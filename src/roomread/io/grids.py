@@ -1,20 +1,26 @@
 """Delimited text and workbooks, as rows of cells."""
 
 import csv
+import datetime
 import io
 import json
 import re
-from collections.abc import Iterator
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from roomread.errors import InputError, one_line
+from roomread.io.text import MOST_BYTES, MOST_LINES
 
 #: A row's number in its file, and its cells. Empty rows are left out.
 Line = tuple[int, list[str]]
 
+MOST_COLUMNS, MOST_CELLS = 16_384, 20_000_000
+
 _DELIMITERS = ",\t;|"
-_MAX_CELL_CHARACTERS = 10_000_000
+_MOST_CELL_CHARACTERS = 10_000_000
 
 
 class Grid(NamedTuple):
@@ -29,17 +35,25 @@ def cell_text(value: Any) -> str | None:
     if isinstance(value, float):
         # NaN is how pandas writes a missing value, and 7.0 how a spreadsheet holds the id 7.
         return None if value != value else str(int(value)) if value.is_integer() else str(value)
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False)
-    return None if value is None else str(value)
+    if value is None:
+        return None
+    text = json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else str(value)
+    # JSON can hold half of an emoji, which no file or dataset can.
+    return re.sub(r"[\ud800-\udfff]", "\ufffd", text)
+
+
+def is_workbook(raw: bytes) -> bool:
+    return raw.startswith(b"PK\x03\x04")
 
 
 def text_grids(path: Path, text: str) -> Iterator[Grid]:
     """The text under each delimiter that it may have."""
-    declared = re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE)
-    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
+    declared = re.match(r'\n*"?sep=([^\w\s"]|\t)"?[,;\t]*\n', text, re.IGNORECASE)
+    if declared:  # Its line is emptied, so that the others keep their numbers.
+        text = "\n" * declared[0].count("\n") + text[declared.end() :]
+    csv.field_size_limit(max(csv.field_size_limit(), _MOST_CELL_CHARACTERS))
     for delimiter in declared[1] if declared else _DELIMITERS:
-        yield Grid("", f"{path}, row", _split(path, text, delimiter))
+        yield Grid("", place := f"{path}, row", _bounded(place, _split(path, text, delimiter)))
 
 
 def _split(path: Path, text: str, delimiter: str) -> Iterator[Line]:
@@ -48,8 +62,7 @@ def _split(path: Path, text: str, delimiter: str) -> Iterator[Line]:
     number = 1
     try:
         for cells in reader:
-            if any(cell.strip() for cell in cells):
-                yield number, cells
+            yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
         start = text.split("\n")[number - 1][:60]
@@ -59,14 +72,59 @@ def _split(path: Path, text: str, delimiter: str) -> Iterator[Line]:
         ) from None
 
 
-def workbook_grids(path: Path) -> Iterator[Grid]:
+def _bounded(place: str, lines: Iterable[Line]) -> Iterator[Line]:
+    """The rows that hold anything. Short ones are later filled up, so each counts as wide as the widest."""
+    rows = width = 0
+    for number, cells in lines:
+        if "".join(cells).strip():
+            rows, width = rows + 1, max(width, len(cells))
+            if width > MOST_COLUMNS or rows * width > MOST_CELLS:
+                raise InputError(
+                    f"{place} {number}: a table has at most {MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells. "
+                    "Remove the columns that are not needed, or split the file."
+                )
+            yield number, cells
+
+
+def workbook_grids(path: Path, raw: bytes) -> list[Grid]:
     import openpyxl
 
     try:
-        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), data_only=True)
+        if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(raw)).infolist()) > MOST_BYTES:
+            raise InputError(f"{path}: a workbook unpacks to at most {MOST_BYTES // 10**6} MB. Save the sheet as CSV.")
+        # openpyxl warns of every style and extension that it would lose on saving.
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(io.BytesIO(raw), read_only=True, data_only=True, keep_links=False)
+            grids = []
+            for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"):
+                place = f"{path}, sheet {sheet.title!r}, row"
+                lines = list(_bounded(place, _sheet_lines(sheet)))
+                width = max((len(cells) for _, cells in lines), default=0)
+                grids.append(Grid(sheet.title, place, iter([(n, c + [""] * (width - len(c))) for n, c in lines])))
+        return grids
+    except InputError:
+        raise
     except Exception as error:  # openpyxl raises whatever its zip and XML readers do
         raise InputError(f"{path}: not a workbook ({one_line(error)}). Save it as .xlsx or CSV.") from None
-    for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"):
-        rows = ([cell_text(value) or "" for value in row] for row in sheet.iter_rows(values_only=True))
-        lines = [(number, cells) for number, cells in enumerate(rows, 1) if "".join(cells).strip()]
-        yield Grid(sheet.title, f"{path}, sheet {sheet.title!r}, row", iter(lines))
+
+
+def _sheet_lines(sheet: Any) -> Iterator[Line]:
+    # One stray format makes a sheet claim a million rows of 16,384 cells.
+    sheet.reset_dimensions()
+    spanned = 0
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        if (spanned := spanned + len(row)) > MOST_CELLS or number > MOST_LINES:
+            raise ValueError(f"its formatting spans over {MOST_CELLS:,} cells")
+        cells = [_shown(cell) for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        yield number, cells
+
+
+def _shown(cell: Any) -> str:
+    """Someone who types 1:05 means 65 s, as in a CSV file. A spreadsheet stores an hour and five minutes."""
+    value = cell.value
+    is_clock = isinstance(value, datetime.time) and not value.second
+    if is_clock and re.fullmatch(r"(?i)hh?:mm(?:;@)?", cell.number_format):
+        return f"{value.hour}:{value.minute:02d}"
+    return cell_text(value) or ""

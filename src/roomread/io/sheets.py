@@ -1,16 +1,15 @@
 """Tables whose layout is not known beforehand, such as those in a user's folder."""
 
 import contextlib
-import zipfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from roomread.errors import InputError
-from roomread.io.grids import Grid, Line, text_grids, workbook_grids
+from roomread.io.grids import Grid, Line, is_workbook, text_grids, workbook_grids
 from roomread.io.tables import Column, MissingColumns, Table, from_grids
-from roomread.io.text import read_text
+from roomread.io.text import decode_text, read_bytes
 
 
 @dataclass(frozen=True)
@@ -42,13 +41,13 @@ class Sheet:
 
 def read_sheets(path: Path) -> list[Sheet]:
     """A workbook's sheets; or delimited text, under the delimiter that gives the most rows the same many cells."""
-    if zipfile.is_zipfile(path):
-        sheets = [Sheet(path, title, place, list(lines)) for title, place, lines in workbook_grids(path)]
+    if is_workbook(raw := read_bytes(path)):
+        sheets = [Sheet(path, title, place, list(lines)) for title, place, lines in workbook_grids(path, raw)]
         return [sheet for sheet in sheets if sheet.lines]
     sheets, problems = [], []
-    for title, place, lines in text_grids(path, read_text(path)):
+    for title, place, lines in text_grids(path, decode_text(raw, path)):
         try:
-            sheets.append(Sheet(path, title, place, [line for line in lines if not line[1][0].startswith("sep=")]))
+            sheets.append(Sheet(path, title, place, list(lines)))
         except InputError as error:
             problems.append(error)
     best = max(sheets, key=_evenness, default=None)

@@ -10,8 +10,9 @@ from roomread.errors import InputError
 from roomread.io.text import read_text
 from roomread.io.times import parse_seconds
 
-_VOICE = re.compile(r"<v(?:\.\S+)?\s+([^>]+)>")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]++)?\s++([^<>]++)>")
 _MARKUP = re.compile(r"</?[A-Za-z\d][^<>]*>|\{\\[^{}]*\}")
+_ENDLESS_ENTITY = re.compile(r"&#\d{20,};?")
 _WORD_TIME = re.compile(r"<\d\d:\d\d[:.\d]+>")
 _ASS_FIELDS = ("layer", "start", "end", "style", "name", "marginl", "marginr", "marginv", "effect", "text")
 _BLOCK_WITHOUT_CUE = re.compile(r"(NOTE|STYLE|REGION)\b")
@@ -20,6 +21,7 @@ _BLOCK_WITHOUT_CUE = re.compile(r"(NOTE|STYLE|REGION)\b")
 @dataclass(frozen=True)
 class Cue:
     start_seconds: float
+    #: Never before its start, or words from after a cut would count as before it.
     end_seconds: float
     text: str
     speaker: str | None = None
@@ -38,13 +40,14 @@ def read_subtitles(path: Path) -> list[Cue]:
     last_line = None
     for start, end, body in _blocks(text, path):
         voice = _VOICE.search(body)
-        lines = [" ".join(line.split()) for line in html.unescape(_MARKUP.sub("", body)).split("\n")]
+        words = html.unescape(_ENDLESS_ENTITY.sub("\ufffd", _MARKUP.sub("", body)))
+        lines = [" ".join(line.split()) for line in words.split("\n")]
         lines = [line for line in lines if line]
         if rolling and lines and lines[0] == last_line:
             del lines[0]
         if lines:
             last_line = lines[-1]
-            cues.append(Cue(start, end, " ".join(lines), voice[1].strip() if voice else None))
+            cues.append(Cue(start, max(start, end), " ".join(lines), voice[1].strip() if voice else None))
     return cues
 
 
@@ -80,21 +83,25 @@ def _ass_cues(text: str, path: Path) -> list[Cue]:
             speaker = (fields.get("name") or fields.get("actor") or "").strip()
             # After \p1 the text is a drawing. NTP is what a common tool writes for no name.
             if words and not re.search(r"\\p[1-9]", body):
-                cues.append(Cue(start, end, words, None if speaker in ("", "NTP") else speaker))
+                cues.append(Cue(start, max(start, end), words, None if speaker in ("", "NTP") else speaker))
     return sorted(cues, key=lambda cue: cue.start_seconds)
 
 
 def _blocks(text: str, path: Path) -> list[tuple[float, float, str]]:
     lines = text.split("\n")
     timings = [index for index, line in enumerate(lines) if "-->" in line]
+    above = "\n".join(line.strip() for line in lines[: timings[0]]) if timings else ""
+    # Some editors put an empty line after every line, and so between a cue's number and its times.
+    is_spaced = above.endswith("\n") and above.rstrip().rpartition("\n")[2].isdigit()
     blocks = []
     for index, following in zip(timings, [*timings[1:], len(lines)], strict=False):
         start, _, rest = lines[index].partition("-->")
         try:
             span = parse_seconds(start), parse_seconds((rest.split() or [""])[0])
         except ValueError as error:
-            raise InputError(f"{path}, line {index + 1}: cannot read {lines[index]!r}: {error}.") from None
+            raise InputError(f"{path}, line {index + 1}: cannot read {lines[index][:80]!r}: {error}.") from None
         body = [line.strip() for line in lines[index + 1 : following]]
+        body = list(filter(None, body)) if is_spaced else body
         # The line above a timing is that cue's number or name, if it is set apart from this cue.
         if following < len(lines) and body and (body[-1].isdigit() or body[-2:-1] == [""] != body[:-1]):
             del body[-1]

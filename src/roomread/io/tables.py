@@ -1,23 +1,21 @@
 """The one table reader: delimited text, workbooks, JSON and JSON Lines."""
 
-import contextlib
 import itertools
 import re
-import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from roomread.errors import InputError
-from roomread.io.grids import Grid, Line, cell_text, text_grids, workbook_grids
-from roomread.io.text import parse_json, read_text
+from roomread.io.grids import Grid, Line, cell_text, is_workbook, text_grids, workbook_grids
+from roomread.io.records import flattened, json_records
+from roomread.io.text import decode_text, read_bytes
+from roomread.io.values import find_id
 
 T = TypeVar("T")
 
 _HEADER_WITHIN_ROWS = 30
-_RECORD_LISTS = ("records", "results", "data")
-_NESTED_LEVELS = 3
 
 
 class MissingColumns(InputError):
@@ -70,7 +68,11 @@ class Row:
         try:
             return parser(value)
         except ValueError as error:
-            raise self.error(f"cannot read {column} {value!r}: {error}.") from None
+            raise self.error(f"cannot read {column} {value[:200]!r}: {error}.") from None
+
+    def id_among(self, column: str, known: Collection[str]) -> str | None:
+        """The known id that a cell means, if any."""
+        return self.parse(column, lambda written: find_id(written, known))
 
     def about(self, item: str) -> "Row":
         """The same row, whose errors name its item too."""
@@ -91,16 +93,21 @@ class Table:
         return iter(self.rows)
 
 
+def table_names(*names: str) -> tuple[str, ...]:
+    """Some CSV files' names, and then those that a spreadsheet may have saved them under."""
+    return tuple(name.removesuffix(".csv") + suffix for suffix in (".csv", ".xlsx", ".tsv") for name in names)
+
+
 def read_table(path: Path, *layouts: Sequence[Column]) -> Table:
     """Read the first of the layouts whose required columns the file has."""
-    if zipfile.is_zipfile(path):
-        table = from_grids(path, workbook_grids(path), layouts)
+    if is_workbook(raw := read_bytes(path)):
+        table = from_grids(path, workbook_grids(path, raw), layouts)
     else:
-        text = read_text(path)
+        text = decode_text(raw, path)
         if not text.strip():
             raise InputError(f"{path}: the file is empty. It needs the columns {_names(layouts[0])}.")
         if re.match(r'\s*(\[\s*)?\{\s*["}]', text) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-            table = _from_records(path, _json_records(path, text), layouts)
+            table = _from_records(path, json_records(path, text), layouts)
         else:
             table = from_grids(path, text_grids(path, text), layouts)
     if not table.rows:
@@ -141,21 +148,25 @@ def _missing_columns(path: Path, headers: list[list[str]], layouts: Sequence[Seq
 def from_grids(path: Path, grids: Iterable[Grid], layouts: Sequence[Sequence[Column]]) -> Table:
     """Find the header under any title rows, in the first sheet or with the first delimiter that has one."""
     seen: list[list[str]] = []
+    problems = []
     for _, place, lines in grids:
         found = None
-        # Quotes that make no sense under this delimiter may under the next.
-        with contextlib.suppress(InputError):
+        try:
             for line in itertools.islice(lines, _HEADER_WITHIN_ROWS):
                 number, header = line
                 seen.append(header)
                 if found := _match(header, layouts):
                     break
+        except InputError as error:  # Quotes that make no sense under this delimiter may under the next.
+            problems.append(error)
         if not found:
             continue
         for name in found.values():
             if sum(_squeezed(other) == _squeezed(name) for other in header) > 1:
                 raise InputError(f"{place} {number}: the column {name!r} appears twice. Remove or rename one.")
         return Table(frozenset(found), list(_grid_rows(place, header, found, lines)))
+    if problems and all(len(cells) == 1 for cells in seen):
+        raise problems[0]
     raise _missing_columns(path, seen, layouts)
 
 
@@ -176,27 +187,13 @@ def _grid_rows(place: str, header: list[str], found: dict[str, str], lines: Iter
         yield Row(f"{place} {number}", wanted, {title: cells[index] for title, index in others.items()})
 
 
-def _json_records(path: Path, text: str) -> list[tuple[str, Any]]:
-    lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1)]
-    lines = [(number, line) for number, line in lines if line and not line.startswith(("//", "#"))]
-    if len(lines) > 1 and lines[0][1].startswith("{") and lines[0][1].endswith("}"):
-        return [(f"{path}, line {number}", parse_json(line, path, number)) for number, line in lines]
-    document = parse_json(text, path)
-    if isinstance(document, dict):
-        lists = {k: v for k, v in document.items() if isinstance(v, list) and v and isinstance(v[0], dict)}
-        named = [lists[key] for key in _RECORD_LISTS if key in lists] or list(lists.values())
-        document = named[0] if len(named) == 1 else [document]
-    records = document if isinstance(document, list) else [document]
-    return [(f"{path}, record {number}", record) for number, record in enumerate(records, 1)]
-
-
 def _from_records(path: Path, records: list[tuple[str, Any]], layouts: Sequence[Sequence[Column]]) -> Table:
     for place, record in records:
         if not isinstance(record, dict):
             raise InputError(
                 f"{place}: {str(record)[:60]!r} is not a record. Write an object with the keys {_names(layouts[0])}."
             )
-    records = [(place, dict(_flattened(record))) for place, record in records]
+    records = [(place, dict(flattened(record))) for place, record in records]
     keys = list(dict.fromkeys(key for _, record in records for key in record))
     found = _match(keys, layouts)
     if found is None:
@@ -213,10 +210,3 @@ def _from_records(path: Path, records: list[tuple[str, Any]], layouts: Sequence[
 
     rows = [Row(place, {name: cell(record, name) for name in found}, others(record)) for place, record in records]
     return Table(frozenset(found), rows)
-
-
-def _flattened(record: dict[str, Any], prefix: str = "", levels: int = _NESTED_LEVELS) -> Iterator[tuple[str, Any]]:
-    for key, value in record.items():
-        yield prefix + key, value
-        if isinstance(value, dict) and levels > 1:
-            yield from _flattened(value, f"{prefix}{key}.", levels - 1)

@@ -1,6 +1,7 @@
 """Text and JSON files in the encodings that editors and spreadsheets write."""
 
 import codecs
+import itertools
 import json
 import re
 import unicodedata
@@ -9,6 +10,10 @@ from typing import Any
 
 from roomread.errors import InputError
 
+MOST_BYTES, MOST_LINES, MOST_NESTING = 200_000_000, 2_000_000, 64
+
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_JSON_STRINGS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
 # UTF-32's mark starts with UTF-16's, so it is tried first.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -19,12 +24,28 @@ _MARKS = (
 )
 
 
-def read_text(path: Path) -> str:
-    """A file's text, with `\\n` line ends, composed accents and no byte-order mark."""
+def read_bytes(path: Path) -> bytes:
     try:
-        raw = path.read_bytes()
+        with path.open("rb") as file:
+            # A pipe has no size.
+            raw = file.read(MOST_BYTES + 1) if (size := path.stat().st_size) <= MOST_BYTES else b""
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    if max(size, len(raw)) > MOST_BYTES:
+        raise InputError(f"{path}: a table or text has at most {MOST_BYTES // 10**6} MB. Check that it is the file.")
+    return raw
+
+
+def read_text(path: Path) -> str:
+    """A file's text, with `\\n` line ends, composed accents and no byte-order mark."""
+    return decode_text(read_bytes(path), path)
+
+
+def decode_text(raw: bytes, path: Path) -> str:
+    if raw.startswith(_OLD_OFFICE):
+        raise InputError(f"{path}: an old Office file, or one with a password. Save it as .xlsx or text, without one.")
+    if max(raw.count(b"\n"), raw.count(b"\r")) > MOST_LINES:
+        raise InputError(f"{path}: a table or text has at most {MOST_LINES:,} lines. Split the file.")
     encoding = _encoding_of(raw)
     try:
         text = raw.decode(encoding).rstrip("\x00\x1a")
@@ -36,7 +57,7 @@ def read_text(path: Path) -> str:
     if "\x00" in text:
         raise InputError(f"{path}: this is not a text file. Save it as UTF-8 text.")
     # Files that were joined together carry a mark at the start of later lines too.
-    text = re.sub(r"(?m)^\ufeff+", "", re.sub(r"\r*\n|\r", "\n", text))
+    text = re.sub(r"(?m)^\ufeff+", "", re.sub(r"\r\r?\n|\r", "\n", text))
     return unicodedata.normalize("NFC", text)
 
 
@@ -45,7 +66,17 @@ def read_json(path: Path) -> Any:
     return parse_json(read_text(path), path)
 
 
+def is_nested_beyond(text: str, levels: int) -> bool:
+    """Told without parsing, which recurses."""
+    if text.count("[") + text.count("{") <= levels:
+        return False
+    steps = (1 if match[0] in "[{" else -1 for match in re.finditer(r"[][{}]", _JSON_STRINGS.sub("", text)))
+    return any(depth > levels for depth in itertools.accumulate(steps))
+
+
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
+    if is_nested_beyond(text, MOST_NESTING):
+        raise InputError(f"{path}, line {first_line}: JSON is nested at most {MOST_NESTING} deep. Use flat records.")
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
@@ -54,10 +85,8 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
         raise InputError(
             f"{path}, line {line}: not valid JSON near {near!r} ({error.msg}). Mend or remove that line."
         ) from None
-    except (RecursionError, ValueError):
-        raise InputError(
-            f"{path}, line {first_line}: the JSON is nested too deeply, or holds an endless number. Use flat records."
-        ) from None
+    except ValueError:
+        raise InputError(f"{path}, line {first_line}: a number has thousands of digits. Put it in quotes.") from None
 
 
 def _encoding_of(raw: bytes) -> str:
@@ -76,10 +105,17 @@ def _encoding_of(raw: bytes) -> str:
 
 
 def _looks_chinese(raw: bytes) -> bool:
-    """Western accents stand alone among ASCII letters; Chinese characters are pairs of high bytes."""
+    """Western accents stand among ASCII letters, alone or two at a time; Chinese characters are pairs of high bytes."""
     try:
-        wide = re.findall(r"[^\x00-\x7f]", raw.decode("gb18030"))
+        text = raw.decode("gb18030")
     except UnicodeDecodeError:
         return False
-    encoded = [character.encode("gb18030") for character in wide]
-    return sum(len(code) == 4 or min(code) >= 0xA1 for code in encoded) > len(wide) / 2
+
+    def is_chinese(match: re.Match[str]) -> bool:
+        code, beside = match[0].encode("gb18030"), text[max(0, match.start() - 1) : match.end() + 1]
+        # As the ção of emoção, and the öß of größer.
+        is_accents = min(code) >= 0xC0 and re.search("[A-Za-z]", beside) and beside.replace(match[0], "", 1).isascii()
+        return len(code) == 4 or (min(code) >= 0xA1 and not is_accents)
+
+    votes = list(map(is_chinese, itertools.islice(re.finditer(r"[^\x00-\x7f]", text), 10_000)))
+    return sum(votes) > len(votes) / 2

@@ -3,13 +3,16 @@
 import re
 import unicodedata
 
-_TIME = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?(\d{1,9}(?:[.,]\d*)?|\.\d+)\s*(?:s|secs?|seconds?)?")
+_TIME = re.compile(
+    r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?(\d(?:[.,]\d*+)?[eE](?:-\d\d|\+0[0-8])|\d{1,9}(?:[.,]\d*+)?|[.,]\d++)"
+    r"\s*(?:s|secs?|seconds?)?"
+)
 # Tried in turn, so that the comma in "1,5; 3" stays a decimal one.
 _SEPARATORS = (r";", r"-->|[-–—]|\bto\b", r",\s+", r",", r"\s+")
 
 
 def parse_seconds(text: str) -> float:
-    """Read `12.5`, `12,5`, `1:05.5` or `00:01:05,500`. Raises ValueError otherwise."""
+    """Read `12.5`, `12,5`, `1.25e+01`, `1:05.5` or `00:01:05,500`. Raises ValueError otherwise."""
     match = _TIME.fullmatch(unicodedata.normalize("NFKC", text).strip())
     if not match:
         raise ValueError("write a time as seconds (65.5) or as a clock value (1:05.5)")

@@ -1,7 +1,20 @@
-"""Numbers, ids and paths, as spreadsheets and other systems write them."""
+"""Numbers, ids, lists and paths, as spreadsheets and other systems write them."""
 
+import json
 import re
+from collections.abc import Collection
+from decimal import Decimal
 from pathlib import PurePosixPath
+from typing import Any
+
+from roomread.io.text import MOST_NESTING, is_nested_beyond
+
+_AS_TEXT = "format the column as text and enter it again"
+# Excel writes a truth value in the language of its menus.
+_TRUTH = {
+    **dict.fromkeys(("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "истина"), "true"),
+    **dict.fromkeys(("false", "falsch", "faux", "falso", "onwaar", "ложь"), "false"),
+}
 
 
 def clip_path(written: str) -> PurePosixPath:
@@ -10,16 +23,60 @@ def clip_path(written: str) -> PurePosixPath:
 
 
 def whole_number(text: str) -> str:
-    """An id that a spreadsheet may have written as `12.0`. One rounded to `6.1E+09` cannot be mended."""
-    digits, _, fraction = text.replace(",", ".").partition(".")
-    if digits.isdigit() and "E+" in fraction.upper():
-        raise ValueError("a spreadsheet has rounded it; format the column as text and enter it again")
-    return digits if digits.isdigit() and not fraction.strip("0") else text
+    """An id that may have been written as `12.0`, `12,0` or `1.20e+01`. Any other text is left as it is.
+
+    Raises ValueError for one whose last digits are lost, as in `6.1E+09`.
+    """
+    if match := re.fullmatch(r"(\d)(?:[.,](\d{1,30}))?[eE]\+(\d{1,3})", text, re.ASCII):
+        if len(match[2] or "") < int(match[3]):
+            raise ValueError(f"a spreadsheet has rounded it; {_AS_TEXT}")
+        text = f"{Decimal(text.replace(',', '.')):f}"
+    match = re.fullmatch(r"(\d+)[.,]0*", text, re.ASCII)
+    return match[1] if match else text
+
+
+def parse_count(text: str, remedy: str) -> int:
+    if not re.fullmatch(r"\d{1,9}", digits := whole_number(text)):
+        raise ValueError(remedy)
+    return int(digits)
+
+
+def find_id(written: str, known: Collection[str]) -> str | None:
+    """The id that a cell means, whatever a spreadsheet did to its zeros or its case. Raises ValueError if unclear."""
+    # An apostrophe is how a spreadsheet keeps an id such as -35BPX from becoming a formula.
+    for spelling in (written, written.removeprefix("'")):
+        if spelling in known:
+            return spelling
+    if re.fullmatch(r"\d{4}-\d\d-\d\d 00:00:00|\d\d?[-. ][A-Z][a-z]{2}|[A-Z][a-z]{2}[-. ]\d\d?", written):
+        raise ValueError(f"a spreadsheet has turned it into a date; {_AS_TEXT}")
+    if written in ("#NAME?", "#REF!", "#VALUE!"):
+        raise ValueError(f"a spreadsheet has taken it for a formula; {_AS_TEXT}")
+    if (number := whole_number(written)) in known:
+        return number
+
+    def loosely(text: str) -> str:
+        return text.lstrip("0") or "0" if text.isdecimal() else text.casefold()
+
+    found = sorted(each for each in known if loosely(each) == loosely(number))
+    if len(found) > 1:
+        raise ValueError(f"it could be {found[0]!r} or {found[1]!r}; {_AS_TEXT}")
+    return found[0] if found else None
+
+
+def truth_word(text: str) -> str:
+    """In lower case, with `WAHR` as `true` and `1,0` as `1`."""
+    word = re.sub(r"(?<=\d)[.,]0{1,30}(?:e\+00)?$", "", text.strip().casefold())
+    return _TRUTH.get(word, word)
 
 
 def parse_number(text: str) -> float:
     """Read `2`, `-0.5`, `0,5` or `50%`. Raises ValueError otherwise."""
-    match = re.fullmatch(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d{1,3})?)\s*(%?)", text.strip().replace("−", "-"))
-    if not match:
-        raise ValueError("give a number, such as 2 or 0.5")
+    number = r"[+-]?(?:\d++[.,]?\d*+|[.,]\d+)(?:[eE][+-]?\d{1,3})?"
+    if not (match := re.fullmatch(rf"({number})\s*(%?)", text.strip().replace("−", "-"))):
+        raise ValueError("give a number, such as 2 or 0.5, with no separator of thousands")
     return float(match[1].replace(",", ".")) / (100 if match[2] else 1)
+
+
+def parse_list(text: str) -> list[Any]:
+    """A cell that holds a JSON list; any other holds nothing. Raises ValueError for broken JSON."""
+    return list(json.loads(text)) if text.startswith("[") and not is_nested_beyond(text, MOST_NESTING) else []

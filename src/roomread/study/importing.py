@@ -72,12 +72,15 @@ class _Import:
         return [sheet for sheet in self.inventory.sheets if sheet not in self._used]
 
     def _labels(self) -> Labels:
-        for sheet in self.inventory.sheets:
-            if {sheet.path.stem.casefold(), sheet.title.casefold()} & {"labels", "标签"}:
-                labels = Labels.read(sheet.require(LABEL_COLUMNS))
-                self._note(sheet, f"{len(labels.names)} labels")
-                return labels
-        return Labels.read(None)
+        named = [s for s in self.inventory.sheets if {s.path.stem.casefold(), s.title.casefold()} & {"labels", "标签"}]
+        if not named:
+            return Labels.read(None)
+        sheet = next((each for each in named if each.table(LABEL_COLUMNS)), named[0])
+        if not (table := sheet.require(LABEL_COLUMNS)).rows:
+            raise InputError(f"{sheet.name}: there is a header but no labels. List two or more, or remove it.")
+        labels = Labels.read(table)
+        self._note(sheet, f"{len(labels.names)} labels")
+        return labels
 
     def _utterance_rows(self, labels: Labels) -> tuple[list[Row], list[str]]:
         """The rows of the dialogues whose speakers are all known, and the names of all dialogues."""
@@ -120,7 +123,10 @@ class _Import:
         for sheet in self._unused():
             if known := ratings.background_of(sheet, [column for column in DETAILS if column.name in BACKGROUND]):
                 self._note(sheet, "what is known of each dialogue")
-                given = {name: {k: v for k, v in row.cells.items() if v} for name, row in known.items()}
+                given, names = {}, {row.get("dialogue") for row in rows}
+                for row in known:
+                    with self.problems.noted():
+                        given[row.id_among("dialogue", names)] = {k: v for k in BACKGROUND if (v := row.get(k))}
                 rows = [replace(row, cells={**row.cells, **given.get(row.get("dialogue"), {})}) for row in rows]
         return rows
 
@@ -133,7 +139,7 @@ class _Import:
                 if reading := ratings.read_by_utterance(sheet, keys, labels, self.problems):
                     rows += reading.rows
                     self._note(sheet, f"ratings, {reading.shape}" + ", taken for recognition" * reading.assumes_task)
-                elif survey := Survey.read(sheet, labels):
+                elif survey := Survey.read(sheet, keys, labels):
                     rows += self._survey_choices(survey, spoken, keys, labels)
                 else:
                     if sheet not in self._used:

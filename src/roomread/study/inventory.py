@@ -6,13 +6,14 @@ from pathlib import Path
 
 from roomread.errors import InputError
 from roomread.hub.sources import MANIFEST, VIDEO_SUFFIXES
+from roomread.io import read_text
 from roomread.io.sheets import Sheet, read_sheets
 from roomread.media.stills import is_still
 
 WORKBOOK = "to_complete.xlsx"
 
 _SUBTITLES = (".srt", ".vtt", ".ass", ".ssa")
-_TABLES = (".csv", ".tsv", ".xlsx")
+_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm")
 _UNREADABLE_TABLES = (".xls", ".ods", ".sav", ".numbers")
 
 
@@ -49,10 +50,19 @@ class Inventory:
             self.stills.append(path)
         elif suffix in _SUBTITLES:
             self.subtitles.append(path)
-        elif suffix in _TABLES:
+        elif suffix in _TABLES or (suffix == ".txt" and _is_tabbed(path)):
             self.sheets += read_sheets(path)
         elif suffix in _UNREADABLE_TABLES:
             self.remarks.append(f"{self.name(path)} was not read. If it holds ratings, save it as .xlsx or CSV.")
 
     def name(self, path: Path) -> str:
         return (path.relative_to(self.folder) if path.is_relative_to(self.folder) else path).as_posix()
+
+
+def _is_tabbed(path: Path) -> bool:
+    """Excel saves its Unicode text as .txt, with a tab in every row. Notes have that suffix too."""
+    try:
+        lines = [line for line in read_text(path).split("\n") if line.strip()]
+    except InputError:
+        return False
+    return sum("\t" in line.lstrip() for line in lines) > len(lines) / 2

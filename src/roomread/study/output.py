@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -16,6 +15,7 @@ from roomread.hub.sources import FORMAT, MANIFEST
 from roomread.io import file_digest, read_json
 from roomread.io.dialogues import TASKS, Rating
 from roomread.io.emotions import Labels
+from roomread.io.replacing import replacing_folder
 from roomread.io.writing import csv_bytes
 from roomread.study.utterances import Utterances
 
@@ -51,7 +51,6 @@ def check_destination(folder: Path, out: Path) -> None:
 
 
 def write(out: Path, spoken: Utterances, ratings: Sequence[Rating], labels: Labels, files: Mapping[str, Path]) -> None:
-    """Write beside `out` and move into place, so that a failure leaves nothing half written."""
     named = zip(labels.names, labels.groups, labels.chinese, strict=True)
     order = ("dialogue", "utterance", "speaker", "text", "video", "start", "end", "image")
     tables = {
@@ -59,9 +58,7 @@ def write(out: Path, spoken: Utterances, ratings: Sequence[Rating], labels: Labe
         "ratings.csv": list(map(asdict, ratings)),
         "labels.csv": [{"label": name, "group": group, "chinese": word} for name, group, word in named],
     }
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}-") as scratch:
-        (draft := Path(scratch, "new")).mkdir()
+    with replacing_folder(out) as draft:
         contents = {"README.md": _CARD.encode(), **{name: csv_bytes(rows) for name, rows in tables.items() if rows}}
         for name, content in contents.items():
             (draft / name).write_bytes(content)
@@ -74,9 +71,6 @@ def write(out: Path, spoken: Utterances, ratings: Sequence[Rating], labels: Labe
         written = {**{name: file_digest(draft / name) for name in contents}, **dict.fromkeys(files)}
         manifest = {"format": FORMAT, "dataset": "emotion", "imported": written}
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
-        if out.exists():
-            out.rename(Path(scratch, "old"))
-        draft.rename(out)
 
 
 def summary(spoken: Utterances, ratings: Sequence[Rating], labels: Labels, notes: list[str]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Ratings in the shapes that people keep them in, each turned into a row for every choice."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from roomread.errors import InputError
@@ -133,7 +133,7 @@ def anonymous(sheet: Sheet, number: object) -> str:
     return f"{' '.join(filter(None, (sheet.path.stem, sheet.title)))} {number}"
 
 
-def background_of(sheet: Sheet, columns: Sequence[Column]) -> Mapping[str, Row] | None:
+def background_of(sheet: Sheet, columns: Sequence[Column]) -> list[Row] | None:
     """A sheet with a row for each dialogue, such as its genre and location."""
     table = None if sheet.table((UTTERANCE,), (EMOTION,)) else sheet.table((DIALOGUE, *columns))
-    return {row.get("dialogue"): row for row in table} if table and len(table.columns) > 1 else None
+    return [row for row in table if row.get("dialogue")] if table and len(table.columns) > 1 else None

@@ -1,5 +1,6 @@
 """Ratings with a row for each participant and a column for each question, as survey tools export them."""
 
+import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -48,17 +49,15 @@ class Survey:
     previews: int
 
     @classmethod
-    def read(cls, sheet: Sheet, labels: Labels) -> "Survey | None":
+    def read(cls, sheet: Sheet, keys: Collection[Key], labels: Labels) -> "Survey | None":
         if not sheet.lines:
             return None
-        top = sheet.lines[:_HEADER_WITHIN_ROWS]
-        filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in top]
-        start = next(at for at, count in enumerate(filled) if count > max(filled) / 2)
+        start = _header_at(sheet.lines[:_HEADER_WITHIN_ROWS])
         header, body = [cell.strip() for cell in sheet.lines[start][1]], sheet.lines[start + 1 :]
         body = [(number, cells + [""] * (len(header) - len(cells))) for number, cells in body]
         wordings = body[: _wording_rows(header, body, labels)]
         responses = [line for line in body[len(wordings) :] if "Survey Preview" not in line[1]]
-        questions = []
+        questions, others = [], []
         for at, title in enumerate(header):
             cells = [cells[at] for _, cells in responses]
             answers = [cell.strip() for cell in cells if is_answer(cell)]
@@ -67,10 +66,16 @@ class Survey:
             names_emotion = _emotion_in(title, labels) or _QUESTION_CODE.fullmatch(title)
             if holds_emotions(cells, labels) or (is_numeric and names_emotion):
                 questions.append(Question(at, title or f"column {at + 1}", wording, is_numeric))
+            elif answers and not is_numeric:
+                others.append(Question(at, title, wording, False))
         participant = _PARTICIPANT.header_in(header)
         previews = len(body) - len(wordings) - len(responses)
         survey = cls(sheet, questions, responses, header.index(participant) if participant else None, previews)
-        return survey if questions else None
+        if not questions:
+            return None
+        # A column that names an utterance holds ratings, however few of its words are known.
+        questions += [each for each in others if survey.named_target(each, keys, labels)]
+        return survey
 
     def named_target(self, question: Question, keys: Collection[Key], labels: Labels) -> Target | None:
         """What a header such as `bridge-3`, `bridge_3_prediction` or `bridge-3 anger` says by itself."""
@@ -107,6 +112,17 @@ class Survey:
                     place = f"{self.sheet.place} {number}, column {question.header!r}"
                     answer = (target.emotion, cell) if target.emotion else (cell, "")
                     yield choice(place, (target.dialogue, target.utterance), target.task, rater, *answer)
+
+
+def _header_at(top: list[Line]) -> int:
+    """The first row that is mostly filled. A title with a comma or two in it ends before the row under it does."""
+    filled = [[at for at, cell in enumerate(cells) if cell.strip()] for _, cells in top]
+    most = max(map(len, filled))
+    full = [at for at, own in enumerate(filled) if len(own) > most / 2]
+    titles = {
+        at for at, below in itertools.pairwise(full) if len(filled[at]) <= 3 and filled[at][-1] < filled[below][-1]
+    }
+    return next(at for at in full if at not in titles)
 
 
 def _wording_rows(header: list[str], body: list[Line], labels: Labels) -> int:

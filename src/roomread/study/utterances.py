@@ -11,6 +11,7 @@ from roomread.errors import ClipError, InputError
 from roomread.io import Cue, Row, Table, plain_name, read_subtitles
 from roomread.io.dialogues import DETAILS, DIALOGUE, SPEAKER, TEXT, UTTERANCE, Key, read_utterances
 from roomread.io.problems import Problems
+from roomread.io.values import clip_path
 from roomread.media import timeline_of
 from roomread.study.inventory import Inventory
 
@@ -81,7 +82,7 @@ def rows_of_table(table: Table, default_dialogue: str) -> Iterator[Row]:
     for row in table:
         named = next(filter(None, (row.get("dialogue"), row.get("film"))), "")
         if "dialogue" not in table.columns and row.get("video") and (row.get("start") or row.get("end")):
-            named = named or PurePosixPath(row.get("video").replace("\\", "/")).stem
+            named = named or clip_path(row.get("video")).stem
         dialogue = named or dialogue
         counts[dialogue] = counts.get(dialogue, 0) + 1
         number = row.get("utterance") if "utterance" in table.columns else str(counts[dialogue])

@@ -8,8 +8,8 @@ from typing import Any
 
 from roomread.errors import InputError
 from roomread.io import Column, Row, clock
+from roomread.io.replacing import replace_file
 from roomread.io.sheets import read_sheets
-from roomread.io.values import whole_number
 from roomread.io.writing import put_text
 from roomread.study.surveys import Question, Target
 from roomread.study.utterances import LEAVE_OUT, Script
@@ -44,7 +44,7 @@ class Workbook:
         book = cls(path)
         for sheet in read_sheets(path) if path.exists() else ():
             if table := sheet.table(_SPEAKERS):
-                book._speakers = {(whole_number(r.text("dialogue")), whole_number(r.get("cue"))): r for r in table}
+                book._speakers = {(row.text("dialogue"), row.get("cue")): row for row in table}
             elif table := sheet.table(_COLUMNS):
                 book._columns = {(row.text("file"), row.text("column")): row for row in table}
         return book
@@ -101,8 +101,7 @@ class Workbook:
                 _lay_out(book.create_sheet(title), [column.name for column in columns], self._rows[title])
         book.save(content := io.BytesIO())
         try:
-            (draft := self.path.with_name(f".{self.path.name}")).write_bytes(content.getvalue())
-            draft.replace(self.path)
+            replace_file(self.path, content.getvalue())
         except OSError as error:
             raise InputError(
                 f"{self.path}: cannot be written ({error.strerror}). Close it, or copy the folder where you may write."

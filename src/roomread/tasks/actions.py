@@ -5,7 +5,7 @@ from pathlib import Path
 
 from roomread.io import Column, clock, parse_seconds, read_table
 from roomread.io.problems import Problems
-from roomread.io.values import clip_path
+from roomread.io.values import clip_path, find_id
 
 _COLUMNS = (
     Column("video", ("file_name", "file", "video_id")),
@@ -17,14 +17,15 @@ _COLUMNS = (
 
 def read_actions(path: Path, videos: Collection[str]) -> dict[str, str]:
     """By `video_id`, a line for each action, in the order of time."""
-    # A spreadsheet turns the name 0001 into the number 1.
-    known = {video.lstrip("0"): video for video in videos if video.isdigit()} | {video: video for video in videos}
+
+    def video_of(cell: str) -> str | None:
+        return find_id(clip_path(cell).name, videos) or find_id(clip_path(cell).stem, videos)
+
     actions: dict[str, list[tuple[float, float, str]]] = {}
     problems = Problems()
     for row in read_table(path, _COLUMNS):
         with problems.noted():
-            written = clip_path(row.require("video"))
-            if (video := known.get(written.name) or known.get(written.stem)) is None:
+            if (video := row.parse("video", video_of)) is None:
                 raise row.error(f"the data has no video {row.get('video')!r}. Mend the name, or remove the row.")
             start, end = row.parse("start", parse_seconds), row.parse("end", parse_seconds)
             if end < start:

@@ -1,10 +1,9 @@
 """Reading a yes or a no. Where a reply could mean both, or neither, it gives None rather than guess."""
 
-import json
 import re
 import unicodedata
 
-from roomread.tasks.replies import shortened, without_reasoning
+from roomread.tasks.replies import json_answer, shortened, without_reasoning
 
 _WORDS = {
     **dict.fromkeys(("yes", "yeah", "yep", "true", "oui", "ja", "sí", "sì", "sim", "да"), True),
@@ -25,7 +24,7 @@ _CORRECTION = re.compile(r"\b(?:wait|actually|on second thought)\b")
 def parse_decision(reply: str | None, *, lettered: bool = False) -> bool | None:
     """True for yes, False for no. With `lettered`, A is yes and B is no as well."""
     text = shortened(without_reasoning(reply or ""))
-    text = unicodedata.normalize("NFKC", _json_answer(text) or text).casefold()
+    text = unicodedata.normalize("NFKC", json_answer(text, _JSON_KEYS) or text).casefold()
     text = re.sub(r"\\boxed\{([^{}]*)\}|<answer>([^<]*)</answer>", r"\nfinal answer: \1\2\n", text)
     text = re.sub(r"[*_`#>]|</?\w+", "", text).strip()
     words = _WORDS | (_LETTERS if lettered else {})
@@ -49,12 +48,3 @@ def parse_decision(reply: str | None, *, lettered: bool = False) -> bool | None:
 def _names_other(text: str, word: str) -> bool:
     other = "no" if (_WORDS | _LETTERS)[word] else "yes"
     return bool(re.search(rf"\b{other}{_ENDS}", text))
-
-
-def _json_answer(text: str) -> str | None:
-    try:
-        record = json.loads(text[text.index("{") : text.rindex("}") + 1])
-    except (ValueError, RecursionError):
-        return None
-    fields = {key.casefold().replace(" ", "_"): value for key, value in record.items()}
-    return next((str(fields[key]) for key in _JSON_KEYS if key in fields), None)

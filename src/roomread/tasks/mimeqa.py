@@ -8,7 +8,8 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, ClassVar
 
 from roomread.errors import NotAtHand
-from roomread.io import Column, Table, clock, plain_name
+from roomread.io import Column, Table, clock, plain_name, table_names
+from roomread.io.values import truth_word
 from roomread.modules import metric_file
 from roomread.request import Decoding, Reply, Request, Sampling, Text
 from roomread.tasks.actions import read_actions
@@ -143,7 +144,8 @@ class MimeQA(Task):
             if untitled := [video for video, title in side["titles"].items() if not title]:
                 raise NotAtHand(f"{len(untitled)} videos, such as {untitled[0]}, have no title. Add file_mapping.json.")
         if source.casefold() not in ("", "false"):
-            path = find("actions.csv") if source.casefold() == "true" else Path(source).expanduser()
+            own = filter(None, map(find, table_names("actions.csv")))
+            path = next(own, None) if source.casefold() == "true" else Path(source).expanduser()
             if path is None:
                 raise NotAtHand(
                     "The data has no actions.csv. Add one with video, start, end and label, or --set actions=FILE."
@@ -218,7 +220,7 @@ def _by_question(table: Table, file: PredictionsFile) -> Iterator[Prediction]:
                 "Remove the row, or check --data."
             )
         item = waiting[key].pop(0)
-        verdict = metric_file(MimeQA.metric, "rubric").verdict_word(line.get("auto_eval"))
+        verdict = metric_file(MimeQA.metric, "rubric").verdict_word(truth_word(line.get("auto_eval")))
         # The scripts write every row from the start, so an empty response was never asked.
         if reply := line.get("generated_response"):
             if verdict is None and line.get("auto_eval"):

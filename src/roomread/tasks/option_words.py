@@ -5,7 +5,7 @@ import re
 #: What a label may not touch. Chinese, Japanese and Korean are left out: they write "答案是B".
 LETTERS = r"0-9A-Za-z\u00c0-\u024f\u0370-\u04ff"
 UNSPACED = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]")
-JSON_KEYS = ("final answer", "answer", "correct answer", "choice", "option", "selected option", "letter", "答案")
+JSON_KEYS = ("final_answer", "answer", "correct_answer", "choice", "option", "selected_option", "letter", "答案")
 
 OPTION = r"(?:\b(?:option|choice|letter|opción|opção|opzione|вариант)|选项|選項|選択肢)"
 JOINER = r"\s*(?:,? (?:or|and|ou|oder|und|o|y|или)(?: maybe| possibly| perhaps)? |[,/&、]|或者?|和)\s*(?:[Oo]ption )?"

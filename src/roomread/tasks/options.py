@@ -1,13 +1,12 @@
 """The one option parser. Where a reply could mean two things, it gives None rather than guess."""
 
-import json
 import re
 import string
 import unicodedata
 from collections.abc import Iterator, Sequence
 
 from roomread.tasks import option_words as words
-from roomread.tasks.replies import shortened, without_reasoning
+from roomread.tasks.replies import json_answer, shortened, without_reasoning
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|[\n。]")
 
@@ -33,18 +32,6 @@ def _only(labels: set[str]) -> str | None:
     return next(iter(labels)) if len(labels) == 1 else None
 
 
-def _json_answer(text: str) -> str | None:
-    try:
-        record = json.loads(text[text.index("{") : text.rindex("}") + 1])
-    except (ValueError, RecursionError):
-        return None
-    fields = {_plain(key): value for key, value in record.items()}
-    value = next((fields[key] for key in words.JSON_KEYS if key in fields), None)
-    if value is None:
-        return None
-    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-
-
 def _without_markup(text: str) -> str:
     text = re.sub(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", r"\1", text)
     for marked in (r"\\boxed\{([^{}]*)\}", r"<answer>([^<]*)(?:</answer>|$)", r"###([^#\n]{1,40})###"):
@@ -65,7 +52,7 @@ class _Reader:
         self.label += rf"(?![{words.LETTERS}]|['.-][a-z]|[.:,]\d)"
 
     def read(self, text: str) -> str | None:
-        text = _without_markup(answer if (answer := _json_answer(text)) is not None else text)
+        text = _without_markup(answer if (answer := json_answer(text, words.JSON_KEYS)) is not None else text)
         whole = _plain(text)
         if whole in self.labels:
             return None if re.search(r"\?|-\d", text) else self.labels[whole]

@@ -44,10 +44,7 @@ class PredictionsFile:
 
     def item(self, line: io.Row, request: object = None) -> str:
         """A line's id, which must be known, and come once for each `request`."""
-        item = line.require("id")
-        # An apostrophe is how a spreadsheet keeps an id such as -35BPX from becoming a formula.
-        spellings = (item, item.removeprefix("'"), item.removesuffix(".0"))
-        item = next((spelling for spelling in spellings if spelling in self._known), item)
+        item = line.id_among("id", self._known) or line.get("id")[:200]
         if item not in self._known:
             nearest = get_close_matches(item, self._known, n=1, cutoff=0.5) or [self.rows[0]["id"]]
             raise line.error(

@@ -12,7 +12,7 @@ from roomread.request import Part, Text
 JUDGE = "judge"
 
 _FIELD = re.compile(r"\{([A-Za-z_]\w*)\}")
-_SECTION = re.compile(r"^\[([\w/.-]+)\][ \t]*$", re.MULTILINE)
+_SECTION = re.compile(r"^[ \t]*+\[ ?([\w/.-]+) ?\][ \t]*$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,15 @@ def read_prompts(path: Path, *of_tasks: Mapping[str, Template]) -> dict[str, str
     A `[name]` line starts each one. A file without any replaces the one template that it can be meant for.
     """
     text, templates = read_text(path).strip(), dict.fromkeys(name for each in of_tasks for name in each)
-    if _SECTION.match(text):
-        _, *pieces = _SECTION.split(text)
-        names, bodies = pieces[::2], [body.strip() for body in pieces[1::2]]
+    above, *pieces = _SECTION.split(text)
+    spelt = {name.casefold(): name for name in templates}
+    names = [spelt.get(name.casefold(), name) for name in pieces[::2]]
+    if names and (not above or names[0] in templates):
+        if field := _FIELD.search(above):  # any other text there is a title
+            raise InputError(
+                f"{path}: {field[0]} stands above [{names[0]}]. Start its template with a [name] line too."
+            )
+        bodies = [body.strip() for body in pieces[1::2]]
     else:
         names, bodies = [name for name in templates if (name == JUDGE) == ("{candidate}" in text)], [text]
         names = names or list(templates)

@@ -90,6 +90,7 @@ def read_letters(reply: str | None, options: Sequence[str]) -> list[str] | None:
 
 def _cleaned(reply: str | None) -> str:
     text = unicodedata.normalize("NFKC", shortened(without_reasoning(reply or "")))
+    text = re.sub(" {2,}", " ", text)  # a model can pad a reply with thousands, and each is tried as a start
     return re.sub(r"[*`$]|\\boxed\{([^{}]*)\}", lambda m: f"###{m[1]}###" if m[1] else "", re.sub("[−–]", "-", text))
 
 

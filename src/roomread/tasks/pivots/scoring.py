@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from roomread.io import read_text
+from roomread.io.sheets import read_sheets
 from roomread.request import Audio, Part, Reply, Request, Speech, Text, Transcript
 from roomread.tasks.base import Baseline, Clip, Columns, Config, Outcome, Row, Setting
 from roomread.tasks.pivots import common
@@ -47,8 +47,9 @@ class Scoring(common.PivotsTask):
 
     def settle(self, config: Config) -> Config:
         words = config.settings["redact_words"]
-        if re.search(r"[/\\]|\.(?:txt|csv|tsv)$", words):
-            words = read_text(Path(words).expanduser())
+        if re.search(r"[/\\]|\.(?:txt|csv|tsv|xlsx)$", words):
+            sheets = read_sheets(Path(words).expanduser())
+            words = "\n".join(cell for sheet in sheets for _, cells in sheet.lines for cell in cells)
         # The words are kept and not the path, so that a run cannot resume on a changed file.
         listed = sorted({word.strip(' "').casefold() for word in re.split(r"[,;\t\n，、]", words)} - {""})
         settled = {"redact": config.settings["redact"] or bool(listed), "redact_words": ",".join(listed)}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from roomread.io import Column, Row, Table, parse_seconds
+from roomread.io.values import truth_word
 from roomread.modules import metric_file
 from roomread.request import Reply
 from roomread.tasks.predictions import PLAIN, Prediction, PredictionsFile
@@ -60,7 +61,7 @@ def when(file: PredictionsFile) -> Iterator[Prediction]:
         yield from (Prediction(item, _legacy_decision(item, line)) for item, line in _legacy_rows(file, table).items())
     else:
         for line in table:
-            item, failed = file.item(line), line.get("request_failed").casefold() == "true"
+            item, failed = file.item(line), truth_word(line.get("request_failed")) in ("true", "1")
             yield Prediction(item, _reply(item, line.get("q1_prediction"), "the request failed" * failed))
 
 
@@ -123,7 +124,7 @@ def _with_line(
 
 def _hosted(file: PredictionsFile, table: Table, task: str) -> Iterator[Prediction]:
     for line in (line for line in table if line.get("task") == task):
-        item, failed = file.item(line, task), line.get("request_success").casefold() == "false"
+        item, failed = file.item(line, task), truth_word(line.get("request_success")) in ("false", "0")
         key = line_key(item) if task == "how" else item
         yield Prediction(item, _reply(key, line.get("text"), "the request failed" * failed))
 

@@ -1,0 +1,355 @@
+"""Every reader of users' files, on every form in which people save one."""
+
+import csv
+import datetime
+import io
+import json
+import zipfile
+from dataclasses import dataclass
+
+import omni_data
+import openpyxl
+import pivots_data
+import pytest
+
+import roomread
+from roomread import InputError
+from roomread.experiments import judge_check
+from roomread.hub.sources import Source
+from roomread.io import Column, Cue, read_subtitles, read_table, read_text
+from roomread.io.values import find_id, whole_number
+from roomread.tasks import Config, Template, registry
+from roomread.tasks.actions import read_actions
+from roomread.tasks.predictions import PredictionsFile
+from roomread.tasks.prompts import read_prompts
+
+
+class Seconds(float):
+    pass
+
+
+class Id(str):
+    """Digits, which a spreadsheet takes for a number."""
+
+
+@dataclass
+class Form:
+    delimiter: str = ","
+    encoding: str = "utf-8"
+    end: str = "\n"
+    above: tuple = ()
+    has_gaps: bool = False
+    header: object = str
+    decimal: str = "."
+    clock: bool = False
+    id: object = str
+    suffix: str = ".csv"
+
+    @property
+    def words(self):
+        return "Emoção, größer" if self.encoding == "cp1252" else "他很高兴, café"
+
+    def cell(self, value):
+        is_sheet = self.suffix == ".xlsx"
+        if isinstance(value, Id):
+            return self.id(value)
+        if isinstance(value, Seconds) and self.clock:
+            if is_sheet:
+                return (datetime.datetime.min + datetime.timedelta(seconds=value)).time()
+            return f"{value // 60:.0f}:{value % 60:04.1f}".replace(".", self.decimal)
+        if isinstance(value, float):
+            return float(value) if is_sheet else str(float(value)).replace(".", self.decimal)
+        return value
+
+    def write(self, path, rows):
+        header, *body = rows
+        rows = [list(map(self.header, header)), *([self.cell(value) for value in row] for row in body)]
+        rows = [each for row in rows for each in (row, *[[], [""] * len(header)] * self.has_gaps)]
+        path = path.with_suffix(self.suffix)
+        if self.suffix == ".xlsx":
+            book = openpyxl.Workbook()
+            book.active.append(["Notes on the study"])
+            for row in [*([line] for line in self.above), *rows]:
+                (book["Data"] if "Data" in book else book.create_sheet("Data")).append(row)
+            book.save(path)
+            return path
+        csv.writer(text := io.StringIO(), delimiter=self.delimiter, lineterminator="\n").writerows(rows)
+        return self.write_text(path, "".join(f"{line}\n" for line in self.above) + text.getvalue())
+
+    def write_text(self, path, text):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.replace("\n", self.end).encode(self.encoding))
+        return path
+
+
+TEXT_FORMS = {
+    "clean": Form(),
+    **{name: Form(encoding=name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252", "gb18030")},
+    **{name: Form(end=end) for name, end in (("crlf", "\r\n"), ("cr", "\r"), ("crcrlf", "\r\r\n"))},
+}
+FORMS = {
+    **TEXT_FORMS,
+    "semicolon": Form(";"),
+    "tab": Form("\t", suffix=".tsv"),
+    "sep line": Form(";", above=("sep=;",)),
+    "title": Form(above=("Study 2, May", "")),
+    "empty rows": Form(has_gaps=True),
+    "capitals": Form(header=str.upper),
+    "spaces": Form(header=lambda name: f" {name.replace('_', ' ').title()} "),
+    "decimal commas": Form(decimal=","),
+    "clock": Form(clock=True),
+    "ids without zeros": Form(id=int),
+    "ids as floats": Form(id=lambda text: f"{int(text)}.0"),
+    "ids from numpy": Form(id=lambda text: f"{int(text):.18e}"),
+    "workbook": Form(suffix=".xlsx"),
+    "workbook as typed": Form(suffix=".xlsx", above=("Study 2",), has_gaps=True, header=str.title, clock=True, id=int),
+    "all at once": Form(
+        ";", "cp1252", "\r\n", ("sep=;", "Étude;;"), True, str.upper, ",", True, lambda t: f"{int(t)},0"
+    ),
+}
+
+
+def each_of(forms):
+    return pytest.mark.parametrize("form", forms.values(), ids=forms)
+
+
+def picked(dataset, folder, *columns, config=None, split="test"):
+    return [tuple(row[name] for name in columns) for row in Source(dataset, folder).of(config).rows(split)]
+
+
+def predictions(task, path, rows):
+    file = PredictionsFile(path, rows, [], None)
+    return list(registry.all_tasks()[task].read_predictions(file, Config(imported=True, templates={task: ""})))
+
+
+@each_of(FORMS)
+def test_annotations(form, tmp_path):
+    span = "; ".join(str(form.cell(Seconds(each))) for each in (1.5, 65.5))
+    header = ("file_name", "question", "question_type", "timestamp", "reference_answer")
+    form.write(tmp_path / "metadata", [header, ("0001.mp4", form.words, "Affect", span, "NA")])
+    columns = ("id", "question", "start_seconds", "end_seconds", "reference_answer")
+    assert picked("mimeqa", tmp_path, *columns) == [("0001-1", form.words, 1.5, 65.5, "NA")]
+
+    header = ("video_id", "qid", "question", "answer", "type", "a0", "a1", "a2", "a3", "a4")
+    form.write(tmp_path / "test", [header, (Id("6136926089"), Id("12"), form.words, Id("3"), "CW", *"abcde")])
+    assert picked("intentqa", tmp_path, "id", "question", "answer") == [("6136926089_12", form.words, 3)]
+
+    header = ("Utterance", "Speaker", "Emotion", "Dialogue_ID", "Utterance_ID")
+    lines = [(form.words, "Ann", "joy", Id("10"), Id("0")), ("No.", "Bob", "fear", Id("10"), Id("1"))]
+    form.write(tmp_path / "test_sent_emo", [header, *lines])
+    assert picked("meld", tmp_path, "id", "text") == [("10-0", form.words), ("10-1", "No.")]
+
+
+@each_of(TEXT_FORMS)
+def test_annotations_in_json(form, tmp_path):
+    def write(name, *records, indent=None):
+        texts = (json.dumps(each, ensure_ascii=False, indent=indent) for each in records)
+        form.write_text(tmp_path / name, "\n\n".join(texts) + "\n")
+
+    options = {f"a{at}": "x" for at in range(4)}
+    write("qa_val.json", *({"qid": q, "q": form.words, "vid_name": "v", **options, "answer_idx": 2.0} for q in "ab"))
+    assert picked("social_iq", tmp_path, "question", "answer", split="validation") == [(form.words, 2)] * 2
+    write("level_1/dataset.json", [omni_data.perception(7.0, question=f"{form.words} at 0:02?")], indent=1)
+    assert picked("socialomni", tmp_path, "id", "question", "end_seconds") == [("7", f"{form.words} at 0:02?", 2)]
+    write("level_2/annotations.json", [omni_data.interaction(1, "2,5", line=form.words)], indent=1)
+    assert picked("socialomni", tmp_path, "seconds", "reference", config="interaction") == [(2.5, form.words)]
+    write("task1_scoring.jsonl", *(pivots_data.record(name, form.words, end_sec="1:05,5") for name in "ab"))
+    assert picked("pivots", tmp_path, "subject", "end_seconds") == [(form.words, 65.5)] * 12
+
+
+def write_study(form, folder):
+    """The utterances keep the dialogue's name, 007, which the other tables may have lost."""
+    header = ("dialogue", "utterance", "speaker", "text", "start", "end")
+    lines = [("007", Id("1"), "Ann", form.words, Seconds(1.5), Seconds(65.5)), ("007", Id("2"), "Bob", "No.", "", "")]
+    form.write(folder / "utterances", [header, *lines])
+    form.write(folder / "labels", [("label", "group"), ("sérénité", "low"), ("anger", "high")])
+
+
+CHOSEN = [("1", "sérénité", 0.5), ("1", "anger", 1.5), ("2", "anger", 1.0)]
+RATINGS = {
+    "long": [
+        ("dialogue", "utterance", "task", "rater", "emotion", "weight"),
+        *((Id("007"), Id("2"), "recognition", Id(rater), emotion, weight) for rater, emotion, weight in CHOSEN),
+    ],
+    "weights": [
+        ("dialogue", "utterance", "rater", "sérénité", "anger"),
+        (Id("007"), Id("2"), Id("1"), 0.5, 1.5),
+        (Id("007"), Id("2"), Id("2"), "", 1.0),
+    ],
+    "survey": [("participant", "007-2 sérénité", "007-2 anger"), (Id("1"), 0.5, 1.5), (Id("2"), 0.0, 1.0)],
+}
+
+
+def chosen(folder):
+    first, second = Source("emotion", folder).rows("test")
+    assert (first["id"], first["recognition"]) == ("007-1", [])
+    return first, [tuple(each.values()) for each in second["recognition"]]
+
+
+@each_of(FORMS)
+def test_a_dataset_of_ratings(form, tmp_path):
+    write_study(form, tmp_path)
+    form.write(tmp_path / "ratings", RATINGS["long"])
+    first, choices = chosen(tmp_path)
+    assert (first["text"], choices) == (form.words, CHOSEN)
+
+
+@pytest.mark.parametrize("shape", RATINGS)
+@each_of(FORMS)
+def test_imported_ratings(form, shape, tmp_path, monkeypatch):
+    monkeypatch.setattr("roomread.study.output.summary", lambda *args: {})  # slow, and not what is read
+    (study := tmp_path / "study").mkdir()
+    write_study(form, study)
+    form.write(study / "answers", RATINGS[shape])
+    form.write(study / "films", [("dialogue", "location"), (Id("007"), form.words)])
+    assert roomread.import_emotion(study, out=tmp_path / "out")["complete"]
+    first, choices = chosen(tmp_path / "out")
+    assert (first["text"], first["location"], choices) == (form.words, form.words, CHOSEN)
+    assert "1.5,65.5" in read_text(tmp_path / "out" / "utterances.csv")
+
+
+def test_excels_unicode_text_is_a_table_and_notes_are_not(tmp_path):
+    (study := tmp_path / "study").mkdir()
+    write_study(Form(), study)
+    Form("\t", "utf-16", "\r\n", suffix=".txt").write(study / "answers", RATINGS["long"])
+    (study / "notes.txt").write_text('"Rater 2 was late.\n\tSee the log.\n')
+    roomread.import_emotion(study, out=tmp_path / "out")
+    assert chosen(tmp_path / "out")[1] == CHOSEN
+
+
+@each_of(FORMS)
+def test_predictions(form, tmp_path):
+    rows = [{"id": "007", "video_id": "0001", "question": form.words}]
+    path = form.write(tmp_path / "plain", [("id", "reply"), (Id("007"), form.words)])
+    assert [(each.item, each.reply.text) for each in predictions("social_iq", path, rows)] == [("007", form.words)]
+
+    path = form.write(tmp_path / "steps", [("id", "seconds", "reply"), (Id("007"), Seconds(65.5), "Yes")])
+    assert predictions("socialomni/stream", path, rows)[0].reply.facts["seconds"] == 65.5
+
+    path = form.write(tmp_path / "lines", [("id", "reply", "decision", "score_a"), (Id("007"), "Hi", "Yes", 75.0)])
+    assert list(predictions("socialomni/how", path, rows)[1].verdicts.values()) == [75]
+
+    header = ("file", "question", "generated_response", "Auto Eval")
+    path = form.write(tmp_path / "official", [header, ("0001.mp4", form.words, "So.", Id("1"))])
+    assert [(each.item, each.verdicts) for each in predictions("mimeqa", path, rows)] == [("007", {"Auto Eval": True})]
+
+
+@each_of(FORMS)
+def test_verdicts(form, tmp_path):
+    case = (form.words, "r", "c")
+    for column, cells, expected in (("correct", [0.0, "WAHR", "no"], [0, 1, 0]), ("grade", [62.5], [62.5])):
+        path = form.write(
+            tmp_path / column, [("question", "reference", "candidate", column), *((*case, c) for c in cells)]
+        )
+        graded = judge_check._read(path)[0]
+        assert ([each.people for each in graded], graded[0].case["question"]) == (expected, form.words)
+
+
+@each_of(FORMS)
+def test_action_labels(form, tmp_path):
+    rows = [("video", "start", "end", "label"), (Id("0010"), Seconds(1.5), Seconds(65.5), form.words)]
+    found = read_actions(form.write(tmp_path / "actions", rows), ["0001", "0010"])
+    assert found == {"0010": f"[00:01.5 to 01:05.5] {form.words}\n"}
+
+
+SUBTITLES = {
+    "srt": "1\n00:00:01,500 --> 00:01:05,500\n{}\n\n2\n00:01:06,000 --> 00:01:07,000\n42\n",
+    "srt in seconds, under a title": "Film, reel 2\n\n1\n1.5 --> 65,5\n{}\n\n\n\n2\n66 --> 67\n42\n",
+    "srt, spaced": "1\n\n00:00:01,500 --> 00:01:05,500\n\n{}\n\n\n\n2\n\n00:01:06,000 --> 00:01:07,000\n\n42\n",
+    "vtt": "WEBVTT\n\n00:01.500 --> 01:05.500\n{}\n\n01:06.000 --> 01:07.000\n42\n",
+    "ass": "[EVENTS]\nFormat: START, End, Text\n\nDialogue: 0:00:01.50,0:01:05.50,{}\nDialogue: 0:01:06,0:01:07,42\n",
+}
+
+
+@pytest.mark.parametrize("kind", SUBTITLES)
+@each_of(TEXT_FORMS)
+def test_subtitles(form, kind, tmp_path):
+    path = form.write_text(tmp_path / "字幕.srt", SUBTITLES[kind].format(form.words))
+    assert read_subtitles(path) == [Cue(1.5, 65.5, form.words), Cue(66, 67, "42")]
+
+
+@pytest.mark.parametrize("opening", ["", "[mimeqa]\n", "My second try\n\n [MimeQA] \n\n"])
+@each_of(TEXT_FORMS)
+def test_prompts(form, opening, tmp_path):
+    path = form.write_text(tmp_path / "prompt.txt", f"{opening}{form.words}\n{{question}}\n\n")
+    assert read_prompts(path, {"mimeqa": Template("", ("question",))}) == {"mimeqa": f"{form.words}\n{{question}}"}
+
+
+def test_a_template_above_the_first_name_is_not_dropped(tmp_path):
+    (tmp_path / "prompt.txt").write_text("{question}\n[judge]\n{candidate}")
+    with pytest.raises(InputError, match=r"\{question\} stands above \[judge\]"):
+        read_prompts(tmp_path / "prompt.txt", {"mimeqa": Template("", ()), "judge": Template("", ())})
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [
+        ("1", "could be '001' or '01'"),
+        ("6,13693E+09", "has rounded it"),
+        ("2001-01-01 00:00:00", "into a date"),
+        ("Jan-01", "into a date"),
+        ("#NAME?", "for a formula"),
+    ],
+)
+def test_an_id_that_cannot_be_told_names_the_cause(written, cause, tmp_path):
+    path = Form().write(tmp_path / "replies", [("id", "reply"), (written, "A")])
+    with pytest.raises(InputError, match=f"replies.csv, row 2: cannot read id .*{cause}.*format the column as text"):
+        predictions("social_iq", path, [{"id": each} for each in ("01", "001", "6136926089")])
+
+
+def test_an_id_that_is_there_is_never_taken_for_another():
+    assert [find_id(each, ["1", "01", "1.0", "a", "A"]) for each in ("1", "01", "1.0", "A")] == ["1", "01", "1.0", "A"]
+    assert [whole_number(each) for each in ("1.5", "12e45", "1.5e+00", "0,0")] == ["1.5", "12e45", "1.5", "0"]
+
+
+def test_minutes_and_seconds_that_a_spreadsheet_took_for_hours_and_minutes(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["video", "start", "end", "label"])
+    book.active.append(["a", datetime.time(1, 5), datetime.time(1, 5), "waves", None, "a note in the margin"])
+    book.active["B2"].number_format = "h:mm"
+    book.active["XFD1048576"].number_format = "0.00"
+    book.save(tmp_path / "actions.xlsx")
+    assert read_actions(tmp_path / "actions.xlsx", ["a"]) == {"a": "[01:05 to 65:00] waves\n"}
+
+
+def test_a_table_saved_again_beside_the_old_one_is_named(tmp_path, caplog):
+    write_study(Form(), tmp_path)
+    for form in (Form(), Form(suffix=".xlsx")):
+        form.write(tmp_path / "ratings", RATINGS["long"])
+    chosen(tmp_path)
+    assert ["ratings.csv is read, and ratings.xlsx beside it is not" in each for each in caplog.messages] == [True]
+
+
+def too_large(path):
+    with path.open("wb") as file:
+        file.truncate(200_000_001)
+
+
+def packed_tight(path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book, book.open("sheet.xml", "w") as part:
+        for _ in range(201):
+            part.write(bytes(1_000_000))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (too_large, "at most 200 MB"),
+        (packed_tight, "unpacks to at most 200 MB"),
+        (lambda path: path.write_bytes(b"id,reply" + b"\r" * 2_000_001), "at most 2,000,000 lines"),
+        (lambda path: path.write_text("id,reply\n1,a" + "," * 16_383), "row 2: .* at most 16,384 columns"),
+        (lambda path: path.write_text("id,reply" + "," * 9_998 + "\n1,a" * 2_000), "row 2001: .* 20,000,000 cells"),
+        (lambda path: path.write_text('{"id": 1, "reply": ' + "[" * 64 + "]" * 64 + "}"), "nested at most 64 deep"),
+        (lambda path: path.write_bytes(b"\xd0\xcf\x11\xe0" + bytes(500)), "old Office file, or one with a password"),
+        (lambda path: path.write_bytes(b"PK\x03\x04 cut short"), "not a workbook"),
+    ],
+)
+def test_what_is_beyond_the_limits_is_refused(content, message, tmp_path):
+    content(tmp_path / "table")
+    with pytest.raises(InputError, match=f"table.*{message}"):
+        read_table(tmp_path / "table", [Column("id"), Column("reply")])
+
+
+def test_brackets_in_a_reply_are_no_nesting(tmp_path):
+    (tmp_path / "table").write_text(json.dumps({"reply": '\\"' + "[" * 999, "more": json.loads("[" * 63 + "]" * 63)}))
+    assert read_table(tmp_path / "table", [Column("reply")]).rows[0].get("reply").endswith("[" * 999)
