@@ -14,9 +14,8 @@ import watch_once
 
 import roomread
 from roomread import Frames, Reply, Request, Text, Video
-from roomread.io import clock
 from roomread.media import plan_frames, text_of, timeline_of
-from roomread.media.video import told_seconds
+from roomread.media.video import caption, told_seconds
 from roomread.tasks import Clip, Config
 
 _OTHER_PROMPT = (
@@ -111,7 +110,7 @@ def _content(part: Any) -> list[dict[str, str]]:
         entry
         for index, seconds in zip(indices, told_seconds(part), strict=True)
         for entry in (
-            {"type": "text", "text": f"\nFrame at {clock(seconds)}: "},
+            {"type": "text", "text": caption(seconds)},
             {"type": "image", "url": json.dumps([str(part.path), [index]])},
         )
     ]

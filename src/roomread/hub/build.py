@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import tempfile
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -12,6 +11,7 @@ from typing import Any
 from roomread.errors import ClipError, InputError
 from roomread.hub.sources import FORMAT, MANIFEST, Source
 from roomread.io import read_json, read_text
+from roomread.io.replacing import replacing_folder
 from roomread.media.stills import is_still
 
 # `datasets` takes a folder for video only by these suffixes. WebM is Matroska, and decoders go by content.
@@ -32,13 +32,10 @@ class _Split:
 
 
 def write_dataset(source: Source, out: Path, *, with_media: bool) -> dict[str, Any]:
-    """Build beside `out` and move into place, so that a failure leaves nothing half written."""
     configs = map(source.of, source.builders)
     splits = [_Split(config, name, rows) for config in configs for name in config.splits if (rows := config.rows(name))]
     _check_destination(source, out)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}-") as scratch:
-        draft = Path(scratch, "new")
+    with replacing_folder(out) as draft:
         copies: dict[Path, Path] = {}
         for split in splits if with_media else ():
             _copy_media(split, draft / split.folder, copies)
@@ -53,9 +50,6 @@ def write_dataset(source: Source, out: Path, *, with_media: bool) -> dict[str, A
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
         patterns = {s.folder: [tables[s.folder], *(_video_patterns(s) if has_video else ())] for s in splits}
         (draft / "README.md").write_text(_card(source, patterns, splits), encoding="utf-8")
-        if out.exists():
-            out.rename(Path(scratch, "old"))
-        draft.rename(out)
     counts = {
         split.folder: {
             "rows": len(split.rows),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from roomread.io.digests import file_version
+from roomread.io.times import clock
 from roomread.media import sampler
 from roomread.media.codec import torchcodec
 from roomread.media.stills import is_still, open_still
@@ -89,6 +90,11 @@ def told_seconds(part: Video | Frames) -> tuple[float, ...]:
     """The times that a model is told: a span reads the same as a clip that was cut to it."""
     origin = part.start_seconds if isinstance(part, Video) else 0.0
     return tuple(round(max(0.0, seconds - origin), 6) for seconds in plan_frames(part).seconds)
+
+
+def caption(seconds: float) -> str:
+    """What stands before a frame that is shown as a picture of its own."""
+    return f"\nFrame at {clock(seconds)}: "
 
 
 def decode(path: Path, indices: Sequence[int], plan: FramePlan, *, keep_open: bool = False) -> "torch.Tensor":

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from roomread.errors import InputError
 from roomread.io import read_json
+from roomread.io.replacing import replace_file
 from roomread.io.writing import csv_bytes
 
 FORMAT = 1
@@ -78,13 +79,13 @@ class RunFolder:
         return run
 
     def write(self, name: str, document: Mapping[str, Any]) -> None:
-        self._replace(name, _encode(document, indent=2))
+        replace_file(self.path / name, _encode(document, indent=2))
 
     def write_items(self, items: Iterable[Mapping[str, Any]]) -> None:
-        self._replace(ITEMS, b"".join(map(_encode, items)))
+        replace_file(self.path / ITEMS, b"".join(map(_encode, items)))
 
     def write_table(self, name: str, rows: Sequence[Mapping[str, Any]]) -> None:
-        self._replace(name, csv_bytes(rows))
+        replace_file(self.path / name, csv_bytes(rows))
 
     def append(self, name: str, *records: Mapping[str, Any]) -> None:
         with (self.path / name).open("ab") as file:
@@ -113,14 +114,6 @@ class RunFolder:
     def drop_results(self) -> None:
         """Results that the records have outgrown must not be taken for current ones."""
         (self.path / RESULTS).unlink(missing_ok=True)
-
-    def _replace(self, name: str, content: bytes) -> None:
-        draft = self.path / f".{name}.new"
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.path / name)
 
     @staticmethod
     def _mend_tail(path: Path) -> None:

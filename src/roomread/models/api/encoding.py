@@ -7,9 +7,9 @@ import wave
 from functools import partial
 from pathlib import Path
 
-from roomread.io import clock, file_digest
+from roomread.io import file_digest
 from roomread.media import SAMPLE_RATE, plan_frames, read_audio
-from roomread.media.video import decode, to_image, told_seconds
+from roomread.media.video import caption, decode, to_image, told_seconds
 from roomread.media.write import write_span
 from roomread.models.recent import Recent
 from roomread.request import Audio, Frames, Video
@@ -35,7 +35,7 @@ def captioned(part: Video | Frames, kept: Recent) -> list[str | bytes]:
     """Each frame after its time, where a model is to be told it."""
     pieces: list[str | bytes] = []
     for seconds, jpeg in zip(told_seconds(part), jpegs(part, kept), strict=True):
-        pieces += [f"\nFrame at {clock(seconds)}: ", jpeg] if isinstance(part, Video) or part.timed else [jpeg]
+        pieces += [caption(seconds), jpeg] if isinstance(part, Video) or part.timed else [jpeg]
     return pieces
 
 

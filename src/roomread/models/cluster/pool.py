@@ -94,7 +94,8 @@ class Pool(Backend):
             with contextlib.suppress(RoomreadError):
                 each.append(worker.result(worker.actor.details.remote(), timeout=5))
         notes = list(dict.fromkeys(note for details in each for note in details.get("notes", ())))
-        return {**next(iter(each), {}), "notes": notes, "workers": len(self._workers)}
+        recalled = sum(details.get("features_from_disk", 0) for details in each)
+        return {**next(iter(each), {}), "features_from_disk": recalled, "notes": notes, "workers": len(self._workers)}
 
     def close(self) -> None:
         for worker in self._workers:

@@ -11,9 +11,10 @@ from transformers.processing_utils import OmniModalProcessorMixin
 from transformers.video_utils import VideoMetadata
 
 from roomread.errors import InputError, unknown
-from roomread.io import clock, digest
+from roomread.io import digest
 from roomread.media import SAMPLE_RATE, FrameSet
 from roomread.media.sampler import frame_at
+from roomread.media.video import caption
 from roomread.models.hf.content import Content, Heard, Seen, pictures_key
 from roomread.models.hf.preprocessing import Preprocessing, Processed
 from roomread.models.hf.prompt import Prompt, Recalled, Segment, is_per_token, is_sound
@@ -235,7 +236,7 @@ class Chat:
             else:
                 for seconds, image in zip(piece.frames.seconds, piece.images or piece.frames.images(), strict=True):
                     if piece.timed:
-                        add_text(f"\nFrame at {clock(seconds)}: ")
+                        add_text(caption(seconds))
                     entries.append({"type": "image", "image": image})
         if self.processor is self.tokenizer:
             return [{"role": "user", "content": "".join(entry["text"] for entry in entries)}]
