@@ -107,3 +107,23 @@ def test_figures_and_a_tasks_own_tables(runs, tmp_path, cli):
     roomread.export(runs[3], table="distributions", out=tmp_path / "tidy.csv")
     assert len(read_csv(tmp_path / "tidy.csv")) == 3 * 18 * 16
     assert "Did you mean 'emotions'" in cli("export", runs[3], "--table", "emotion", "--out", tmp_path / "t.tex").err
+
+
+def test_chinese_labels_are_drawn_in_any_font_that_has_them(monkeypatch, caplog):
+    from matplotlib.figure import Figure
+
+    from roomread.reports import rendering
+
+    def drawn(text):
+        return rendering.rendered(lambda: Figure((1, 1)).text(0, 0, text).figure, "png")
+
+    monkeypatch.setattr(rendering, "_PREFERRED", ())
+    with monkeypatch.context() as without_fonts:
+        without_fonts.setattr(rendering, "_family_with", lambda character: None)
+        assert drawn("愤怒") == drawn("悲伤")  # two boxes each
+    assert "No installed font has '愤'" in caplog.text
+    if not rendering._family_with(ord("愤")):
+        pytest.skip("no Chinese font is installed")
+    caplog.clear()
+    assert drawn("愤怒") != drawn("悲伤")
+    assert "No installed font" not in caplog.text

@@ -36,14 +36,13 @@ def export(*runs: str | Path, out: str | Path, table: str | None = None, size: i
         files = {path: _WRITERS[suffix](made)} if (made := known[name]()) else {}
     else:
         from roomread.reports import figures
+        from roomread.reports.rendering import rendered
 
         drawings = list(figures.available(tasks))
         if (name := table or "scores") not in (names := dict.fromkeys(each for each, _, _ in drawings)):
             raise InputError(unknown("figure", name, names))
         drawn = {
-            task: picture
-            for each, task, draw in drawings
-            if each == name and (picture := figures.rendered(draw, suffix[1:]))
+            task: picture for each, task, draw in drawings if each == name and (picture := rendered(draw, suffix[1:]))
         }
         stems = {task: path.stem + f"-{task.replace('/', '-')}" * (len(drawn) > 1) for task in drawn}
         files = {path.with_stem(stems[task]): picture for task, picture in drawn.items()}

@@ -1,23 +1,16 @@
 """The figures of reports and exports. Each function gives None where the runs hold nothing for it."""
 
-import io
-import logging
 import textwrap
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import matplotlib
 import numpy as np
-from matplotlib import font_manager
 from matplotlib.figure import Figure
 from scipy import stats
 
 from roomread.analysis.formats import label, number
 from roomread.reports.collection import BASELINE, REPORTED, RUN, TaskRuns, marks_of
-
-log = logging.getLogger(__name__)
 
 Tasks = Mapping[str, TaskRuns]
 
@@ -30,14 +23,6 @@ _KINDS = {
     BASELINE: {"color": _GREY},
     REPORTED: {"color": _GREY, "markerfacecolor": "white"},
 }
-_CHINESE_FONTS = (
-    "Noto Sans CJK SC",
-    "Noto Sans CJK JP",
-    "PingFang SC",
-    "Microsoft YaHei",
-    "SimHei",
-    "WenQuanYi Micro Hei",
-)
 _PROFILE = {"socialomni/who": "Who", "socialomni/when": "When", "socialomni/stream": "Stream", "socialomni/how": "How"}
 _MOST_GROUPS = 40
 
@@ -50,31 +35,6 @@ def available(tasks: Tasks) -> Iterator[tuple[str, str, Callable[[], Figure | No
             yield draw.__name__, name, partial(draw, task)
     for across in (profile, perception_and_generation):
         yield across.__name__, "socialomni", partial(across, tasks)
-
-
-def rendered(draw: Callable[[], Figure | None], form: str) -> bytes | None:
-    installed = {font.name for font in font_manager.fontManager.ttflist}
-    style: Any = {
-        "font.family": ["DejaVu Sans", *(name for name in _CHINESE_FONTS if name in installed), "sans-serif"],
-        "font.size": 9,
-        "text.parse_math": False,
-        "svg.fonttype": "none",  # Text stays text, so a viewer's own fonts show any script.
-        "svg.hashsalt": "roomread",
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.titlesize": 10,
-        "axes.axisbelow": True,
-        "grid.color": "#e6e6e6",
-        "legend.frameon": False,
-    }
-    with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        if (figure := draw()) is None:
-            return None
-        figure.savefig(content := io.BytesIO(), format=form, dpi=200, metadata={"Date": None} if form == "svg" else {})
-    if form == "png" and any("missing from font" in str(each.message) for each in caught):
-        log.warning("No installed font has some of this figure's characters. Install Noto Sans CJK, or export SVG.")
-    return content.getvalue()
 
 
 def scores(task: TaskRuns) -> Figure | None:

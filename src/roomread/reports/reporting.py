@@ -15,6 +15,7 @@ from roomread.reports.cells import as_text
 from roomread.reports.collection import TaskRuns, collect, marks_of
 from roomread.reports.items import Item, frames_seen, items_of, strip
 from roomread.reports.pages import render
+from roomread.reports.rendering import rendered
 from roomread.request import Frames
 from roomread.runs.folder import FORMAT
 from roomread.runs.reading import Reading
@@ -31,7 +32,7 @@ def report(*runs: str | Path, out: str | Path) -> dict[str, Any]:
     tasks = collect(runs)
     pictures: dict[str, list[dict[str, str]]] = {}
     for name, about, draw in figures.available(tasks):
-        if svg := figures.rendered(draw, "svg"):
+        if svg := rendered(draw, "svg"):
             picture = {"name": name.replace("_", " "), "svg": base64.b64encode(svg).decode()}
             pictures.setdefault(about, []).append(picture)
     items = {id(reading): items_of(reading) for task in tasks.values() for reading in task.readings}
