@@ -8,6 +8,9 @@ from typing import Any
 GPU_MODELS = ("Qwen/Qwen2.5-Omni-7B",)
 GPU_SECONDS = 120
 
+# Visitors' clips come once, and nothing of them should stay.
+os.environ.setdefault("ROOMREAD_CACHE_GB", "0")
+
 options: dict[str, Any] = {}
 if os.environ.get("SPACES_ZERO_GPU"):
     import spaces  # It must come before torch.
