@@ -128,6 +128,11 @@ def test_a_damaged_file_is_read_or_named(name, tmp_path):
             pytest.fail(f"{error!r:.200} on {content[:500]!r}")
 
 
+def test_a_clip_without_a_name_is_only_absent(tmp_path):
+    (tmp_path / "utterances.csv").write_text(UTTERANCES.replace("Hi,,", "Hi,/,"))
+    assert roomread.load_dataset("emotion", tmp_path, split="test")[0]["path"] is None
+
+
 def test_a_damaged_workbook_is_read_or_named(tmp_path):
     path = Form(suffix=".xlsx").write(tmp_path / "a", [("video", "start", "end", "label"), ("a", 1, 2, "waves")])
     draw, whole, refusals = random.Random(0), path.read_bytes(), 0

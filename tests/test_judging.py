@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -46,11 +47,14 @@ def test_scores_are_pooled_and_grouped_and_nothing_is_judged_twice(run, tmp_path
     assert len(judge.cases) == 12
 
 
-def test_without_a_judge_replies_are_kept_for_later(run, tmp_path):
+def test_without_a_judge_replies_are_kept_for_later(run, tmp_path, cli):
     results = run()
     assert (accuracy(results), results["complete"], results["counts"]["unjudged"]) == (None, False, 12)
     assert f"roomread score {tmp_path / 'run'} --judge SPEC" in results["notes"][-1]
+    assert "overall" not in cli("score", tmp_path / "run").out
+    waiting = shutil.copytree(tmp_path / "run", tmp_path / "waiting")
     assert accuracy(roomread.score(tmp_path / "run", judge=Judge("exact"))) == 0.5
+    assert "waiting has no judge yet" in cli("compare", tmp_path / "run", waiting).err
 
 
 @pytest.mark.parametrize("failure", [lambda: 1 / 0, lambda: "", lambda: "Maybe", lambda: Reply("", status="refused")])

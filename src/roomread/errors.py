@@ -61,4 +61,4 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise SetupError(f"This needs {error.name}. Install it with: pip install 'roomread[{extra}]'") from None
+        raise SetupError(f'This needs {error.name}. Install it with: pip install "roomread[{extra}]"') from None

@@ -34,7 +34,7 @@ def scores(document: Document) -> list[str]:
         blocks.append(figure_rows(metrics, units))
     else:
         sections.insert(0, ("overall", metrics))
-    if sections:
+    if sections and any(figure["value"] is not None for figure in metrics.values()):
         blocks.append(_across(sections, document["group_figures"], units))
     for name, rows in document["tables"].items():
         if name == "judges":

@@ -38,6 +38,9 @@ def differences(readings: Sequence[Reading], *, allow_mismatch: bool = False) ->
     metric, notes, comparisons = Metric(base.run.task.metric), [], []
     for other in others:
         first, second, mismatches = _paired(base, other)
+        unjudged = [each.run for each in (base, other) if each.run.is_judged and not each.run.record["judges"]]
+        if len(unjudged) == 1 and not allow_mismatch:
+            raise InputError(f"{unjudged[0].folder.path} has no judge yet. Give it the other's with `roomread score`.")
         if mismatches and not allow_mismatch:
             raise InputError(
                 f"{other.label} cannot be compared with {base.label}: {'; '.join(mismatches)}. "

@@ -152,7 +152,7 @@ def dataset_rows(
         file = each["video"] or each["image"]
         rows[dialogue, number] = {
             "id": f"{dialogue}-{number}",
-            "video_id": str(PurePosixPath(file).with_suffix("")) if file else dialogue,
+            "video_id": file.removesuffix(PurePosixPath(file).suffix) if file else dialogue,
             "file": file,
             **{name: each[name] for name in ("dialogue", "utterance", "speaker", "text")},
             **{f"{name}_seconds": each[name] if each["video"] else None for name in ("start", "end")},
