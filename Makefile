@@ -1,17 +1,20 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+# The tested versions. `make setup CONSTRAINTS=` takes the newest.
+CONSTRAINTS ?= constraints.txt
+BIN := $(VENV)/bin
 
-.PHONY: setup ffmpeg chromium demo test lint perf
+.PHONY: setup ffmpeg chromium demo test test-oldest lint perf
 
-setup: ffmpeg .venv/.installed
+setup: ffmpeg $(VENV)/.installed
 
 ffmpeg:
 	@sh scripts/install-ffmpeg.sh
 
-.venv/.installed: pyproject.toml
+$(VENV)/.installed: pyproject.toml $(CONSTRAINTS)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "roomread needs Python 3.11 or newer: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --editable '.[dev]'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install $(addprefix --constraint=,$(CONSTRAINTS)) --editable '.[dev]'
 	touch $@
 
 demo: setup
@@ -21,7 +24,17 @@ chromium:
 	@sh scripts/install-chromium.sh
 
 test: setup chromium
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(TESTS)
+
+# The same tests, with every dependency at its lower bound.
+test-oldest: build/oldest.txt
+	$(MAKE) test VENV=.venv-oldest CONSTRAINTS=$<
+
+build/oldest.txt: pyproject.toml
+	mkdir -p build
+	$(PYTHON) scripts/oldest_versions.py > $@
+
+.DELETE_ON_ERROR:
 
 lint: setup
 	$(BIN)/ruff check .
