@@ -224,6 +224,8 @@ class EmotionTask(Task):
         read = [self._read(reply, o.row, config) for o in outcomes for reply in _wanted(o.replies, config)]
         if len(read) > len(outcomes) and None in read:
             notes.append(f"{read.count(None)} of {len(read)} samples name no one emotion, and are left out.")
+            if read.count(None) > len(read) / 2 and not config.imported:
+                notes.append("A local model can be read with no samples at all: --set distribution=likelihoods.")
         if len(read) > len(outcomes) and not config.decoding.temperature:
             notes.append("At temperature 0 an utterance's samples are all alike, so its distribution has one emotion.")
         if config.inputs == ("video",) and not config.settings["crop_bottom"]:
