@@ -131,7 +131,7 @@ def print_tables(rows: Sequence[Row]) -> None:
             {
                 "lmms-eval": spread([each["seconds"] for each in row.theirs]),
                 "roomread": spread([each.seconds for each in row.ours]),
-                "Times its speed": f"{row.ratio:.1f}",
+                "Times its speed": f"{row.ratio:.{1 if row.ratio >= 2 else 2}f}",
                 "Target": f"{row.shape.target:g}",
                 "Same replies": f"{row.alike('reply')} of {len(row.ours[0].replies)}",
             }

@@ -20,6 +20,11 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
+def commands_in(page):
+    blocks = re.findall(r"(?s)```bash\n(.*?)```", page.read_text(encoding="utf-8"))
+    return [line for block in blocks for line in re.findall(r"(?m)^roomread (.+)", block.replace("\\\n", " "))]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_commands_are_understood(page):
     text = page.read_text(encoding="utf-8")
@@ -27,10 +32,8 @@ def test_links_lead_somewhere_and_commands_are_understood(page):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
-    for block in re.findall(r"(?s)```bash\n(.*?)```", text):
-        for line in re.findall(r"(?m)^roomread (.+)", block.replace("\\\n", " ")):
-            words = shlex.split(re.sub(r"[\[\]]", "", line), comments=True)
-            assert parse(words).command == words[0]
+    for words in (shlex.split(line, comments=True) for line in commands_in(page)):
+        assert parse(words).command == words[0]
 
 
 def test_every_baseline_has_a_card_in_the_hubs_format():
