@@ -50,7 +50,8 @@ def test_a_submission_is_verified(stored):
 
 
 def test_a_built_dataset_opens_with_its_clips(stored):
-    assert datasets.load_dataset(str(stored / "built"))["test"]["reference_answer"] == ["A rope.", "No."] * 6
+    plain = datasets.load_dataset(str(stored / "built"), cache_dir=str(stored / "cache"))
+    assert plain["test"]["reference_answer"] == ["A rope.", "No."] * 6
     results = roomread.run("mimeqa", data=stored / "built", model=lambda request: "A rope.", out=stored / "new")
     assert (results["counts"]["unjudged"], results["counts"]["unavailable"]) == (12, 0)
 

@@ -110,6 +110,13 @@ def test_a_built_dataset_opens_after_a_move(media, mime, clips, tmp_path, cli):
     assert results["counts"]["answered"] == (10 if media == "some" else 12)
 
 
+def test_plain_loading_never_serves_an_earlier_build(mime, tmp_path):
+    for answer in ("A rope.", "A cart."):
+        edit(mime / "metadata.csv", "A rope.", answer)
+        roomread.build("mimeqa", data=mime, out=tmp_path / "built")
+        assert plain_load(tmp_path / "built", tmp_path)["test"]["reference_answer"][0] == answer
+
+
 def test_a_build_keeps_splits_apart_and_carries_subtitles(siq, tmp_path):
     questions = siq / "siq2" / "qa"
     unlabelled = json.loads((questions / "qa_val.json").read_text().splitlines()[0])

@@ -245,3 +245,10 @@ def test_names_in_another_case_are_the_same_dialogue_and_speaker(study, imported
         ("porch-2", "Bob"),
         ("porch-3", "Ann"),
     ]
+
+
+def test_plain_loading_never_serves_an_earlier_import(study, imported, tmp_path):
+    for text in ("Hello", "Bye"):
+        (study / "porch.en.srt").write_text(srt([f"Ann: {text}", "Bob: Hi"]))
+        imported()
+        assert plain_load(tmp_path / "dataset", tmp_path)["test"]["text"][0] == text

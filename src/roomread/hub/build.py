@@ -10,7 +10,7 @@ from typing import Any
 
 from roomread.errors import ClipError, InputError
 from roomread.hub.sources import FORMAT, MANIFEST, Source
-from roomread.io import read_json, read_text
+from roomread.io import digest, read_json, read_text
 from roomread.io.replacing import replacing_folder
 from roomread.media.stills import is_still
 
@@ -136,7 +136,11 @@ def _card(source: Source, patterns: dict[str, list[str]], splits: list[_Split]) 
     files: dict[str, list[dict[str, Any]]] = {}
     for split in splits:
         files.setdefault(split.source.builder.CONFIG, []).append({"split": split.name, "path": patterns[split.folder]})
-    configs: list[dict[str, Any]] = [{"config_name": name, "data_files": each} for name, each in files.items()]
+    # `datasets` keys its cache by a folder's name and this header, and would serve an earlier build's rows.
+    content = f"Content {digest([(split.rows, split.clips) for split in splits])}"
+    configs: list[dict[str, Any]] = [
+        {"config_name": name, "description": content, "data_files": each} for name, each in files.items()
+    ]
     if len(source.builders) > 1:
         configs[0]["default"] = True
     sizes = ", ".join(

@@ -12,17 +12,19 @@ from typing import Any
 from roomread.analysis.figures import Metric
 from roomread.errors import InputError
 from roomread.hub.sources import FORMAT, MANIFEST
-from roomread.io import file_digest, read_json
+from roomread.io import digest, file_digest, read_json
 from roomread.io.dialogues import TASKS, Rating
 from roomread.io.emotions import Labels
 from roomread.io.replacing import replacing_folder
 from roomread.io.writing import csv_bytes
 from roomread.study.utterances import Utterances
 
+# The hash keeps `datasets` from serving an earlier import of the same name from its cache.
 _CARD = """\
 ---
 configs:
 - config_name: default
+  description: Content {content}
   data_files:
   - split: test
     path: utterances.csv
@@ -59,7 +61,8 @@ def write(out: Path, spoken: Utterances, ratings: Sequence[Rating], labels: Labe
         "labels.csv": [{"label": name, "group": group, "chinese": word} for name, group, word in named],
     }
     with replacing_folder(out) as draft:
-        contents = {"README.md": _CARD.encode(), **{name: csv_bytes(rows) for name, rows in tables.items() if rows}}
+        card = _CARD.format(content=digest(tables["utterances.csv"]))
+        contents = {"README.md": card.encode(), **{name: csv_bytes(rows) for name, rows in tables.items() if rows}}
         for name, content in contents.items():
             (draft / name).write_bytes(content)
         for name, path in files.items():
