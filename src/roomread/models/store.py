@@ -72,8 +72,8 @@ class Store:
             if not (self._folder / _ABOUT).exists():
                 self._put(_ABOUT, self._about)
             self._put(key + _ENTRY, _checksum(key, content) + content)
-        except FileNotFoundError:
-            pass  # cleared meanwhile
+        except (FileNotFoundError, FileExistsError):
+            pass  # cleared meanwhile; mkdir raises the second if the folder goes just as it is found
         except OSError as error:
             self._can_write = False
             log.warning(
