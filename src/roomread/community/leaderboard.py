@@ -50,9 +50,7 @@ def leaderboard(
     with contextlib.ExitStack() as stack:
         found = list(_on_hub(str(source)) if is_repository(source) else _in_folder(Path(source).expanduser()))
         stack.enter_context(RunFolder(root / ".verified").locked())
-        judges = open_judges(judge, judge_args, concurrency=concurrency)
-        for each in judges:
-            stack.callback(each.model.close)
+        judges = open_judges(judge, judge_args, stack, concurrency=concurrency)
         for name, request, given in found:
             try:
                 if isinstance(given, InputError):

@@ -50,9 +50,7 @@ def verify(
         runs = [rebuild(each, RunFolder(scratch / str(at)), data) for at, each in enumerate(given)]
         if judge and not any(run.is_judged for run in runs):
             raise InputError(f"{runs[0].task.name} is scored without a judge. Leave out --judge.")
-        judges = open_judges(judge, judge_args, concurrency=concurrency)
-        for each in judges:
-            stack.callback(each.model.close)
+        judges = open_judges(judge, judge_args, stack, concurrency=concurrency)
         results = rescore(given, runs, judges)
     if len(results) == 1:
         return results[0]

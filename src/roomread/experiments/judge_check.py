@@ -56,12 +56,11 @@ def check_judge(
     rubric = Rubric(module, read_prompts(Path(prompt), {JUDGE: template})[JUDGE] if prompt else module.RUBRIC)
     with contextlib.ExitStack() as stack:
         folder = RunFolder(Path(out or stack.enter_context(tempfile.TemporaryDirectory())).expanduser())
-        judges = open_judges(judge, judge_args, concurrency=concurrency)
+        judges = open_judges(judge, judge_args, stack, concurrency=concurrency)
         if not judges:
             raise InputError("Name the judge to check, with --judge.")
         stack.enter_context(folder.locked())
         for each in judges:
-            stack.callback(each.model.close)
             each.check(rubric, try_it=True)
         lines = [_verdicts(each, rubric, [one.case for one in graded], folder) for each in judges]
     votes = np.array([[line.get("verdict") for line in own] for own in lines], float).mean(0)

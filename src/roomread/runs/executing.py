@@ -77,9 +77,9 @@ def execute(plans: Sequence[Plan], choices: Choices, options: Options, skips: Sk
         for folder in held:
             stack.enter_context(folder.locked())
         shared = _open(options, answering)
-        judges = open_judges(options.judge, options.judge_args, reuse=options.reuse, concurrency=options.concurrency)
-        for judge in judges:
-            stack.callback(judge.model.close)
+        judges = open_judges(
+            options.judge, options.judge_args, stack, reuse=options.reuse, concurrency=options.concurrency
+        )
         recogniser = Recogniser(options.asr) if any(run.config.transcribed for run, _ in drafts.values()) else None
         if recogniser:
             answering.callback(recogniser.close)

@@ -1,5 +1,6 @@
 """The one judge client, for any model spec."""
 
+import contextlib
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -122,7 +123,12 @@ class Judge:
 
 
 def open_judges(
-    judge: Any, arguments: Mapping[str, Any] | None, *, reuse: bool = True, concurrency: int | None = None
+    judge: Any,
+    arguments: Mapping[str, Any] | None,
+    closing: contextlib.ExitStack,
+    *,
+    reuse: bool = True,
+    concurrency: int | None = None,
 ) -> list[Judge]:
     """`judge` is None, one model, or a list of them. An argument named `2:KEY` is the second judge's alone."""
     is_pair = isinstance(judge, tuple) and len(judge) == 2 and hasattr(judge[0], "generate")
@@ -140,6 +146,8 @@ def open_judges(
     ]
     if len({judge.entry["id"] for judge in judges}) < len(judges):
         raise InputError("The same judge is given twice, which would count its vote twice. Give it once.")
+    for each in judges:
+        closing.callback(each.model.close)
     return judges
 
 

@@ -73,9 +73,7 @@ def score(
         if judge and not any(run.is_judged for run in runs):
             raise InputError(f"{runs[0].task.name} is scored without a judge. Leave out --judge.")
         _apply_options(runs, protocol, prompt, settings or {})
-        judges = open_judges(judge, judge_args, concurrency=concurrency)
-        for each in judges:
-            stack.callback(each.model.close)
+        judges = open_judges(judge, judge_args, stack, concurrency=concurrency)
         panels = [(run, seat_panel(run, judges, will_ask=bool(imported and judges))) for run in runs]
         if imported:
             imported.write(with_verdicts=not judges)
