@@ -57,7 +57,8 @@ def find_id(written: str, known: Collection[str]) -> str | None:
     def loosely(text: str) -> str:
         return text.lstrip("0") or "0" if text.isdecimal() else text.casefold()
 
-    found = sorted(each for each in known if loosely(each) == loosely(number))
+    wanted = loosely(number)
+    found = sorted(each for each in known if loosely(each) == wanted)
     if len(found) > 1:
         raise ValueError(f"it could be {found[0]!r} or {found[1]!r}; {_AS_TEXT}")
     return found[0] if found else None
