@@ -102,11 +102,12 @@ def floor_seconds(network: Any, processor: Any, shape: Shape, inputs: str) -> fl
 
 def measure_model(name: str, folder: Path, shapes: dict[str, Shape], clips: int, cache: Path) -> Iterator[bool]:
     fast: Any = open_model(folder)
+    fast.load()
+    fast.close = lambda: None  # A run ends by freeing its model, and loading is not what is timed.
     processor = transformers.AutoProcessor.from_pretrained(folder)
     for label, shape in shapes.items():
         inputs = "video,audio" if hears(name) and label in ("who", "stream") else "video"
         count = 1 if label == "stream" else clips
-        fast.load()  # A run ends by freeing its model.
         floor = count * floor_seconds(fast.network, processor, shape, inputs)
         # The plain path shares nothing between questions, so two of them give its rate.
         asked, items = min(2, count * shape.items_a_clip), count * shape.items_a_clip
@@ -119,6 +120,7 @@ def measure_model(name: str, folder: Path, shapes: dict[str, Shape], clips: int,
         steps = ", ".join(f"{step} {seconds:.1f}" for step, seconds in once.profile["seconds"].items())
         print(f"\n{name}, {label}: {once.seconds:.1f} s; floor {floor:.1f} s; --no-reuse {apart:.1f} s by its rate")
         print(f"       seconds: {steps}\n       counts: {once.profile['counts']}")
+        print(f"       reuse: {fast.details()['reuse_by_layout']}")
         yield from targets(label, once, floor, count, has_sound="audio" in inputs)
 
 
