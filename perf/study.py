@@ -13,7 +13,7 @@ from typing import Any
 from measure import in_own_process, verdict
 
 import roomread
-from roomread.io.emotions import STUDY_LABELS
+from roomread.tasks.emotion.labels import STUDY_LABELS
 
 MOST_SECONDS, MOST_GIGABYTES = 30, 1.5
 PARTICIPANTS = 200

@@ -6,7 +6,7 @@ from pathlib import Path
 import roomread
 import roomread.tasks
 from roomread.cli.arguments import build_parser
-from roomread.modules import bundled
+from roomread.io.bundled import bundled
 from roomread.tasks.registry import all_tasks
 
 PROMISED = Path(__file__).with_suffix(".txt")

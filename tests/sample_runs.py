@@ -9,7 +9,7 @@ import pivots_data
 from test_predictions import write_csv
 
 import roomread
-from roomread.io.emotions import STUDY_LABELS
+from roomread.tasks.emotion.labels import STUDY_LABELS
 
 HOSTILE = '=1+1 <img src=x onerror="document.title=1"> \\input{x} $a_b$ | [l](u) 100%'
 

@@ -5,7 +5,7 @@ import random
 
 from test_predictions import write_csv
 
-from roomread.io.emotions import STUDY_LABELS
+from roomread.tasks.emotion.labels import STUDY_LABELS
 
 DIALOGUES = ("bridge", "kitchen", "office", "car", "porch", "lab")
 KEYS = [(name, number, task) for name in DIALOGUES for number in (1, 2, 3) for task in ("recognition", "prediction")]

@@ -8,8 +8,8 @@ from test_predictions import write_csv
 
 import roomread
 from roomread import InputError
-from roomread.io.emotions import STUDY_LABELS
 from roomread.media.write import write_video
+from roomread.tasks.emotion.labels import STUDY_LABELS
 from roomread.tasks.mimeqa import final_answer
 
 

@@ -5,7 +5,7 @@ from sklearn.metrics import f1_score
 
 import roomread
 from roomread import InputError
-from roomread.modules import metric_file
+from roomread.analysis.metrics import metric_file
 
 formula = metric_file("paired_difference", "formula")
 

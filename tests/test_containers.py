@@ -8,9 +8,9 @@ import pytest
 
 from roomread import Frames, Sampling, Video, read_frames
 from roomread.errors import ClipError
-from roomread.hub.sources import VIDEO_SUFFIXES
 from roomread.media import plan_frames, timeline_of
 from roomread.media.reader import MediaReader
+from roomread.sources.source import VIDEO_SUFFIXES
 
 RATE, COUNT = 25, 150
 BARS = "color=s=128x16:r=25:d=6,format=gray,geq=lum='255*mod(floor(N/pow(2,floor(X/16))),2)',format=yuv420p"

@@ -8,7 +8,8 @@ from hub_stand_in import COMMIT
 
 import roomread
 from roomread import InputError
-from roomread.modules import dataset_folder, import_file
+from roomread.io.bundled import import_file
+from roomread.sources.scripts import dataset_folder
 
 
 def edit(path, old, new):

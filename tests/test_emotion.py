@@ -17,10 +17,10 @@ from test_socialomni_figures import values
 
 import roomread
 from roomread import InputError
-from roomread.io.emotions import STUDY_LABELS, Labels
 from roomread.media import timeline_of
 from roomread.models import open_model
 from roomread.tasks.emotion.distributions import read_label, read_probabilities
+from roomread.tasks.emotion.labels import STUDY_LABELS, Labels
 
 UTTERANCES = ("dialogue", "utterance", "speaker", "text", "video", "start", "end", "genre", "location", "relationship")
 RATINGS = ("dialogue", "utterance", "task", "rater", "emotion")
@@ -283,7 +283,7 @@ def test_the_paired_test_gains_nothing_from_copies_within_a_dialogue(alignment):
 
 
 def test_the_studys_table_follows_from_its_t_values(shared):
-    from roomread.modules import metric_file
+    from roomread.analysis.metrics import metric_file
 
     with (shared / "published" / "emotion_t_tests.csv").open() as file:
         printed = list(csv.DictReader(file))

@@ -16,15 +16,15 @@ from test_saved_forms import RATINGS, SUBTITLES, Form, predictions, write_study
 
 import roomread
 from roomread import InputError
+from roomread.analysis.metrics import metric_file
 from roomread.community import submissions
 from roomread.experiments import judge_check
-from roomread.hub.sources import Source
 from roomread.io import read_subtitles
-from roomread.io.emotions import STUDY_LABELS
-from roomread.modules import metric_file
+from roomread.sources.source import Source
 from roomread.tasks import Template
-from roomread.tasks.actions import read_actions
+from roomread.tasks.action_table import read_actions
 from roomread.tasks.emotion.distributions import read_label, read_probabilities
+from roomread.tasks.emotion.labels import STUDY_LABELS
 from roomread.tasks.mimeqa import final_answer
 from roomread.tasks.pivots import replies
 from roomread.tasks.prompts import read_prompts

@@ -12,7 +12,7 @@ from test_predictions import write_csv
 
 import roomread
 from roomread import InputError
-from roomread.io.emotions import STUDY_LABELS
+from roomread.tasks.emotion.labels import STUDY_LABELS
 
 CUES = [("Ann", "You came!"), ("Ann", "At last."), ("Bob", "- I did."), ("Ann", "Go away.")]
 EXPECTED = [("Ann", "You came! At last.", 0, 1.9), ("Bob", "- I did.", 2, 2.9), ("Ann", "Go away.", 3, 3.9)]

@@ -7,7 +7,7 @@ import pytest
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from roomread.modules import import_file
+from roomread.io.bundled import import_file
 
 ROOT = Path(__file__).parent.parent
 

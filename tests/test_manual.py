@@ -15,7 +15,7 @@ from test_own_table import same_words
 from test_predictions import write_csv
 
 import roomread
-from roomread.modules import import_file
+from roomread.io.bundled import import_file
 from roomread.tasks.mimeqa import MimeQA
 from roomread.tasks.socialomni.common import SocialOmniTask
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score
 
 import roomread
-from roomread.modules import metric_file
+from roomread.analysis.metrics import metric_file
 
 ROOT = Path(__file__).parents[1]
 METRICS = sorted(path.parent.name for path in ROOT.glob("metrics/*/README.md"))

@@ -15,7 +15,7 @@ HEADER = ("file_name", "question", "question_type", "timestamp", "reference_answ
 def quick_and_apart(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
     monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", str(tmp_path / "assets"), raising=False)
-    monkeypatch.setattr("roomread.hub.stores._RETRY_SECONDS", (0, 0))
+    monkeypatch.setattr("roomread.sources.stores._RETRY_SECONDS", (0, 0))
 
 
 def test_a_listing_that_fails_is_tried_again_and_never_shrinks_the_data(hub, mime, tmp_path):

@@ -14,11 +14,11 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 import roomread
+from roomread.analysis.metrics import metric_file
 from roomread.io import Column, read_table
 from roomread.io.writing import csv_bytes
-from roomread.modules import metric_file
 from roomread.runs.judges import Judge, Rubric
-from roomread.tasks.drawing import draw_other
+from roomread.tasks.random_baselines import draw_other
 
 COUNTING = """
 def load():

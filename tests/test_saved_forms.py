@@ -15,11 +15,11 @@ import pytest
 import roomread
 from roomread import InputError
 from roomread.experiments import judge_check
-from roomread.hub.sources import Source
 from roomread.io import Column, Cue, read_subtitles, read_table, read_text
 from roomread.io.values import find_id, whole_number
+from roomread.sources.source import Source
 from roomread.tasks import Config, Template, registry
-from roomread.tasks.actions import read_actions
+from roomread.tasks.action_table import read_actions
 from roomread.tasks.predictions import PredictionsFile
 from roomread.tasks.prompts import read_prompts
 

@@ -10,7 +10,8 @@ from test_datasets import plain_load
 
 import roomread
 from roomread import InputError
-from roomread.modules import dataset_folder, import_file
+from roomread.io.bundled import import_file
+from roomread.sources.scripts import dataset_folder
 
 script = import_file(dataset_folder("socialomni") / "socialomni.py")
 

@@ -13,7 +13,7 @@ from test_predictions import write_csv
 
 import roomread
 from roomread import InputError, parse_decision
-from roomread.modules import metric_file
+from roomread.analysis.metrics import metric_file
 
 JUDGES = ("score_gpt4o", "score_gemini_2_5_pro", "score_qwen3_omni")
 

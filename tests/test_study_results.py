@@ -17,8 +17,8 @@ from test_predictions import write_csv
 
 import roomread
 from roomread import InputError
-from roomread.io.emotions import STUDY_LABELS
 from roomread.reports.journal import apa
+from roomread.tasks.emotion.labels import STUDY_LABELS
 from roomread.tasks.emotion.scales import read_rating
 
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import roomread
 from roomread import wrappers
-from roomread.io.emotions import STUDY_LABELS
-from roomread.modules import metric_file, metric_folder
+from roomread.analysis.metrics import metric_file, metric_folder
 from roomread.tasks.emotion.distributions import read_label
+from roomread.tasks.emotion.labels import STUDY_LABELS
 from roomread.tasks.pivots.replies import read_letter, read_score, read_vectors
 from roomread.tasks.truncation import is_within_reasoning, opens_with_answer
 

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from roomread.io import dialogues, read_table, table_names
-from roomread.io.builder import DIALOGUE_FEATURES, LayoutBuilder
-from roomread.io.emotions import Labels
+from roomread.io import read_table, table_names
+from roomread.io.builder import LayoutBuilder
 from roomread.io.problems import Problems
+from roomread.tasks.emotion import dialogues
+from roomread.tasks.emotion.features import DIALOGUE_FEATURES
+from roomread.tasks.emotion.labels import Labels
 
 
 class Emotion(LayoutBuilder):

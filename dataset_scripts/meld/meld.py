@@ -6,10 +6,12 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any, ClassVar
 
-from roomread.io import Column, dialogues, read_table, table_names
-from roomread.io.builder import DIALOGUE_FEATURES, LayoutBuilder
-from roomread.io.emotions import Labels
+from roomread.io import Column, read_table, table_names
+from roomread.io.builder import LayoutBuilder
 from roomread.io.problems import Problems
+from roomread.tasks.emotion import dialogues
+from roomread.tasks.emotion.features import DIALOGUE_FEATURES
+from roomread.tasks.emotion.labels import Labels
 
 LABELS = Labels.of(("neutral", "joy", "sadness", "anger", "surprise", "fear", "disgust"))
 COLUMNS = (

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import ClipError, InputError
-from roomread.hub.build import write_dataset
-from roomread.hub.fetch import DATASETS, YOUTUBE, fetch_clips
+from roomread.sources.build import write_dataset
+from roomread.sources.fetch import DATASETS, YOUTUBE, fetch_clips
 from roomread.tasks.locations import check_holds, open_dataset
 
 

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from roomread.analysis.intervals import Interval, jackknife_interval, leave_one_out, left_out_together, share_interval
-from roomread.modules import load_metric, metric_file
+from roomread.analysis.metrics import load_metric, metric_file
 
 Columns = Mapping[str, Sequence[Any]]
 Figures = dict[str, dict[str, Any]]

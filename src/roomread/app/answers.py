@@ -8,10 +8,10 @@ from typing import Any
 from roomread.app.pictures import frame_seconds, pictures
 from roomread.app.questions import KINDS, Form, Progress, progress_of
 from roomread.community.submissions import public_name
+from roomread.media.parts import Frames
 from roomread.models import Backend, open_model
 from roomread.reports.cells import as_text
 from roomread.reports.pages import render
-from roomread.request import Frames
 from roomread.tasks import parse_decision
 from roomread.wrappers import open_answer
 

@@ -11,10 +11,10 @@ from roomread.app.guards import shown
 from roomread.app.library import Library
 from roomread.app.pictures import pictures
 from roomread.errors import RoomreadError
+from roomread.media.parts import Frames
 from roomread.media.stills import is_still
 from roomread.reports.explorer import Answer, is_disputed
 from roomread.reports.pages import render
-from roomread.request import Frames
 from roomread.runs.shown import frames_within
 from roomread.tasks.base import Clip
 from roomread.tasks.locations import Location

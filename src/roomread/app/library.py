@@ -12,12 +12,12 @@ from roomread.errors import RoomreadError
 from roomread.io import digest
 from roomread.io.digests import file_version
 from roomread.media import timeline_of
+from roomread.media.parts import Sampling, Video
 from roomread.media.stills import is_still
 from roomread.media.write import write_span
 from roomread.reports.collection import TaskRuns
 from roomread.reports.explorer import Answer, Explorer
 from roomread.reports.items import clip_of
-from roomread.request import Sampling, Video
 from roomread.runs.folder import REPLIES, RUN, VERDICTS, RunFolder, runs_in
 from roomread.runs.reading import open_runs
 from roomread.runs.state import Run

@@ -6,8 +6,9 @@ from typing import Any
 
 from roomread.io import clock
 from roomread.media import plan_frames, read_frames
+from roomread.media.parts import Frames
 from roomread.reports.views import PIXELS, as_jpeg
-from roomread.request import Frames, Request
+from roomread.request import Request
 
 
 def pictures(frames: Frames, captions: Sequence[str] = (), marked: Sequence[bool] = ()) -> list[dict[str, Any]]:

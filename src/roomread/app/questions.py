@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import ClipError, InputError, RoomreadError
-from roomread.io.emotions import STUDY_LABELS
 from roomread.media import timeline_of
 from roomread.media.stills import is_still
 from roomread.models import Backend, ask
 from roomread.request import Reply, Request
 from roomread.tasks.base import Clip, Outcome
 from roomread.tasks.configure import Choices, configure
+from roomread.tasks.emotion.labels import STUDY_LABELS
 from roomread.tasks.pivots.prompts import DIMENSIONS
 from roomread.tasks.registry import all_tasks
 

@@ -94,7 +94,7 @@ def _app(port: int, rate: str | None, out: str | None, **options: Any) -> Docume
 
 
 def _doctor() -> Document:
-    from roomread.doctor import diagnose
+    from roomread.cli.doctor import diagnose
 
     return diagnose()
 

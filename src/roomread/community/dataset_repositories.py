@@ -5,11 +5,12 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from roomread.analysis.metrics import metric_folder
 from roomread.errors import NotAtHand
-from roomread.hub.build import write_dataset
-from roomread.hub.sources import builders_in
-from roomread.modules import dataset_folder, metric_folder
 from roomread.reports.figure_key import HEADLINES
+from roomread.sources.build import write_dataset
+from roomread.sources.scripts import dataset_folder
+from roomread.sources.source import builders_in
 from roomread.tasks.base import Task
 from roomread.tasks.configure import Choices, configure_one
 from roomread.tasks.locations import Location, open_dataset

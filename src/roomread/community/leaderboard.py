@@ -17,7 +17,6 @@ from roomread.community.submissions import Submission
 from roomread.community.verdicts import VerdictStore
 from roomread.community.verifying import CANNOT_PROVE, NoData, rebuild, rescore
 from roomread.errors import InputError
-from roomread.hub.sources import Source
 from roomread.io import read_json
 from roomread.io.replacing import replace_file
 from roomread.reports import papers
@@ -27,6 +26,7 @@ from roomread.runs.folder import FORMAT, RunFolder
 from roomread.runs.judges import check_concurrency, open_judges
 from roomread.runs.reading import Reading
 from roomread.runs.state import Run
+from roomread.sources.source import Source
 from roomread.tasks.locations import Location
 from roomread.tasks.registry import benchmark_tasks
 

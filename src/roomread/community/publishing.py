@@ -13,9 +13,9 @@ from roomread.community import spaces
 from roomread.community.dataset_repositories import write_repository
 from roomread.community.repositories import hub
 from roomread.errors import InputError, unknown
-from roomread.hub.sources import MANIFEST
-from roomread.modules import bundled
+from roomread.io.bundled import bundled
 from roomread.runs.folder import FORMAT
+from roomread.sources.source import MANIFEST
 from roomread.tasks.locations import Location
 
 RESULTS, SPACE = "roomread-results", "roomread"

@@ -12,7 +12,6 @@ from typing import Any
 from roomread.community import submissions
 from roomread.community.submissions import Submission
 from roomread.errors import InputError, NotAtHand, unknown
-from roomread.hub.sources import Source
 from roomread.io import digest
 from roomread.reports.collection import marks_of
 from roomread.runs.folder import FORMAT, REPLIES, RunFolder
@@ -20,6 +19,7 @@ from roomread.runs.judges import Judge, check_concurrency, open_judges
 from roomread.runs.judging import judge_all, select_judges
 from roomread.runs.scoring import score_run
 from roomread.runs.state import Run
+from roomread.sources.source import Source
 from roomread.tasks.base import Clip, Config, Task
 from roomread.tasks.configure import Choices, configure_one
 from roomread.tasks.locations import Location, open_source

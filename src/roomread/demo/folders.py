@@ -8,8 +8,8 @@ from typing import Any
 from PIL.Image import Image
 
 from roomread.errors import InputError
-from roomread.hub.sources import FORMAT, MANIFEST
 from roomread.media.write import write_video
+from roomread.sources.source import FORMAT, MANIFEST
 
 
 def claim(folder: Path, dataset: str) -> None:

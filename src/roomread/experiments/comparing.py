@@ -10,8 +10,8 @@ import numpy as np
 
 from roomread.analysis.figures import Columns, Metric, take
 from roomread.analysis.intervals import leave_one_out
+from roomread.analysis.metrics import metric_file
 from roomread.errors import InputError
-from roomread.modules import metric_file
 from roomread.runs.folder import FORMAT
 from roomread.runs.reading import Reading, each_path, open_runs
 from roomread.runs.scoring import grouped

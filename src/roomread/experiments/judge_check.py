@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from roomread.analysis.intervals import jackknife_interval, leave_one_out, share_interval
+from roomread.analysis.metrics import metric_file
 from roomread.errors import InputError
 from roomread.io import Column, digest, read_table
 from roomread.io.problems import Problems
 from roomread.io.values import parse_number, truth_word
-from roomread.modules import metric_file
 from roomread.runs.folder import FORMAT, VERDICTS, RunFolder
 from roomread.runs.judges import Judge, Rubric, check_concurrency, open_judges
 from roomread.runs.progress import progress

@@ -7,7 +7,7 @@ from typing import Any
 from roomread.errors import ClipError, NotAtHand, import_extra
 from roomread.io import file_digest, read_json
 from roomread.media import read_frames
-from roomread.request import Sampling, Video
+from roomread.media.parts import Sampling, Video
 from roomread.runs.folder import RunFolder
 from roomread.runs.progress import progress
 from roomread.runs.reading import Reading

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import datasets
 
+from roomread._moved import moved_names
 from roomread.errors import InputError
 from roomread.io.digests import digest, file_digest
 from roomread.io.tables import Row, table_names
@@ -15,21 +16,6 @@ from roomread.io.values import whole_number
 log = logging.getLogger(__name__)
 
 Find = Callable[[str], Path | None]
-
-_TEXT, _NUMBER = datasets.Value("string"), datasets.Value("float64")
-_CHOICES = datasets.List({"rater": _TEXT, "emotion": _TEXT, "weight": _NUMBER})
-#: The columns of the emotion datasets, which `roomread.io.dialogues.dataset_rows` fills.
-DIALOGUE_FEATURES = datasets.Features(
-    {
-        **dict.fromkeys(("id", "video_id", "file", "dialogue"), _TEXT),
-        "utterance": datasets.Value("int64"),
-        **dict.fromkeys(("speaker", "text"), _TEXT),
-        **dict.fromkeys(("start_seconds", "end_seconds"), _NUMBER),
-        **dict.fromkeys(("genre", "film", "location", "relationship"), _TEXT),
-        **dict.fromkeys(("labels", "label_groups", "chinese_labels"), datasets.List(_TEXT)),
-        **dict.fromkeys(("recognition", "prediction"), _CHOICES),
-    }
-)
 
 
 class LayoutBuilder(datasets.GeneratorBasedBuilder):
@@ -127,3 +113,6 @@ def unique_id(row: Row, item: str, places: dict[str, str]) -> str:
     if places.setdefault(item, row.place) != row.place:
         raise row.error(f"the id {item!r} is repeated from {places[item]}. Give each item its own.")
     return item
+
+
+__getattr__ = moved_names(__name__)

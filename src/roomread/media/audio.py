@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from roomread.errors import ClipError
 from roomread.media.codec import torchcodec
+from roomread.media.parts import Audio, Speech
 from roomread.media.timeline import as_clip_error, timeline_of
 from roomread.profile import Profile
-from roomread.request import Audio, Speech
 
 if TYPE_CHECKING:
     import numpy as np

@@ -11,11 +11,11 @@ from roomread.io.digests import file_version
 from roomread.media.audio import SAMPLE_RATE, Soundtrack, plan_audio
 from roomread.media.decoding import FrameFinder
 from roomread.media.lru import LRUCache
+from roomread.media.parts import Audio, Frames, Speech, Video
 from roomread.media.stills import is_still, open_still
 from roomread.media.timeline import as_clip_error, timeline_of
 from roomread.media.video import FramePlan, FrameSet, plan_frames
 from roomread.profile import Profile
-from roomread.request import Audio, Frames, Speech, Video
 
 if TYPE_CHECKING:
     import numpy as np

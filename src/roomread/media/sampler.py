@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
-from roomread.request import Sampling
+from roomread.media.parts import Sampling
 
 # Frame times are fractions of a time base, so 0.3 may be stored as 0.30000000000000004.
 _SLACK_SECONDS = 1e-6

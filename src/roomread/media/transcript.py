@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from roomread.errors import ClipError, InputError
 from roomread.io import Cue, clock, read_subtitles, read_text
-from roomread.request import Text, Transcript
+from roomread.media.parts import Text, Transcript
 
 
 def text_of(part: Text | Transcript) -> str:

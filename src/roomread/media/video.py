@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from roomread.io.times import clock
 from roomread.media import sampler
+from roomread.media.parts import Frames, Video
 from roomread.media.timeline import timeline_of
-from roomread.request import Frames, Video
 
 if TYPE_CHECKING:
     import torch

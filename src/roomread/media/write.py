@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from roomread.media.audio import SAMPLE_RATE
 from roomread.media.codec import torchcodec
+from roomread.media.parts import Audio, Video
 from roomread.media.reader import read_audio, read_frames
 from roomread.media.sampler import frame_at
 from roomread.media.video import told_seconds
-from roomread.request import Audio, Video
 
 if TYPE_CHECKING:
     from PIL.Image import Image

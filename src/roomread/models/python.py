@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import ClipError, InputError, RoomreadError
+from roomread.io.bundled import import_file
 from roomread.media import plan_frames
 from roomread.media.lru import size_of
+from roomread.media.parts import Audio, Frames, Video
 from roomread.models.base import Backend
 from roomread.models.engine import Engine, Job, ModelFailed, SequentialEngine
 from roomread.models.secrets import harmless_error
-from roomread.modules import import_file
-from roomread.request import Audio, Frames, Reply, Request, Video
+from roomread.request import Reply, Request
 
 log = logging.getLogger(__name__)
 

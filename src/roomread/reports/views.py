@@ -12,8 +12,8 @@ from typing import Any
 
 from roomread.errors import ClipError, SetupError
 from roomread.media import read_frames
+from roomread.media.parts import Frames
 from roomread.reports.items import clip_of
-from roomread.request import Frames
 from roomread.runs.progress import progress
 from roomread.runs.shown import Describer
 from roomread.runs.state import Run

@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from roomread.media import plan_audio, plan_frames
+from roomread.media.parts import Audio, Frames, Speech, Text, Video
 from roomread.models import Backend
-from roomread.request import Audio, Frames, Request, Speech, Text, Video
+from roomread.request import Request
 from roomread.runs.folder import FORMAT
 from roomread.runs.schedule import Schedule, due
 from roomread.runs.scoring import figure_names

@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import InputError, NotAtHand, unknown
-from roomread.hub.sources import Source
 from roomread.media import plan_frames
+from roomread.media.parts import Video
 from roomread.models import Backend, open_model
 from roomread.models.asr import Recogniser
 from roomread.models.cluster.pool import Pool
 from roomread.models.cluster.session import LOCAL
 from roomread.models.python import PythonModel
 from roomread.models.spec import is_service
-from roomread.request import Video
 from roomread.runs.asking import ask_all
 from roomread.runs.dry_run import describe
 from roomread.runs.folder import RunFolder
@@ -28,6 +27,7 @@ from roomread.runs.resume import resume
 from roomread.runs.schedule import Schedule, check_some_available
 from roomread.runs.scoring import score_run
 from roomread.runs.state import Run
+from roomread.sources.source import Source
 from roomread.tasks.base import Config, Task
 from roomread.tasks.configure import Choices, check_inputs
 from roomread.tasks.locations import check_names, open_source

@@ -9,12 +9,12 @@ from functools import partial
 from pathlib import Path
 
 from roomread.errors import ClipError
-from roomread.hub.stores import Folder
 from roomread.io import file_digest
 from roomread.media import timeline_of
 from roomread.models.threads import DaemonThreads
 from roomread.profile import Profile
 from roomread.runs.schedule import Entry, Schedule
+from roomread.sources.stores import Folder
 
 _THREADS, _CLIPS_AHEAD = 4, 16
 

@@ -11,13 +11,14 @@ from typing import Any
 
 from roomread.errors import InputError
 from roomread.io import digest
+from roomread.media.parts import Text
 from roomread.models import Backend, ask, open_model
 from roomread.models.arguments import storable
 from roomread.models.engine import OpenClip
 from roomread.models.pipeline import Pipeline
 from roomread.models.python import resolved_spec
 from roomread.models.spec import is_service
-from roomread.request import Decoding, Reply, Request, Text
+from roomread.request import Decoding, Reply, Request
 from roomread.runs.folder import VERDICTS, RunFolder
 from roomread.tasks.truncation import is_within_reasoning, opens_with_answer
 from roomread.wrappers import without_reasoning

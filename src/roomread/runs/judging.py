@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from roomread.analysis.metrics import metric_file
 from roomread.errors import InputError
 from roomread.io import digest
-from roomread.modules import metric_file
 from roomread.runs.folder import VERDICTS
 from roomread.runs.judges import Judge, Rubric
 from roomread.runs.profiling import profiled

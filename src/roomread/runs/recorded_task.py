@@ -6,7 +6,8 @@ from typing import Any
 
 from roomread.errors import InputError
 from roomread.io import digest
-from roomread.request import Decoding, Reply, Request, Sampling
+from roomread.media.parts import Sampling
+from roomread.request import Decoding, Reply, Request
 from roomread.tasks.base import Clip, Columns, Config, Outcome, Row, Scorer, Span, Tables, Task
 from roomread.tasks.prompts import JUDGE, Template
 from roomread.tasks.registry import all_tasks

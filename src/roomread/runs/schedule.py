@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Literal
 
 from roomread.errors import ClipError, DownloadError, InputError, NotAtHand
-from roomread.hub.sources import Place, Source
 from roomread.io import file_digest
 from roomread.media import plan_audio, plan_frames, text_of, timeline_of
-from roomread.request import Audio, Frames, Part, Request, Speech, Video
+from roomread.media.parts import Audio, Frames, Part, Speech, Video
+from roomread.request import Request
 from roomread.runs.progress import progress
 from roomread.runs.state import Run
+from roomread.sources.source import Place, Source
 from roomread.tasks.base import Clip, Row
 
 # One clip is downloaded before the run starts, so that a model that cannot take any is refused at once.

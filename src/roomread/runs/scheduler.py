@@ -11,12 +11,13 @@ from tqdm import tqdm
 
 from roomread.errors import ClipError, DownloadError, NotAtHand, RoomreadError
 from roomread.io import digest, file_digest
+from roomread.media.parts import Part, Text
 from roomread.media.reader import MediaReader, ReaderClosed
 from roomread.models import Backend
 from roomread.models.engine import Job, OpenClip
 from roomread.models.pipeline import Pipeline
 from roomread.models.secrets import harmless_error
-from roomread.request import Part, Reply, Request, Text
+from roomread.request import Reply, Request
 from roomread.runs.fetching import Fetcher, Visit, visits_of
 from roomread.runs.schedule import Entry, Schedule, due, file_hashes, mark_unavailable
 from roomread.runs.shown import Describer

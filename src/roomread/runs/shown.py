@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from roomread.media import plan_audio, plan_frames, text_of, timeline_of
-from roomread.request import Audio, Frames, Part, Request, Speech, Video
+from roomread.media.parts import Audio, Frames, Part, Speech, Video
+from roomread.request import Request
 from roomread.tasks.base import Span
 
 

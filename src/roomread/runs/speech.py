@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from roomread.io import digest, file_digest
 from roomread.media import plan_audio
+from roomread.media.parts import Part, Speech, Text
 from roomread.media.reader import MediaReader
 from roomread.media.transcript import redact, timed_lines
 from roomread.models.asr import Recogniser
-from roomread.request import Part, Request, Speech, Text
+from roomread.request import Request
 from roomread.runs.folder import TRANSCRIPTS
 from roomread.runs.state import Run
 

@@ -11,13 +11,13 @@ from typing import Any
 
 from roomread import __version__
 from roomread.errors import InputError, NotAtHand
-from roomread.hub.sources import Source
 from roomread.io import digest
 from roomread.request import Reply
 from roomread.runs.collector import without_cycle_collection
 from roomread.runs.folder import FORMAT, ITEMS, PROMPTS, REPLIES, RUN, TASK, RunFolder
 from roomread.runs.recorded_task import NEEDS_OBJECT, RecordedTask, class_name, is_listed, replies_hash
 from roomread.runs.shown import Shown
+from roomread.sources.source import Source
 from roomread.tasks.base import Config, Outcome, Row, Task
 from roomread.tasks.configure import config_from_json, config_to_json, with_released_templates
 from roomread.tasks.participants import participants_in

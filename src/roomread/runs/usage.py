@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from roomread.media import plan_audio, plan_frames
+from roomread.media.parts import Audio, Frames, Speech
 from roomread.models import Backend
-from roomread.request import Audio, Frames, Request, Speech
+from roomread.request import Request
 from roomread.runs.folder import REPLIES, VERDICTS
 from roomread.runs.state import Run
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from roomread.analysis.figures import Metric
-from roomread.io.dialogues import Rating
+from roomread.tasks.emotion.dialogues import Rating
 
 # The distances between so many sets of emotions fill about 100 MB.
 _MOST_SETS = 3500

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from roomread.errors import InputError
 from roomread.io import plain_name
-from roomread.io.dialogues import task_in
-from roomread.io.emotions import Labels
-from roomread.io.scales import USUAL, Scale, rating_number
 from roomread.io.sheets import Sheet
+from roomread.tasks.emotion.dialogues import task_in
+from roomread.tasks.emotion.labels import Labels
+from roomread.tasks.emotion.rating_scales import USUAL, Scale, rating_number
 
 #: What `--scale` calls the sliders on which each emotion is rated.
 EMOTIONS = "emotions"

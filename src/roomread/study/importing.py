@@ -6,13 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import InputError
-from roomread.hub.sources import FORMAT
 from roomread.io import Row, Table
-from roomread.io.dialogues import BACKGROUND, DETAILS, DIALOGUE, EMOTION, UTTERANCE
-from roomread.io.emotions import LABEL_COLUMNS, Labels
 from roomread.io.problems import Problems
-from roomread.io.scales import SCALE_COLUMNS, given_scales, read_scales, scales_in_headers
 from roomread.io.sheets import Sheet
+from roomread.sources.source import FORMAT
 from roomread.study import output, screening, utterances
 from roomread.study.answers import SheetRatings, Vocabulary
 from roomread.study.inventory import WORKBOOK, Inventory
@@ -21,6 +18,9 @@ from roomread.study.ratings import StudyRatings, gathered, read_sheet
 from roomread.study.scripts import Script, drafted, read_scripts
 from roomread.study.trial_table import PARTICIPANT, check_roles
 from roomread.study.workbook import Workbook
+from roomread.tasks.emotion.dialogues import BACKGROUND, DETAILS, DIALOGUE, EMOTION, UTTERANCE
+from roomread.tasks.emotion.labels import LABEL_COLUMNS, Labels
+from roomread.tasks.emotion.rating_scales import SCALE_COLUMNS, given_scales, read_scales, scales_in_headers
 
 
 def import_emotion(

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from roomread.errors import InputError
-from roomread.hub.sources import MANIFEST, VIDEO_SUFFIXES
 from roomread.io import read_text
 from roomread.io.sheets import Sheet, read_sheets
 from roomread.media.stills import is_still
+from roomread.sources.source import MANIFEST, VIDEO_SUFFIXES
 from roomread.study.annotations import SUFFIXES, Annotation, exported_annotation
 
 WORKBOOK = "to_complete.xlsx"

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from roomread.io import plain_name
-from roomread.io.dialogues import Key
 from roomread.io.values import clip_path
+from roomread.tasks.emotion.dialogues import Key
 
 #: A dialogue and an utterance's number, as text. Either may be unknown, and is then empty.
 Named = tuple[str, str]

@@ -12,17 +12,18 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import InputError
-from roomread.hub.sources import FORMAT, MANIFEST
 from roomread.io import digest, file_digest, read_json
-from roomread.io.dialogues import PARTICIPANTS, TASKS
-from roomread.io.emotions import Labels
 from roomread.io.replacing import replacing_folder
-from roomread.io.scales import SCALE_RATINGS, SCALES
 from roomread.io.text import MOST_BYTES, MOST_CELLS
 from roomread.io.writing import csv_bytes, csv_of_rows
+from roomread.sources.source import FORMAT, MANIFEST
 from roomread.study import agreement
 from roomread.study.ratings import StudyRatings
 from roomread.study.utterances import Utterances
+from roomread.tasks.emotion.dialogues import TASKS
+from roomread.tasks.emotion.labels import Labels
+from roomread.tasks.emotion.rating_scales import SCALE_RATINGS, SCALES
+from roomread.tasks.participants import PARTICIPANTS
 
 # The hash keeps `datasets` from serving an earlier import of the same name from its cache.
 _CARD = """\

@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 
 from roomread.errors import InputError
 from roomread.io import Row
-from roomread.io.dialogues import Key, Rating, read_ratings
 from roomread.io.problems import Problems
-from roomread.io.scales import Scale, ScaleRating, read_scale_ratings
 from roomread.io.sheets import Sheet
 from roomread.io.values import whole_number
 from roomread.study.answers import EMOTIONS, Answer, Participant, SheetRatings, Vocabulary, scales_of, without_floor
@@ -18,6 +16,8 @@ from roomread.study.surveys import SKIP, Question, Survey, Target
 from roomread.study.trial_table import TrialTable
 from roomread.study.trials import Trials
 from roomread.study.workbook import Workbook
+from roomread.tasks.emotion.dialogues import Key, Rating, read_ratings
+from roomread.tasks.emotion.rating_scales import Scale, ScaleRating, read_scale_ratings
 
 
 @dataclass

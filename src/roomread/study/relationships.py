@@ -10,19 +10,19 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from roomread.errors import InputError
-from roomread.hub.sources import FORMAT
 from roomread.io import Column, Row, Table, parse_seconds, plain_name
 from roomread.io.problems import Problems
-from roomread.io.scales import rating_number
 from roomread.io.subtitles import webvtt
 from roomread.io.values import whole_number
 from roomread.io.writing import csv_bytes
+from roomread.sources.source import FORMAT
 from roomread.study import agreement, output, screening
 from roomread.study.answers import Participant
 from roomread.study.importing import listed
 from roomread.study.inventory import Inventory
 from roomread.study.scripts import read_scripts
 from roomread.study.utterances import clip_length, file_named, files_by_name
+from roomread.tasks.emotion.rating_scales import rating_number
 from roomread.tasks.pivots.prompts import DIMENSIONS
 
 _COLUMNS = (

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from roomread.errors import InputError, unknown
-from roomread.io.dialogues import Rating
-from roomread.io.scales import ScaleRating
 from roomread.io.values import find_id
 from roomread.study.answers import Participant
+from roomread.tasks.emotion.dialogues import Rating
+from roomread.tasks.emotion.rating_scales import ScaleRating
 
 # A flag compares someone with the median participant, which takes a few of them and a few answers.
 _LEAST_PARTICIPANTS, _LEAST_ANSWERS = 5, 10

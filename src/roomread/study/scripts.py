@@ -10,8 +10,8 @@ from roomread.errors import ClipError, InputError, unknown
 from roomread.io import Cue, read_subtitles
 from roomread.io.problems import Problems
 from roomread.media import read_audio
+from roomread.media.parts import Audio
 from roomread.models.asr import Recogniser
-from roomread.request import Audio
 from roomread.study.annotations import Annotation, read_annotation
 from roomread.study.cues import one_after_another, with_one_speaker_each
 from roomread.study.inventory import Inventory

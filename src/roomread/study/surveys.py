@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 
 from roomread.errors import InputError
 from roomread.io import Column, plain_name
-from roomread.io.dialogues import RATER, task_in
 from roomread.io.grids import Line
 from roomread.io.sheets import Sheet
 from roomread.io.values import truth_word
@@ -22,6 +21,7 @@ from roomread.study.answers import (
     sheet_task,
 )
 from roomread.study.naming import UtteranceNames
+from roomread.tasks.emotion.dialogues import RATER, task_in
 
 SKIP = "skip"
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from roomread.errors import InputError, unknown
 from roomread.io import Column, plain_name
-from roomread.io.dialogues import DIALOGUE, RATER, TASK, UTTERANCE, WEIGHT
 from roomread.io.grids import cell_text
 from roomread.io.sheets import Sheet
 from roomread.io.tables import HEADER_WITHIN_ROWS, whole_lines
 from roomread.io.values import read_list
+from roomread.tasks.emotion.dialogues import DIALOGUE, RATER, TASK, UTTERANCE, WEIGHT
 
 #: What `--column` can name.
 ROLES = ("emotion", "rater", "dialogue", "utterance", "stimulus", "task")

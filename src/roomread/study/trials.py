@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 from roomread.errors import InputError
 from roomread.io import Column, plain_name
-from roomread.io.dialogues import EMOTION, task_in
 from roomread.io.values import read_list, truth_word, whole_number
 from roomread.study.answers import (
     ATTENTION,
@@ -22,6 +21,7 @@ from roomread.study.answers import (
 )
 from roomread.study.naming import Named, UtteranceNames, media_file_in
 from roomread.study.trial_table import PARTICIPANT, TrialTable, ambiguous, joined
+from roomread.tasks.emotion.dialogues import EMOTION, task_in
 
 _NOT_RATINGS = re.compile(r"(?i)^(?:total|sum|n|count|raters?|votes?|start|end|text|speaker|notes?|总计|合计|人数)$")
 _INTENDED = re.compile(r"(?i)intend|target|expect|correct|corr_?ans|^choices$|^options$|预期|目标")

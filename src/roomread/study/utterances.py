@@ -9,12 +9,12 @@ from typing import Any, cast
 
 from roomread.errors import ClipError, InputError
 from roomread.io import Row, Table, parse_seconds, plain_name
-from roomread.io.dialogues import DETAILS, DIALOGUE, SPEAKER, TEXT, UTTERANCE, Key, read_utterances
 from roomread.io.problems import Problems
 from roomread.io.values import clip_path
 from roomread.media import timeline_of
 from roomread.study.inventory import Inventory
 from roomread.study.scripts import Script
+from roomread.tasks.emotion.dialogues import DETAILS, DIALOGUE, SPEAKER, TEXT, UTTERANCE, Key, read_utterances
 
 #: What a user writes in place of a speaker, to leave a cue out.
 LEAVE_OUT = "-"

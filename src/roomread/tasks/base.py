@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol
 
-from roomread.request import Audio, Decoding, Part, Reply, Request, Sampling, Speech, Text, Transcript, Video
+from roomread.media.parts import Audio, Part, Sampling, Speech, Text, Transcript, Video
+from roomread.request import Decoding, Reply, Request
 from roomread.tasks.predictions import PLAIN, Prediction, PredictionsFile
 from roomread.tasks.prompts import Template
 from roomread.tasks.settings import Condition, Config, Setting

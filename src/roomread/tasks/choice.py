@@ -4,7 +4,8 @@ import string
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from roomread.request import Decoding, Part, Reply, Request
+from roomread.media.parts import Part
+from roomread.request import Decoding, Reply, Request
 from roomread.tasks.base import Baseline, Clip, Config, Row, Task, clip_parts, item_request
 from roomread.tasks.options import parse_option
 from roomread.tasks.prompts import Template, render

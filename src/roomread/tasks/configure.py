@@ -6,9 +6,10 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from roomread.analysis.metrics import metric_file
 from roomread.errors import InputError, NotAtHand, unknown
-from roomread.modules import metric_file
-from roomread.request import Decoding, Sampling
+from roomread.media.parts import Sampling
+from roomread.request import Decoding
 from roomread.tasks.base import Config, Setting, Task
 from roomread.tasks.prompts import JUDGE, Template, read_prompts, system_message
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from roomread.modules import metric_folder
+from roomread.analysis.metrics import metric_folder
 from roomread.tasks.configure import settings_of
 from roomread.tasks.registry import all_tasks
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from roomread.errors import InputError, NotAtHand, unknown
-from roomread.hub.sources import Source
-from roomread.modules import dataset_folder
+from roomread.sources.scripts import dataset_folder
+from roomread.sources.source import Source
 from roomread.tasks.base import Config, Task
 from roomread.tasks.registry import benchmark_tasks
 from roomread.tasks.tables import TableTask

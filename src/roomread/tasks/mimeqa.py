@@ -7,16 +7,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any, ClassVar
 
+from roomread.analysis.metrics import metric_file
 from roomread.errors import NotAtHand
 from roomread.io import Column, Table, clock, plain_name, table_names
 from roomread.io.values import truth_word
-from roomread.modules import metric_file
-from roomread.request import Decoding, Reply, Request, Sampling, Text
-from roomread.tasks.actions import read_actions
+from roomread.media.parts import Sampling, Text
+from roomread.request import Decoding, Reply, Request
+from roomread.tasks.action_table import read_actions
 from roomread.tasks.base import Baseline, Clip, Config, Outcome, Row, Setting, Span, Task, clip_parts, item_request
-from roomread.tasks.drawing import another_videos_answer
 from roomread.tasks.predictions import PLAIN, Prediction, PredictionsFile
 from roomread.tasks.prompts import Template, render
+from roomread.tasks.random_baselines import another_videos_answer
 from roomread.tasks.settings import Condition, column_pairs
 from roomread.wrappers import open_answer
 

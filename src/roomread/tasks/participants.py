@@ -4,10 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from roomread.hub.sources import MANIFEST
 from roomread.io import Column, read_json
-from roomread.io.dialogues import PARTICIPANTS
 from roomread.io.sheets import read_sheets
+from roomread.sources.source import MANIFEST
+
+#: An imported study's table of who took part, and why anyone is left out.
+PARTICIPANTS = "participants.csv"
 
 
 def participants_in(find: Callable[[str], Path | None]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from roomread.errors import InputError, unknown
 from roomread.io import read_text
-from roomread.request import Part, Text
+from roomread.media.parts import Part, Text
 
 JUDGE, SYSTEM = "judge", "system"
 

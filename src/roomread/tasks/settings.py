@@ -7,7 +7,8 @@ from typing import Any
 
 from roomread.errors import InputError, unknown
 from roomread.io import plain_name
-from roomread.request import Decoding, Sampling
+from roomread.media.parts import Sampling
+from roomread.request import Decoding
 
 
 @dataclass(frozen=True)

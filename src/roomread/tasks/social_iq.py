@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from roomread.request import Decoding, Sampling
+from roomread.media.parts import Sampling
+from roomread.request import Decoding
 from roomread.tasks.base import Config, Row
 from roomread.tasks.choice import ChoiceTask
 from roomread.tasks.mimeqa import QWEN_SAMPLING, with_time_clause

@@ -10,9 +10,9 @@ from typing import Any
 
 from roomread.errors import RoomreadError, one_line
 from roomread.media import read_frames, timeline_of
+from roomread.media.parts import Sampling, Video
 from roomread.media.stills import is_still, open_still
 from roomread.media.write import write_span
-from roomread.request import Sampling, Video
 from roomread.runs.progress import progress
 from roomread.study.rating.design import Trial
 

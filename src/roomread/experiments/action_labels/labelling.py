@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import ClipError, InputError, NotAtHand, writing
-from roomread.hub.sources import VIDEO_SUFFIXES
 from roomread.io import Column, file_digest, read_json, read_table
 from roomread.io.replacing import only_writer, replace_file
 from roomread.io.writing import csv_of_rows
 from roomread.runs.folder import FORMAT
 from roomread.runs.progress import progress
+from roomread.sources.source import VIDEO_SUFFIXES
 from roomread.tasks.locations import open_dataset
 
 DETECTOR, POSE = "PekingU/rtdetr_r50vd", "usyd-community/vitpose-base-simple"

@@ -14,10 +14,10 @@ from roomread.experiments.action_labels.heatmaps import VIEW_FRAMES, Floats
 from roomread.experiments.action_labels.ntu60 import ACTIONS
 from roomread.experiments.action_labels.poses import with_skeletons
 from roomread.media import plan_frames, timeline_of
+from roomread.media.parts import Frames
 from roomread.media.reader import MediaReader
 from roomread.media.video import to_image
 from roomread.media.write import video_writer
-from roomread.request import Frames
 
 _FRAMES_IN_A_BATCH, _MOST_PIXELS = 8, 854 * 480
 

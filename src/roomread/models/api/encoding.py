@@ -8,10 +8,10 @@ from pathlib import Path
 
 from roomread.io import file_digest
 from roomread.media import SAMPLE_RATE, plan_frames
+from roomread.media.parts import Audio, Frames, Video
 from roomread.media.reader import MediaReader
 from roomread.media.video import caption, to_image, told_seconds
 from roomread.media.write import write_span
-from roomread.request import Audio, Frames, Video
 
 _JPEG_QUALITY = 90
 

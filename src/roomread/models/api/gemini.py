@@ -14,11 +14,12 @@ from typing import Any
 
 from roomread.errors import InputError, NotAtHand, import_extra, one_line
 from roomread.media import text_of
+from roomread.media.parts import Audio, Frames, Text, Transcript, Video, is_soundtrack
 from roomread.media.reader import MediaReader
 from roomread.models.api import encoding, faults
 from roomread.models.api.address import Provider
 from roomread.models.api.service import Service, ServiceArguments, count, member
-from roomread.request import Audio, Frames, Reply, Request, Text, Transcript, Video, is_soundtrack
+from roomread.request import Reply, Request
 
 log = logging.getLogger(__name__)
 

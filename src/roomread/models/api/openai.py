@@ -11,12 +11,13 @@ from typing import Any
 
 from roomread.errors import NotAtHand, import_extra, one_line
 from roomread.media import plan_frames, text_of
+from roomread.media.parts import Audio, Frames, Text, Transcript, Video
 from roomread.media.reader import MediaReader
 from roomread.media.video import told_seconds
 from roomread.models.api import encoding, faults
 from roomread.models.api.address import Provider
 from roomread.models.api.service import Service, ServiceArguments, count, member
-from roomread.request import Audio, Frames, Reply, Request, Text, Transcript, Video
+from roomread.request import Reply, Request
 
 _MOST_IMAGES = 1500
 _LENGTH, _BROKE_OFF = ("length", "model_length", "max_tokens", "MAX_TOKENS"), "broke off"

@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 
 from roomread.errors import InputError, one_line
 from roomread.media import plan_audio, plan_frames
+from roomread.media.parts import Text
 from roomread.media.reader import MediaReader
 from roomread.models.api import faults
 from roomread.models.api.address import Address, Provider
@@ -25,7 +26,7 @@ from roomread.models.base import Backend
 from roomread.models.engine import Engine, Job
 from roomread.models.pipeline import DirectAsker
 from roomread.models.secrets import hidden, secrets_in
-from roomread.request import REASONING_TOKENS, Decoding, Reply, Request, Text
+from roomread.request import REASONING_TOKENS, Decoding, Reply, Request
 from roomread.wrappers import holds_reasoning
 
 log = logging.getLogger(__name__)

@@ -8,11 +8,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from roomread.errors import ClipError, WorkerLost
+from roomread.media.parts import Text
 from roomread.models.cluster.remote import RemoteWorker
 from roomread.models.cluster.worker import Order, Status
 from roomread.models.engine import Engine, Job, OpenClip, Outcome
 from roomread.profile import Profile
-from roomread.request import Reply, Text
+from roomread.request import Reply
 
 log = logging.getLogger(__name__)
 

@@ -10,9 +10,10 @@ from typing import Any
 
 from roomread.errors import ClipError, RoomreadError, SetupError, WorkerLost, one_line
 from roomread.io import file_digest
+from roomread.media.parts import Text
 from roomread.media.timeline import as_clip_error
 from roomread.models.cluster.worker import HOME, Order
-from roomread.request import Request, Text
+from roomread.request import Request
 
 log = logging.getLogger(__name__)
 

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from roomread.errors import ClipError, RoomreadError
+from roomread.media.parts import Text
 from roomread.models.base import Backend
 from roomread.models.engine import Job, OpenClip
 from roomread.models.pipeline import Pipeline
 from roomread.models.spec import open_model
 from roomread.profile import Totals
-from roomread.request import Reply, Request, Text
+from roomread.request import Reply, Request
 
 #: In a spec or an argument, the folder that holds what the driver has sent.
 HOME = "{worker's folder}"

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from roomread.io import digest, file_digest
 from roomread.media import FrameSet, plan_audio, plan_frames, text_of
+from roomread.media.parts import Audio, Frames, Part, Speech, Video, is_soundtrack
 from roomread.media.reader import MediaReader
 from roomread.media.video import told_seconds
-from roomread.request import Audio, Frames, Part, Speech, Video, is_soundtrack
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,12 @@ import torch
 
 from roomread.errors import NotAtHand, one_line
 from roomread.media import plan_audio, plan_frames, text_of
+from roomread.media.parts import Audio, Frames, Speech, Video, is_soundtrack
 from roomread.models.hf import internals
 from roomread.models.hf.chat import Chat, Controls
 from roomread.models.hf.content import Content, made_up_frames, made_up_sound
 from roomread.models.hf.prompt import is_sound
-from roomread.request import Audio, Decoding, Frames, Request, Speech, Video, is_soundtrack
+from roomread.request import Decoding, Request
 
 # Brisk speech, with its times.
 _SPOKEN_EACH_SECOND = " and so on, then"

@@ -8,6 +8,7 @@ import torch
 from roomread.errors import one_line
 from roomread.io import digest
 from roomread.media.lru import LRUCache
+from roomread.media.parts import Audio, Frames, is_soundtrack
 from roomread.media.reader import CACHE_BYTES, MediaReader
 from roomread.models.engine import Job, OpenClip
 from roomread.models.hf import slotted
@@ -21,7 +22,7 @@ from roomread.models.hf.groups import Prepared, Reuse, groups_of
 from roomread.models.hf.plain import generate_plainly
 from roomread.models.hf.preparing import PromptMaker
 from roomread.profile import Profile
-from roomread.request import Audio, Decoding, Frames, Reply, Request, is_soundtrack
+from roomread.request import Decoding, Reply, Request
 
 log = logging.getLogger(__name__)
 

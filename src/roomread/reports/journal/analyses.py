@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from roomread.analysis.figures import Metric
-from roomread.modules import metric_file
+from roomread.analysis.metrics import metric_file
 from roomread.reports.collection import TaskRuns
 from roomread.runs.reading import Reading
 

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from roomread.analysis.metrics import metric_file
 from roomread.errors import ClipError, InputError, unknown
 from roomread.io import Column, digest, parse_seconds, read_table
-from roomread.io.dialogues import task_in
-from roomread.io.scales import USUAL, Scale, given_scales, scale_header
 from roomread.media import timeline_of
-from roomread.modules import metric_file
 from roomread.study.answers import number_in
 from roomread.study.rating.wording import CHINESE_ENDS, LANGUAGES, POLES, texts
 from roomread.tasks.base import Clip, Config, Row, Span, Task
 from roomread.tasks.configure import Choices, configure_one
+from roomread.tasks.emotion.dialogues import task_in
+from roomread.tasks.emotion.rating_scales import USUAL, Scale, given_scales, scale_header
 from roomread.tasks.locations import open_source
 from roomread.tasks.registry import all_tasks
 

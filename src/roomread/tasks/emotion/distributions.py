@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from roomread.io.emotions import Labels
+from roomread.tasks.emotion.labels import Labels
 from roomread.tasks.option_words import REFUSAL
 from roomread.tasks.replies import shortened
 from roomread.wrappers import with_marks_as, without_reasoning

@@ -12,7 +12,11 @@ from typing import Any
 from roomread.errors import NotAtHand
 from roomread.io import read_table, table_names
 from roomread.io.problems import Problems
-from roomread.io.scales import (
+from roomread.request import Decoding, Reply, Request
+from roomread.tasks.base import Baseline, Columns, Config, Outcome, Row, Scorer, Tables
+from roomread.tasks.emotion import tables
+from roomread.tasks.emotion.prompts import WORDINGS
+from roomread.tasks.emotion.rating_scales import (
     SCALE_COLUMNS,
     SCALE_RATING_COLUMNS,
     SCALE_RATINGS,
@@ -21,10 +25,6 @@ from roomread.io.scales import (
     read_scale_ratings,
     read_scales,
 )
-from roomread.request import Decoding, Reply, Request
-from roomread.tasks.base import Baseline, Columns, Config, Outcome, Row, Scorer, Tables
-from roomread.tasks.emotion import tables
-from roomread.tasks.emotion.prompts import WORDINGS
 from roomread.tasks.emotion.tasks import EmotionTask, Prediction, Recognition, wanted_samples
 from roomread.tasks.prompts import Template
 from roomread.tasks.replies import shortened

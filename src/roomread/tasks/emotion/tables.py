@@ -6,7 +6,7 @@ from random import Random
 from statistics import fmean
 from typing import Any
 
-from roomread.modules import metric_file
+from roomread.analysis.metrics import metric_file
 from roomread.tasks.base import Outcome, Row, Scorer
 from roomread.tasks.emotion.distributions import pooled
 

@@ -9,13 +9,14 @@ from typing import Any, ClassVar
 
 from roomread.errors import InputError, NotAtHand
 from roomread.io import Column
-from roomread.io.emotions import Labels
+from roomread.media.parts import Frames, Part, Sampling, Text
 from roomread.media.stills import is_still
-from roomread.request import Decoding, Frames, Part, Reply, Request, Sampling, Text
+from roomread.request import Decoding, Reply, Request
 from roomread.tasks import predictions
 from roomread.tasks.base import Baseline, Clip, Config, Outcome, Row, Scorer, Setting, Span, Tables, Task, clip_parts
 from roomread.tasks.emotion import tables
 from roomread.tasks.emotion.distributions import Distribution, normalised, pooled, read_label, read_probabilities
+from roomread.tasks.emotion.labels import Labels
 from roomread.tasks.emotion.prompts import WORDINGS
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.settings import Condition

@@ -9,7 +9,8 @@ from typing import Any, ClassVar
 from roomread.errors import InputError
 from roomread.io import Column, read_subtitles, read_text
 from roomread.io.digests import file_version
-from roomread.request import Decoding, Frames, Part, Sampling, Video
+from roomread.media.parts import Frames, Part, Sampling, Video
+from roomread.request import Decoding
 from roomread.tasks.base import Clip, Config, Row, Span, Task
 from roomread.tasks.pivots import prompts
 from roomread.tasks.predictions import PLAIN, Prediction, PredictionsFile

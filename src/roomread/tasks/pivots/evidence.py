@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from roomread.request import Part, Reply, Request, Text
+from roomread.media.parts import Part, Text
+from roomread.request import Reply, Request
 from roomread.tasks.base import Baseline, Clip, Columns, Config, Outcome, Row, item_request
 from roomread.tasks.pivots import common
 from roomread.tasks.pivots.prompts import CUES

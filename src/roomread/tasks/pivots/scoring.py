@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from roomread.io.sheets import read_sheets
-from roomread.request import Audio, Part, Reply, Request, Speech, Text, Transcript
+from roomread.media.parts import Audio, Part, Speech, Text, Transcript
+from roomread.request import Reply, Request
 from roomread.tasks.base import Baseline, Clip, Columns, Config, Outcome, Row, Setting
 from roomread.tasks.pivots import common
 from roomread.tasks.pivots.prompts import DIMENSIONS, ROLES

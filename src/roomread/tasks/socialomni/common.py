@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from roomread.request import Decoding, Request, Sampling
+from roomread.media.parts import Sampling
+from roomread.request import Decoding, Request
 from roomread.tasks.base import Baseline, Clip, Config, Row, Setting, Task, clip_parts, item_request
 from roomread.tasks.decisions import parse_decision
 from roomread.tasks.prompts import Template, render

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import ClassVar
 
-from roomread.modules import metric_file
+from roomread.analysis.metrics import metric_file
 from roomread.request import Reply, Request
 from roomread.tasks.base import Baseline, Clip, Columns, Config, Outcome, Row, Scorer, Tables, clip_parts
-from roomread.tasks.drawing import draw_other
 from roomread.tasks.predictions import Prediction, PredictionsFile
 from roomread.tasks.prompts import Template, render
+from roomread.tasks.random_baselines import draw_other
 from roomread.tasks.socialomni import common, result_files
 from roomread.tasks.socialomni.result_files import NOT_GENERATED, line_key
 from roomread.tasks.truncation import opens_with_answer

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from roomread.analysis.metrics import metric_file
 from roomread.io import Column, Row, Table, parse_seconds
 from roomread.io.values import truth_word
-from roomread.modules import metric_file
 from roomread.request import Reply
 from roomread.tasks.predictions import PLAIN, Prediction, PredictionsFile
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from roomread.errors import InputError
-from roomread.request import Frames, Part, Reply, Request
+from roomread.media.parts import Frames, Part
+from roomread.request import Reply, Request
 from roomread.tasks.base import Clip, Columns, Config, Outcome, Row, Scorer, Setting, Tables, clip_parts
 from roomread.tasks.predictions import Prediction, PredictionsFile
 from roomread.tasks.prompts import Template, render

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from roomread.io import plain_name
-from roomread.request import Part, Reply
+from roomread.media.parts import Part
+from roomread.request import Reply
 from roomread.tasks.base import Clip, Columns, Config, Outcome, Row, Scorer, Setting, Tables, clip_parts
 from roomread.tasks.choice import ChoiceTask
 from roomread.tasks.predictions import Prediction, PredictionsFile

@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from roomread.hub.matching import without_suffix
-from roomread.hub.tables import SUFFIXES
 from roomread.io import Row, parse_seconds
 from roomread.io.subtitles import parse_subtitles
 from roomread.io.values import clip_path, read_list, whole_number
+from roomread.sources.matching import without_suffix
+from roomread.sources.tables import SUFFIXES
 from roomread.tasks.tables.answers import options_in_cell, right_options, tidy_options
 from roomread.tasks.tables.columns import option_columns, read_columns, unused
 

@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from roomread.errors import InputError, unknown
-from roomread.hub.tables import TableSource
 from roomread.io import Column, clock
 from roomread.io.digests import file_version
 from roomread.io.subtitles import parse_subtitles
+from roomread.media.parts import Part, Text
 from roomread.media.transcript import lines_within
-from roomread.request import Part, Reply, Request, Text
+from roomread.request import Reply, Request
+from roomread.sources.tables import TableSource
 from roomread.tasks.base import Baseline, Clip, Config, Outcome, Row, Setting, Span, Task, clip_parts, item_request
 from roomread.tasks.choice import ChoiceTask
-from roomread.tasks.drawing import another_videos_answer
 from roomread.tasks.prompts import Template, render
+from roomread.tasks.random_baselines import another_videos_answer
 from roomread.tasks.settings import column_pairs
 from roomread.tasks.tables.answers import FORMS
 from roomread.tasks.tables.rows import read_questions

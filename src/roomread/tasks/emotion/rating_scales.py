@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from roomread.errors import InputError, unknown
-from roomread.io.dialogues import DIALOGUE, RATER, TASK, UTTERANCE, Key, RatingCells
 from roomread.io.problems import Problems
 from roomread.io.tables import Column, Row, Table, plain_name
 from roomread.io.values import parse_number
+from roomread.tasks.emotion.dialogues import DIALOGUE, RATER, TASK, UTTERANCE, Key, RatingCells
 
 SCALES, SCALE_RATINGS = "scales.csv", "scale_ratings.csv"
 SCALE_COLUMNS = (

@@ -10,10 +10,10 @@ from types import ModuleType
 from typing import Any
 
 from roomread.errors import ClipError, InputError, import_extra, one_line
-from roomread.hub.sources import FORMAT, Source
 from roomread.io import read_json, read_subtitles
 from roomread.io.subtitles import webvtt
 from roomread.media import timeline_of
+from roomread.sources.source import FORMAT, Source
 
 log = logging.getLogger(__name__)
 

@@ -2,24 +2,22 @@
 
 import copy
 import functools
-import inspect
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from roomread.errors import ClipError, DownloadError, InputError, NotAtHand, one_line, unknown
-from roomread.hub.archives import Archives
-from roomread.hub.stores import DataStore, Folder, open_store
 from roomread.io import read_json
-from roomread.modules import dataset_folder, import_file
+from roomread.sources.archives import Archives
+from roomread.sources.scripts import builders_in, dataset_folder
+from roomread.sources.stores import DataStore, Folder, open_store
 
 if TYPE_CHECKING:
-    from roomread.io.builder import LayoutBuilder
+    pass
 
 MANIFEST = "roomread.json"
 FORMAT = 1
-SPLITS = ("train", "validation", "test")
 _SUFFIXES = (".mp4", ".webm", ".mkv", ".mov", ".avi", ".m4v", ".mpeg", ".mpg", ".flv", ".wmv", ".mts", ".m2ts", ".ts")
 # Cameras write their files' names in capitals.
 VIDEO_SUFFIXES = (*_SUFFIXES, *map(str.upper, _SUFFIXES))
@@ -160,15 +158,3 @@ def _places(
     for suffix in suffixes:
         for folder in (*map(str, (beside / file.parent, file.parent, beside)), *folders, "."):
             yield str(PurePosixPath(folder, file.stem + suffix))
-
-
-def builders_in(folder: Path) -> dict[str, type["LayoutBuilder"]]:
-    from roomread.io.builder import LayoutBuilder
-
-    script = folder / f"{folder.name}.py"
-    names = vars(import_file(script)) if script.is_file() else {}
-    classes = [found for name, found in names.items() if inspect.isclass(found) and not name.startswith("_")]
-    builders = {each.CONFIG: each for each in classes if issubclass(each, LayoutBuilder) and each is not LayoutBuilder}
-    if not builders:
-        raise InputError(f"{script}: no dataset script. It must define a roomread.io.builder.LayoutBuilder.")
-    return builders

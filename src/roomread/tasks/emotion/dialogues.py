@@ -6,15 +6,13 @@ from pathlib import PurePosixPath
 from typing import Any, TypeVar, cast
 
 from roomread.errors import InputError, unknown
-from roomread.io.emotions import Labels
 from roomread.io.problems import Problems
 from roomread.io.tables import Column, Row, plain_name
 from roomread.io.times import parse_seconds
 from roomread.io.values import clip_path, parse_count, parse_number, whole_number
+from roomread.tasks.emotion.labels import Labels
 
 TASKS = ("recognition", "prediction")
-#: An imported study's table of who took part, and why anyone is left out.
-PARTICIPANTS = "participants.csv"
 BACKGROUND = ("genre", "film", "location", "relationship")
 
 DIALOGUE = Column("dialogue", ("dialog", "dialogue_id", "clip", "scene", "对话", "片段"))

@@ -15,11 +15,11 @@ from typing import IO
 from filelock import FileLock
 
 from roomread.errors import ClipError, DownloadError, one_line
-from roomread.hub.matching import best_matches, without_suffix
-from roomread.hub.stores import Folder, HubRepository
 from roomread.io import digest
 from roomread.io.digests import file_version
 from roomread.io.replacing import replacing_folder
+from roomread.sources.matching import best_matches, without_suffix
+from roomread.sources.stores import Folder, HubRepository
 
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
 _INDEX = "members.json"

@@ -43,8 +43,8 @@ def _ffmpeg() -> str:
     from PIL import Image
 
     from roomread.media import read_frames
+    from roomread.media.parts import Video
     from roomread.media.write import write_video
-    from roomread.request import Video
 
     try:
         version = torchcodec().ffmpeg_major_version

@@ -9,10 +9,10 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from roomread.errors import ClipError, InputError
-from roomread.hub.sources import FORMAT, MANIFEST, Source
 from roomread.io import digest, read_json, read_text
 from roomread.io.replacing import replacing_folder
 from roomread.media.stills import is_still
+from roomread.sources.source import FORMAT, MANIFEST, Source
 
 # `datasets` takes a folder for video only by these suffixes. WebM is Matroska, and decoders go by content.
 _KNOWN_SUFFIXES = (".mp4", ".mkv", ".avi", ".mpeg", ".mov")

@@ -10,12 +10,12 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from roomread.errors import ClipError, DownloadError, InputError, NotAtHand, unknown
-from roomread.hub import archives
-from roomread.hub.matching import best_matches, without_suffix
-from roomread.hub.sources import MANIFEST, VIDEO_SUFFIXES, Place, Source
-from roomread.hub.stores import DataStore, Folder, open_store
 from roomread.io import read_text
 from roomread.io.parquet import embedded_files
+from roomread.sources import archives
+from roomread.sources.matching import best_matches, without_suffix
+from roomread.sources.source import MANIFEST, VIDEO_SUFFIXES, Place, Source
+from roomread.sources.stores import DataStore, Folder, open_store
 
 SUFFIXES = {"video": (*VIDEO_SUFFIXES, ".jpg", ".jpeg", ".png"), "transcript": (".vtt", ".srt", ".ass", ".txt")}
 #: The columns of a row that name its files.

@@ -1,0 +1,25 @@
+"""Finding and loading the `evaluate` modules."""
+
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from roomread.io.bundled import import_file, script_folder
+
+
+def metric_folder(metric: str | Path) -> Path:
+    """The folder of one of roomread's metrics, which `evaluate.load` takes."""
+    return script_folder("metrics", "metric", metric)
+
+
+def metric_file(metric: str | Path, name: str) -> ModuleType:
+    """A file beside a metric, such as its formula, without the cost of importing `evaluate`."""
+    return import_file(metric_folder(metric) / f"{name}.py")
+
+
+def load_metric(name: str | Path, **options: Any) -> Any:
+    """One of roomread's `evaluate` modules, by name. Options go to `evaluate.load`."""
+    folder = metric_folder(name)
+    import evaluate
+
+    return evaluate.load(str(folder / f"{folder.name}.py"), **{"keep_in_memory": True, **options})
