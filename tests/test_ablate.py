@@ -10,7 +10,7 @@ import roomread
 from roomread import InputError
 from roomread.media.write import write_video
 from roomread.tasks.emotion.labels import STUDY_LABELS
-from roomread.tasks.mimeqa import final_answer
+from roomread.tasks.mimeqa.task import final_answer
 
 
 def exact(request):

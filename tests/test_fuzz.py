@@ -22,10 +22,10 @@ from roomread.experiments import judge_check
 from roomread.io import read_subtitles
 from roomread.sources.source import Source
 from roomread.tasks import Template
-from roomread.tasks.action_table import read_actions
 from roomread.tasks.emotion.distributions import read_label, read_probabilities
 from roomread.tasks.emotion.labels import STUDY_LABELS
-from roomread.tasks.mimeqa import final_answer
+from roomread.tasks.mimeqa.action_table import read_actions
+from roomread.tasks.mimeqa.task import final_answer
 from roomread.tasks.pivots import replies
 from roomread.tasks.prompts import read_prompts
 

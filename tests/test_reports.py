@@ -111,20 +111,20 @@ def test_figures_and_a_tasks_own_tables(runs, tmp_path, cli):
     assert "Did you mean 'emotions'" in cli("export", runs[3], "--table", "emotion", "--out", tmp_path / "t.tex").err
 
 
-def test_chinese_labels_are_drawn_in_any_font_that_has_them(monkeypatch, caplog):
+def test_chinese_labels_are_drawn_in_a_font_that_has_them(monkeypatch, caplog):
     from matplotlib.figure import Figure
+    from matplotlib.font_manager import fontManager
 
     from roomread.reports import rendering
 
     def drawn(text):
         return rendering.rendered(lambda: Figure((1, 1)).text(0, 0, text).figure, "png")
 
-    monkeypatch.setattr(rendering, "_PREFERRED", ())
     with monkeypatch.context() as without_fonts:
-        without_fonts.setattr(rendering, "_family_with", lambda character: None)
+        without_fonts.setattr(rendering, "_FONTS", ["DejaVu Sans"])
         assert drawn("愤怒") == drawn("悲伤")  # two boxes each
     assert "No installed font has '愤'" in caplog.text
-    if not rendering._family_with(ord("愤")):
+    if not {font.name for font in fontManager.ttflist} & set(rendering._FONTS[1:9]):
         pytest.skip("no Chinese font is installed")
     caplog.clear()
     assert drawn("愤怒") != drawn("悲伤")

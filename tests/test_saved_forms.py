@@ -19,7 +19,7 @@ from roomread.io import Column, Cue, read_subtitles, read_table, read_text
 from roomread.io.values import find_id, whole_number
 from roomread.sources.source import Source
 from roomread.tasks import Config, Template, registry
-from roomread.tasks.action_table import read_actions
+from roomread.tasks.mimeqa.action_table import read_actions
 from roomread.tasks.predictions import PredictionsFile
 from roomread.tasks.prompts import read_prompts
 

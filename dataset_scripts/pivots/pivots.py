@@ -10,6 +10,7 @@ from roomread.io import Column, Row, parse_seconds, read_table, unknown
 from roomread.io.builder import LayoutBuilder, unique_id
 from roomread.io.problems import Problems
 from roomread.io.values import clip_path, parse_list, parse_number
+from roomread.io.youtube import YouTubeSpan
 
 T = TypeVar("T")
 
@@ -36,6 +37,8 @@ _FEATURES = {
 
 class _Pivots(LayoutBuilder):
     VIDEO_FOLDERS = ("videos", "siq2/video", "video")
+    IS_ON_YOUTUBE = True
+    TRIMS, TRIMS_HELP = ("siq2/trims.json", "trims.json"), "Social-IQ 2.0's siq2/trims.json"
     #: The columns that this file has beside those of every record.
     COLUMNS: ClassVar[tuple[Column, ...]]
 
@@ -53,6 +56,16 @@ class _Pivots(LayoutBuilder):
         # Social-IQ 2.0's own file holds the minute that the clip is part of.
         names += [row["youtube_id"] + suffix] if row["youtube_id"] and row["subset"] == "social_iq" else []
         return [PurePosixPath(name) for name in dict.fromkeys(names) if name]
+
+    @classmethod
+    def youtube_span(cls, row: Mapping[str, Any], trims: Mapping[str, float]) -> YouTubeSpan:
+        start, length = row["start_seconds"], row["end_seconds"] - row["start_seconds"]
+        if row["subset"] != "social_iq":
+            return YouTubeSpan(row["video_id"], row["youtube_id"], start, length, height=720)
+        # A Social-IQ clip's times count from the start of that benchmark's minute.
+        minute = trims.get(row["youtube_id"])
+        start = None if minute is None else minute + start
+        return YouTubeSpan(row["video_id"], row["youtube_id"], start, length, height=360)
 
     @classmethod
     def read(cls, annotations: Path, side_files: Mapping[str, Path]) -> Iterator[dict[str, Any]]:

@@ -9,6 +9,7 @@ import datasets
 
 from roomread.io import Column, parse_span, read_table
 from roomread.io.builder import LayoutBuilder, option_index
+from roomread.io.youtube import YouTubeSpan
 
 OPTIONS = ("a0", "a1", "a2", "a3")
 COLUMNS = (
@@ -36,7 +37,14 @@ class SocialIQ(LayoutBuilder):
     ANNOTATIONS: ClassVar = {split: (f"siq2/qa/{name}", f"qa/{name}", name) for split, name in _FILE_NAMES.items()}
     VIDEO_FOLDERS = ("siq2/video", "video", "videos")
     TRANSCRIPT_FOLDERS = ("siq2/transcript", "transcript", "transcripts")
+    IS_ON_YOUTUBE = True
+    TRIMS, TRIMS_HELP = ("siq2/trims.json", "trims.json"), "Social-IQ 2.0's siq2/trims.json"
     PUBLISHED_ROWS: ClassVar = {"train": 6159, "validation": 943, "test": 1715}
+
+    @classmethod
+    def youtube_span(cls, row: Mapping[str, Any], trims: Mapping[str, float]) -> YouTubeSpan:
+        # The official downloader takes a minute, at no more than this height.
+        return YouTubeSpan(row["video_id"], row["video_id"], trims.get(row["video_id"]), length_seconds=60, height=360)
 
     @classmethod
     def read(cls, annotations: Path, side_files: Mapping[str, Path]) -> Iterator[dict[str, Any]]:

@@ -9,6 +9,16 @@ Labels = Sequence[str | None]
 
 BOUNDS = {"macro_f1": (0.0, 1.0), "consistency_gap": (-1.0, 1.0)}
 
+#: Each figure's title and meaning, for pages. The headline comes first.
+DESCRIPTIONS = {
+    "accuracy": ("Accuracy", "the share of items that are right"),
+    "macro_f1": ("Macro-F1", "the mean F1 over the possible answers; favouring one answer lowers it"),
+    "consistency_gap": (
+        "Consistency gap",
+        "accuracy where the speaker is on screen, minus accuracy where they are not",
+    ),
+}
+
 
 def item_scores(predictions: Labels, references: Labels, **others: Any) -> dict[str, list[float]]:
     """Each item's part in the figures that are shares of items."""

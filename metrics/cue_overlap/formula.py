@@ -9,6 +9,12 @@ Options = Sequence[Sequence[str]] | None
 
 POSITIONS = "ABCDE"
 
+#: Each figure's title and meaning, for pages. The headline comes first.
+DESCRIPTIONS = {
+    "score": ("Cue score", "half a point for each of the two right cues"),
+    "full_credit": ("Both cues", "the share of items with both cues right"),
+}
+
 
 def item_scores(
     predictions: Letters, references: Letters, options: Options = None, cue: str | None = None

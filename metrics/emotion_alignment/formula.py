@@ -14,6 +14,14 @@ Names = Sequence[str] | None
 BOUNDS = {"js_divergence": (0.0, 1.0)}
 UNITS = {"spearman": "correlation", "pearson": "correlation", "js_divergence": "number"}
 
+#: Each figure's title and meaning, for pages. The headline comes first.
+DESCRIPTIONS = {
+    "spearman": ("Spearman's rho", "the rank correlation with people's ratings"),
+    "pearson": ("Pearson's r", "the linear correlation with people's ratings"),
+    "js_divergence": ("JS divergence", "the distance between its emotions and people's; lower is better"),
+    "top1": ("Top emotion", "the share of utterances at which its first emotion is people's"),
+}
+
 
 def item_scores(
     predictions: Distributions, references: Distributions, labels: Names = None, only: Names = None

@@ -15,6 +15,16 @@ BOUNDS = {
 }
 UNITS = {"mae": "number", "weighted_kappa": "number"}
 
+#: Each figure's title and meaning, for pages. The headline comes first.
+DESCRIPTIONS = {
+    "accuracy": ("Accuracy", "the share of items that are right"),
+    "within_one": ("Within one", "the share of ratings at most one point from people's"),
+    "commonest_label": ("Commonest label", "what always giving the commonest rating would score"),
+    "mae": ("Mean error", "the mean distance from people's rating; lower is better"),
+    "bias": ("Bias", "its mean rating minus people's"),
+    "weighted_kappa": ("Weighted kappa", "agreement beyond chance, with near misses counted in part"),
+}
+
 
 def item_scores(
     predictions: Ratings, references: Ratings, dimensions: Keys = None, pairs: Keys = None

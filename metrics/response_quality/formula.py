@@ -17,6 +17,14 @@ Flags = Sequence[bool]
 BOUNDS = dict.fromkeys(("q_joint", "q_gold", "q_ens"), (0.0, 100.0))
 UNITS = dict.fromkeys(BOUNDS, "points")
 
+#: Each figure's title and meaning, for pages. The headline comes first.
+DESCRIPTIONS = {
+    "q_joint": ("Joint quality", "the judges' grade from 0 to 100, with 0 wherever it chose to stay silent"),
+    "q_gold": ("Quality, all lines", "the judges' grade of its line at every turn"),
+    "q_ens": ("Quality, when it speaks", "the judges' grade where it chose to speak"),
+    "coverage": ("Coverage", "the share of turns at which it chose to speak"),
+}
+
 
 def item_scores(predictions: Grades, decisions: Flags, generated: Flags | None = None) -> dict[str, list[float]]:
     """Each item's part in the figures that are shares of items."""

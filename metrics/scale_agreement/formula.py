@@ -13,6 +13,14 @@ BOUNDS = {"spearman": (-1.0, 1.0), "pearson": (-1.0, 1.0), "mae": (0.0, np.inf)}
 UNITS = {"spearman": "correlation", "pearson": "correlation", "mae": "number", "bias": "number"}
 LOWER_IS_BETTER = ("mae",)
 
+#: Each figure's title and meaning, for pages. The headline comes first.
+DESCRIPTIONS = {
+    "spearman": ("Spearman's rho", "the rank correlation with people's ratings"),
+    "pearson": ("Pearson's r", "the linear correlation with people's ratings"),
+    "mae": ("Mean error", "the mean distance from people's rating; lower is better"),
+    "bias": ("Bias", "its mean rating minus people's"),
+}
+
 
 def counted(predictions: Ratings, references: Ratings, **others: Any) -> dict[str, NDArray[np.bool_]]:
     return dict.fromkeys(UNITS, ~np.isnan(np.array(predictions, float) + np.array(references, float)))

@@ -8,6 +8,15 @@ Decisions = Sequence[bool | None]
 
 BOUNDS = {"f1": (0.0, 1.0), "macro_f1": (0.0, 1.0)}
 
+#: Each figure's title and meaning, for pages. The headline comes first.
+DESCRIPTIONS = {
+    "accuracy": ("Accuracy", "the share of items that are right"),
+    "precision": ("Precision", "of the times that it would speak, the share at which it should"),
+    "recall": ("Recall", "of the times that it should speak, the share at which it would"),
+    "f1": ("F1", "the harmonic mean of precision and recall"),
+    "macro_f1": ("Macro-F1", "the mean F1 over the possible answers; favouring one answer lowers it"),
+}
+
 
 def item_scores(predictions: Decisions, references: Decisions) -> dict[str, list[float]]:
     """Each item's part in the figures that are shares of items. NaN leaves it out."""

@@ -14,6 +14,17 @@ UNITS = {"mean_offset_seconds": "seconds", "line_quality": "points"}
 
 _OUTCOMES = ("on_time", "interrupted", "delayed", "too_late", "no_response")
 
+#: Each figure's title and meaning, for pages. The headline comes first.
+DESCRIPTIONS = {
+    "on_time": ("On time", "the share of turns at which it comes in on time"),
+    "interrupted": ("Interrupts", "the share at which it comes in too early; lower is better"),
+    "delayed": ("Delayed", "the share at which it comes in a little late; lower is better"),
+    "too_late": ("Too late", "the share at which it comes in far too late; lower is better"),
+    "precision": ("Precision", "of the times that it would speak, the share at which it should"),
+    "recall": ("Recall", "of the times that it should speak, the share at which it would"),
+    "f1": ("F1", "the harmonic mean of precision and recall"),
+}
+
 
 def item_scores(
     predictions: Seconds,

@@ -5,7 +5,7 @@ from typing import Any
 
 from roomread.errors import ClipError, InputError
 from roomread.sources.build import write_dataset
-from roomread.sources.fetch import DATASETS, YOUTUBE, fetch_clips
+from roomread.sources.fetch import YOUTUBE, check_fetchable, fetch_clips
 from roomread.tasks.locations import check_holds, open_dataset
 
 
@@ -66,10 +66,7 @@ def fetch(
     cookies: str | Path | None = None,
 ) -> dict[str, Any]:
     """Download the YouTube spans that a dataset names into `out`, which then serves as `media`. Needs yt-dlp."""
-    if name not in DATASETS:
-        raise InputError(
-            f"Only {' and '.join(DATASETS)} name their clips by YouTube id. `roomread list` tells of {name}."
-        )
+    check_fetchable(name)
     trims = None if trims is None else Path(trims).expanduser()
     return fetch_clips(
         open_dataset(name, data), Path(out).expanduser(), trims=trims, url=url or YOUTUBE, cookies=cookies

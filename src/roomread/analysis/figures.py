@@ -2,8 +2,9 @@
 
 A metric's `formula.py` has `compute`, and may have: `item_scores`, each item's part in the figures that are shares
 (NaN leaves it out); `counted`, which items each other figure rests on; `compute_without`, a quicker way to
-the figures with each set of positions left out; `BOUNDS`; `LOWER_IS_BETTER`, the names of such figures; and `UNITS`,
-for the figures that are not fractions: `correlation`, `number`, `points` or `seconds`.
+the figures with each set of positions left out; `BOUNDS`; `LOWER_IS_BETTER`, the names of such figures; `UNITS`,
+for the figures that are not fractions: `correlation`, `number`, `points` or `seconds`; and `DESCRIPTIONS`,
+each figure's title and meaning.
 """
 
 import math

@@ -23,3 +23,20 @@ def load_metric(name: str | Path, **options: Any) -> Any:
     import evaluate
 
     return evaluate.load(str(folder / f"{folder.name}.py"), **{"keep_in_memory": True, **options})
+
+
+def figure_title(metric: str | Path, figure: str) -> str:
+    return _descriptions(metric).get(figure, (figure.replace("_", " ").capitalize(), ""))[0]
+
+
+def figure_meaning(metric: str | Path, figure: str) -> str:
+    return _descriptions(metric).get(figure, ("", ""))[1]
+
+
+def headline_of(metric: str | Path) -> str:
+    """The figure by which a leaderboard is ranked, told without computing any."""
+    return next(iter(_descriptions(metric)), "score")
+
+
+def _descriptions(metric: str | Path) -> dict[str, tuple[str, str]]:
+    return getattr(metric_file(metric, "formula"), "DESCRIPTIONS", {})

@@ -161,7 +161,7 @@ def _detail(library: Library, task: str, answers: Sequence[Answer]) -> tuple[str
         rows = [(label, [own[label] for own in columns.values()]) for label in next(iter(columns.values()))]
         shown |= {
             "sides": list(columns),
-            "emotions": sorted((row for row in rows if max(row[1]) >= 0.005), key=lambda row: row[1], reverse=True),
+            "label_shares": sorted((row for row in rows if max(row[1]) >= 0.005), key=lambda row: row[1], reverse=True),
         }
     return video, render("item.html.jinja", **shown, notes=notes)
 

@@ -12,15 +12,16 @@ from typing import Any
 import gradio as gr
 
 from roomread.analysis.formats import cell
+from roomread.analysis.metrics import figure_title
 from roomread.app.guards import problem, shown, uploads_only
 from roomread.community import submissions
 from roomread.community.repositories import put
 from roomread.community.verifying import rebuild, rescore
 from roomread.errors import InputError, RoomreadError
-from roomread.reports.figure_key import figure_title
 from roomread.runs.folder import RunFolder
 from roomread.runs.judges import check_concurrency, open_judges
 from roomread.tasks.locations import Location
+from roomread.tasks.registry import all_tasks
 
 _REMEMBERED = 32
 
@@ -101,7 +102,7 @@ def add(checker: Checker, results: str | None, *, has_sign_in: bool) -> None:
 
 
 def scores_html(submission: submissions.Submission, found: Mapping[str, Any]) -> str:
-    rows = []
+    rows, metric = [], all_tasks()[found["task"]].metric
     for name, figure in found["metrics"].items():
         claimed, state = submission.header["claimed"].get(name), "scored again here"
         if figure["value"] is None and not found["verified"]:
@@ -111,7 +112,7 @@ def scores_html(submission: submissions.Submission, found: Mapping[str, Any]) ->
         unit = found["units"][name]
         rows.append(
             {
-                "figure": figure_title(name) + (" %" if unit == "fraction" else ""),
+                "figure": figure_title(metric, name) + (" %" if unit == "fraction" else ""),
                 "score": cell(figure, unit),
                 "state": state,
             }

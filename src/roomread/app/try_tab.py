@@ -13,9 +13,10 @@ import gradio as gr
 from roomread._moved import moved_names
 from roomread.app.answers import answer_pages
 from roomread.app.guards import problem, shown, uploads_only
-from roomread.app.questions import KINDS, MOST_CLIP_SECONDS, MOST_STREAM_SECONDS, Kind, check_clip
+from roomread.app.questions import MOST_CLIP_SECONDS, MOST_STREAM_SECONDS, QUESTIONS, check_clip
 from roomread.community.submissions import public_name
 from roomread.errors import InputError, RoomreadError
+from roomread.tasks.visitor import VisitorQuestion
 
 _RULED_OUT = (
     "**These are a model's guesses, not facts about anyone.** PIVOTSBench's authors rule out rating real people who "
@@ -110,12 +111,12 @@ def pages_or_problem(*question: Any) -> Iterator[str]:
 
 
 def add(app: Any, models: Sequence[str], on_device: Callable[[Pages], Pages]) -> None:
-    first, visitors = next(iter(KINDS.values())), _Visitors(on_device(pages_or_problem))
+    first, visitors = next(iter(QUESTIONS.values())), _Visitors(on_device(pages_or_problem))
     with gr.Row():
         with gr.Column():
             sample = gr.Radio(list(_SAMPLES), label="Pick a clip, or upload one")
-            kind = gr.Radio(list(KINDS), value=next(iter(KINDS)), label="Kind of question")
-            text = gr.Textbox(first.example, label=first.text_label, max_length=500, max_lines=1)
+            kind = gr.Radio(list(QUESTIONS), value=next(iter(QUESTIONS)), label="Kind of question")
+            text = gr.Textbox(first.text_field[1], label=first.text_field[0], max_length=500, max_lines=1)
             more = gr.Textbox(lines=2, max_length=1000, visible=False)
             seconds = gr.Number(3, label="At second", minimum=0, visible=False)
             model = gr.Dropdown([(public_name(each), each) for each in models], value=models[0], label="Model")
@@ -126,7 +127,7 @@ def add(app: Any, models: Sequence[str], on_device: Callable[[Pages], Pages]) ->
             page = gr.HTML(elem_id="try-reply", js_on_load=_NOTE_TYPING + _FOLLOW_STREAM)
     gr.Markdown(_RULED_OUT)
     quietly: dict[str, Any] = {"show_progress": "hidden", "queue": False}
-    kind.input(lambda name: _fields(KINDS[name]), kind, [text, more, seconds], **quietly)
+    kind.input(lambda name: _fields(QUESTIONS[name]), kind, [text, more, seconds], **quietly)
     sample.input(_sample, sample, clip)
     gr.on([clip.upload, clip.clear], lambda: None, None, sample, **quietly)
     now = gr.Number(0, visible=False)
@@ -147,12 +148,13 @@ def add(app: Any, models: Sequence[str], on_device: Callable[[Pages], Pages]) ->
     app.unload(visitors.leave)
 
 
-def _fields(kind: Kind) -> list[Any]:
-    lines = 2 if "\n" in kind.more_example else 1
+def _fields(question: VisitorQuestion) -> list[Any]:
+    (label, example), (second_label, second_example) = question.text_field, question.second_field or (None, "")
+    lines = 2 if "\n" in second_example else 1
     return [
-        gr.update(label=kind.text_label, value=kind.example),
-        gr.update(label=kind.more_label, value=kind.more_example, visible=bool(kind.more_label), lines=lines),
-        gr.update(visible=kind.needs_time),
+        gr.update(label=label, value=example),
+        gr.update(label=second_label, value=second_example, visible=bool(second_label), lines=lines),
+        gr.update(visible=question.needs_time),
     ]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from roomread import __version__, demo
 from roomread.cli import hub_arguments, study
 from roomread.cli.options import SPEC, Pairs, Places, judge_options
+from roomread.sources.scripts import dataset_names
 
 _EXIT = "exit status: 0 complete, 2 bad usage or input, 3 incomplete, 130 interrupted"
 
@@ -150,9 +151,7 @@ def _export(parser: argparse.ArgumentParser) -> None:
 
 
 def _build(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "name", metavar="DATASET", help="mimeqa, social_iq, intentqa, socialomni, pivots, emotion or meld"
-    )
+    parser.add_argument("name", metavar="DATASET", help=f"one of: {', '.join(dataset_names())}")
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder to write")
     parser.add_argument("--data", metavar="SOURCE", help="the official files: a folder or a Hub id")
     parser.add_argument("--media", metavar="DIR", help="the clips' folder, if apart from the data")
@@ -180,7 +179,7 @@ def _actions(parser: argparse.ArgumentParser) -> None:
 
 
 def _fetch(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="DATASET", help="pivots or social_iq")
+    parser.add_argument("name", metavar="DATASET", help="one that names its clips by YouTube id, such as social_iq")
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder to fill, and then to give as --media")
     parser.add_argument("--data", metavar="SOURCE", help="the official files")
     parser.add_argument("--trims", metavar="FILE", help="Social-IQ 2.0's trims.json, if it is not in the data")

@@ -5,9 +5,8 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from roomread.analysis.metrics import metric_folder
+from roomread.analysis.metrics import headline_of
 from roomread.errors import NotAtHand
-from roomread.reports.figure_key import HEADLINES
 from roomread.sources.build import write_dataset
 from roomread.sources.scripts import dataset_folder
 from roomread.sources.source import builders_in
@@ -48,7 +47,7 @@ def write_repository(name: str, data: Location, out: Path, *, is_allowed: bool, 
 
 def hub_task_id(task: Task) -> str:
     """What `eval.yaml` and a model's `.eval_results` call a task."""
-    return f"{task.name.replace('/', '_')}_{HEADLINES.get(metric_folder(task.metric).name, 'score')}"
+    return f"{task.name.replace('/', '_')}_{headline_of(task.metric)}"
 
 
 def _write_rows(name: str, data: Location, out: Path, *, is_allowed: bool, is_offline: bool) -> None:

@@ -12,6 +12,7 @@ from roomread.errors import InputError
 from roomread.io.digests import digest, file_digest
 from roomread.io.tables import Row, table_names
 from roomread.io.values import whole_number
+from roomread.io.youtube import YouTubeSpan
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,11 @@ class LayoutBuilder(datasets.GeneratorBasedBuilder):
     HAS_ARCHIVES: ClassVar[bool] = False
     #: The headers that a user has named for its columns, for `read` to look for.
     HEADERS: ClassVar[Mapping[str, str]] = {}
+    #: Whether `roomread fetch` can download its clips, as `youtube_span` names them.
+    IS_ON_YOUTUBE: ClassVar[bool] = False
+    #: Where a JSON file of each upload's start may lie, and how a message names that file.
+    TRIMS: ClassVar[tuple[str, ...]] = ()
+    TRIMS_HELP: ClassVar[str] = "a trims.json"
     #: The published numbers of rows, which tell the benchmark from other data in its layout.
     PUBLISHED_ROWS: ClassVar[Mapping[str, int | tuple[int, ...]]] = {}
 
@@ -52,6 +58,11 @@ class LayoutBuilder(datasets.GeneratorBasedBuilder):
         """The files that can serve as a row's `video` or `transcript`, the best first."""
         file = PurePosixPath(row["file"] or "")
         return [] if not file.name else [file if kind == "video" else file.with_suffix(".vtt")]
+
+    @classmethod
+    def youtube_span(cls, row: Mapping[str, Any], trims: Mapping[str, float]) -> YouTubeSpan:
+        """Where a row's clip lies on YouTube. `trims` has the seconds at which the dataset starts each upload."""
+        raise NotImplementedError
 
     @classmethod
     def read(cls, annotations: Path, side_files: Mapping[str, Path]) -> Iterator[dict[str, Any]]:

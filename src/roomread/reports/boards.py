@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from roomread.analysis.formats import interval, number
+from roomread.analysis.metrics import figure_meaning, figure_title
 from roomread.reports import papers
-from roomread.reports.figure_key import figure_meaning, figure_title
 from roomread.reports.pages import render
 from roomread.tasks.base import Task
-from roomread.tasks.registry import benchmark_tasks
+from roomread.tasks.benchmark import Benchmark
+from roomread.tasks.registry import BENCHMARKS, benchmark_of, benchmark_tasks
 
 BOARDS = "leaderboard.json"
 OVERALL = "overall"
@@ -33,7 +34,7 @@ Entry = Mapping[str, Any]
 def leaderboard_html(boards: Mapping[str, Any], *, is_page: bool = False) -> str:
     tasks = {name: task for name, task in benchmark_tasks().items() if not task.is_optional or name in boards["tasks"]}
     views = [_task_view(task, boards["tasks"].get(name, _NO_SUBMISSIONS)) for name, task in tasks.items()]
-    cards = [_card(benchmark, about, views) for benchmark, about in papers.benchmarks().items()]
+    cards = [_card(benchmark, views) for benchmark in BENCHMARKS]
     template = "leaderboard.html.jinja" if is_page else "boards.html.jinja"
     return render(template, script="boards.js", cards=cards, views=views, caveat=boards["caveat"])
 
@@ -50,14 +51,16 @@ def _task_view(task: Task, own: Mapping[str, Any]) -> dict[str, Any]:
         terms = board["terms"]
         judged = f", judged by {' and '.join(terms['judges'])}" if terms["judges"] else ""
         about = f"The {terms['protocol']} protocol{judged}, on {terms['items']} items ({terms['data']})."
-        tables.append(_table("Rescored submissions", about, _ranked(board["entries"], next(iter(units))), units))
-        tables.append(_table("Baselines", "Answers that use no model, on the same items.", board["baselines"], units))
+        tables.append(_table(task, "Rescored submissions", about, _ranked(board["entries"], next(iter(units))), units))
+        tables.append(
+            _table(task, "Baselines", "Answers that use no model, on the same items.", board["baselines"], units)
+        )
     if reported:
         about = (
             f"From {papers.source_of(task.name)}. Their prompts differ, so they are never ranked with rescored rows."
         )
-        tables.append(_table("Reported, and not rescored", about, reported, units))
-    tables.append(_table("Not ranked", "These cannot be compared with a board.", own["unranked"], units))
+        tables.append(_table(task, "Reported, and not rescored", about, reported, units))
+    tables.append(_table(task, "Not ranked", "These cannot be compared with a board.", own["unranked"], units))
     tables = [table for table in tables if table["rows"]]
     return {
         "name": task.name,
@@ -69,7 +72,11 @@ def _task_view(task: Task, own: Mapping[str, Any]) -> dict[str, Any]:
         ),
         "has_submissions": any(board["entries"] for board in own["boards"]),
         "why_no_reported": None if reported else papers.why_none_reported(task.name),
-        "key": [(figure_title(name), figure_meaning(name)) for name in units if tables and figure_meaning(name)],
+        "key": [
+            (figure_title(task.metric, name), figure_meaning(task.metric, name))
+            for name in units
+            if tables and figure_meaning(task.metric, name)
+        ],
     }
 
 
@@ -81,11 +88,16 @@ def _ranked(entries: Sequence[Entry], figure: str) -> list[dict[str, Any]]:
     return sorted(ranked, key=lambda entry: entry["rank"])
 
 
-def _table(title: str, about: str, entries: Sequence[Entry], units: Mapping[str, str]) -> dict[str, Any]:
+def _table(task: Task, title: str, about: str, entries: Sequence[Entry], units: Mapping[str, str]) -> dict[str, Any]:
     """Each column belongs to a set: the overall figures, or one grouping's. One set is shown at a time."""
     headline = next(iter(units))
     columns: list[dict[str, Any]] = [
-        {"set": OVERALL, "title": figure_title(name), "unit": unit, "cells": [e["metrics"].get(name) for e in entries]}
+        {
+            "set": OVERALL,
+            "title": figure_title(task.metric, name),
+            "unit": unit,
+            "cells": [e["metrics"].get(name) for e in entries],
+        }
         for name, unit in units.items()
         if any(name in entry["metrics"] for entry in entries)
     ]
@@ -132,8 +144,8 @@ def _cell(figure: Entry | None, unit: str) -> dict[str, Any] | None:
     return cell
 
 
-def _card(benchmark: str, about: Mapping[str, Any], views: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    own = [view for view in views if view["name"].partition("/")[0] == benchmark]
+def _card(benchmark: Benchmark, views: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    own = [view for view in views if benchmark_of(view["name"]) is benchmark]
 
     def leader(title: str) -> dict[str, Any] | None:
         for view in own:
@@ -149,4 +161,4 @@ def _card(benchmark: str, about: Mapping[str, Any], views: Sequence[Mapping[str,
                     }
         return None
 
-    return {**about, "views": own, "rescored": leader("Rescored"), "reported": leader("Reported")}
+    return {"benchmark": benchmark, "views": own, "rescored": leader("Rescored"), "reported": leader("Reported")}

@@ -13,6 +13,7 @@ from roomread.reports.unlike import differences_in_setup
 from roomread.runs.notes import is_own_data
 from roomread.runs.progress import progress
 from roomread.runs.reading import Reading, open_runs
+from roomread.tasks.benchmark import PlottedRun, PlottedTask
 from roomread.tasks.tables import TableTask
 
 RUN, BASELINE, REPORTED = "run", "baseline", "reported"
@@ -51,6 +52,18 @@ class TaskRuns:
     def unlike(self) -> list[str]:
         found = differences_in_setup(self.readings)
         return [each for each in found if not (self.varies_inputs and each.startswith("inputs"))]
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a plot must say of these runs."""
+        marks = [mark for reading in self.readings for mark in marks_of(reading.results).split(", ") if mark]
+        return [*marks, "the runs are not alike"] if self.unlike else marks
+
+    @cached_property
+    def plotted(self) -> PlottedTask:
+        runs = [PlottedRun(r.label, r.run.task, r.run.config, r.scored, r.results) for r in self.readings]
+        has_other_class = any("task_class" in reading.run.record for reading in self.readings)
+        return PlottedTask(self.name, self.title, runs, self.caveats, has_other_class)
 
     @cached_property
     def comparisons(self) -> list[dict[str, Any]]:

@@ -3,8 +3,8 @@
 from matplotlib.figure import Figure
 
 from roomread.analysis.formats import label
+from roomread.analysis.plots import in_brackets, legend, new_figure, series, short
 from roomread.reports.collection import TaskRuns
-from roomread.reports.styles import caveats, legend, series, short
 from roomread.runs.naming import STEP
 from roomread.runs.reading import Reading
 
@@ -28,7 +28,7 @@ def curve(task: TaskRuns) -> Figure | None:
     if not any(len(steps) > 1 for steps in trainings.values()):
         return None
     unit = task.units[task.headline]
-    scale, figure = 100 if unit == "fraction" else 1, Figure((6.4, 3.8), layout="constrained")
+    scale, figure = 100 if unit == "fraction" else 1, new_figure(6.4, 3.8)
     axes = figure.subplots()
     for place, (name, readings) in enumerate(trainings.items()):
         points = {step: readings[step].results["metrics"][task.headline] for step in sorted(readings)}
@@ -39,6 +39,6 @@ def curve(task: TaskRuns) -> Figure | None:
     axes.set(xlabel="training step", ylabel=f"{label(task.headline, unit)}, with its 95% interval")
     axes.locator_params(axis="x", integer=True)
     axes.grid()
-    figure.suptitle(f"{task.title}\n{caveats([task])}".strip(), fontsize=10)
+    figure.suptitle(f"{task.title}\n{in_brackets(task.caveats)}".strip(), fontsize=10)
     legend(figure)
     return figure

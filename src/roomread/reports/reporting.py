@@ -17,6 +17,7 @@ from roomread.reports.rendering import rendered
 from roomread.reports.views import NOT_READ, Pictures
 from roomread.runs.folder import FORMAT
 from roomread.runs.progress import progress
+from roomread.tasks.registry import BENCHMARKS
 
 # Pictures are read until the report has taken this long, but for no less than the second time.
 _READY_SECONDS, _LEAST_SECONDS = 7.0, 3.0
@@ -56,7 +57,12 @@ def report(*runs: str | Path, out: str | Path, all_frames: bool = False) -> dict
         sections=sections,
         main=as_text(main.shown_rows) if len(tasks) > 1 else None,
         main_notes=main.notes,
-        overview=drawn.get("socialomni", []),
+        overview=[
+            {**picture, "about": each.title}
+            for each in BENCHMARKS
+            if each.name not in tasks
+            for picture in drawn.get(each.name, [])
+        ],
         seen={"pictures": pictures.jpegs, "frames": list(frames.numbers), "prompts": list(prompts.numbers)},
     )
     with writing(path):

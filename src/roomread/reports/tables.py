@@ -9,6 +9,8 @@ from roomread.reports.collection import REPORTED, TaskRuns, marks_of
 from roomread.reports.items import items_of
 from roomread.runs.judging import cases_of
 from roomread.runs.scoring import results_of
+from roomread.tasks.benchmark import PaperColumn
+from roomread.tasks.registry import BENCHMARKS, benchmark_of
 
 Rows = list[dict[str, Any]]
 #: By caption.
@@ -63,7 +65,7 @@ def items(task: TaskRuns) -> Rows:
 
 
 def own_table(task: TaskRuns, name: str) -> Rows:
-    """One that the task itself makes, such as the study's table for each emotion."""
+    """One that the task itself makes, such as a table with a row for each label."""
     rows = []
     for reading in task.readings:
         own = reading.results["tables"].get(name) or []
@@ -84,21 +86,26 @@ def sample(task: TaskRuns, size: int) -> Rows:
 def paper(tasks: Tasks) -> Tables:
     """A table for each benchmark, with its paper's columns. Any other task gets its scores."""
     tables, shown = {}, set()
-    for benchmark, all_columns in papers.COLUMNS.items():
-        columns = [column for column in all_columns if column.task in tasks]
+    for benchmark in BENCHMARKS:
+        columns = [column for column in benchmark.columns if column.task in tasks]
         rows: dict[str, dict[str, Any]] = {}
         notes: dict[str, dict[str, None]] = {}
         for label, column, figure, note in _paper_cells(tasks, columns):
             rows.setdefault(label, {"Model": label, **dict.fromkeys(c.title for c in columns)})[column.title] = figure
             notes.setdefault(label, {}).update(dict.fromkeys(filter(None, note.split(", "))))
         if rows:
-            tables[benchmark] = [{**row, "note": ", ".join(notes[label])} for label, row in rows.items()]
-        shown |= {name for name in tasks if columns and name.partition("/")[0] == benchmark}
-    others = {name: own_table(task, "emotions") or scores(task) for name, task in tasks.items() if name not in shown}
-    return tables | others
+            tables[benchmark.name] = [{**row, "note": ", ".join(notes[label])} for label, row in rows.items()]
+        shown |= {name for name in tasks if columns and benchmark_of(name) is benchmark}
+    return tables | {name: _without_paper_columns(task) for name, task in tasks.items() if name not in shown}
 
 
-def _paper_cells(tasks: Tasks, columns: list[papers.PaperColumn]) -> Iterator[tuple[str, papers.PaperColumn, Any, str]]:
+def _without_paper_columns(task: TaskRuns) -> Rows:
+    benchmark = benchmark_of(task.name)
+    own = own_table(task, benchmark.paper_table) if benchmark and benchmark.paper_table else []
+    return own or scores(task)
+
+
+def _paper_cells(tasks: Tasks, columns: list[PaperColumn]) -> Iterator[tuple[str, PaperColumn, Any, str]]:
     for column in columns:
         for reading in tasks[column.task].readings:
             yield reading.label, column, column.of(reading.results), marks_of(reading.results)

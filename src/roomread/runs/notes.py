@@ -10,6 +10,7 @@ from roomread.runs.judges import SMALL_JUDGE
 from roomread.runs.shown import frames_within
 from roomread.runs.state import Run
 from roomread.tasks.base import Outcome
+from roomread.tasks.registry import BENCHMARKS
 
 DATA_NOTES = {
     "generated": "The clips are generated, so these scores say nothing about the benchmark.",
@@ -20,8 +21,9 @@ DATA_NOTES = {
 
 
 def is_own_data(data: Mapping[str, Any]) -> bool:
-    """Whether it is a user's own study or table. No published split is in the emotion layout."""
-    return data["kind"] == "own" or (data["dataset"], data["kind"]) == ("emotion", "custom")
+    """Whether it is a user's own study or table, which has no published split to differ from."""
+    is_own_layout = any(data["dataset"] == each.own_dataset for each in BENCHMARKS)
+    return data["kind"] == "own" or (is_own_layout and data["kind"] == "custom")
 
 
 def notes_on(run: Run, outcomes: Sequence[Outcome], counts: Mapping[str, int], judge_error: str | None) -> list[str]:

@@ -3,8 +3,7 @@
 import logging
 import re
 import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -12,27 +11,25 @@ from typing import Any
 from roomread.errors import ClipError, InputError, import_extra, one_line
 from roomread.io import read_json, read_subtitles
 from roomread.io.subtitles import webvtt
+from roomread.io.youtube import YouTubeSpan
 from roomread.media import timeline_of
+from roomread.sources.scripts import builders_in, dataset_folder, dataset_names
 from roomread.sources.source import FORMAT, Source
 
 log = logging.getLogger(__name__)
 
 YOUTUBE = "https://www.youtube.com/watch?v={id}"
-DATASETS = ("pivots", "social_iq")
 
-_SOCIAL_IQ_SECONDS = 60
-# Social-IQ 2.0's own downloader takes no more than this height.
 _FORMAT = "bv*[height<=?{0}][vcodec!^=?av01]+ba/b[height<=?{0}]/b"
 
 
-@dataclass(frozen=True)
-class _Span:
-    name: str
-    youtube_id: str | None
-    #: In the upload; None where that is not known.
-    start_seconds: float | None
-    length_seconds: float
-    height: int
+def check_fetchable(dataset: str) -> None:
+    def names_uploads(name: str) -> bool:
+        return any(builder.IS_ON_YOUTUBE for builder in builders_in(dataset_folder(name)).values())
+
+    if dataset not in dataset_names() or not names_uploads(dataset):
+        others = " and ".join(filter(names_uploads, dataset_names()))
+        raise InputError(f"Only {others} name their clips by YouTube id. `roomread list` tells of {dataset}.")
 
 
 def fetch_clips(
@@ -43,14 +40,13 @@ def fetch_clips(
     if "{id}" not in url or not url.startswith(("http://", "https://")):
         raise InputError(f"--url {url}: give an http or https address with {{id}} in it.")
     login = _cookie_options(yt_dlp, cookies)
-    spans = list(
-        dict.fromkeys(_spans(source, _read_trims(trims or source.find("siq2/trims.json") or source.find("trims.json"))))
-    )
+    trims = trims or next(filter(None, map(source.find, source.builder.TRIMS)), None)
+    spans = _spans(source, _read_trims(trims))
     outcome: dict[str, Any] = {"fetched": [], "kept": [], "failed": {}, "skipped": {}, "no_subtitles": {}}
     for number, span in enumerate(spans, 1):
         if (out / "videos" / f"{span.name}.mp4").is_file():
             outcome["kept"].append(span.name)
-        elif reason := _why_not(span):
+        elif reason := _why_not(span, source.builder.TRIMS_HELP):
             outcome["skipped"][span.name] = reason
         else:
             log.info("Fetching %s (%d of %d)", span.name, number, len(spans))
@@ -78,35 +74,27 @@ def _cookie_options(yt_dlp: ModuleType, cookies: str | Path | None) -> dict[str,
 def _read_trims(path: Path | None) -> dict[str, float]:
     trims = read_json(path) if path else {}
     if not isinstance(trims, dict) or not all(isinstance(value, int | float) for value in trims.values()):
-        raise InputError(f"{path}: expected each YouTube id with its start in seconds. Give Social-IQ's trims.json.")
+        raise InputError(f"{path}: expected each YouTube id with its start in seconds. Give the data's trims.json.")
     return trims
 
 
-def _spans(source: Source, trims: dict[str, float]) -> Iterator[_Span]:
+def _spans(source: Source, trims: dict[str, float]) -> list[YouTubeSpan]:
     configs = map(source.of, source.builders)
-    for row in (row for config in configs for split in config.splits for row in config.rows(split)):
-        if source.folder.name == "social_iq":
-            yield _Span(row["video_id"], row["video_id"], trims.get(row["video_id"]), _SOCIAL_IQ_SECONDS, 360)
-            continue
-        # A Social-IQ clip's times count from the start of that benchmark's minute.
-        is_trimmed = row["subset"] == "social_iq"
-        origin = trims.get(row["youtube_id"]) if is_trimmed else 0.0
-        start, length = row["start_seconds"], row["end_seconds"] - row["start_seconds"]
-        start = None if origin is None else origin + start
-        yield _Span(row["video_id"], row["youtube_id"], start, length, 360 if is_trimmed else 720)
+    rows = ((config.builder, row) for config in configs for split in config.splits for row in config.rows(split))
+    return list(dict.fromkeys(builder.youtube_span(row, trims) for builder, row in rows))
 
 
-def _why_not(span: _Span) -> str | None:
+def _why_not(span: YouTubeSpan, trims_file: str) -> str | None:
     if not span.youtube_id:
         return "the data gives no YouTube id"
     if not re.fullmatch(r"[\w-]+", span.youtube_id) or not re.fullmatch(r"[\w-][\w. -]*", span.name):
         return "its id has characters that no YouTube id or file name has"
     if span.start_seconds is None:
-        return "its start is in Social-IQ 2.0's siq2/trims.json; give that as --trims"
+        return f"its start is in {trims_file}; give that as --trims"
     return None
 
 
-def _download(yt_dlp: ModuleType, span: _Span, url: str, out: Path, login: dict[str, Any]) -> str | None:
+def _download(yt_dlp: ModuleType, span: YouTubeSpan, url: str, out: Path, login: dict[str, Any]) -> str | None:
     """Gives what went wrong with the subtitles, if anything did. The video is kept all the same."""
     start = span.start_seconds or 0.0
     end = start + span.length_seconds

@@ -4,21 +4,20 @@ import logging
 from importlib.metadata import entry_points
 
 from roomread.errors import InputError, one_line, unknown
+from roomread.tasks import emotion, mimeqa, pivots, socialomni
 from roomread.tasks.base import Task
-from roomread.tasks.emotion import Prediction, Recognition, Scales
+from roomread.tasks.benchmark import Benchmark
 from roomread.tasks.intentqa import IntentQA
-from roomread.tasks.mimeqa import MimeQA
-from roomread.tasks.pivots import Cues, Keyframe, Scoring
 from roomread.tasks.social_iq import SocialIQ
-from roomread.tasks.socialomni import How, Stream, When, Who
 from roomread.tasks.tables import Choice, Open, TableTask
 
 ENTRY_POINT = "roomread.tasks"
+BENCHMARKS = (mimeqa.BENCHMARK, socialomni.BENCHMARK, pivots.BENCHMARK, emotion.BENCHMARK)
 _BUILT_IN: tuple[type[Task], ...] = (
-    *(MimeQA, SocialIQ, IntentQA),
-    *(Who, When, Stream, How),
-    *(Scoring, Keyframe, Cues),
-    *(Recognition, Prediction, Scales),
+    *(mimeqa.MimeQA, SocialIQ, IntentQA),
+    *(socialomni.Who, socialomni.When, socialomni.Stream, socialomni.How),
+    *(pivots.Scoring, pivots.Keyframe, pivots.Cues),
+    *(emotion.Recognition, emotion.Prediction, emotion.Scales),
     *(Choice, Open),
 )
 
@@ -44,6 +43,11 @@ def all_tasks() -> dict[str, Task]:
 def benchmark_tasks() -> dict[str, Task]:
     """The tasks that have data of their own."""
     return {name: task for name, task in all_tasks().items() if not isinstance(task, TableTask)}
+
+
+def benchmark_of(task: str) -> Benchmark | None:
+    """The built-in benchmark that the task of this name is part of."""
+    return next((each for each in BENCHMARKS if each.name == task.partition("/")[0]), None)
 
 
 def select(name: str | Task) -> tuple[list[Task], bool]:

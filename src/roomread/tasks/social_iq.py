@@ -7,7 +7,7 @@ from roomread.media.parts import Sampling
 from roomread.request import Decoding
 from roomread.tasks.base import Config, Row
 from roomread.tasks.choice import ChoiceTask
-from roomread.tasks.mimeqa import QWEN_SAMPLING, with_time_clause
+from roomread.tasks.mimeqa.task import QWEN_SAMPLING, with_time_clause
 
 _NUMBERED = """\
 Answer a multiple-choice question about the people in a video.

@@ -1,8 +1,7 @@
 """The Word file: a draft of the methods, the tests in sentences, and then the tables and figures."""
 
 import io
-import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -86,18 +85,17 @@ def _by_model_and_condition(analyses: Analyses) -> TaskRuns:
 
 
 def _figures(every: Sequence[Analyses]) -> Iterator[tuple[str, bytes, str]]:
-    titles: dict[Callable[[TaskRuns], Any], str] = {
-        figures.scores: "Agreement With People",
-        figures.emotions: "Each Emotion's Mean Share",
-        partial(figures.groups, most_each=_MOST_GROUPS): "Agreement by Group",
-    }
-    for task, (draw, title) in itertools.product(map(_by_model_and_condition, every), titles.items()):
-        if picture := rendered(partial(draw, task), "png"):
-            clusters = task.readings[0].run.task.cluster[1]
-            note = f"Error bars are 95% confidence intervals with the {clusters} as the units, where there are five."
-            if draw is figures.emotions:
-                note = "Error bars are 95% confidence intervals, with the units that the axis names."
-            yield f"{apa.plain(task.title)}: {title}", picture, note
+    for task in map(_by_model_and_condition, every):
+        clusters = task.readings[0].run.task.cluster[1]
+        usual = f"Error bars are 95% confidence intervals with the {clusters} as the units, where there are five."
+        drawings = [
+            (partial(figures.scores, task), "Agreement With People", usual),
+            *((partial(plot.draw, task.plotted), *plot.caption) for plot in figures.own_plots(task) if plot.caption),
+            (partial(figures.groups, task, _MOST_GROUPS), "Agreement by Group", usual),
+        ]
+        for draw, title, note in drawings:
+            if picture := rendered(draw, "png"):
+                yield f"{apa.plain(task.title)}: {title}", picture, note
 
 
 def _blank_document() -> Any:

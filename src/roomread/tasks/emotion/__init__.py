@@ -1,6 +1,23 @@
 """Emotion recognition and prediction in dialogue."""
 
+from roomread.tasks.benchmark import Benchmark, TaskPlot
+from roomread.tasks.emotion import plots, visitor
 from roomread.tasks.emotion.scales import Scales
 from roomread.tasks.emotion.tasks import Prediction, Recognition
 
-__all__ = ["Prediction", "Recognition", "Scales"]
+__all__ = ["BENCHMARK", "Prediction", "Recognition", "Scales"]
+
+_CAPTION = ("Each Emotion's Mean Share", "Error bars are 95% confidence intervals, with the units that the axis names.")
+
+BENCHMARK = Benchmark(
+    name="emotion",
+    title="Emotion in dialogue",
+    summary="What people feel in a conversation, and what they will feel next.",
+    paper_url="https://doi.org/10.3724/SP.J.1041.2025.1988",
+    human_level="People's ratings are the reference. A run on several raters' data gives their own agreement.",
+    why_none_reported="The study's data and scores are not public.",
+    paper_table="emotions",
+    own_dataset="emotion",
+    task_plots=[TaskPlot(plots.emotions, caption=_CAPTION)],
+    visitor_questions=[visitor.QUESTION],
+)

@@ -13,8 +13,8 @@ from roomread.io import Column, Table, clock, plain_name, table_names
 from roomread.io.values import truth_word
 from roomread.media.parts import Sampling, Text
 from roomread.request import Decoding, Reply, Request
-from roomread.tasks.action_table import read_actions
 from roomread.tasks.base import Baseline, Clip, Config, Outcome, Row, Setting, Span, Task, clip_parts, item_request
+from roomread.tasks.mimeqa.action_table import read_actions
 from roomread.tasks.predictions import PLAIN, Prediction, PredictionsFile
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.random_baselines import another_videos_answer

@@ -1,0 +1,15 @@
+"""The part of a YouTube upload that a dataset names in place of a file."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class YouTubeSpan:
+    #: The clip's file name, without a suffix.
+    name: str
+    youtube_id: str | None
+    #: In the upload; None where that is not known.
+    start_seconds: float | None
+    length_seconds: float
+    #: The most that is downloaded, in pixels.
+    height: int

@@ -1,0 +1,36 @@
+"""The emotion task's question about a visitor's own clip."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from roomread.tasks.base import Outcome
+from roomread.tasks.emotion.labels import STUDY_LABELS
+from roomread.tasks.visitor import ShownAnswer, VisitorInput, VisitorQuestion
+
+_SAMPLES, _EMOTIONS_SHOWN = 5, 6
+
+
+def _rows(given: VisitorInput) -> list[dict[str, Any]]:
+    whole_clip = {"start_seconds": None, "end_seconds": None}
+    return [{"speaker": "The speaker", "text": given.text, "earlier": [], **whole_clip, **STUDY_LABELS.columns()}]
+
+
+def _show(items: Sequence[Outcome]) -> ShownAnswer:
+    (item,) = items
+    if item.prediction is None:
+        return ShownAnswer(said="It named none of the emotions.", notes=[f"It replied: {item.replies[0].text}"])
+    likeliest = sorted(zip(item.prediction, item.row["labels"], strict=True), reverse=True)[:_EMOTIONS_SHOWN]
+    source = f"of {len(item.replies)} replies" if len(item.replies) > 1 else "its likelihoods"
+    shares = [(label, share) for share, label in likeliest if share]
+    return ShownAnswer(shares=shares, notes=[f"The shares are {source}."])
+
+
+QUESTION = VisitorQuestion(
+    title="Emotion",
+    task="emotion/recognition",
+    text_field=("What is said", "I never thought you would come."),
+    rows=_rows,
+    show=_show,
+    settings={"samples": _SAMPLES},
+    likelihood_settings={"distribution": "likelihoods"},
+)
