@@ -18,6 +18,7 @@ from roomread import Reply
 from roomread.reports.collection import collect
 from roomread.reports.curves import curve
 from roomread.runs.naming import short_names
+from roomread.runs.record import ModelRecord
 
 
 @pytest.fixture
@@ -175,5 +176,5 @@ def test_checkpoints_differ_by_name_and_make_a_curve(tiny, siq, tmp_path, monkey
     lines = curve(collect([tmp_path / "runs"])["social_iq"]).axes[0].lines
     assert {line.get_label(): list(line.get_xdata()) for line in lines} == {"lora": [500, 1000], "full": [500]}
     names = ["/a/x/out/checkpoint-5", "/a/y/out/checkpoint-5", "/models/Qwen", "Qwen/Qwen"]
-    models = [{"name": name, "identity": {"revision": "1"}} for name in names]
+    models = [ModelRecord(name=name, identity={"revision": "1"}) for name in names]
     assert short_names(models) == ["x/out/checkpoint-5", "y/out/checkpoint-5", "Qwen", "Qwen/Qwen"]

@@ -1,6 +1,6 @@
 """Figures as people read them: fractions in percent, and all else in its own unit."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 _FORMATS = {"fraction": (100, ".1f"), "points": (1, ".1f"), "seconds": (1, "+.2f")}
@@ -32,3 +32,14 @@ def cell(value: Any, unit: str = "number") -> str:
     if isinstance(value, float):
         return f"{value:.3f}"
     return "-" if value is None else str(value)
+
+
+def counted(count: int, plural: str) -> str:
+    """Such as `1 clip` or `3 clips`."""
+    return f"{count} {plural.removesuffix('s') if count == 1 else plural}"
+
+
+def listed(words: Iterable[str]) -> str:
+    """Such as `a, b, and c`, without repeats."""
+    *others, last = dict.fromkeys(words)
+    return f"{', '.join(others)}{',' if len(others) > 1 else ''} and {last}" if others else last

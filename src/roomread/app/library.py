@@ -64,11 +64,11 @@ class Library:
         return next(filter(None, seen), None) or next(filter(None, named), None)
 
     def _in_data(self, run: Run, row: Row) -> Clip | None:
-        data = run.record["data"]
-        for place in filter(None, (data["source"] if data["revision"] else Path(data["source"]), self._data)):
+        data = run.record.data
+        for place in filter(None, (data.source if data.revision else Path(data.source), self._data)):
             with contextlib.suppress(RoomreadError, OSError, AttributeError):  # A recorded task has no dataset.
-                source = open_source(run.task, run.config, place, data.get("media"), revision=data["revision"])
-                path = source.fetch("video", row, run.record["split"])
+                source = open_source(run.task, run.config, place, data.media, revision=data.revision)
+                path = source.fetch("video", row, run.record.split)
                 return Clip([row], {"video": path}, timeline_of(path).duration_seconds, [row])
         return None
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from roomread.analysis.formats import cell, interval, label, number
+from roomread.analysis.formats import cell, counted, interval, label, number
 from roomread.cli import printing
 from roomread.cli.scores import figure_rows, named_table
-from roomread.cli.text import Document, counted, table
+from roomread.cli.text import Document, table
 
 _KEY = (
     "A difference is the run minus the base, paired by item. p is corrected for the comparisons in its table. "

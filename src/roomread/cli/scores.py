@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from roomread.analysis.formats import cell, interval, label, number
-from roomread.cli.text import Document, counted, table
+from roomread.analysis.formats import cell, counted, interval, label, number
+from roomread.cli.text import Document, table
 
 _FIGURES_ACROSS = 2
 _JUDGE_FIGURES_ACROSS = 3

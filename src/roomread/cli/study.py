@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import roomread
-from roomread.analysis.formats import cell
+from roomread.analysis.formats import cell, counted
 from roomread.cli.options import Pairs
 from roomread.cli.scores import figure_rows
-from roomread.cli.text import Document, counted, table
+from roomread.cli.text import Document, table
 from roomread.errors import InputError
 
 _MOST_TAKEN, _MOST_LEFT, _MOST_PARTICIPANTS = 4, 60, 40

@@ -79,7 +79,7 @@ def leaderboard(
         boards = {"format": FORMAT, "caveat": CANNOT_PROVE, "repository": repository, "tasks": _tasks(rows, repository)}
         page = leaderboard_html(boards, is_page=True)
         store.save_panels(
-            {each.run.task.name: each.run.record["judges"] for each in accepted if each.run.is_judged and judges}
+            {each.run.task.name: each.run.record.judges for each in accepted if each.run.is_judged and judges}
         )
         replace_file(root / BOARDS, json.dumps(boards, indent=1).encode())
         replace_file(root / "index.html", page.encode(errors="backslashreplace"))
@@ -120,7 +120,7 @@ def _rebuild_all(
             if given.undated_hash in seen:
                 raise InputError("It is a copy of another submission.")
             run = rebuild(given, store.scratch(scratch / str(len(accepted)), given), data, sources)
-            run.record["judges"] = panels.get(run.task.name, []) if run.is_judged else []
+            run.record.judges = panels.get(run.task.name, []) if run.is_judged else []
             accepted.append(_Accepted(name, request, given, run))
             seen.add(given.undated_hash)
         except InputError as error:
@@ -150,7 +150,7 @@ def _tasks(rows: Sequence[tuple[_Accepted, dict[str, Any]]], repository: str | N
             continue
         judges = list(map(submissions.public_name, results["judges"]))
         terms = {"protocol": results["protocol"], "judges": judges, "items": results["counts"]["items"]}
-        terms |= {"data": f"{each.run.record['split']} {results['data']['fingerprint'][:6]}"}
+        terms |= {"data": f"{each.run.record.split} {results['data']['fingerprint'][:6]}"}
         if (board := next((other for other in task["boards"] if other["terms"] == terms), None)) is None:
             own = baselines_beside(Reading("", each.run, each.run.outcomes())).items()
             board = {"terms": terms, "entries": [], "baselines": [{"model": n, "metrics": f} for n, f in own]}

@@ -17,6 +17,7 @@ from roomread.request import Reply
 from roomread.runs.folder import FORMAT
 from roomread.runs.naming import own_parts, path_parts
 from roomread.runs.reading import Reading
+from roomread.runs.record import ModelRecord
 from roomread.tasks.configure import templates_of
 from roomread.tasks.prompts import JUDGE
 
@@ -93,22 +94,22 @@ def pack(reading: Reading, name: str | None, statement: Mapping[str, str], link:
     header = {
         "format": FORMAT,
         "task": run.task.name,
-        "split": run.record["split"],
-        "model": name or public_name(run.record["model"]["name"]),
+        "split": run.record.split,
+        "model": name or public_name(run.record.model.name),
         "protocol": run.config.protocol,
         "settings": {
             **results["settings"],
-            **({"asr": public_name(run.record["asr"]["name"])} if "asr" in run.record else {}),
+            **({"asr": public_name(run.record.asr.name)} if run.record.asr else {}),
         },
         "imported": run.config.imported,
         "own_prompt": bool(own or run.config.decoding.system),
-        "fingerprint": run.record["data"]["fingerprint"],
+        "fingerprint": run.record.data.fingerprint,
         "left_out": [row["id"] for row in run.rows if row["id"] not in scored],
         "statement": {**statement, **({"trained_on_benchmark": "yes"} if results["trained_items"] else {})},
         "claimed": {figure: each["value"] for figure, each in results["metrics"].items()},
-        "versions": run.record["versions"],
+        "versions": run.record.versions,
         "submitted": _now(),
-        "link": link or _hub_page(run.record["model"]),
+        "link": link or _hub_page(run.record.model),
     }
     about: dict[str, list[str]] = {}
     for outcome in reading.scored:
@@ -145,13 +146,11 @@ def _now() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
-def _hub_page(model: Mapping[str, Any]) -> str | None:
-    is_on_hub = re.fullmatch(r"[\da-f]{40}", str((model["identity"] or {}).get("revision"))) and "folder" not in model
-    return (
-        f"https://huggingface.co/{model['name']}"
-        if is_on_hub and re.fullmatch(r"[\w.-]+/[\w.-]+", model["name"])
-        else None
-    )
+def _hub_page(model: ModelRecord) -> str | None:
+    has_commit = re.fullmatch(r"[\da-f]{40}", str((model.identity or {}).get("revision")))
+    if has_commit and not model.folder and re.fullmatch(r"[\w.-]+/[\w.-]+", model.name):
+        return f"https://huggingface.co/{model.name}"
+    return None
 
 
 def _what_it_is(content: bytes) -> str | None:

@@ -80,7 +80,7 @@ def _readings(path: Path) -> list[Reading]:
         raise InputError(f"{task} is none of the leaderboard's tasks. Share its scores with `roomread export`.")
     # The leaderboard reads replies with the installed task, whichever subclass of it asked for them.
     return [
-        Reading.of(r.run.folder.path, r.label, tasks[r.run.task.name]) if "task_class" in r.run.record else r
+        Reading.of(r.run.folder.path, r.label, tasks[r.run.task.name]) if r.run.record.task_class else r
         for r in readings
     ]
 

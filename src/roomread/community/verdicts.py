@@ -11,6 +11,7 @@ from roomread.community.submissions import Submission, public_name
 from roomread.io import digest, read_json
 from roomread.io.replacing import replace_file
 from roomread.runs.folder import VERDICTS, RunFolder
+from roomread.runs.record import JudgeRecord
 
 _FOLDER, _PANELS = "verdicts", "judges.json"
 # Format 1 kept whole runs here, with the data's items.
@@ -26,17 +27,19 @@ class VerdictStore:
         replies = digest([submission.header["task"], [(items, reply.text) for _, items, reply in submission.replies]])
         return _Scratch(path, [RunFolder(self.folder / name) for name in (submission.content_hash, replies)])
 
-    def panels(self) -> dict[str, list[dict[str, str]]]:
+    def panels(self) -> dict[str, list[JudgeRecord]]:
         """By task, the judges of the last rebuild."""
-        return dict(read_json(self.folder / _PANELS)) if (self.folder / _PANELS).is_file() else {}
+        saved = read_json(self.folder / _PANELS) if (self.folder / _PANELS).is_file() else {}
+        return {task: [JudgeRecord(**judge) for judge in judges] for task, judges in saved.items()}
 
-    def save_panels(self, panels: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
+    def save_panels(self, panels: Mapping[str, Sequence[JudgeRecord]]) -> None:
         if panels:
-            own = {
-                task: [{"name": public_name(j["name"]), "id": j["id"]} for j in each] for task, each in panels.items()
+            public = {
+                task: [{"name": public_name(judge.name), "id": judge.id} for judge in judges]
+                for task, judges in {**self.panels(), **panels}.items()
             }
             self.folder.mkdir(exist_ok=True)
-            replace_file(self.folder / _PANELS, json.dumps({**self.panels(), **own}, indent=1).encode())
+            replace_file(self.folder / _PANELS, json.dumps(public, indent=1).encode())
 
     def take_over_whole_runs(self, boards: Mapping[str, Any]) -> None:
         """Keep their verdicts, and remove the rest. `boards` tell which judges ranked each task."""
@@ -47,7 +50,9 @@ class VerdictStore:
             _Scratch(path.parent, [RunFolder(self.folder / path.parent.name)]).append(VERDICTS, *lines)
         judges = {task: own["boards"][0]["terms"]["judges"] for task, own in boards["tasks"].items() if own["boards"]}
         known = {task: names for task, names in judges.items() if names and set(names) <= ids.keys()}
-        self.save_panels({task: [{"name": name, "id": ids[name]} for name in names] for task, names in known.items()})
+        self.save_panels(
+            {task: [JudgeRecord(name=name, id=ids[name]) for name in names] for task, names in known.items()}
+        )
         with contextlib.suppress(FileNotFoundError):
             shutil.rmtree(old)
 

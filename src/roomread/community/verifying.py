@@ -17,6 +17,7 @@ from roomread.reports.collection import marks_of
 from roomread.runs.folder import FORMAT, REPLIES, RunFolder
 from roomread.runs.judges import Judge, check_concurrency, open_judges
 from roomread.runs.judging import judge_all, select_judges
+from roomread.runs.record import ModelRecord
 from roomread.runs.scoring import score_run
 from roomread.runs.state import Run
 from roomread.sources.source import Source
@@ -90,10 +91,11 @@ def rebuild(submission: Submission, folder: RunFolder, data: Location, sources: 
             raise NoData(str(error)) from None
     run = Run.new(folder, task, config, sources[key], header["split"], None)
     _check_ids(submission, run)
-    if run.record["data"]["fingerprint"] != header["fingerprint"]:
+    if run.record.data.fingerprint != header["fingerprint"]:
         raise InputError(f"The submission was made on other {task.name} data than this. Give the same as --data.")
-    run.record["model"] = {"name": header["model"], "identity": None}
-    run.record |= {"temporary": True, "unavailable": dict.fromkeys(header["left_out"], "the submission leaves it out")}
+    run.record.model = ModelRecord(name=header["model"], identity=None)
+    run.record.temporary = True
+    run.record.unavailable = dict.fromkeys(header["left_out"], "the submission leaves it out")
     folder.path.mkdir(parents=True, exist_ok=True)
     (folder.path / REPLIES).unlink(missing_ok=True)
     run.add([(items, reply) for _, items, reply in submission.replies])

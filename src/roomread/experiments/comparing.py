@@ -36,7 +36,7 @@ def differences(readings: Sequence[Reading], *, allow_mismatch: bool = False) ->
     metric, notes, comparisons = Metric(base.run.task.metric), [], []
     for other in others:
         first, second, mismatches = _paired(base, other)
-        unjudged = [each.run for each in (base, other) if each.run.is_judged and not each.run.record["judges"]]
+        unjudged = [each.run for each in (base, other) if each.run.is_judged and not each.run.record.judges]
         if len(unjudged) == 1 and not allow_mismatch:
             raise InputError(f"{unjudged[0].folder.path} has no judge yet. Give it the other's with `roomread score`.")
         if mismatches and not allow_mismatch:
@@ -106,7 +106,7 @@ def _paired(base: Reading, other: Reading) -> tuple[list[Outcome], list[Outcome]
         return {
             "their protocols": run.config.protocol,
             "their judges or rubrics": (
-                {judge["id"] for judge in run.record["judges"]},
+                {judge.id for judge in run.record.judges},
                 run.config.templates.get(JUDGE),
             ),
             "their scoring settings": run.task.metric_options(run.rows, run.config),
@@ -141,7 +141,7 @@ def _compared(metric: Metric, base: Reading, other: Reading, theirs: Sequence[Ou
         groups[grouping] = {
             name: within(first.facet(options), second.facet(options), clusters) for name, options in facets.items()
         }
-    model = other.run.record["model"]["name"]
+    model = other.run.record.model.name
     return {
         "model": model,
         "items": len(clusters),

@@ -86,10 +86,10 @@ def finetune(
         rows[0]["video_id"] for rows in schedule.not_downloaded
     ]
     parts = _split(sorted(videos), folds, choices.seed)
-    settings = {
+    settings: dict[str, Any] = {
         "task": target.name,
         "model": str(how.model),
-        "data": whole.record["data"]["fingerprint"],
+        "data": whole.record.data.fingerprint,
         "limit": how.limit,
     }
     settings |= {"held_out": parts, "config": config_to_json(whole.config), **asdict(replace(training, save_steps=1))}
@@ -129,7 +129,7 @@ def finetune(
         scored(folder, "after", str(folder / "adapter"), part)
     document = _summary(root, folders, target, elsewhere)
     for folder in folders:
-        write_card(folder / "adapter", target.name, whole.record["data"], asdict(training), document)
+        write_card(folder / "adapter", target.name, whole.record.data.kind, asdict(training), document)
     return document
 
 
@@ -176,7 +176,7 @@ def _train(schedule: Schedule, videos: set[str], how: Options, training: Trainin
     clips = [clip for clip in schedule.clips if clip.rows[0]["video_id"] in videos]
     rows = {row["id"]: row for clip in clips for row in clip.rows}
     examples = [(r, run.task.taught(rows[r.items[0]], run.config)) for r in schedule.requests if r.items[0] in rows]
-    seen = {"dataset": run.record["data"]["dataset"], "videos": sorted(videos)}
+    seen = {"dataset": run.record.data.dataset, "videos": sorted(videos)}
     seen["files"] = sorted({file_hashes(clip)["video"] for clip in clips if "video" in clip.files})
     log.info("Training on %d questions about %d videos", len(examples), len(videos))
     with RunFolder(folder).locked():

@@ -75,7 +75,7 @@ def check_judge(
         notes.append(f"{len(graded) - len(known)} rows got no verdict, and are left out. One failure: {error}.")
     return {
         "format": FORMAT,
-        "judges": [each.entry["name"] for each in judges],
+        "judges": [each.record.name for each in judges],
         "complete": len(known) == len(graded),
         "counts": {"items": len(graded), "unjudged": len(graded) - len(known)},
         "metrics": _figures(said[known], people[known], [graded[at].case["question"] for at in known], are_grades),
@@ -109,7 +109,7 @@ def _read(path: Path) -> tuple[list[_Graded], bool, int]:
 
 
 def _verdicts(judge: Judge, rubric: Rubric, cases: Sequence[dict[str, str]], folder: RunFolder) -> list[dict[str, Any]]:
-    stored = rubric.verdicts_in(folder, judge.entry)
+    stored = rubric.verdicts_in(folder, judge.record)
     due = {digest(case): case for case in cases if stored.get(digest(case), {}).get("verdict") is None}
     with progress("Judging", len(due), "replies") as bar:
         for line in judge.grade(rubric, due) if due else ():

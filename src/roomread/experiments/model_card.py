@@ -13,7 +13,7 @@ from roomread.runs.notes import DATA_NOTES
 
 
 def write_card(
-    folder: Path, task: str, data: Mapping[str, Any], training: Mapping[str, Any], results: Mapping[str, Any]
+    folder: Path, task: str, data_kind: str, training: Mapping[str, Any], results: Mapping[str, Any]
 ) -> None:
     base = read_json(folder / "adapter_config.json")["base_model_name_or_path"]
     is_local = Path(base).is_absolute()
@@ -36,7 +36,7 @@ def write_card(
         f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n",
         f"# A LoRA adapter for {Path(base).name if is_local else base}, trained on {task}\n",
         f"Trained with `roomread finetune` on {videos} videos, with the loss on the answer alone. "
-        f"{DATA_NOTES.get(data['kind'], '')}\n",
+        f"{DATA_NOTES.get(data_kind, '')}\n",
         f"## Results\n\n| Scored on | Figure | Before | After | Difference (95% interval) |\n{'|---' * 5}|",
         *rows,
         f"\nScores on the videos that it was trained on are no test, and roomread flags them.{pooled}\n",

@@ -24,7 +24,7 @@ def by_on_screen_text(readings: Sequence[Reading], root: Path) -> list[dict[str,
     clips = {
         name: Path(files["video"])
         for each in readings
-        for name, files in each.run.record["clips"].items()
+        for name, files in each.run.record.clips.items()
         if "video" in files
     }
     if not clips:

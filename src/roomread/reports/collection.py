@@ -46,7 +46,7 @@ class TaskRuns:
     def title(self) -> str:
         """What a paper calls it."""
         run = self.readings[0].run
-        return str(run.record["data"]["dataset"]) if self.is_own_table else run.task.shown_name
+        return str(run.record.data.dataset) if self.is_own_table else run.task.shown_name
 
     @cached_property
     def unlike(self) -> list[str]:
@@ -62,7 +62,7 @@ class TaskRuns:
     @cached_property
     def plotted(self) -> PlottedTask:
         runs = [PlottedRun(r.label, r.run.task, r.run.config, r.scored, r.results) for r in self.readings]
-        has_other_class = any("task_class" in reading.run.record for reading in self.readings)
+        has_other_class = any(reading.run.record.task_class for reading in self.readings)
         return PlottedTask(self.name, self.title, runs, self.caveats, has_other_class)
 
     @cached_property
@@ -136,7 +136,7 @@ def marks_of(results: Mapping[str, Any], *, for_ranking: bool = False) -> str:
     marks = {
         "unfinished": not results["complete"],
         "partial": results["partial"],
-        f"{kind} data": kind != "benchmark" and (for_ranking or not is_own_data(results["data"])),
+        f"{kind} data": kind != "benchmark" and (for_ranking or not is_own_data(results["data"]["dataset"], kind)),
         "trained on these videos": results["trained_items"],
     }
     return ", ".join(mark for mark, applies in marks.items() if applies)

@@ -73,7 +73,7 @@ def items_of(reading: Reading) -> list[Item]:
 
 def clip_of(run: Run, row: Row) -> Clip | None:
     """An item's clip, if it is where it was. A file counts only if it is the one that was asked about."""
-    files = {kind: Path(path) for kind, path in run.record.get("clips", {}).get(row["video_id"], {}).items()}
+    files = {kind: Path(path) for kind, path in run.record.clips.get(row["video_id"], {}).items()}
     video, asked_about = files.get("video"), run.seen_files.get(row["video_id"], {}).get("video")
     with contextlib.suppress(OSError, ClipError):
         if video and video.is_file() and file_digest(video) == asked_about:

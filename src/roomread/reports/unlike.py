@@ -37,7 +37,7 @@ def differences_in_setup(readings: Sequence[Reading]) -> list[str]:
 
 
 def _is_baseline(reading: Reading) -> bool:
-    return str((reading.run.record["model"]["identity"] or {}).get("spec")).startswith("baseline:")
+    return str((reading.run.record.model.identity or {}).get("spec")).startswith("baseline:")
 
 
 def _data(reading: Reading) -> str:

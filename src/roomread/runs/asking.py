@@ -59,5 +59,5 @@ def _ask(
             details = model.details()
             for run in runs:
                 # What was noted of earlier replies still holds for them.
-                notes = [*run.record.get("backend", {}).get("notes", []), *details.get("notes", [])]
-                run.record["backend"] = {**details, "notes": list(dict.fromkeys(notes))}
+                notes = [*run.record.backend.get("notes", []), *details.get("notes", [])]
+                run.record.backend = {**details, "notes": list(dict.fromkeys(notes))}

@@ -29,15 +29,15 @@ def describe(schedule: Schedule, model: Backend) -> dict[str, Any]:
             f"{len(schedule.not_downloaded)} clips are on the Hub, and a dry run downloads none. "
             f"The requests and frames of their {waiting} items are not counted."
         )
-    if reasons := run.record["unavailable"]:
+    if reasons := run.record.unavailable:
         notes.append(f"The first unavailable clip: {next(iter(reasons.values()))}")
     return {
         "format": FORMAT,
         "dry_run": True,
         "task": run.task.name,
-        "model": run.record["model"]["name"],
+        "model": run.record.model.name,
         "protocol": run.config.protocol,
-        "judges": [judge["name"] for judge in run.record["judges"]],
+        "judges": [judge.name for judge in run.record.judges],
         "figures": figure_names(run),
         "items": len(run.items),
         "done": sum(map(run.is_settled, run.items)),

@@ -23,6 +23,7 @@ from roomread.runs.folder import RunFolder
 from roomread.runs.judges import open_judges
 from roomread.runs.judging import judge_all, select_judges
 from roomread.runs.options import Options
+from roomread.runs.record import ModelRecord
 from roomread.runs.resume import resume
 from roomread.runs.schedule import Schedule, check_some_available
 from roomread.runs.scoring import score_run
@@ -62,7 +63,8 @@ class Skips:
         except NotAtHand as error:
             if not self.are_allowed:
                 raise
-            self.reasons |= {} if is_quiet else {key: str(error)}
+            if not is_quiet:
+                self.reasons[key] = str(error)
 
     def check_any_left(self, left: Sized) -> None:
         if not left:
@@ -88,7 +90,8 @@ def execute(plans: Sequence[Plan], choices: Choices, options: Options, skips: Sk
         for key, (run, source) in drafts.items():
             with skips.allowing(key):
                 model = shared or _baseline(options, run)
-                _introduce(run, model, recogniser, options)
+                _check_model_accepts(run, model)
+                _record_model(run, model, recogniser, options)
                 resume(run, keep_rubric=not judges and choices.prompt is None)
                 schedule = Schedule(run, source, download="none" if options.dry_run else "first")
                 model.check(schedule.requests)
@@ -134,16 +137,14 @@ def draft_runs(plans: Sequence[Plan], options: Options, skips: Skips) -> dict[st
             check_inputs(plan.task, plan.config)
             plan.folder.check_usable()
             # A resumed run goes on with the Hub commit that it started on.
-            stored = plan.folder.read_run()["data"] if plan.folder.exists else {}
-            revision = stored["revision"] if stored and stored["source"] == (options.data or plan.task.hub_id) else None
+            stored = plan.folder.read_run().data if plan.folder.exists else None
+            revision = stored.revision if stored and stored.source == (options.data or plan.task.hub_id) else None
             source = open_source(plan.task, plan.config, options.data, options.media, revision=revision)
             split = plan.split or options.split
-            drafts[plan.key] = (
-                Run.new(plan.folder, plan.task, plan.config, source, split, options.limit, plan.videos),
-                source,
-            )
-            if isinstance(options.media, str | Path):  # for showing the clips of a run that opened none
-                drafts[plan.key][0].record["data"]["media"] = str(Path(options.media).expanduser().absolute())
+            run = Run.new(plan.folder, plan.task, plan.config, source, split, options.limit, plan.videos)
+            if isinstance(options.media, str | Path):  # The app finds the clips by it, if the run opened none.
+                run.record.data.media = str(Path(options.media).expanduser().absolute())
+            drafts[plan.key] = run, source
     skips.check_any_left(drafts)
     return drafts
 
@@ -182,9 +183,8 @@ def _baseline(options: Options, run: Run) -> Backend:
     return model
 
 
-def _introduce(run: Run, model: Backend, recogniser: Recogniser | None, options: Options) -> None:
-    """Record who answers, if it can."""
-    inputs, name = run.config.inputs, options.name
+def _check_model_accepts(run: Run, model: Backend) -> None:
+    inputs = run.config.inputs
     if run.task.needs_likelihoods(run.config) and not model.gives_likelihoods:
         raise NotAtHand(f"{model.name} gives no likelihoods. Use a transformers model, or another --set distribution.")
     if model.inputs is not None and (extra := [kind for kind in inputs if kind not in model.inputs]):
@@ -192,15 +192,20 @@ def _introduce(run: Run, model: Backend, recogniser: Recogniser | None, options:
         reads = extra == ["audio"] and "transcript" in model.inputs and run.task.transcript != "rows"
         remedy = ("--asr openai/whisper-small to let it read a transcript, " if reads else "") + f"--inputs {usable}"
         raise NotAtHand(f"{model.name} cannot take {' or '.join(extra)}. Give {remedy}, or another model.")
-    facts: dict[str, Any] = {
-        key: value for key, value in (("prices", model.prices), ("trained_on", model.trained_on)) if value
-    }
+
+
+def _record_model(run: Run, model: Backend, recogniser: Recogniser | None, options: Options) -> None:
+    name = options.name
+    run.record.model = ModelRecord(
+        name=name or model.name,
+        identity=model.identity or ({"name": name} if name else None),
+        prices=dict(model.prices or {}),
+        trained_on=dict(model.trained_on or {}),
+    )
     if not name and isinstance(options.model, str | Path) and Path(options.model).expanduser().is_dir():
-        facts["folder"] = str(Path(options.model).expanduser().absolute())
-    identity = model.identity or ({"name": name} if name else None)
-    run.record["model"] = {"name": name or model.name, "identity": identity, **facts}
+        run.record.model.folder = str(Path(options.model).expanduser().absolute())
     if recogniser and run.config.transcribed:
-        run.record["asr"] = {"name": recogniser.name, "identity": recogniser.identity}
+        run.record.asr = ModelRecord(name=recogniser.name, identity=recogniser.identity)
 
 
 def _warn_of_cap(schedule: Schedule, choices: Choices) -> None:

@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from pydantic import ValidationError
 
 from roomread.errors import InputError, writing
 from roomread.io.replacing import replace_file
 from roomread.io.text import parse_json, read_text
 from roomread.io.writing import csv_bytes
+from roomread.runs.record import RunRecord
 
 FORMAT = 1
 RUN, ITEMS, REPLIES, VERDICTS, RESULTS = "run.json", "items.jsonl", "replies.jsonl", "verdicts.jsonl", "results.json"
@@ -23,7 +25,6 @@ TRANSCRIPTS, PROMPTS, TASK = "transcripts.jsonl", "prompts.jsonl", "task.json"
 _LOCK = ".lock"
 _SYNC_EVERY_SECONDS = 1.0
 _REQUIRED_KEYS = {
-    RUN: {"task", "split", "model", "data", "config"},
     ITEMS: {"id", "hash", "row"},
     REPLIES: {"request", "items", "status", "reply"},
     VERDICTS: {"judge", "rubric", "reply_hash", "verdict"},
@@ -46,7 +47,7 @@ class RunFolder:
     @property
     def is_transcribed(self) -> bool:
         """Whether it holds a run that was begun with a transcript by `--asr`."""
-        return self.exists and bool(self.read_run()["config"].get("transcribed"))
+        return self.exists and bool(self.read_run().config.get("transcribed"))
 
     def check_usable(self) -> None:
         """A new run must not mix its records with another run's."""
@@ -76,14 +77,19 @@ class RunFolder:
         finally:
             lock.release()
 
-    def read_run(self) -> dict[str, Any]:
+    def read_run(self) -> RunRecord:
         # Names and paths stay as they were spelt, since on Linux another spelling is another file.
         run = parse_json(read_text(self.path / RUN, composed=False), self.path / RUN)
         if isinstance(run, dict) and run.get("format", FORMAT) != FORMAT:
             raise InputError(f"{self.path / RUN}: format {run['format']} is not known here. Upgrade roomread.")
-        if not isinstance(run, dict) or not _REQUIRED_KEYS[RUN] <= run.keys():
-            raise InputError(f"{self.path / RUN}: not a roomread run. Restore it, or use another folder.")
-        return run
+        try:
+            return RunRecord.model_validate(run)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"])) or "the document"
+            raise InputError(
+                f"{self.path / RUN}: not a roomread run ({where}: {first['msg']}). Restore it, or use another folder."
+            ) from None
 
     def read(self, name: str) -> dict[str, Any] | None:
         """A document that roomread wrote, unless it is gone or damaged."""

@@ -9,6 +9,7 @@ from roomread.errors import InputError
 from roomread.io import digest, file_digest
 from roomread.runs.folder import VERDICTS, RunFolder
 from roomread.runs.judging import cases_of, rubric_of
+from roomread.runs.record import JudgeRecord, ModelRecord
 from roomread.runs.state import Run
 from roomread.tasks.base import Task
 from roomread.tasks.configure import Choices, configure, settings_of
@@ -44,7 +45,7 @@ class Import:
         ]
         source = open_source(task, config, data)
         run = Run.new(folder, task, config, source, split, None)
-        file = PredictionsFile(path, run.rows, [row["id"] for row in source.rows(run.record["split"])], name)
+        file = PredictionsFile(path, run.rows, [row["id"] for row in source.rows(run.record.split)], name)
         wanted = {row["id"] for row in run.rows}
         everything = list(task.read_predictions(file, config))
         predictions = [each for each in everything if each.item in wanted]
@@ -53,8 +54,8 @@ class Import:
         if others := {each.item for each in everything} - wanted:
             file.remarks.append(f"{len(others)} ids in the file, such as {min(others)}, are no items of this task.")
         replies = sorted((each.reply.key, each.reply.text or "", each.reply.status) for each in predictions)
-        run.record["model"] = {"name": file.name or path.name, "identity": {"predictions": digest(replies)}}
-        run.record["file_notes"] = file.remarks
+        run.record.model = ModelRecord(name=file.name or path.name, identity={"predictions": digest(replies)})
+        run.record.file_notes = file.remarks
         return cls(run, path, predictions)
 
     def write(self, *, with_verdicts: bool) -> None:
@@ -65,9 +66,11 @@ class Import:
         if not judges:
             return
         file = file_digest(self.path)
-        run.record["judges"] = [{"name": f"{name} in {self.path.name}", "id": digest([file, name])} for name in judges]
+        run.record.judges = [
+            JudgeRecord(name=f"{name} in {self.path.name}", id=digest([file, name])) for name in judges
+        ]
         cases, rubric = cases_of(run, run.outcomes()), rubric_of(run)
-        for name, entry in zip(judges, run.record["judges"], strict=True):
+        for name, entry in zip(judges, run.record.judges, strict=True):
             judged = (each for each in self.predictions if name in each.verdicts and each.item in cases)
             given, stored = (
                 {cases[each.item][0]: each.verdicts[name] for each in judged},

@@ -20,6 +20,7 @@ from roomread.models.python import resolved_spec
 from roomread.models.spec import is_service
 from roomread.request import Decoding, Reply, Request
 from roomread.runs.folder import VERDICTS, RunFolder
+from roomread.runs.record import JudgeRecord
 from roomread.tasks.truncation import is_within_reasoning, opens_with_answer
 from roomread.wrappers import without_reasoning
 
@@ -39,14 +40,14 @@ class Rubric:
     module: ModuleType
     text: str
 
-    def line(self, judge: Mapping[str, Any], key: str, verdict: Any, **facts: Any) -> dict[str, Any]:
+    def line(self, judge: JudgeRecord, key: str, verdict: Any, **facts: Any) -> dict[str, Any]:
         """For verdicts.jsonl."""
-        line = {"judge": judge["name"], "judge_id": judge["id"], "rubric": digest(self.text), "reply_hash": key}
+        line = {"judge": judge.name, "judge_id": judge.id, "rubric": digest(self.text), "reply_hash": key}
         return {**line, "verdict": verdict, **facts}
 
-    def verdicts_in(self, folder: RunFolder, judge: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    def verdicts_in(self, folder: RunFolder, judge: JudgeRecord) -> dict[str, dict[str, Any]]:
         """A judge's last line for each case under this rubric."""
-        wanted, lines = (judge["id"], digest(self.text)), folder.records(VERDICTS)
+        wanted, lines = (judge.id, digest(self.text)), folder.records(VERDICTS)
         return {line["reply_hash"]: line for line in lines if (line.get("judge_id"), line["rubric"]) == wanted}
 
 
@@ -63,12 +64,15 @@ class Judge:
             raise InputError(f"threshold={self._threshold}: give a number between 0 and 1, and only for a local judge.")
         # An object in memory is known by its `name` if it has one. Otherwise its verdicts are never reused.
         identity = self.model.identity or getattr(spec, "name", None) or uuid.uuid4().hex
-        self.entry: dict[str, Any] = {"name": self.model.name, "id": digest([identity, self._threshold])}
+        self.record = JudgeRecord(
+            name=self.model.name,
+            id=digest([identity, self._threshold]),
+            prices=dict(self.model.prices or {}),
+            is_small=0 < (self.model.parameters or 0) < _SMALL_BELOW_PARAMETERS,
+        )
         self._is_python = isinstance(spec, str) and spec.startswith("python:")
         if self._is_python:
-            self.entry["id"] = self._id_as(re.sub(r"^python:(?:\./)+", "python:", unicodedata.normalize("NFC", spec)))
-        self.entry |= {"prices": self.model.prices} if self.model.prices else {}
-        self.entry |= {"is_small": True} if 0 < (self.model.parameters or 0) < _SMALL_BELOW_PARAMETERS else {}
+            self.record.id = self._id_as(re.sub(r"^python:(?:\./)+", "python:", unicodedata.normalize("NFC", spec)))
         # A folder may come from someone else, so only a judge that runs no code of its own is opened from one.
         if (
             self.model.identity
@@ -76,20 +80,21 @@ class Judge:
             and not arguments.get("trust_remote_code")
             and not str(spec).startswith("python:")
         ):
-            self.entry |= {"spec": str(spec), "arguments": storable(arguments)}
+            self.record.spec, self.record.arguments = str(spec), storable(arguments)
 
-    def take_over_from(self, entries: Iterable[Mapping[str, Any]]) -> None:
+    def take_over_from(self, entries: Iterable[JudgeRecord]) -> None:
         """Keep the verdicts that this judge gave when its file was named in another way."""
         for entry in entries if self._is_python else ():
-            if resolved_spec(entry["name"]) == resolved_spec(self.model.name):
-                names = (entry["name"], entry["name"].replace("python:./", "python:"))
-                self.entry["id"] = entry["id"] if entry["id"] in map(self._id_as, names) else self.entry["id"]
+            if resolved_spec(entry.name) == resolved_spec(self.model.name):
+                names = (entry.name, entry.name.replace("python:./", "python:"))
+                if entry.id in map(self._id_as, names):
+                    self.record.id = entry.id
 
     def _id_as(self, spec: str) -> str:
         return digest([{**(self.model.identity or {}), "spec": spec}, self._threshold])
 
     def notes(self) -> list[str]:
-        small = [SMALL_JUDGE.format(self.model.name)] if self.entry.get("is_small") else []
+        small = [SMALL_JUDGE.format(self.model.name)] if self.record.is_small else []
         return small + self.model.details().get("notes", [])
 
     def check(self, rubric: Rubric, *, try_it: bool) -> None:
@@ -126,7 +131,7 @@ class Judge:
                     verdict, error = self._read(rubric, reply)
                     facts = {"likelihoods": reply.likelihoods} if reply.likelihoods else {"reply": reply.text}
                     extras = {name: value for name, value in (("error", error), ("usage", reply.usage)) if value}
-                    yield rubric.line(self.entry, reply.key, verdict, **facts, **extras)
+                    yield rubric.line(self.record, reply.key, verdict, **facts, **extras)
                 for clip in list(filter(pipeline.is_finished, clips)):
                     clips.remove(clip)
                     pipeline.close_clip(clip)
@@ -184,7 +189,7 @@ def open_judges(
     judges = [
         Judge(spec, own[""] | own[str(at)], reuse=reuse, concurrency=concurrency) for at, spec in enumerate(specs, 1)
     ]
-    if len({judge.entry["id"] for judge in judges}) < len(judges):
+    if len({judge.record.id for judge in judges}) < len(judges):
         raise InputError("The same judge is given twice, which would count its vote twice. Give it once.")
     for each in judges:
         closing.callback(each.model.close)

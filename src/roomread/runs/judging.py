@@ -1,9 +1,8 @@
 """Judging a run's replies."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from roomread.analysis.metrics import metric_file
 from roomread.errors import InputError
@@ -12,6 +11,7 @@ from roomread.runs.folder import VERDICTS
 from roomread.runs.judges import Judge, Rubric
 from roomread.runs.profiling import profiled
 from roomread.runs.progress import progress
+from roomread.runs.record import JudgeRecord
 from roomread.runs.state import Run
 from roomread.tasks.base import Outcome
 from roomread.tasks.prompts import JUDGE
@@ -30,14 +30,14 @@ def cases_of(run: Run, outcomes: Sequence[Outcome]) -> dict[str, tuple[str, dict
 def with_verdicts(run: Run, outcomes: Sequence[Outcome]) -> tuple[list[Outcome], str | None]:
     """The outcomes with each judge's verdict, and one error of a verdict that failed."""
     keys = {item: key for item, (key, _) in cases_of(run, outcomes).items()}
-    panel = [rubric_of(run).verdicts_in(run.folder, judge) for judge in run.record["judges"]] or [{}]
+    panel = [rubric_of(run).verdicts_in(run.folder, judge) for judge in run.record.judges] or [{}]
     verdicts = {item: tuple(stored.get(key, {}).get("verdict") for stored in panel) for item, key in keys.items()}
     lines = (stored.get(key, {}) for stored in panel for key in keys.values())
     error = next((f"{line['judge']}: {line['error']}" for line in lines if line.get("error")), None)
     return [replace(outcome, verdicts=verdicts.get(outcome.row["id"], ())) for outcome in outcomes], error
 
 
-def unjudged(run: Run, judge: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+def unjudged(run: Run, judge: JudgeRecord) -> dict[str, dict[str, str]]:
     given = {key for key, line in rubric_of(run).verdicts_in(run.folder, judge).items() if line["verdict"] is not None}
     return {key: case for key, case in cases_of(run, run.outcomes()).values() if key not in given}
 
@@ -49,17 +49,17 @@ def select_judges(
     if not run.is_judged:
         return []
     for judge in judges:
-        judge.take_over_from(run.record["judges"])
+        judge.take_over_from(run.record.judges)
     if judges:
-        run.record["judges"] = [judge.entry for judge in judges]
-    given = {judge.entry["id"]: judge for judge in judges}
+        run.record.judges = [judge.record for judge in judges]
+    given = {judge.record.id: judge for judge in judges}
     working = []
-    for entry in run.record["judges"]:
-        if (entry["id"] in given or "spec" in entry) and (will_ask or unjudged(run, entry)):
-            judge = given.get(entry["id"]) or _reopened(entry, reuse)
-            if judge.entry["id"] != entry["id"]:
+    for entry in run.record.judges:
+        if (entry.id in given or entry.spec) and (will_ask or unjudged(run, entry)):
+            judge = given.get(entry.id) or _reopened(entry, reuse)
+            if judge.record.id != entry.id:
                 raise InputError(
-                    f"The judge {entry['name']} has other weights or another dtype than when it graded "
+                    f"The judge {entry.name} has other weights or another dtype than when it graded "
                     f"{run.folder.path}. Name it with --judge to grade every reply again."
                 )
             judge.check(rubric_of(run), try_it=not dry_run)
@@ -70,7 +70,7 @@ def select_judges(
 def judge_all(panels: Sequence[tuple[Run, Sequence[Judge]]]) -> None:
     """One judge at a time, so that only one is ever in memory."""
     for judge in dict.fromkeys(judge for _, panel in panels for judge in panel):
-        work = [(run, unjudged(run, judge.entry)) for run, panel in panels if judge in panel]
+        work = [(run, unjudged(run, judge.record)) for run, panel in panels if judge in panel]
         try:
             if total := sum(len(cases) for _, cases in work):
                 runs = [run for run, cases in work if cases]
@@ -85,8 +85,9 @@ def judge_all(panels: Sequence[tuple[Run, Sequence[Judge]]]) -> None:
             judge.model.close()
 
 
-def _reopened(entry: Mapping[str, Any], reuse: bool) -> Judge:
+def _reopened(entry: JudgeRecord, reuse: bool) -> Judge:
     """run.json may have been edited, so what it names must run no code and call no service."""
-    if re.match(r"\w\w+:", entry["spec"]) or entry["arguments"].get("trust_remote_code"):
-        raise InputError(f"The run names {entry['spec']} as its judge, which roomread never stores. Give --judge.")
-    return Judge(entry["spec"], entry["arguments"], reuse=reuse)
+    spec, arguments = entry.spec or "", entry.arguments or {}
+    if re.match(r"\w\w+:", spec) or arguments.get("trust_remote_code"):
+        raise InputError(f"The run names {spec} as its judge, which roomread never stores. Give --judge.")
+    return Judge(spec, arguments, reuse=reuse)

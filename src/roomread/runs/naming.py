@@ -1,8 +1,9 @@
 """What tables call a model."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+
+from roomread.runs.record import ModelRecord
 
 #: A checkpoint's name, which holds its step.
 STEP = re.compile(r"(?i)(?:checkpoint|ckpt|step)[-_ ]?(\d+)(?:-\d+$)?")
@@ -21,9 +22,9 @@ def path_parts(path: str) -> list[str]:
     return [part for part in re.split(r"[/\\]", path) if part not in ("", ".", "..", "~")] or [path]
 
 
-def short_names(models: Sequence[Mapping[str, Any]]) -> list[str]:
+def short_names(models: Sequence[ModelRecord]) -> list[str]:
     """Each recorded model's name. A folder goes by as much of its path's end as tells it from the others."""
-    paths = [each.get("folder") or (each["name"] if _is_path(each) else None) for each in models]
+    paths = [each.folder or (each.name if _is_path(each) else None) for each in models]
     folders = {path: path_parts(path) for path in paths if path}
 
     def tail(path: str) -> str:
@@ -31,8 +32,8 @@ def short_names(models: Sequence[Mapping[str, Any]]) -> list[str]:
         lengths = range(own_parts(path), len(own))
         return "/".join(own[-next((n for n in lengths if all(each[-n:] != own[-n:] for each in others)), len(own)) :])
 
-    return [tail(path) if path else str(each["name"]) for path, each in zip(paths, models, strict=True)]
+    return [tail(path) if path else each.name for path, each in zip(paths, models, strict=True)]
 
 
-def _is_path(model: Mapping[str, Any]) -> bool:
-    return "revision" in (model["identity"] or {}) and bool(_PATH.match(model["name"]))
+def _is_path(model: ModelRecord) -> bool:
+    return "revision" in (model.identity or {}) and bool(_PATH.match(model.name))

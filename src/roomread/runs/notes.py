@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from roomread.media.audio import NO_SOUND
 from roomread.request import REASONING_TOKENS
@@ -20,23 +19,23 @@ DATA_NOTES = {
 }
 
 
-def is_own_data(data: Mapping[str, Any]) -> bool:
+def is_own_data(dataset: str, kind: str) -> bool:
     """Whether it is a user's own study or table, which has no published split to differ from."""
-    is_own_layout = any(data["dataset"] == each.own_dataset for each in BENCHMARKS)
-    return data["kind"] == "own" or (is_own_layout and data["kind"] == "custom")
+    is_own_layout = any(dataset == each.own_dataset for each in BENCHMARKS)
+    return kind == "own" or (is_own_layout and kind == "custom")
 
 
 def notes_on(run: Run, outcomes: Sequence[Outcome], counts: Mapping[str, int], judge_error: str | None) -> list[str]:
-    data = run.record["data"]
-    notes = [DATA_NOTES[data["kind"]]] if data["kind"] in DATA_NOTES and not is_own_data(data) else []
-    if excluded := data.get("participants", {}).get("excluded"):
+    data = run.record.data
+    notes = [DATA_NOTES[data.kind]] if data.kind in DATA_NOTES and not is_own_data(data.dataset, data.kind) else []
+    if excluded := data.participants.get("excluded"):
         reasons = "; ".join(f"{name} ({reason})" for name, reason in excluded.items())
-        notes.append(f"{len(excluded)} of {data['participants']['count']} participants are excluded: {reasons}.")
+        notes.append(f"{len(excluded)} of {data.participants['count']} participants are excluded: {reasons}.")
     notes += run.task.notes([outcome for outcome in outcomes if outcome.state != "unavailable"], run.config)
-    notes += run.record.get("backend", {}).get("notes", []) + run.record.get("file_notes", [])
+    notes += run.record.backend.get("notes", []) + run.record.file_notes
     if seen := trained_items(run, [outcome for outcome in outcomes if outcome.state != "unavailable"]):
         notes.append(f"The model was trained on the videos of {len(seen)} of these items, so this is no fair test.")
-    notes += [SMALL_JUDGE.format(judge["name"]) for judge in run.record["judges"] if judge.get("is_small")]
+    notes += [SMALL_JUDGE.format(judge.name) for judge in run.record.judges if judge.is_small]
     again = "Add them to the predictions file." if run.config.imported else "Run the same command again."
     remedies = {"unavailable": "They are left out.", "failed": again, "missing": again}
     for state, remedy in remedies.items():
@@ -54,11 +53,11 @@ def notes_on(run: Run, outcomes: Sequence[Outcome], counts: Mapping[str, int], j
             f"{timed['without_frames']} of {timed['items']} timed questions had no frame inside their span. "
             "A new run with more --frames, or with --fps, would show the model what they ask about."
         )
-    if run.config.transcribed and run.task.transcript == "file":
-        notes.append(f"The transcript was made by {run.record['asr']['name']}, in place of the data's own.")
+    if run.record.asr and run.task.transcript == "file":
+        notes.append(f"The transcript was made by {run.record.asr.name}, in place of the data's own.")
     if counts["unjudged"]:
         command = "add --judge SPEC to this command"
-        if not run.record.get("temporary"):
+        if not run.record.temporary:
             command = f"run: roomread score {shlex.quote(str(run.folder.path))} --judge SPEC"
         cause = f" One failure was {judge_error}." if judge_error else ""
         notes.append(f"{counts['unjudged']} replies have no verdict yet.{cause} To judge them, {command}")
@@ -91,7 +90,7 @@ def _on_truncation(run: Run, truncated: Sequence[Outcome]) -> str:
 
 def trained_items(run: Run, outcomes: Sequence[Outcome]) -> list[Outcome]:
     """Those whose video the model saw in training: the same file in any dataset, or the same id in the same one."""
-    seen = run.record["model"].get("trained_on") or {"dataset": None, "videos": (), "files": ()}
-    videos = set(seen["videos"]) if seen["dataset"] == run.record["data"]["dataset"] else set()
+    seen = run.record.model.trained_on or {"dataset": None, "videos": (), "files": ()}
+    videos = set(seen["videos"]) if seen["dataset"] == run.record.data.dataset else set()
     videos |= {video for video, files in run.seen_files.items() if files.get("video") in seen["files"]}
     return [outcome for outcome in outcomes if outcome.row["video_id"] in videos]

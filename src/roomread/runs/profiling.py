@@ -44,7 +44,7 @@ def profiled(activity: str, model: Backend, runs: Sequence[Run]) -> Iterator[Non
         totals = model.profile.totals(since=before)
         totals["seconds"]["total"] = time.perf_counter() - start
         for run in runs:
-            stored, summed = run.record.setdefault("profile", {}), Profile()
+            stored, summed = run.record.profile, Profile()
             summed.add(stored.get(activity, {}))
             summed.add(totals)
             stored[activity] = summed.totals()

@@ -33,7 +33,7 @@ class Reading:
     @classmethod
     def of(cls, path: Path, label: str | None = None, task: Task | None = None) -> "Reading":
         run = Run.stored(RunFolder(path), task)
-        model = run.record["model"]["name"]
+        model = run.record.model.name
         return cls(label or model, run, with_verdicts(run, run.outcomes())[0], model=model)
 
     @property
@@ -78,7 +78,7 @@ def open_runs(
     readings = [reading for path in paths for reading in _runs_under(Path(path).expanduser(), unreadable)]
     if not readings and not unreadable:
         raise InputError("Give at least one run's folder.")
-    names = short_names([reading.run.record["model"] for reading in readings])
+    names = short_names([reading.run.record.model for reading in readings])
     for reading, name in zip(readings, names, strict=True) if with_short_names else ():
         reading.model, reading.label = name, reading.condition if reading.is_condition else name
     by_task: dict[str, list[Reading]] = {}
@@ -116,8 +116,8 @@ def _by_benchmark(readings: Sequence[Reading]) -> dict[str, list[Reading]]:
     """One task serves any table. Runs are of one benchmark if they share an item, or read the same file."""
     benchmarks: list[tuple[set[str], list[Reading]]] = []
     for reading in readings:
-        data = reading.run.record["data"]
-        marks = {f"{data['source']} {data['dataset']} {reading.run.record['split']}", *map(item_hash, reading.run.rows)}
+        data = reading.run.record.data
+        marks = {f"{data.source} {data.dataset} {reading.run.record.split}", *map(item_hash, reading.run.rows)}
         if not (known := next((each for each in benchmarks if each[0] & marks), None)):
             benchmarks.append(known := (set(), []))
         known[0].update(marks)
@@ -125,7 +125,7 @@ def _by_benchmark(readings: Sequence[Reading]) -> dict[str, list[Reading]]:
     task = readings[0].run.task.name
     if len(benchmarks) == 1:
         return {task: benchmarks[0][1]}
-    names = [f"{task}: {own[0].run.record['data']['dataset']}" for _, own in benchmarks]
+    names = [f"{task}: {own[0].run.record.data.dataset}" for _, own in benchmarks]
     return {
         name if names.count(name) == 1 else f"{name} {names[: at + 1].count(name)}": own
         for at, (name, (_, own)) in enumerate(zip(names, benchmarks, strict=True))

@@ -1,14 +1,12 @@
 """A run goes on when its data's ratings change, since no model is ever shown them."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from roomread.runs.folder import ITEMS
+from roomread.runs.record import RunRecord
 from roomread.runs.state import Run, item_hash
 from roomread.tasks.base import Row
 
 
-def take_new_labels(run: Run, stored: Mapping[str, Any]) -> str | None:
+def take_new_labels(run: Run, stored: RunRecord) -> str | None:
     """Let `run`, which has the new data, keep the replies in its folder. If it cannot, gives the reason."""
     labels = run.task.label_columns(run.config)
 
@@ -18,15 +16,15 @@ def take_new_labels(run: Run, stored: Mapping[str, Any]) -> str | None:
     earlier = {item["id"]: asked(item["row"]) for item in run.folder.records(ITEMS)}
     now = {row["id"]: asked(row) for row in run.rows}
     # An item that has gone keeps its replies, which must not be taken for those of a later item with its id.
-    known = {**stored.get("set_aside", {}), **earlier}
+    known = {**stored.set_aside, **earlier}
     answered = (item for item in now if item in known and run.requests_about({"id": item}))
     if changed := next((item for item in answered if known[item] != now[item]), None):
         return f"item {changed} changed in more than its ratings"
     if not earlier.keys() & now.keys():
         return "it has none of the run's items"
-    if (stored["model"]["identity"] or {}).get("spec") == "baseline:commonest":
+    if (stored.model.identity or {}).get("spec") == "baseline:commonest":
         return "the commonest answer may have changed with its ratings"
-    run.record["set_aside"] = {item: content for item, content in known.items() if item not in now}
+    run.record.set_aside = {item: content for item, content in known.items() if item not in now}
     run.remarks.append(
         f"The data has changed, and the saved replies are scored against it: {len(now.keys() - known.keys())} items "
         f"are new, and {len(earlier.keys() - now.keys())} are gone."

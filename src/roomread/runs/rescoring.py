@@ -75,7 +75,7 @@ def score(
                 name=name,
             )
             runs, settings = [imported.run], None
-            imported.run.record |= {} if out else {"temporary": True}
+            imported.run.record.temporary = not out
             folder.check_usable()
             stack.enter_context(folder.locked())
             resume(runs[0], keep_rubric=not judge)
@@ -119,38 +119,41 @@ def _check_recorded(run: Run, *, is_judged_anew: bool, needs_code: bool) -> None
         needs_code or (is_judged_anew and run.is_judged and not run.task.takes_any_judge)
     ):
         raise InputError(
-            f"{run.folder.path}: these options need the code of {run.record['task_class']}. "
+            f"{run.folder.path}: these options need the code of {run.record.task_class}. "
             "Give them in Python, to roomread.score(RUN, task=YourTask(), ...)."
         )
 
 
 def _check_against_data(run: Run, data: Location) -> None:
     """A run holds a copy of its items. Where its data is at hand, the two must still agree."""
-    recorded = run.record["data"]
-    if (data is None and recorded["revision"]) or isinstance(run.task, RecordedTask):
+    recorded = run.record.data
+    if (data is None and recorded.revision) or isinstance(run.task, RecordedTask):
         return  # A Hub commit cannot change, and a recorded task reads no data.
     try:
-        source = open_source(run.task, run.config, data or Path(recorded["source"]))
-        rows = run.task.with_side_files(source.rows(run.record["split"]), source.find)
+        source = open_source(run.task, run.config, data or Path(recorded.source))
+        rows = run.task.with_side_files(source.rows(run.record.split), source.find)
     except NotAtHand:
         if data is not None:
             raise
         run.remarks.append("The data is no longer where it was, so the run's own copy of its items was scored.")
         return
     # Even the same items may have gained columns to group them by.
-    run.rows = items_of(run.task, run.config, rows, run.record.get("videos"))
-    if (fingerprint := digest([item_hash(row) for row in run.rows])) != recorded["fingerprint"]:
+    run.rows = items_of(run.task, run.config, rows, run.record.videos)
+    if (fingerprint := digest([item_hash(row) for row in run.rows])) != recorded.fingerprint:
         has_labels = run.task.label_columns(run.config)
         if reason := take_new_labels(run, run.record) if has_labels else changed_item(run.folder, run.rows):
             raise InputError(
                 f"{source.store.location} is not the data that {run.folder.path} was run on: {reason}. "
                 "Give the original as --data, or start a new run."
             )
-        recorded |= {"source": source.store.location, "revision": source.store.revision, "fingerprint": fingerprint}
-        if not all(run.is_settled(row) or row["id"] in run.record["unavailable"] for row in run.items):
+        recorded.source, recorded.revision, recorded.fingerprint = (
+            source.store.location,
+            source.store.revision,
+            fingerprint,
+        )
+        if not all(run.is_settled(row) or row["id"] in run.record.unavailable for row in run.items):
             run.remarks.append("Scoring asks no model. The run's own command, with this --data, asks about the rest.")
-    recorded.pop("participants", None)
-    recorded |= {"participants": people} if (people := participants_in(source.find)) else {}
+    recorded.participants = participants_in(source.find)
 
 
 def _apply_options(

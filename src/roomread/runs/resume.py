@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from roomread.models.arguments import storable
 from roomread.models.python import resolved_spec
 from roomread.request import Reply
 from roomread.runs.folder import ITEMS, RunFolder
+from roomread.runs.record import RunRecord
 from roomread.runs.relabelling import take_new_labels
 from roomread.runs.state import Run, item_hash
 from roomread.tasks.base import Row
@@ -35,49 +36,45 @@ def resume(run: Run, *, keep_rubric: bool) -> None:
     if not run.folder.exists:
         return
     stored = run.folder.read_run()
-    earlier_limit = stored["config"]["decoding"]["max_tokens"]
-    if earlier_limit != run.config.decoding.max_tokens or "first_max_tokens" in stored:
-        run.record["first_max_tokens"] = stored.get("first_max_tokens", earlier_limit)
+    earlier_limit = stored.config["decoding"]["max_tokens"]
+    if earlier_limit != run.config.decoding.max_tokens or stored.first_max_tokens:
+        run.record.first_max_tokens = stored.first_max_tokens or earlier_limit
     run.read_replies()
     # With no reply yet, nothing can be mixed up: a first attempt with a wrong setting does not spoil the folder.
-    if all(reply.status == "failed" for reply in run.replies.values()) and stored["task"] == run.task.name:
-        run.record.pop("first_max_tokens", None)
+    if all(reply.status == "failed" for reply in run.replies.values()) and stored.task == run.task.name:
+        run.record.first_max_tokens = None
         return
-    current = {**run.record, "config": config_to_json(run.config)}
-    before, now = _shaping(stored, run), _shaping(current, run)
+    run.record.config = config_to_json(run.config)
+    before, now = _reply_settings(stored, run), _reply_settings(run.record, run)
     if earlier_limit < run.config.decoding.max_tokens and all(map(_has_known_ending, run.replies.values())):
         del before["decoding.max_tokens"], now["decoding.max_tokens"]
     differences = [
-        f"{_OPTIONS.get(key, key.removeprefix('decoding.'))} was {_shown(before.get(key))}, "
-        f"and is now {_shown(now.get(key))}"
-        if not key.startswith(("templates.", "side_data."))
-        else f"the {key.partition('.')[2]} {'prompt is' if key.startswith('templates.') else 'are'} different"
+        _difference(key, before.get(key), now.get(key))
         for key in {**before, **now}
         if _comparable(before.get(key)) != _comparable(now.get(key))
     ]
-    if stored["data"]["fingerprint"] != current["data"]["fingerprint"]:
+    if stored.data.fingerprint != run.record.data.fingerprint:
         has_labels = run.task.label_columns(run.config) and not differences
         if reason := take_new_labels(run, stored) if has_labels else changed_item(run.folder, run.rows):
             differences.append(f"the data is different ({reason})")
-    elif "set_aside" in stored:
-        run.record["set_aside"] = stored["set_aside"]
+    else:
+        run.record.set_aside = stored.set_aside
     if differences:
         raise InputError(
             f"{run.folder.path} holds a run with other settings: {'; '.join(differences)}. "
             "Go back to those settings to resume it, or give another --out."
         )
-    if run.record["model"]["identity"] is None:
+    if run.record.model.identity is None:
         raise InputError(
             f"{run.folder.path} holds a run of a model in memory, which cannot be told from another. "
             "Give another out=; a run that is started with name= can be resumed under that name."
         )
-    run.record["judges"] = stored["judges"]
-    run.record["clips"] = stored.get("clips", {})
-    run.record["backend"] = stored.get("backend", {})
-    if "profile" in stored:
-        run.record["profile"] = stored["profile"]
+    run.record.judges = stored.judges
+    run.record.clips = stored.clips
+    run.record.backend = stored.backend
+    run.record.profile = stored.profile
     if keep_rubric and run.is_judged:
-        rubric = stored["config"]["templates"][JUDGE]
+        rubric = stored.config["templates"][JUDGE]
         run.config = replace(run.config, templates={**run.config.templates, JUDGE: rubric})
 
 
@@ -91,12 +88,23 @@ def changed_item(folder: RunFolder, rows: Sequence[Row]) -> str:
     return "its items are in another order"
 
 
-def _shaping(record: Mapping[str, Any], run: Run) -> dict[str, Any]:
-    flat = {"task": record["task"], "split": record["split"]}
-    identity = storable(record["model"]["identity"] or {})
+def _difference(key: str, before: Any, now: Any) -> str:
+    group, _, name = key.partition(".")
+    if group == "templates":
+        return f"the {name} prompt is different"
+    if group == "side_data":
+        return f"the {name} are different"
+    return f"{_OPTIONS.get(key, key.removeprefix('decoding.'))} was {_shown(before)}, and is now {_shown(now)}"
+
+
+def _reply_settings(record: RunRecord, run: Run) -> dict[str, Any]:
+    """Everything in a record that can change a reply, by name."""
+    flat: dict[str, Any] = {"task": record.task, "split": record.split}
+    identity = storable(record.model.identity or {})
     flat |= {f"model {name}": value for name, value in identity.items()}
-    flat |= {f"--asr {name}": value for name, value in record.get("asr", {}).get("identity", {}).items()}
-    for name, value in record["config"].items():
+    if record.asr and record.asr.identity:
+        flat |= {f"--asr {name}": value for name, value in record.asr.identity.items()}
+    for name, value in record.config.items():
         flat |= {f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {name: value}
     free = ["transcribed", f"templates.{JUDGE}", *(f"settings.{s.name}" for s in run.task.settings if s.scoring_only)]
     return {key: value for key, value in flat.items() if key not in free}

@@ -75,7 +75,7 @@ class Schedule:
         try:
             self._check_unchanged(clip)
             if files:
-                run.record["clips"][entry.video_id] = {kind: str(path.absolute()) for kind, path in files.items()}
+                run.record.clips[entry.video_id] = {kind: str(path.absolute()) for kind, path in files.items()}
             if not all(map(run.is_settled, clip.rows)):
                 entry.clip, entry.requests = self._plan(clip)
         except ClipError as error:
@@ -85,7 +85,7 @@ class Schedule:
         run, rows = self.run, clip.rows
         try:
             kinds = run.task.clip_files(rows, run.config)
-            places = {kind: source.locate(kind, rows[0], run.record["split"]) for kind in kinds}
+            places = {kind: source.locate(kind, rows[0], run.record.split) for kind in kinds}
             entry = Entry(self, clip, places)
             files = {kind: path for kind, (store, name) in places.items() if (path := store.at_hand(name))}
             if len(files) < len(places):
@@ -147,11 +147,11 @@ def file_hashes(clip: Clip) -> dict[str, str]:
 
 
 def mark_unavailable(run: Run, rows: Sequence[Row], reason: str) -> None:
-    run.record["unavailable"] |= {row["id"]: reason for row in rows if not run.is_settled(row)}
+    run.record.unavailable |= {row["id"]: reason for row in rows if not run.is_settled(row)}
 
 
 def check_some_available(run: Run) -> None:
-    reasons = run.record["unavailable"]
+    reasons = run.record.unavailable
     if len(reasons) == len(run.items):
         item, reason = next(iter(reasons.items()))
         raise NotAtHand(

@@ -25,7 +25,7 @@ def score_run(run: Run) -> dict[str, Any]:
     results, exports = results_of(run)
     for name, rows in exports.items():
         run.folder.write_table(name, rows)
-    if "task_class" in run.record and not isinstance(run.task, RecordedTask):
+    if run.record.task_class and not isinstance(run.task, RecordedTask):
         recorded = recording(run.task, run.config, run.rows, with_verdicts(run, run.outcomes())[0], results)
         run.folder.write(TASK, {"format": FORMAT, "replies": replies_hash(run.replies), **recorded})
     run.folder.write(RESULTS, results)
@@ -43,23 +43,28 @@ def results_of(run: Run) -> tuple[dict[str, Any], Tables]:
     is_cut_short = any(outcome.is_lost_in_reasoning for outcome in scored)
     score = RunScorer(run)
     metrics = score(scored)
-    exports = task.exports(scored, config)
+    exports, data = task.exports(scored, config), run.record.data
     results = {
         "format": FORMAT,
         "task": task.name,
-        "model": run.record["model"]["name"],
+        "model": run.record.model.name,
         "protocol": config.protocol,
         "interface": interface(config),
-        "judges": [judge["name"] for judge in run.record["judges"]],
+        "judges": [judge.name for judge in run.record.judges],
         "settings": _settings(run),
-        "data": {key: run.record["data"][key] for key in ("dataset", "kind", "revision", "fingerprint")},
+        "data": {
+            "dataset": data.dataset,
+            "kind": data.kind,
+            "revision": data.revision,
+            "fingerprint": data.fingerprint,
+        },
         "complete": not (counts["failed"] or counts["missing"] or counts["unjudged"] or is_cut_short),
-        "partial": len(outcomes) < len(run.rows) or counts["unavailable"] > 0 or "videos" in run.record,
+        "partial": len(outcomes) < len(run.rows) or counts["unavailable"] > 0 or run.record.videos is not None,
         "trained_items": len(trained_items(run, scored)),
         "clusters": len({outcome.row[task.cluster[0]] for outcome in scored}),
         "clustered_by": task.cluster[1],
         "counts": counts,
-        **({"participants": run.record["data"]["participants"]} if "participants" in run.record["data"] else {}),
+        **({"participants": data.participants} if data.participants else {}),
         "timed_questions": timed_questions(run, scored),
         "metrics": metrics,
         "units": {name: score.metric.unit(name) for name in metrics},
@@ -73,8 +78,7 @@ def results_of(run: Run) -> tuple[dict[str, Any], Tables]:
         "departures": departures(task, config),
         "notes": notes_on(run, outcomes, counts, judge_error),
     }
-    kind = run.record["data"]["kind"]
-    return results, {name: [{**row, "data": kind} for row in rows] for name, rows in exports.items()}
+    return results, {name: [{**row, "data": data.kind} for row in rows] for name, rows in exports.items()}
 
 
 def figure_names(run: Run) -> list[str]:
@@ -86,14 +90,14 @@ def figure_names(run: Run) -> list[str]:
 
 def interface(config: Config) -> str | None:
     """How the clip reached the model."""
-    sees, hears = "video" in config.inputs, "audio" in config.inputs
+    has_video, has_audio = "video" in config.inputs, "audio" in config.inputs
     if config.imported:
         return None
-    if hears:
-        return "native" if sees else "audio only"
+    if has_audio:
+        return "native" if has_video else "audio only"
     if config.transcribed:
         return "cascade"
-    if sees:
+    if has_video:
         return "frames and text" if "transcript" in config.inputs else "visual only"
     return "text only"
 
@@ -139,20 +143,22 @@ def _groups(
 
 def _each_judge(run: Run, scored: Sequence[Outcome], score: RunScorer) -> Tables:
     rows = [
-        {"judge": judge["name"], **score([replace(o, verdicts=o.verdicts[at : at + 1]) for o in scored])}
-        for at, judge in enumerate(run.record["judges"] if len(run.record["judges"]) > 1 else ())
+        {"judge": judge.name, **score([replace(o, verdicts=o.verdicts[at : at + 1]) for o in scored])}
+        for at, judge in enumerate(run.record.judges if len(run.record.judges) > 1 else ())
     ]
     return {"judges": rows} if rows else {}
 
 
 def _settings(run: Run) -> dict[str, Any]:
     config = run.config
-    settings = {"split": run.record["split"], "limit": run.record["limit"], **config.settings}
+    settings = {"split": run.record.split, "limit": run.record.limit, **config.settings}
     prompts = {name: digest(text) for name, text in config.templates.items()}
     if config.imported:  # nothing is known of how such replies were made
         read = {setting.name for setting in run.task.settings if setting.scoring_only or setting.for_predictions}
         settings = {name: value for name, value in settings.items() if name in read or name not in config.settings}
         return {**settings, "prompts": {name: prompts[name] for name in prompts if name == JUDGE}}
-    settings |= {"inputs": list(config.inputs), **({"asr": run.record["asr"]["name"]} if config.transcribed else {})}
+    settings["inputs"] = list(config.inputs)
+    if run.record.asr:
+        settings["asr"] = run.record.asr.name
     sampling = asdict(config.sampling) if "video" in config.inputs else {}
     return {**settings, **sampling, **config.decoding.recorded(), "prompts": prompts}

@@ -15,6 +15,7 @@ from roomread.io import digest
 from roomread.request import Reply
 from roomread.runs.collector import without_cycle_collection
 from roomread.runs.folder import FORMAT, ITEMS, PROMPTS, REPLIES, RUN, TASK, RunFolder
+from roomread.runs.record import DataRecord, ModelRecord, RunRecord
 from roomread.runs.recorded_task import NEEDS_OBJECT, RecordedTask, class_name, is_listed, replies_hash
 from roomread.runs.shown import Shown
 from roomread.sources.source import Source
@@ -47,9 +48,7 @@ def items_of(task: Task, config: Config, rows: Sequence[Row], videos: Sequence[s
 class Run:
     """`record` is the content of run.json, and `rows` the whole split, whatever the limit."""
 
-    def __init__(
-        self, folder: RunFolder, task: Task, config: Config, rows: Sequence[Row], record: dict[str, Any]
-    ) -> None:
+    def __init__(self, folder: RunFolder, task: Task, config: Config, rows: Sequence[Row], record: RunRecord) -> None:
         self.folder, self.task, self.config, self.rows, self.record = folder, task, config, rows, record
         #: The last reply to each request, and the items that it is about.
         self.replies: dict[str, Reply] = {}
@@ -88,40 +87,52 @@ class Run:
             raise NotAtHand(f"{source.store.location} holds no items for {task.name} with these settings.")
         if task.needs_labels and any(task.reference(row, config) is None for row in rows):
             raise InputError(f"The {split} split of {task.name} has no labels to score. Give --split {task.split}.")
-        data: dict[str, Any] = {
-            "dataset": source.name,
-            "source": source.store.location,
-            "revision": source.store.revision,
-            "kind": source.kind(split, all_rows),
-            "fingerprint": digest([item_hash(row) for row in rows]),
-        }
-        data |= {"participants": people} if (people := participants_in(source.find)) else {}
-        record: dict[str, Any] = {"format": FORMAT, "task": task.name, "split": split, "data": data, "limit": limit}
-        record |= {"judges": [], "unavailable": {}, "clips": {}, "versions": _versions()}
-        record |= {} if is_listed(task) else {"task_class": class_name(task)}
-        return cls(folder, task, config, rows, record if videos is None else {**record, "videos": list(videos)})
+        record = RunRecord(
+            format=FORMAT,
+            task=task.name,
+            split=split,
+            data=DataRecord(
+                dataset=source.name,
+                source=source.store.location,
+                revision=source.store.revision,
+                kind=source.kind(split, all_rows),
+                fingerprint=digest([item_hash(row) for row in rows]),
+                participants=participants_in(source.find),
+            ),
+            limit=limit,
+            model=ModelRecord(name="", identity=None),  # The caller fills this in once the model is open.
+            config=config_to_json(config),
+            judges=[],
+            unavailable={},
+            clips={},
+            versions=_versions(),
+            task_class=None if is_listed(task) else class_name(task),
+            videos=None if videos is None else list(videos),
+        )
+        return cls(folder, task, config, rows, record)
 
     @classmethod
     def stored(cls, folder: RunFolder, task: Task | None = None) -> "Run":
         record = folder.read_run()
         items = list(folder.records(ITEMS))
         hashes = [item_hash(item["row"]) for item in items]
-        if digest(hashes) != record["data"]["fingerprint"]:
+        if digest(hashes) != record.data.fingerprint:
             raise InputError(
                 f"{folder.path / ITEMS}: these are not the items that were asked. "
                 "Repeat the run's command, which writes them again."
             )
-        config, listed = config_from_json(record["config"]), all_tasks().get(record["task"])
+        config, listed = config_from_json(record.config), all_tasks().get(record.task)
         if task is not None:
-            if task.name != record["task"]:
-                raise InputError(f"{folder.path} is a run of {record['task']}, and this task is {task.name}.")
-            record |= {} if is_listed(task) else {"task_class": class_name(task)}
-        elif listed and record.get("task_class") in (None, class_name(listed)):
+            if task.name != record.task:
+                raise InputError(f"{folder.path} is a run of {record.task}, and this task is {task.name}.")
+            if not is_listed(task):
+                record.task_class = class_name(task)
+        elif listed and record.task_class in (None, class_name(listed)):
             task = listed
         recorded = None if task else folder.read(TASK)
         if task is None and recorded is None:
             raise InputError(
-                f"{folder.path} is a run of {record['task']}, which is no installed task, and it holds no {TASK}. "
+                f"{folder.path} is a run of {record.task}, which is no installed task, and it holds no {TASK}. "
                 + NEEDS_OBJECT
             )
         task = task or RecordedTask(recorded or {}, config, folder.path)
@@ -138,7 +149,7 @@ class Run:
 
     @property
     def items(self) -> Sequence[Row]:
-        return self.rows[: self.record["limit"]]
+        return self.rows[: self.record.limit]
 
     @property
     def is_judged(self) -> bool:
@@ -147,7 +158,8 @@ class Run:
     def save(self, *, with_items: bool = False) -> None:
         if with_items:
             self.folder.write_items({"id": row["id"], "hash": item_hash(row), "row": row} for row in self.rows)
-        self.folder.write(RUN, {**self.record, "config": config_to_json(self.config)})
+        self.record.config = config_to_json(self.config)
+        self.folder.write(RUN, self.record.to_json())
 
     @without_cycle_collection()
     def read_replies(self) -> None:
@@ -201,7 +213,7 @@ class Run:
             state, replies = self._state(row)
             prediction = self.task.predict(row, replies, self.config) if state == "answered" else None
             errors = (self.replies[key].error for key in self._requests_of[row["id"]])
-            error = next(filter(None, errors), None) if state == "failed" else self.record["unavailable"].get(row["id"])
+            error = next(filter(None, errors), None) if state == "failed" else self.record.unavailable.get(row["id"])
             state = "unparsed" if state == "answered" and prediction is None else state
             cut = [each for key in self._requests_of[row["id"]] if (each := self.replies[key]).ending == "length"]
             is_lost = any(map(self._is_within_reasoning, cut))
@@ -227,7 +239,7 @@ class Run:
             return "answered", by_status["ok"]
         if by_status["refused"] and not by_status["failed"]:
             return "refused", by_status["ok"]
-        if row["id"] in self.record["unavailable"]:
+        if row["id"] in self.record.unavailable:
             return "unavailable", []
         return "failed" if by_status["failed"] else "missing", by_status["ok"]
 
@@ -253,7 +265,7 @@ class Run:
         """Why a reply ended, and its token limit. Where the line does not say, a reply as long as that was cut off."""
         if "ending" in line or line.get("likelihoods"):
             return line.get("ending"), line.get("max_tokens", math.inf)
-        limit, usage = self.record.get("first_max_tokens", self.config.decoding.max_tokens), line.get("usage", {})
+        limit, usage = self.record.first_max_tokens or self.config.decoding.max_tokens, line.get("usage", {})
         is_cut = line["status"] == "ok" and usage.get("output_tokens") == limit and "reasoning_tokens" not in usage
         return "length" if is_cut else None, limit
 

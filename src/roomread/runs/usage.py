@@ -17,12 +17,12 @@ _SPOKEN_TOKENS_EACH_SECOND = 5
 
 def reported(run: Run) -> dict[str, Any]:
     """Of every attempt, since the failed ones were paid for too."""
-    usage = _priced(_total(run.folder.records(REPLIES)), run.record["model"].get("prices"))
+    usage = _priced(_total(run.folder.records(REPLIES)), run.record.model.prices)
     verdicts = list(run.folder.records(VERDICTS))
     judges = {
-        judge["name"]: _priced(total, judge.get("prices"))
-        for judge in run.record["judges"]
-        if (total := _total(line for line in verdicts if line.get("judge_id") == judge["id"]))
+        judge.name: _priced(total, judge.prices)
+        for judge in run.record.judges
+        if (total := _total(line for line in verdicts if line.get("judge_id") == judge.id))
     }
     return {**usage, **({"judges": judges} if judges else {})}
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol
 
+from roomread.analysis.formats import counted
 from roomread.media.parts import Audio, Part, Sampling, Speech, Text, Transcript, Video
 from roomread.request import Decoding, Reply, Request
 from roomread.tasks.predictions import PLAIN, Prediction, PredictionsFile
@@ -298,6 +299,13 @@ class Task(ABC):
             return ", ".join(map(str, value))
         return value if isinstance(value, str | int | float) else str(value)
 
+    def describe_material(self, rows: Sequence[Row], config: Config) -> str:
+        clusters = counted(len({row[self.cluster[0]] for row in rows}), self.cluster[1])
+        return f"There were {counted(len(rows), 'items')} from {clusters}, asked under the {config.protocol} protocol."
+
+    def describe_asking(self, config: Config) -> str:
+        return f"Replies were {describe_decoding(config.decoding)}."
+
     def shown_span(self, row: Row, clip: Clip, config: Config) -> Span:
         """The part of a clip's file that a reader needs for an item."""
         return 0.0, None
@@ -341,6 +349,13 @@ def clip_parts(
     elif "transcript" in clip.files:
         parts += [Text("\nTranscript:\n"), Transcript(clip.files["transcript"], *span, redacted)]
     return parts
+
+
+def describe_decoding(decoding: Decoding) -> str:
+    """Such as `decoded greedily`, for a sentence of a paper's methods."""
+    if decoding.temperature:
+        return f"sampled at temperature {decoding.temperature:g} (seed {decoding.seed})"
+    return "decoded greedily"
 
 
 def item_request(row: Row, parts: tuple[Part, ...], config: Config) -> Request:

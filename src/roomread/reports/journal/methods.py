@@ -1,19 +1,13 @@
 """A draft of a paper's methods, made from the runs' own records. *Stars* mark italics."""
 
 from collections.abc import Iterable, Sequence
-from statistics import median
 from typing import Any
 
-from roomread.analysis.formats import readable
+from roomread.analysis.formats import counted, listed, readable
 from roomread.analysis.intervals import MIN_CLUSTERS
 from roomread.reports.journal.analyses import Analyses
 from roomread.reports.journal.apa import cluster_score, plain
 from roomread.runs.reading import Reading
-from roomread.tasks.emotion.scales import Scales
-from roomread.tasks.emotion.tasks import EmotionTask
-
-_WHOSE = {"speaker": "the speaker", "listener": "the listener", "next": "the next speaker"}
-_LANGUAGES = {"en": "English", "zh": "Chinese"}
 
 
 def paragraphs(every: Sequence[Analyses]) -> list[tuple[str, str]]:
@@ -24,23 +18,14 @@ def paragraphs(every: Sequence[Analyses]) -> list[tuple[str, str]]:
     return [(heading, text) for heading, text in [*found, ("Analysis", _analysis(every))] if text]
 
 
-def listed(words: Iterable[str]) -> str:
-    *others, last = dict.fromkeys(words)
-    return f"{', '.join(others)}{',' if len(others) > 1 else ''} and {last}" if others else last
-
-
 def _sentences(sentences: Iterable[str]) -> str:
     return " ".join(dict.fromkeys(filter(None, sentences)))
 
 
-def _counted(count: int, plural: str) -> str:
-    return f"{count} {plural.removesuffix('s') if count == 1 else plural}"
-
-
 def _participants(reading: Reading) -> str:
-    if not (people := reading.run.record["data"].get("participants")):
+    if not (people := reading.run.record.data.participants):
         return ""
-    text = f"Ratings were collected from {_counted(people['count'], 'participants')}."
+    text = f"Ratings were collected from {counted(people['count'], 'participants')}."
     if not (excluded := people["excluded"]):
         return f"{text} None was excluded."
     reasons = "; ".join(f"{plain(name)} ({plain(reason)})" for name, reason in excluded.items())
@@ -49,12 +34,12 @@ def _participants(reading: Reading) -> str:
 
 def _models(readings: Sequence[Reading]) -> str:
     def described(reading: Reading) -> str:
-        identity = reading.run.record["model"]["identity"] or {}
+        identity = reading.run.record.model.identity or {}
         facts = [f"revision {str(identity['revision'])[:10]}"] if identity.get("revision") else []
         facts += [str(identity["dtype"])] if identity.get("dtype") else []
         return plain(reading.model) + (f" ({', '.join(facts)})" if facts else "")
 
-    versions = listed(reading.run.record["versions"]["roomread"] for reading in readings)
+    versions = listed(reading.run.record.versions["roomread"] for reading in readings)
     return f"We evaluated {listed(map(described, readings))} with roomread {versions}."
 
 
@@ -75,26 +60,7 @@ def _procedure(analyses: Analyses) -> str:
 
 
 def _material(reading: Reading) -> str:
-    task, config, rows = reading.run.task, reading.run.config, [outcome.row for outcome in reading.outcomes]
-    clusters = _counted(len({row[task.cluster[0]] for row in rows}), task.cluster[1])
-    if not isinstance(task, EmotionTask):
-        return f"There were {_counted(len(rows), 'items')} from {clusters}, asked under the {config.protocol} protocol."
-    utterances = f"{_counted(len({(row['dialogue'], row['utterance']) for row in rows}), 'utterances')} from {clusters}"
-    whose = _WHOSE[config.settings["whose"]]
-    if isinstance(task, Scales):
-        scales = listed(f"{plain(row['scale'])} ({row['low']:g} to {row['high']:g})" for row in rows)
-        return f"The model rated {utterances} on {scales}. Its rating was compared with the participants' mean."
-    raters = median(len({choice["rater"] for choice in row[task.rated]}) for row in rows)
-    asked = (
-        f"what {whose} felt in it"
-        if task.rated == "recognition"
-        else f"what {whose} would feel next; it never saw what followed"
-    )
-    return (
-        f"For each of {utterances}, the model chose among {len(rows[0]['labels'])} emotions for {asked}. An "
-        "utterance had "
-        f"a median of {raters:g} raters. Each spread a weight of 1 over their choices, and these were averaged."
-    )
+    return plain(reading.run.task.describe_material([outcome.row for outcome in reading.outcomes], reading.run.config))
 
 
 def _frames(reading: Reading) -> str:
@@ -109,20 +75,7 @@ def _asking(reading: Reading) -> str:
     config = reading.run.config
     if config.imported:
         return "The replies were read from a file."
-    decoding, way = config.decoding, config.settings.get("distribution")
-    how = (
-        f"sampled at temperature {decoding.temperature:g} (seed {decoding.seed})"
-        if decoding.temperature
-        else "decoded greedily"
-    )
-    if not isinstance(reading.run.task, EmotionTask):
-        return f"Replies were {how}."
-    ways = {
-        "samples": f"The model's answer pooled {config.settings['samples']} replies, {how}.",
-        "probabilities": f"The model stated its answer in numbers, {how}.",
-        "likelihoods": "The model's answer was read from its likelihood of each possible reply.",
-    }
-    return f"Prompts were in {_LANGUAGES[config.settings['language']]}. {ways[str(way)]}"
+    return plain(reading.run.task.describe_asking(config))
 
 
 def _analysis(every: Sequence[Analyses]) -> str:

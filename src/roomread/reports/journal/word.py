@@ -13,6 +13,7 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Inches, Pt, RGBColor
 
+from roomread.analysis.formats import listed
 from roomread.io.writing import printable
 from roomread.reports import figures
 from roomread.reports.collection import TaskRuns
@@ -68,7 +69,7 @@ def _results(analyses: Analyses) -> str:
         if tests:
             subject = f"With {apa.plain(condition)}, {apa.plain(model)}"
             sentences.append(
-                f"{subject} differed from people in {apa.plain(methods.listed(differing))} (adjusted *p* < .05)."
+                f"{subject} differed from people in {apa.plain(listed(differing))} (adjusted *p* < .05)."
                 if differing
                 else f"{subject} had no mean that differed significantly from people's."
             )

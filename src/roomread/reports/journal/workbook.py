@@ -48,7 +48,7 @@ def as_workbook(tasks: Mapping[str, TaskRuns]) -> bytes:
     for each in every:
         for name, rows in _rows_of(each).items():
             sheets[name] += rows
-    people = (reading.run.record["data"].get("participants", {}) for each in every for reading in each.task.readings)
+    people = (reading.run.record.data.participants for each in every for reading in each.task.readings)
     excluded = {name: why for own in people for name, why in own.get("excluded", {}).items()}
     sheets["excluded"] = [{"participant": name, "reason": why} for name, why in excluded.items()]
     if len(sheets["long"]) > _SHEET_ROWS:

@@ -14,7 +14,7 @@ from roomread.io import read_table, table_names
 from roomread.io.problems import Problems
 from roomread.request import Decoding, Reply, Request
 from roomread.tasks.base import Baseline, Columns, Config, Outcome, Row, Scorer, Tables
-from roomread.tasks.emotion import tables
+from roomread.tasks.emotion import methods, tables
 from roomread.tasks.emotion.prompts import WORDINGS
 from roomread.tasks.emotion.rating_scales import (
     SCALE_COLUMNS,
@@ -53,6 +53,9 @@ class Scales(EmotionTask):
 
     def label_columns(self, config: Config) -> tuple[str, ...]:
         return (*super().label_columns(config), "ratings")
+
+    def describe_material(self, rows: Sequence[Row], config: Config) -> str:
+        return methods.scale_material(rows)
 
     def with_side_files(self, rows: Sequence[Row], find: Callable[[str], Path | None]) -> Sequence[Row]:
         paths = [next(filter(None, map(find, table_names(name))), None) for name in (SCALES, SCALE_RATINGS)]

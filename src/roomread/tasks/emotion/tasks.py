@@ -14,7 +14,7 @@ from roomread.media.stills import is_still
 from roomread.request import Decoding, Reply, Request
 from roomread.tasks import predictions
 from roomread.tasks.base import Baseline, Clip, Config, Outcome, Row, Scorer, Setting, Span, Tables, Task, clip_parts
-from roomread.tasks.emotion import tables
+from roomread.tasks.emotion import methods, tables
 from roomread.tasks.emotion.distributions import Distribution, normalised, pooled, read_label, read_probabilities
 from roomread.tasks.emotion.labels import Labels
 from roomread.tasks.emotion.prompts import WORDINGS
@@ -113,6 +113,12 @@ class EmotionTask(Task):
 
     def departures(self, config: Config) -> list[str]:
         return ["The study's prompts, trials and pooling are not public. Only its labels and its t-tests are followed."]
+
+    def describe_material(self, rows: Sequence[Row], config: Config) -> str:
+        return methods.emotion_material(rows, self.rated, config)
+
+    def describe_asking(self, config: Config) -> str:
+        return methods.asking(config)
 
     def items(self, rows: Sequence[Row], config: Config) -> Sequence[Row]:
         """The rated utterances; with no ratings yet, all that could be."""
