@@ -9,7 +9,7 @@ from types import ModuleType
 
 
 class RoomreadError(Exception):
-    """Something that the user can put right. The message names the cause and the remedy."""
+    """An error that the user can fix. The message names the cause and the remedy."""
 
 
 class InputError(RoomreadError, ValueError):
@@ -21,7 +21,7 @@ class NotAtHand(InputError):
 
 
 class SetupError(RoomreadError):
-    """A library that roomread stands on is missing or broken."""
+    """A library that roomread depends on is missing or broken."""
 
 
 class ServiceError(RoomreadError):
@@ -46,7 +46,7 @@ class WriteError(RoomreadError, OSError):
 
 @contextlib.contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """The system's error for a failed write does not name the file."""
+    """Turn a failed write into a WriteError that names the file, which the system's own error does not."""
     try:
         yield
     except OSError as error:
@@ -57,7 +57,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def unknown(kind: str, value: object, known: Iterable[str]) -> str:
-    """Word an unknown name, with the nearest known one and all the others."""
+    """The message for an unknown name. It suggests the nearest known name, and lists the others."""
     names = list(known)
     nearest = difflib.get_close_matches(str(value), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
@@ -75,7 +75,7 @@ def one_line(error: BaseException, limit: int = 300) -> str:
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
-    """A library that only one of roomread's extras installs."""
+    """Import an optional library, or raise an error that names the extra that installs it."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:

@@ -12,7 +12,7 @@ Totals = dict[str, dict[str, Any]]
 
 
 class Profile:
-    """Any thread may add to it. A timing inside another counts only for the inner one."""
+    """Thread-safe timings and counts. Time in a nested timing counts only for the inner one."""
 
     def __init__(self) -> None:
         self._totals: Totals = {"seconds": defaultdict(float), "counts": defaultdict(int)}
@@ -40,7 +40,7 @@ class Profile:
                     own[name] += amount
 
     def totals(self, since: Totals | None = None) -> Totals:
-        """All so far, or all that came after an earlier result. What is zero is left out."""
+        """The totals so far, or those since an earlier result. Zeros are left out."""
         with self._lock:
             return {
                 kind: {

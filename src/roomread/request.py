@@ -9,7 +9,7 @@ from roomread._moved import moved_names
 from roomread.media.parts import Audio, Frames, Part, Text, Transcript, Video
 from roomread.media.transcript import text_of
 
-#: The room that a model which thinks gets beyond a reply's limit.
+#: The extra tokens that a reasoning model gets beyond a reply's limit.
 REASONING_TOKENS = 8192
 
 
@@ -19,18 +19,18 @@ class Decoding:
     #: 0 is greedy.
     temperature: float = 0.0
     seed: int = 0
-    #: Samples come from the likeliest tokens alone: those that make up this share, and so many.
+    #: Sample only from the likeliest tokens: those within this cumulative probability, and at most this many.
     top_p: float | None = None
     top_k: int | None = None
     #: The system message.
     system: str | None = None
     #: Whether the model is to think first. None leaves that to its chat template or its service.
     thinking: bool | None = None
-    #: Whether `max_tokens` is only a default, beyond which a model may think.
+    #: Whether `max_tokens` is only a default, which reasoning may exceed.
     may_extend: bool = field(default=False, compare=False)
 
     def recorded(self) -> dict[str, Any]:
-        """What runs store and hash. A control that is not set leaves no trace."""
+        """The settings that runs store and hash. Those that are not set are left out."""
         return {name: value for name, value in asdict(self).items() if value is not None and name != "may_extend"}
 
 
@@ -43,28 +43,28 @@ class Request:
     items: tuple[str, ...]
     parts: tuple[Part, ...]
     decoding: Decoding = Decoding()
-    #: Where given, a model that can gives the likelihood of each of these words instead of writing a reply.
+    #: If given, a model that supports it returns the likelihood of each of these words instead of writing a reply.
     choices: tuple[str, ...] = ()
     #: Saved with the reply, such as a stream's `step`. A model is never given them.
     facts: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def text(self) -> str:
-        """All that is to be read, transcripts included."""
+        """All of the prompt's text, including transcripts."""
         return "".join(text_of(part) for part in self.parts if isinstance(part, Text | Transcript))
 
     @property
     def visuals(self) -> tuple[Video | Frames, ...]:
-        """The parts to be seen; `roomread.media.read_frames` decodes them."""
+        """The video and image parts, which `roomread.read_frames` decodes."""
         return tuple(part for part in self.parts if isinstance(part, Video | Frames))
 
     @property
     def sounds(self) -> tuple[Audio, ...]:
-        """The parts to be heard; `roomread.media.read_audio` decodes them."""
+        """The audio parts, which `roomread.read_audio` decodes."""
         return tuple(part for part in self.parts if isinstance(part, Audio))
 
     def random(self) -> Random:
-        """Random numbers of this request's own, the same in any order, batch or process."""
+        """A random generator for this request, which gives the same numbers in any order, batch or process."""
         return Random(f"{self.decoding.seed}:{self.key}")
 
     def __str__(self) -> str:
@@ -82,7 +82,7 @@ class Reply:
     #: The probability of each of the request's choices. They need not sum to 1.
     likelihoods: Mapping[str, float] | None = None
     usage: Mapping[str, int] = field(default_factory=dict)
-    #: Those of its request, which the scheduler fills in.
+    #: The facts of its request, which the scheduler fills in.
     facts: Mapping[str, Any] = field(default_factory=dict)
     #: Why it ended, where that is known: the model stopped, or it reached its token limit.
     ending: Literal["stop", "length"] | None = None

@@ -27,7 +27,9 @@ class Metric:
     """Values come from the `evaluate` module. Intervals call its formula directly, which is far quicker."""
 
     def __init__(self, name: str | Path, *, uses_evaluate: bool = True) -> None:
-        """Without `evaluate`, the inputs are not checked, and torch is not imported."""
+        """With `uses_evaluate=False` the formula is called directly, which skips the input checks and the import of
+        torch.
+        """
         self._uses_evaluate = uses_evaluate
         self._name, self.formula = name, metric_file(name, "formula")
 
@@ -49,7 +51,7 @@ class Metric:
         return None if math.isinf(high - low) else high - low
 
     def used(self, columns: Columns, options: Mapping[str, Any]) -> defaultdict[str, Any]:
-        """Which items each figure rests on."""
+        """Which items count towards each figure."""
         everything = np.ones(len(next(iter(columns.values()))), dtype=bool)
         counted, shares = (self._optional(name, columns, options) for name in ("counted", "item_scores"))
         masks = {name: np.array(each, dtype=bool) for name, each in counted.items()}

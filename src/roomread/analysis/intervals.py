@@ -34,9 +34,10 @@ def share_interval(scores: Sequence[float], clusters: Sequence[Hashable]) -> Int
 def leave_one_out(
     statistic: Callable[[NDArray[np.intp]], T], clusters: Sequence[Hashable], contents: Sequence[Hashable] | None = None
 ) -> list[tuple[NDArray[np.intp], T]]:
-    """Each cluster's positions, and `statistic` of all the other positions.
+    """Each cluster's positions, and `statistic` computed on all the other positions.
 
-    `contents` stands for each item's values: clusters that are alike give the same result, so one is worked out.
+    `contents` identifies each item's values. Clusters with equal contents give equal results, so only one of them is
+    computed.
     """
     members, everything = left_out_together(clusters, contents), np.arange(len(clusters))
     kinds = [_kind(at, contents) for at in members]
@@ -47,7 +48,7 @@ def leave_one_out(
 
 
 def left_out_together(clusters: Sequence[Hashable], contents: Sequence[Hashable] | None) -> list[NDArray[np.intp]]:
-    """Each cluster's positions. Beyond 500 different clusters, several go together, which bounds the cost."""
+    """The sets of positions that the jackknife leaves out: one for each cluster, or at most 500, to bound the cost."""
     codes, count = _number(clusters)
     members = _members(codes) if count else []
     if count > _MOST_REPLICATES and len({_kind(at, contents) for at in members}) > _MOST_REPLICATES:
@@ -79,7 +80,7 @@ def jackknife_interval(
     *,
     is_correlation: bool = False,
 ) -> Interval:
-    """With t on one less than the number of clusters; for a correlation, on Fisher's z."""
+    """A jackknife interval, with t on one less than the number of clusters. A correlation's is on Fisher's z."""
     if is_correlation:
         with np.errstate(divide="ignore", invalid="ignore"):
             centre, *others = np.arctanh(np.array([value, *without], dtype=float)).tolist()
@@ -92,16 +93,17 @@ def jackknife_interval(
 
 
 def _design_effect(sizes: NDArray[np.intp], totals: NDArray[np.number]) -> float:
-    """How many items it takes to tell as much as one independent item."""
+    """The design effect: how many clustered items carry as much information as one independent item."""
     count, n = len(sizes), int(sizes.sum())
     share = float(totals.sum() / n)
     worst, rarer = float(np.sum(sizes**2)) / n, n * min(share, 1 - share)
     if rarer == 0:
         return worst
-    # The jackknife's variance: the usual sandwich runs too small where clusters are few and unequal.
+    # This is the jackknife's variance, because the sandwich estimator is too small with few, unequal clusters.
     variance = (count - 1) / count * float(np.sum(((totals - share * sizes) / (n - sizes)) ** 2))
     seen = variance * n / (share * (1 - share))
-    # A few hits (or misses) say little of how they bunch, so the worst case gets the weight of half a one.
+    # A few hits (or misses) say little about their clustering, so the worst case is added with the weight of half a
+    # hit.
     return max(1.0, seen, (rarer * seen + worst / 2) / (rarer + 1 / 2))
 
 

@@ -34,7 +34,7 @@ def figure_meaning(metric: str | Path, figure: str) -> str:
 
 
 def headline_of(metric: str | Path) -> str:
-    """The figure by which a leaderboard is ranked, told without computing any."""
+    """The name of the figure by which a leaderboard is ranked. Nothing is computed."""
     return next(iter(_descriptions(metric)), "score")
 
 

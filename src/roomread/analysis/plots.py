@@ -49,7 +49,7 @@ def legend(figure: "Figure") -> None:
 
 
 def in_brackets(*caveats: Sequence[str]) -> str:
-    """Each caveat once, as a plot's title ends with them."""
+    """The distinct caveats in brackets, for the end of a plot's title."""
     listed = ", ".join(dict.fromkeys(each for own in caveats for each in own))
     return f"({listed})" if listed else ""
 

@@ -16,14 +16,14 @@ from roomread.tasks.visitor import VisitorInput
 
 @functools.lru_cache(maxsize=1)
 def model_named(name: str) -> Backend:
-    """One at a time, and only when it is first asked."""
+    """Load a model on first use. Only the latest model is kept in memory."""
     model = open_model(name)
     model.load()
     return model
 
 
 def answer_pages(name: str, title: str, clip: str, text: str, second_text: str, seconds: float) -> Iterator[str]:
-    """A page after each second of a stream, and one at the end. `title` is the kind of question's."""
+    """Yield the answer as HTML after each second of a stream, and at the end. `title` picks the kind of question."""
     question, path = QUESTIONS[title], Path(clip)
     given = VisitorInput(text, second_text, seconds or 0, check_clip(path))
     picture = functools.cache(lambda at: pictures(Frames(path, (at,)))[0])

@@ -29,7 +29,7 @@ def build(
     judge_args: Mapping[str, Any] | None = None,
     concurrency: int | None = None,
 ) -> Any:
-    """`on_device` wraps the generator that needs the GPU. A public app lets visitors sign in."""
+    """Build the app. `on_device` wraps the generator that needs the GPU. A public app lets visitors sign in."""
     boards = leaderboard_tab.Boards(results)
     repository = str(results) if results and is_repository(results) else boards.repository
     checker = submit_tab.Checker(data, judge, judge_args, concurrency)
@@ -55,5 +55,5 @@ def launch(app: Any, **options: Any) -> None:
 
 
 def serve(port: int, *, in_background: bool = False, **options: Any) -> None:
-    """On loopback, until it is interrupted."""
+    """Serve the app on loopback until it is interrupted."""
     launch(build(**options), server_name="127.0.0.1", server_port=port, share=False, prevent_thread_lock=in_background)

@@ -1,4 +1,4 @@
-"""What keeps a visitor's input harmless."""
+"""Checks on visitors' input, and HTML in which it is escaped."""
 
 import html
 from typing import Any
@@ -10,7 +10,7 @@ from roomread.reports.pages import render
 
 
 def uploads_only(component: Any) -> Any:
-    """Given an address in place of a file, Gradio would fetch it."""
+    """Accept only uploaded files. Given a URL in place of a file, Gradio would fetch it."""
     move = component.async_move_resource_to_block_cache
 
     async def checked(path: Any) -> Any:
@@ -23,7 +23,7 @@ def uploads_only(component: Any) -> Any:
 
 
 def problem(message: str) -> str:
-    """It takes the place of the last result, which is then not mistaken for this one's."""
+    """An error as HTML. It replaces the last result, so that a visitor cannot mistake that result for a new one."""
     return f'<p class="problem" role="alert">{html.escape(message)}</p>'
 
 

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 class Boards:
-    """The latest boards that could be read. Without any, the papers' rows are still there."""
+    """The latest leaderboard that could be read. Without one, only the papers' reported rows are shown."""
 
     def __init__(self, place: str | Path | None) -> None:
         self._place, self._version = place, object()
@@ -46,7 +46,10 @@ class Boards:
 
 
 def add(app: Any, boards: Boards) -> None:
-    """The page comes with the boards of the app's start, and a visit replaces them only if they have changed."""
+    """Add the tab.
+
+    It is built with the boards from the app's start, which a visit replaces only if they have changed.
+    """
     first = boards.html
     page = gr.HTML(first, elem_id="boards", js_on_load=asset("boards.js"), apply_default_css=False)
     app.load(lambda: gr.skip() if (html := boards.refresh()) == first else html, None, page, show_progress="hidden")

@@ -58,7 +58,7 @@ class Library:
             return self._explorers[task]
 
     def clip(self, answers: Sequence[Answer]) -> Clip | None:
-        """The one that a run was asked about; for baselines and runs on text alone, the data's."""
+        """The clip that a run was asked about. For baselines and text-only runs, it is looked up in the data."""
         seen = (clip_of(each.view.run, each.item.row) for each in answers)
         named = (self._in_data(each.view.run, each.item.row) for each in answers)
         return next(filter(None, seen), None) or next(filter(None, named), None)

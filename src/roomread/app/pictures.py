@@ -12,7 +12,7 @@ from roomread.request import Request
 
 
 def pictures(frames: Frames, captions: Sequence[str] = (), marked: Sequence[bool] = ()) -> list[dict[str, Any]]:
-    """By default, each one's caption is its time."""
+    """Thumbnails of some frames. By default, each one's caption is its time."""
     images = read_frames(replace(frames, max_pixels=PIXELS)).images()
     captions, marked = captions or list(map(clock, frames.seconds)), marked or [False] * len(images)
     return [

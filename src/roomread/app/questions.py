@@ -19,12 +19,12 @@ MOST_CLIP_SECONDS, MOST_STREAM_SECONDS, MOST_PIXELS = 180, 30, 4096 * 2304
 QUESTIONS = {question.title: question for benchmark in BENCHMARKS for question in benchmark.visitor_questions}
 
 _FRAMES = 4
-# Visitors take turns with a model, a step of a stream at a time.
+# Visitors share one model. The lock is released after each step of a stream.
 _MODEL_IN_USE = threading.Lock()
 
 
 def check_clip(path: Path) -> float:
-    """Its length. Only a container's own streams are read: a playlist would name other files and addresses."""
+    """Check an upload and return its duration. Playlists are refused, since they could name other files and URLs."""
     with path.open("rb") as file:
         head = file.read(12)
     is_container = (

@@ -27,7 +27,7 @@ _REMEMBERED = 32
 
 
 class Checker:
-    """With a judge, it verifies judged figures too. A second check of the same file asks nothing again."""
+    """Checks submissions, and with a judge verifies their judged figures. A file's verdicts are cached."""
 
     def __init__(
         self,
@@ -39,7 +39,7 @@ class Checker:
         check_concurrency(concurrency, judge)
         self.data, self._lock, self._results = data, threading.Lock(), dict[str, dict[str, Any]]()
         self._open_judges = lambda stack: open_judges(judge, judge_args, stack, concurrency=concurrency)
-        with contextlib.ExitStack() as stack:  # A wrong judge is found now, and not by a visitor.
+        with contextlib.ExitStack() as stack:  # A misconfigured judge fails at start-up, before any visitor meets it.
             self._open_judges(stack)
 
     def checked(self, path: str | None) -> tuple[submissions.Submission, dict[str, Any]]:
@@ -58,7 +58,7 @@ class Checker:
 
 
 def send(path: str | None, data: Location, results: str, token: str | None) -> str:
-    """With the visitor's token alone. Without one, the client would use the Space's own."""
+    """Open the pull request with the visitor's token. Without a token, the client would use the Space's own."""
     if not token:
         raise InputError("Sign in with Hugging Face first.")
     submission, _ = Checker(data).checked(path)

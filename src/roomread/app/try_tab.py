@@ -49,7 +49,10 @@ Pages = Callable[..., Iterator[str]]
 
 
 class _Visitors:
-    """Each visitor's one question. Another question, Stop, a changed input or leaving the page ends it."""
+    """Each visitor's running question.
+
+    It is cancelled by another question, Stop, a changed input or leaving the page.
+    """
 
     def __init__(self, pages: Pages) -> None:
         self._pages = pages
@@ -103,7 +106,7 @@ class _Visitors:
 
 
 def pages_or_problem(*question: Any) -> Iterator[str]:
-    """On ZeroGPU this runs in another process, from which an error would arrive without its words."""
+    """Yield the pages, or an error as HTML. On ZeroGPU, an exception would lose its message between the processes."""
     try:
         yield from answer_pages(*question)
     except RoomreadError as error:

@@ -1,4 +1,4 @@
-"""Checking what roomread stands on."""
+"""Checking the libraries and programs that roomread depends on."""
 
 import tempfile
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from roomread.media.codec import FFMPEG_REMEDY, TORCH_REMEDY, torchcodec
 
 
 def diagnose() -> dict[str, Any]:
-    """Try each part for real. A part that fails carries its remedy."""
+    """Run each dependency once. The report of one that fails includes the remedy."""
     checks = [
         _attempt("torch", _torch, TORCH_REMEDY),
         _attempt("torchcodec", _torchcodec, TORCH_REMEDY),

@@ -1,4 +1,4 @@
-"""The command line of what has to do with the Hub and the app."""
+"""The arguments of the commands for the Hub and the app."""
 
 import argparse
 from typing import Any

@@ -27,7 +27,7 @@ class Pairs(argparse.Action):
 
 
 class Places(argparse.Action):
-    """One place, or DATASET=PLACE several times."""
+    """Collects one location, or several as DATASET=LOCATION."""
 
     def __call__(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, text: Any, *_: Any) -> None:
         name, equals, place = text.partition("=")

@@ -8,7 +8,7 @@ from roomread.demo import REAL_BENCHMARK
 
 
 def harmless(text: str) -> str:
-    """Users' and models' text must not be able to steer the terminal."""
+    """Remove control characters, so that users' and models' text cannot send commands to the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)
 
 

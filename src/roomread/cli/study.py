@@ -65,7 +65,7 @@ def imported(document: Document) -> str:
 
 
 def _files(files: Sequence[Document]) -> list[str]:
-    """Files that were read alike, such as one for each participant, are told together."""
+    """Describe the files. Those that were read in the same way, such as one for each participant, share a line."""
     alike: dict[tuple[str, ...], list[str]] = {}
     for each in files:
         alike.setdefault((each["read_as"], *_columns(each)), []).append(each["file"])

@@ -15,12 +15,15 @@ from roomread.tasks.configure import Choices, configure_one
 from roomread.tasks.locations import Location, open_dataset
 from roomread.tasks.registry import benchmark_tasks
 
-# The licences under which annotations may be passed on. None of them reaches the clips.
+# The licences that allow annotations to be redistributed. None of them covers the clips.
 _OPEN_LICENCES = ("mit", "gpl-3.0", "cc-by-nc-sa-4.0")
 
 
 def write_repository(name: str, data: Location, out: Path, *, is_allowed: bool, is_offline: bool) -> str | None:
-    """`out` ends with the repository's owner and name. Gives the reason if it holds no rows."""
+    """Write a dataset's repository into `out`, a path that ends with OWNER/NAME.
+
+    Returns why it has no rows, if it has none.
+    """
     folder, tasks = dataset_folder(name), [task for task in benchmark_tasks().values() if task.dataset == name]
     repository, why = f"{out.parent.name}/{name}", None
     try:

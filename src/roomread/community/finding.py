@@ -10,7 +10,7 @@ from roomread.community.submissions import Submission
 from roomread.community.verifying import files_in
 from roomread.errors import InputError
 
-#: A submission's name, the pull request that it waits in, and itself or what is wrong with it.
+#: A submission's name, its open pull request, and the submission or the error from reading it.
 Found = tuple[str, int | None, Submission | InputError]
 
 

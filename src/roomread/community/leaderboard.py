@@ -1,4 +1,4 @@
-"""`roomread.leaderboard`: every submission scored again, on boards that hold only like with like."""
+"""`roomread.leaderboard`: every submission is scored again, and ranked only against comparable ones."""
 
 import contextlib
 import json
@@ -104,7 +104,10 @@ def leaderboard(
 def _rebuild_all(
     found: Sequence[Found], store: VerdictStore, scratch: Path, data: Location, before: Mapping[str, Any]
 ) -> tuple[list[_Accepted], list[dict[str, Any]]]:
-    """A fault of a submission refuses it. A fault on our side, which would take rows off the boards, stops all."""
+    """Rebuild each submission's run.
+
+    An invalid submission is refused. An error on our side, which would drop rows from the boards, stops the rebuild.
+    """
     accepted, refused, seen, panels = list[_Accepted](), [], set(), store.panels()
     sources: dict[str, Source] = {}
     boarded = {
@@ -164,7 +167,7 @@ def _tasks(rows: Sequence[tuple[_Accepted, dict[str, Any]]], repository: str | N
 
 
 def _entry(accepted: _Accepted, results: Mapping[str, Any], repository: str | None) -> dict[str, Any]:
-    """Unranked data may be a study's own, so its categories are not named."""
+    """A submission's row. Unranked data may be a private study's, so its categories are not named."""
     entry = {key: results[key] for key in ("model", "metrics", "statement", "why_unranked")}
     headline = next(iter(results["metrics"]))
     entry["groups"] = {

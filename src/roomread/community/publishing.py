@@ -64,7 +64,7 @@ def publish(
             if why := write_repository(name, data, datasets / name, is_allowed=is_allowed, is_offline=bool(dry_run)):
                 skipped[name] = why
         spaces.write_results(datasets / RESULTS, namespace)
-        # What an account may be refused is asked for before anything is uploaded.
+        # Steps that the Hub may refuse for this account come before any upload.
         if hardware == "static" or not (dry_run or _has_gradio_space(f"{namespace}/{SPACE}", hardware)):
             spaces.write_static(apps / SPACE, f"{namespace}/{RESULTS}", is_offline=bool(dry_run))
             notes += [_NO_APP.format(namespace, hardware)] if hardware != "static" else []
@@ -76,7 +76,7 @@ def publish(
             spaces.write_module(module, apps / module.name, namespace, with_widget=widgets)
         outcomes = {}
         for folder in sorted(Path(scratch).glob("*/*/*")):
-            if not (folder / MANIFEST).exists():  # It marks a repository as one that publishing may change.
+            if not (folder / MANIFEST).exists():  # This file marks a repository as one that publishing may change.
                 (folder / MANIFEST).write_text(json.dumps({"format": FORMAT}) + "\n")
             name = folder.relative_to(scratch).as_posix()
             outcomes[name] = _write(folder, Path(dry_run).expanduser() / name) if dry_run else _upload(folder, name)
@@ -84,7 +84,7 @@ def publish(
 
 
 def _has_gradio_space(repo: str, hardware: str) -> bool:
-    """Makes it if it is not there. One that is there keeps its hardware."""
+    """Whether there is a Gradio Space, after trying to create it. An existing Space keeps its hardware."""
     from huggingface_hub.errors import HfHubHTTPError
 
     with hub(repo) as api:
@@ -103,7 +103,7 @@ def _has_gradio_space(repo: str, hardware: str) -> bool:
 
 
 def _would_lose_rows(present: Sequence[str], wanted: Mapping[str, Path]) -> bool:
-    """A source that is not at hand today is no reason to take its published rows away."""
+    """Whether publishing would remove a repository's rows only because their source is unavailable now."""
     had, has = (any(name.endswith(".parquet") for name in names) for names in (present, wanted))
     return had and not has
 
@@ -113,7 +113,7 @@ def _files(folder: Path) -> dict[str, Path]:
 
 
 def _stale(name: str, present: Sequence[str], wanted: Mapping[str, Path]) -> list[str]:
-    """What an earlier publishing left. The results dataset holds other people's work, and loses nothing."""
+    """The files that an earlier publishing left and that should be deleted. The results dataset never loses any."""
     others = [each for each in present if not each.startswith(".git") and "__pycache__" not in each]
     # A new Space comes with a card and a page of its own.
     if MANIFEST not in present and set(others) - {"README.md", "index.html", "style.css"}:
@@ -151,7 +151,7 @@ def _upload(folder: Path, name: str) -> str:
         stale = _stale(repo, present := [file.rfilename for file in before.siblings or ()], wanted)
         if _would_lose_rows(present, wanted):
             return "unchanged"
-        # The mark goes first, so that a broken upload can be taken up again.
+        # The marker file goes first, so that an interrupted upload can be resumed.
         operations = [
             CommitOperationAdd(each, wanted[each]) for each in sorted(wanted, key=lambda each: each != MANIFEST)
         ]

@@ -30,7 +30,10 @@ def is_repository(place: str | Path) -> bool:
 
 
 def check_target(option: str, place: str | Path, kind: str) -> None:
-    """`new/folder` reads like a repository's name, so it is taken for one only if the Hub has it."""
+    """Refuse a target that does not exist.
+
+    `new/folder` looks like a repository, and counts as one only if the Hub has it.
+    """
     if not is_repository(place):
         return
     from huggingface_hub import HfApi

@@ -20,7 +20,7 @@ _IGNORED = shutil.ignore_patterns("__pycache__", "*.pyc", "*.lock", "_bundled")
 
 
 def write_module(source: Path, out: Path, namespace: str, *, with_widget: bool) -> None:
-    """`evaluate.load` only reads a Space's files, so a static one serves, and is free to host."""
+    """Write a metric's Space. It is a static one, which is free to host, since `evaluate.load` only reads its files."""
     from markdown_it import MarkdownIt
 
     shutil.copytree(source, out, ignore=_IGNORED)
@@ -38,7 +38,7 @@ def write_module(source: Path, out: Path, namespace: str, *, with_widget: bool) 
 
 
 def write_main(out: Path, results: str) -> None:
-    """A Space installs its requirements before it has its files, so the package lies beside app.py as it is."""
+    """Write the app's Space. A Space installs its requirements before it has its files, so the package is copied in."""
     shutil.copytree(bundled("spaces") / "roomread", out, ignore=_IGNORED)
     shutil.copytree(Path(roomread.__file__).parent, out / "roomread", ignore=_IGNORED)
     for name in ("dataset_scripts", "metrics"):

@@ -1,4 +1,4 @@
-"""A submission: one JSON Lines file with a header, and then a run's raw replies. Reading one trusts nothing in it."""
+"""A submission: one JSON Lines file with a header and a run's raw replies. Its content is never trusted."""
 
 import contextlib
 import json
@@ -39,7 +39,7 @@ _KEYS = re.compile(r"\b(?:sk-[\w-]{16,}|AIza[\w-]{20,}|hf_\w{20,})")
 @dataclass(frozen=True)
 class Submission:
     header: Mapping[str, Any]
-    #: Each with its place in the file, and the items that it is about.
+    #: Each reply, with its place in the file and the items that it is about.
     replies: list[tuple[str, list[str], Reply]]
     content: bytes
 
@@ -49,20 +49,23 @@ class Submission:
 
     @property
     def undated_hash(self) -> str:
-        """The same for two packings of one run with the same statements."""
+        """A hash that ignores when the submission was packed."""
         header = {key: value for key, value in self.header.items() if key != "submitted"}
         return digest([json.dumps(header), self.content.partition(b"\n")[2].decode(errors="replace")])
 
     @property
     def row_key(self) -> str:
-        """The same for a run and its resubmission."""
+        """A key that is the same for a run and its resubmission."""
         settings = {key: value for key, value in self.header["settings"].items() if key != "limit"}
         names = ("task", "split", "model", "protocol", "fingerprint", "own_prompt")
         return digest([[self.header[name] for name in names], json.dumps(settings, sort_keys=True)])
 
     @property
     def submitted(self) -> str:
-        """When it was packed, or nothing. A time that is yet to come would hold its row for good."""
+        """When it was packed, or an empty text.
+
+        A future time is ignored, since no resubmission could then replace it.
+        """
         time = self.header.get("submitted")
         is_time = isinstance(time, str) and re.fullmatch(r"\d{4}-\d\d-\d\dT[\d:.+]{8,25}", time)
         return str(time) if is_time and str(time) <= (datetime.now(UTC) + timedelta(hours=1)).isoformat() else ""
@@ -74,7 +77,7 @@ class Submission:
 
     @property
     def path(self) -> str:
-        """In the results dataset."""
+        """Its path in the results dataset."""
         slug = re.sub(r"[^A-Za-z\d]+", "-", self.header["model"]).strip("-")[:60] or "model"
         task = re.sub(r"[^\w]+", "-", self.header["task"])
         return f"{FOLDER}/{task}/{slug}-{self.undated_hash[:10]}.jsonl"
@@ -126,12 +129,12 @@ def pack(reading: Reading, name: str | None, statement: Mapping[str, str], link:
 
 
 def restated(submission: Submission, name: str | None, statement: Mapping[str, str], link: str | None) -> Submission:
-    """A file that was packed before, with whatever is now said of it."""
+    """A packed submission with a new name, statement or link."""
     if not (name or statement or link):
         return submission
     header = {**submission.header, "model": name or submission.header["model"], "submitted": _now()}
     header |= {"statement": {**header["statement"], **statement}, "link": link or submission.link}
-    # What a run's own record shows of its training is not taken back.
+    # If the run recorded that the model was trained on the benchmark, a new statement cannot deny it.
     header["statement"] |= (
         {"trained_on_benchmark": "yes"} if submission.header["statement"].get("trained_on_benchmark") == "yes" else {}
     )
@@ -154,7 +157,7 @@ def _hub_page(model: ModelRecord) -> str | None:
 
 
 def _what_it_is(content: bytes) -> str | None:
-    """The files that are most often uploaded in place of a submission."""
+    """Recognise the files that are most often uploaded in place of a submission."""
     start = content[:2000].decode("utf-8-sig", "replace").lstrip()
     first = start.partition("\n")[0]
     kinds = {

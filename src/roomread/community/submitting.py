@@ -86,7 +86,7 @@ def _readings(path: Path) -> list[Reading]:
 
 
 def _eval_result(reading: Reading, namespace: str | None) -> tuple[str, bytes]:
-    """The entry has no field for an interval or a protocol, so they go into its notes."""
+    """The Hub's evaluation entry. It has no field for an interval or a protocol, so they go into its notes."""
     import yaml
     from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
 

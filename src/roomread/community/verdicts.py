@@ -23,7 +23,10 @@ class VerdictStore:
         self.folder = site / _FOLDER
 
     def scratch(self, path: Path, submission: Submission) -> RunFolder:
-        """A run's folder at `path`, whose verdicts alone are kept. A restated submission finds those it had."""
+        """A temporary run folder at `path`, whose verdicts are saved in the store.
+
+        Submissions with the same replies share them.
+        """
         replies = digest([submission.header["task"], [(items, reply.text) for _, items, reply in submission.replies]])
         return _Scratch(path, [RunFolder(self.folder / name) for name in (submission.content_hash, replies)])
 
@@ -42,7 +45,7 @@ class VerdictStore:
             replace_file(self.folder / _PANELS, json.dumps(public, indent=1).encode())
 
     def take_over_whole_runs(self, boards: Mapping[str, Any]) -> None:
-        """Keep their verdicts, and remove the rest. `boards` tell which judges ranked each task."""
+        """Migrate format 1's stored runs: keep their verdicts and delete the rest. `boards` name each task's judges."""
         old, ids = self.folder.with_name(_WHOLE_RUNS), dict[str, Any]()
         for path in sorted(old.glob(f"*/{VERDICTS}"), key=lambda path: path.stat().st_mtime):
             lines = list(RunFolder(path.parent).records(VERDICTS))

@@ -34,7 +34,7 @@ _MOST_REQUESTS_EACH_ITEM = 5000
 
 
 class NoData(NotAtHand):
-    """The verifier lacks a task's data, which is no fault of a submission."""
+    """The verifier lacks a task's data. The submission itself may be valid."""
 
 
 def verify(
@@ -68,15 +68,15 @@ def verify(
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Links are skipped: in a checkout of someone's pull request they could lead anywhere."""
+    """The submission files in a folder. Symbolic links are skipped, since a pull request's could lead anywhere."""
     root = folder / submissions.FOLDER if (folder / submissions.FOLDER).is_dir() else folder
     return sorted(path for path in root.rglob("*.jsonl") if path.is_file() and not path.is_symlink())
 
 
 def rebuild(submission: Submission, folder: RunFolder, data: Location, sources: dict[str, Source] | None = None) -> Run:
-    """A run of our own making, which holds the submission's replies and nothing else of it.
+    """Make a new run from our own copy of the data and the submission's replies.
 
-    `sources` keeps the data open from one call to the next.
+    `sources` caches the opened data between calls.
     """
     header, tasks = submission.header, benchmark_tasks()
     if header["task"] not in tasks:
@@ -118,7 +118,11 @@ def rescore(given: Sequence[Submission], runs: Sequence[Run], judges: Sequence[J
 
 
 def _config(task: Task, header: Mapping[str, Any]) -> Config:
-    """Free text may name a file, so it is never read. Thresholds are our own, so that all are scored alike."""
+    """The configuration that a submission is scored under.
+
+    Its free-text settings are ignored, since they could name a file. Thresholds keep their defaults, so that all
+    submissions are scored alike.
+    """
     usable = {
         each.name
         for each in task.settings

@@ -22,7 +22,7 @@ from roomread.tasks.settings import Condition
 ON_SCREEN_TEXT = "on_screen_text"
 
 _OPTION_TYPES = {"frames": int, "fps": float, "max_tokens": int, "temperature": float, "seed": int, "thinking": str}
-# A condition fixes its own inputs, so the advice to change them is no remedy here.
+# A condition fixes its own inputs, so the usual advice to change --inputs is removed from its errors.
 _OTHER_INPUTS = re.compile(r" Give (?:--asr [^,]*, )?--inputs \S+ or another model\.$")
 
 
@@ -128,14 +128,17 @@ def _grid(vary: Mapping[str, Any]) -> dict[str, Condition]:
 
 
 def _configured(task: Task, choices: Choices, condition: Condition, name: str) -> Any:
-    """`--asr` serves the base only where the task has no cascade to set against it."""
+    """Configure each condition.
+
+    `--asr` applies to the base only if the task has no cascade condition to compare it with.
+    """
     has_cascade = any(each.options.get("asr") for each in task.conditions().values())
     if condition.options.get("asr") and not choices.asr:
         raise NotAtHand("it needs a recogniser. Give --asr openai/whisper-small.")
     changes: dict[str, Any] = {"asr": choices.asr and not has_cascade, **condition.options}
     if changes.keys() & {"frames", "fps"}:
         changes = {"frames": None, "fps": None, **changes}
-    # A file that is named for one of the conditions, as with `--set actions=FILE`, is that condition's alone.
+    # A file that belongs to one condition, as with `--set actions=FILE`, is not given to the others.
     theirs = {
         key
         for each in task.conditions().values()

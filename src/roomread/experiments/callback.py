@@ -51,12 +51,12 @@ class ScoreCallback(TrainerCallback):
             raise InputError(f"ScoreCallback: {tasks[0].name} has no score without a judge. Give judge=.")
         self._task, self._out, self._every_steps = task, Path(out).expanduser(), every_steps
         self._processor, self._options = processor, options
-        #: By step.
+        #: The results, by training step.
         self.results: dict[int, dict[str, Any]] = {}
         self._figures: dict[int, dict[str, float]] = {}
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:
-        """Wrong data, or a wrong name of a figure, is found now and not after the first epoch."""
+        """Check the data and the best-model metric now, so that a mistake does not wait for the first epoch."""
         self.results, self._figures = {}, {}
         if not state.is_world_process_zero:
             return
@@ -74,7 +74,7 @@ class ScoreCallback(TrainerCallback):
             self._score_at_interval(args, state, control, given)
 
     def on_evaluate(self, args: Any, state: Any, control: Any, metrics: Any = None, **given: Any) -> None:
-        """The trainer looks for `metric_for_best_model` among an evaluation's metrics."""
+        """Add the scores to an evaluation's metrics, where the trainer looks for `metric_for_best_model`."""
         if best := _best_figure(args):
             figures = {best: -math.inf if args.greater_is_better else math.inf, **self._score(state, control, given)}
             metrics.update({f"eval_{name}": value for name, value in figures.items()})
@@ -111,7 +111,8 @@ class ScoreCallback(TrainerCallback):
             }
         (self._figures[step],) = broadcast_object_list([figures])
         if trainer := _calling_trainer():
-            should_log = control.should_log  # Logging clears it, and the step's loss would be lost.
+            # Logging clears this flag, and the trainer would then skip logging the step's loss.
+            should_log = control.should_log
             trainer.log(dict(self._figures[step]))
             control.should_log = should_log
         else:
@@ -133,6 +134,6 @@ def _best_figure(args: Any) -> str | None:
 
 
 def _calling_trainer() -> Trainer | None:
-    """transformers hands a callback no trainer, and only a trainer reaches W&B, TensorBoard and the other loggers."""
+    """Find the trainer on the call stack. Callbacks are not given it, but only it reaches W&B and the other loggers."""
     owners = (frame.f_locals.get("self") for frame, _ in traceback.walk_stack(inspect.currentframe()))
     return next((owner for owner in owners if isinstance(owner, Trainer)), None)

@@ -96,7 +96,7 @@ class _Side:
 
 
 def _paired(base: Reading, other: Reading) -> tuple[list[Outcome], list[Outcome], list[str]]:
-    """The items that both scored, in one order; and what makes the two runs unlike."""
+    """The items that both runs scored, in the same order, and the ways in which the runs do not match."""
 
     def by_content(reading: Reading) -> dict[str, Outcome]:
         return {reading.content_of(outcome.row): outcome for outcome in reading.scored}
@@ -124,7 +124,7 @@ def _compared(metric: Metric, base: Reading, other: Reading, theirs: Sequence[Ou
     run, first, second = base.run, _Side.of(base, base.outcomes), _Side.of(other, theirs)
     clusters = [outcome.row[run.task.cluster[0]] for outcome in base.outcomes]
     overall = _differences(metric, first, second, clusters=clusters)
-    # A figure that waits for verdicts is left out of every group, since the judged ones are no fair sample.
+    # A figure that still lacks verdicts is left out of every group, since the judged items may not be representative.
     known = [name for name, each in overall.items() if each["value"] is not None]
 
     def within(a: _Side, b: _Side, own: Sequence[Hashable]) -> Differences:
@@ -152,7 +152,7 @@ def _compared(metric: Metric, base: Reading, other: Reading, theirs: Sequence[Ou
 
 
 def _differences(metric: Metric, first: _Side, second: _Side, *, clusters: Sequence[Hashable]) -> Differences:
-    """Both figures are worked out again without each cluster, which serves for any figure of a whole set."""
+    """Each figure's difference, with a jackknife that recomputes both figures without each cluster."""
 
     def both(positions: Any) -> list[dict[str, float | None]]:
         parts = (side.part(positions.tolist()) for side in (first, second))
@@ -181,7 +181,7 @@ def _width(side: _Side) -> int:
 
 
 def _fisher(first: float | None, second: float | None, first_cells: int, second_cells: int) -> dict[str, float | None]:
-    """The usual test of two correlations. It takes every cell for independent, and so runs too small a p."""
+    """Fisher's z test of two correlations. It treats all cells as independent, so its p value is too small."""
     if first is None or second is None or max(abs(first), abs(second)) >= 1 or min(first_cells, second_cells) <= 3:
         return {"fisher_z": None, "fisher_p": None}
     z = (math.atanh(second) - math.atanh(first)) / math.sqrt(1 / (first_cells - 3) + 1 / (second_cells - 3))

@@ -134,7 +134,7 @@ def finetune(
 
 
 def _for(how: Options, plans: Sequence[Plan]) -> Options:
-    """The options without what only another step's tasks read."""
+    """The options for one step, without those that only another step's tasks accept."""
     known = {name for plan in plans for name in datasets_of(plan.task)}
     data, media = (
         {k: v for k, v in each.items() if k in known} if isinstance(each, Mapping) else each
@@ -192,9 +192,10 @@ def _train(schedule: Schedule, videos: set[str], how: Options, training: Trainin
 
 
 def _summary(root: Path, folders: Sequence[Path], target: Task, elsewhere: Sequence[Task]) -> dict[str, Any]:
-    """Over folds, each video is scored by the adapter that did not see it.
+    """The scores before and after training. With folds, each video is scored by the adapter that did not see it.
 
-    Hours of training must not end in a refusal, so any mismatch, such as a clip that has gone, becomes a note.
+    A mismatch between the runs, such as a missing clip, becomes a note, so that hours of training do not end in an
+    error.
     """
     afters = [Reading.of(folder / "after", "after", target) for folder in folders]
     pooled = replace(afters[0], outcomes=[outcome for each in afters for outcome in each.outcomes])

@@ -121,7 +121,7 @@ def _verdicts(judge: Judge, rubric: Rubric, cases: Sequence[dict[str, str]], fol
 
 
 def _figures(said: Any, people: Any, questions: list[str], are_grades: bool) -> dict[str, dict[str, Any]]:
-    """Answers to one question go together in an interval. Bias is the judge's mean minus people's."""
+    """Agreement, kappa and bias (the judge's mean minus people's). Intervals are clustered by question."""
     if not len(said):
         return {}
     # People may grade between the five levels.
@@ -152,7 +152,7 @@ def _figures(said: Any, people: Any, questions: list[str], are_grades: bool) -> 
 def _worst(
     graded: Sequence[_Graded], said: Any, lines: list[list[dict[str, Any]]], are_grades: bool
 ) -> list[dict[str, Any]]:
-    """The furthest apart, and among those the ones that the judge was surest of."""
+    """The largest disagreements. Ties go to those that the judge was most confident about."""
 
     def badness(at: int) -> tuple[float, float]:
         return abs(said[at] - graded[at].people), sum(

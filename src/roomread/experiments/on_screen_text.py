@@ -20,7 +20,7 @@ _LEAST_CONFIDENCE, _LEAST_LETTERS = 0.9, 3
 
 
 def by_on_screen_text(readings: Sequence[Reading], root: Path) -> list[dict[str, Any]]:
-    """What was read in each video is kept in `root`, where it can be checked and corrected."""
+    """Scores by whether a video shows text. The text that was found is saved in `root`, where it can be corrected."""
     clips = {
         name: Path(files["video"])
         for each in readings

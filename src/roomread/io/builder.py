@@ -37,7 +37,7 @@ class LayoutBuilder(datasets.GeneratorBasedBuilder):
     TRANSCRIPT_FOLDERS: ClassVar[tuple[str, ...]] = ()
     #: Whether clips are also looked for in zip and tar archives.
     HAS_ARCHIVES: ClassVar[bool] = False
-    #: The headers that a user has named for its columns, for `read` to look for.
+    #: The user's names for the script's columns, which `read` looks for.
     HEADERS: ClassVar[Mapping[str, str]] = {}
     #: Whether `roomread fetch` can download its clips, as `youtube_span` names them.
     IS_ON_YOUTUBE: ClassVar[bool] = False
@@ -120,7 +120,7 @@ def option_index(row: Row, column: str, count: int) -> int:
 
 
 def unique_id(row: Row, item: str, places: dict[str, str]) -> str:
-    """An id that `places` does not hold yet, and then does."""
+    """Add an id to `places`, or raise an error that names the row where it was first used."""
     if places.setdefault(item, row.place) != row.place:
         raise row.error(f"the id {item!r} is repeated from {places[item]}. Give each item its own.")
     return item

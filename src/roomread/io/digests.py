@@ -19,7 +19,7 @@ def file_digest(path: Path) -> str:
 
 
 def file_version(path: Path) -> tuple[int, ...]:
-    """What changes whenever a file is rewritten or replaced."""
+    """Facts about a file that change whenever it is rewritten or replaced."""
     stat = path.stat()
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 

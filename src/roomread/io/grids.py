@@ -27,9 +27,9 @@ _MOST_UNPACKED = 4 * MOST_BYTES
 
 
 class Grid(NamedTuple):
-    #: A workbook's sheet has one.
+    #: The sheet's name, in a workbook.
     title: str
-    #: How a message names a row, but for its number.
+    #: How a message refers to a row. The row's number is appended.
     place: str
     lines: Iterator[Line]
 
@@ -50,7 +50,7 @@ def is_workbook(raw: bytes) -> bool:
 
 
 def text_grids(path: Path, text: str) -> Iterator[Grid]:
-    """The text under each delimiter that it may have."""
+    """The text split by each delimiter that it may have."""
     declared = re.match(r'\n*"?sep=([^\w\s"]|\t)"?[,;\t]*\n', text, re.IGNORECASE)
     if declared:  # Its line is emptied, so that the others keep their numbers.
         text = "\n" * declared[0].count("\n") + text[declared.end() :]
@@ -79,7 +79,10 @@ def _split(path: Path, text: str, delimiter: str) -> Iterator[Line]:
 
 
 def _bounded(place: str, lines: Iterable[Line]) -> Iterator[Line]:
-    """The rows that hold anything. Short ones are later filled up, so each counts as wide as the widest."""
+    """The non-empty rows, up to the limit on cells.
+
+    Each row counts as wide as the widest, since short ones are padded.
+    """
     rows = width = 0
     for number, cells in lines:
         if "".join(cells).strip():
@@ -128,7 +131,10 @@ def _sheet_lines(sheet: Any) -> Iterator[Line]:
 
 
 def _shown(cell: Any) -> str:
-    """Someone who types 1:05 means 65 s, as in a CSV file. A spreadsheet stores an hour and five minutes."""
+    """A cell as the user meant it.
+
+    Someone who types 1:05 means 65 s, but a spreadsheet stores an hour and five minutes.
+    """
     value = cell.value
     is_clock = isinstance(value, datetime.time) and not value.second
     if is_clock and re.fullmatch(r"(?i)hh?:mm(?:;@)?", cell.number_format):

@@ -24,7 +24,10 @@ def embedded_files() -> Path:
 
 
 def parquet_records(path: Path, is_wanted: Callable[[str], bool]) -> list[tuple[str, Any]]:
-    """Each record, after its place. A wanted column of files gives their paths, and any other is not read."""
+    """Each record with its place.
+
+    Requested columns of embedded files become paths, and other such columns are skipped.
+    """
     import pyarrow.parquet
 
     try:
@@ -65,7 +68,10 @@ def _as_json(value: Any) -> Any:
 
 
 def _written_out(cell: Any) -> str | None:
-    """`datasets` stores a video as its `bytes`, its `path` or both."""
+    """The path of an embedded file, which is written out if necessary.
+
+    `datasets` stores its `bytes`, its `path` or both.
+    """
     content, name = (cell.get("bytes"), cell.get("path")) if isinstance(cell, dict) else (cell, None)
     if not isinstance(content, bytes):
         return name

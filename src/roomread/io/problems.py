@@ -1,4 +1,4 @@
-"""Gathering a file's faults, so that they can all be fixed in one go."""
+"""Collecting a file's errors, so that the user can fix them all at once."""
 
 import contextlib
 from collections.abc import Iterator
@@ -14,12 +14,12 @@ class Problems:
 
     def add(self, error: InputError) -> None:
         self._messages[str(error)] = None
-        if len(self._messages) >= _MOST_GATHERED:  # So many have one cause, and the rest would take long to find.
+        if len(self._messages) >= _MOST_GATHERED:  # This many errors probably share one cause, so reading stops.
             self.raise_any()
 
     @contextlib.contextmanager
     def noted(self) -> Iterator[None]:
-        """An InputError ends the block, and is kept for `raise_any`."""
+        """Catch an InputError in the block, and keep it for `raise_any`."""
         try:
             yield
         except InputError as error:

@@ -12,7 +12,7 @@ _NESTED_LEVELS = 3
 
 
 def json_records(path: Path, text: str) -> list[tuple[str, Any]]:
-    """Each record, after its place in the file."""
+    """Each record, with its place in the file."""
     check_json_size(text, path)
     lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1)]
     lines = [(number, line) for number, line in lines if line and not line.startswith(("//", "#"))]

@@ -10,7 +10,7 @@ from roomread.errors import InputError, writing
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """For a file that has one writer at a time."""
+    """Replace a file atomically. The caller must be its only writer."""
     with writing(path), (draft := path.with_name(f".{path.name}.new")).open("wb") as file:
         file.write(content)
         file.flush()

@@ -40,14 +40,14 @@ class Sheet:
         )
 
     def table(self, *layouts: Sequence[Column]) -> Table | None:
-        """Under the first of the layouts that fits, if one does."""
+        """The sheet as a table in the first layout that fits, or None."""
         with contextlib.suppress(MissingColumns):
             return self.require(*layouts)
         return None
 
 
 def read_sheets(path: Path) -> list[Sheet]:
-    """A workbook's sheets; or delimited text, under the delimiter that gives the most rows the same many cells."""
+    """A workbook's sheets, or delimited text as one sheet. The delimiter is the one that gives the most even rows."""
     if is_workbook(raw := read_bytes(path)):
         sheets = [Sheet(path, title, place, list(lines)) for title, place, lines in workbook_grids(path, raw)]
         return [sheet for sheet in sheets if sheet.lines]

@@ -22,7 +22,7 @@ _BLOCK_WITHOUT_CUE = re.compile(r"(NOTE|STYLE|REGION)\b")
 @dataclass(frozen=True)
 class Cue:
     start_seconds: float
-    #: Never before its start, or words from after a cut would count as before it.
+    #: It is never before the start, or words from after a cut would count as before it.
     end_seconds: float
     text: str
     speaker: str | None = None
@@ -36,7 +36,7 @@ def read_subtitles(path: Path) -> list[Cue]:
 
 
 def parse_subtitles(text: str, path: Path | str) -> list[Cue]:
-    """`path` is what errors call the text."""
+    """Parse subtitles from text. Errors name `path`."""
     if re.search(r"(?im)^\[events\]", text):
         return _ass_cues(text, path)
     if "-->" not in text and not text.lstrip().startswith("WEBVTT"):
@@ -61,7 +61,10 @@ def _voices(start: float, end: float, body: str) -> Iterator[Cue]:
 
 
 def _is_rolling(cues: list[Cue]) -> bool:
-    """Automatic captions show each line again above the next one. Converted to SRT, nothing else marks them."""
+    """Whether these are automatic captions, which repeat each line above the next.
+
+    In SRT, nothing else identifies them.
+    """
     rolled = [
         b for a, b in itertools.pairwise(cues) if a.lines[-1] == b.lines[0] and b.start_seconds - a.end_seconds < 0.1
     ]

@@ -40,7 +40,7 @@ class Column:
     name: str
     aliases: tuple[str, ...] = ()
     required: bool = True
-    #: The one header that it goes by, where a user has named it.
+    #: The column's only header, if the user has named one.
     header: str | None = None
 
     @property
@@ -89,7 +89,7 @@ class Row:
         return self.parse(column, lambda written: find_id(written, known))
 
     def about(self, item: str) -> "Row":
-        """The same row, whose errors name its item too."""
+        """A copy of the row whose errors also name its item."""
         return replace(self, place=f"{self.place} (item {item})")
 
     def error(self, message: str) -> InputError:
@@ -104,7 +104,7 @@ class Table:
     rows: list[Row]
     #: What the file calls each of the columns.
     headers: Mapping[str, str] = field(default_factory=dict)
-    #: By column, the keys that differ from its header in spelling alone, and hold something else in the same record.
+    #: By column, other keys that are spelt almost like its header but hold a different value.
     twins: Mapping[str, list[str]] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Row]:
@@ -112,7 +112,7 @@ class Table:
 
 
 def table_names(*names: str) -> tuple[str, ...]:
-    """Some CSV files' names, and then those that a spreadsheet may have saved them under."""
+    """The given CSV file names, followed by the names that a spreadsheet may have saved them under."""
     return tuple(name.removesuffix(".csv") + suffix for suffix in (".csv", ".xlsx", ".tsv") for name in names)
 
 
@@ -184,7 +184,7 @@ def from_grids(path: Path, grids: Iterable[Grid], layouts: Sequence[Sequence[Col
                 seen.append(header)
                 if found := _match(header, layouts):
                     break
-        except InputError as error:  # Quotes that make no sense under this delimiter may under the next.
+        except InputError as error:  # Quotes that are malformed under this delimiter may be valid under the next.
             problems.append(error)
         if not found:
             continue
@@ -210,7 +210,7 @@ def whole_lines(place: str, header: list[str], lines: Iterable[Line]) -> Iterato
     width = max(index for index, title in enumerate(header) if title.strip()) + 1
     for number, cells in lines:
         if cells == header:
-            continue  # Files that were joined together repeat it.
+            continue  # Files that were concatenated repeat the header.
         if len(cells) > len(header) and (extra := [cell for cell in cells[len(header) :] if cell.strip()]):
             raise InputError(
                 f"{place} {number}: {extra[0][:60]!r} stands beyond the header's {width} columns. "

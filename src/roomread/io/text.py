@@ -13,7 +13,7 @@ from roomread.errors import InputError
 
 log = logging.getLogger(__name__)
 
-# Within these, reading a file takes well under 2 GB.
+# Within these limits, reading a file takes well under 2 GB.
 MOST_BYTES, MOST_LINES, MOST_CELLS, MOST_NESTING = 50_000_000, 1_000_000, 5_000_000, 64
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -73,7 +73,7 @@ def read_json(path: Path) -> Any:
 
 
 def is_nested_beyond(text: str, levels: int) -> bool:
-    """Told without parsing, which recurses."""
+    """Whether JSON is nested too deeply. It is not parsed, since the parser would overflow the stack."""
     if text.count("[") + text.count("{") <= levels:
         return False
     steps = (1 if match[0] in "[{" else -1 for match in re.finditer(r"[][{}]", _JSON_STRINGS.sub("", text)))
@@ -81,7 +81,7 @@ def is_nested_beyond(text: str, levels: int) -> bool:
 
 
 def check_json_size(text: str, path: Path) -> None:
-    """Told without parsing, since each small value takes a hundred bytes."""
+    """Refuse JSON with too many values. They are counted before parsing, since each takes about a hundred bytes."""
     if len(text) > MOST_CELLS and sum(map(_JSON_STRINGS.sub("", text).count, ",[{")) > MOST_CELLS:
         raise InputError(f"{path}: JSON holds at most {MOST_CELLS:,} values. Remove what is not needed, or split it.")
 

@@ -67,7 +67,7 @@ def find_id(written: str, known: Collection[str]) -> str | None:
 
 
 def truth_word(text: str) -> str:
-    """In lower case, with `WAHR` as `true` and `1,0` as `1`."""
+    """A truth value in lower-case English: `WAHR` becomes `true`, and `1,0` becomes `1`."""
     word = re.sub(r"(?<=\d)[.,]0{1,30}(?:e\+00)?$", "", text.strip().casefold())
     return _TRUTH.get(word, word)
 
@@ -81,7 +81,7 @@ def parse_number(text: str) -> float:
 
 
 def parse_list(text: str) -> list[Any]:
-    """A cell that holds a JSON list; any other holds nothing. Raises ValueError for broken JSON."""
+    """The JSON list in a cell, or an empty list for any other text. Raises ValueError for broken JSON."""
     return list(json.loads(text)) if text.startswith("[") and not is_nested_beyond(text, MOST_NESTING) else []
 
 
@@ -89,7 +89,7 @@ def read_list(text: str) -> Any:
     """A list or a mapping as JSON, Python or numpy writes it, or None for any other text."""
     if not text.startswith(("[", "{", "(")):
         return None
-    # numpy sets no commas, and Python would join its strings into one.
+    # numpy prints no commas, and Python would concatenate the adjacent strings.
     if re.fullmatch(r"\[\s*(?:_\s+)+_\s*\]", _QUOTED.sub("_", text)):
         text = f"[{','.join(_QUOTED.findall(text))}]"
     for parse in (json.loads, ast.literal_eval):

@@ -19,7 +19,7 @@ def csv_bytes(rows: Sequence[Mapping[str, Any]]) -> bytes:
 
 
 def csv_of_rows(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
-    """With a byte-order mark, without which Excel garbles all but ASCII."""
+    """CSV with a byte-order mark, without which Excel garbles non-ASCII text."""
     text, inert = io.StringIO(), functools.lru_cache(maxsize=10_000)(_inert)
     lines = (
         [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in itertools.chain([header], rows)
@@ -35,12 +35,12 @@ def _inert(value: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Without the characters that a workbook or a Word file cannot hold."""
+    """Remove the characters that a workbook or a Word file cannot hold."""
     return _CONTROLS.sub(" ", text).encode(errors="backslashreplace").decode()
 
 
 def put_text(cell: Any, value: Any) -> None:
-    """Set an openpyxl cell, in which text is never a formula, and typed text stays as it is typed."""
+    """Write text into an openpyxl cell, so that it is never run as a formula or converted to a number."""
     cell.value = printable(value) or None if isinstance(value, str) else value
     if value is None or isinstance(value, str):
         cell.data_type, cell.number_format = "s" if cell.value else "n", "@"

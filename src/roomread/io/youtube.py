@@ -8,8 +8,8 @@ class YouTubeSpan:
     #: The clip's file name, without a suffix.
     name: str
     youtube_id: str | None
-    #: In the upload; None where that is not known.
+    #: The start within the upload, or None if it is not known.
     start_seconds: float | None
     length_seconds: float
-    #: The most that is downloaded, in pixels.
+    #: The largest height to download, in pixels.
     height: int

@@ -65,7 +65,7 @@ class Soundtrack:
         self._samples.close()
 
     def _next_samples(self) -> "NDArray[np.floating] | None":
-        """None at the track's end. A fault stands for all that lies after it."""
+        """The next samples, or None at the track's end. After a decoding error, every later call raises it again."""
         if self._error:
             raise self._error
         try:
@@ -86,7 +86,7 @@ class Soundtrack:
         return _mono(frame.data.numpy())
 
     def _store(self, samples: "NDArray[np.floating]") -> None:
-        """What is stored is never overwritten, so a span does not depend on how far the track has been decoded."""
+        """Store samples without overwriting earlier ones, so that a span does not depend on how much has been decoded."""
         self._profile.count(samples_decoded=len(samples))
         last = _samples_in(self._timeline.duration_seconds, self._rate) + 1
         first = min(max(self._at, self._length), last)
@@ -109,7 +109,7 @@ def _samples_in(seconds: float, rate: int) -> int:
 
 
 def _frames(path: Path) -> Iterator[Any]:
-    """The decoder's own frames, each with its time. AudioDecoder joins them, and so closes up gaps."""
+    """The decoder's own frames with their times. AudioDecoder is not used, since it would close up gaps."""
     demuxer = torchcodec().decoders.Demuxer(path, streams="audio")
     decoder = demuxer.streams[0].make_decoder()
     for packet in demuxer:

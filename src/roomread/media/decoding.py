@@ -1,4 +1,4 @@
-"""Reaching a video's frames by index. A seek is never taken on trust: where it lands is checked."""
+"""Finding a video's frames by index. Every seek is checked, since it may land at the wrong frame."""
 
 import itertools
 import logging
@@ -15,19 +15,19 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _SAME_WITHIN_SECONDS = 1e-4
-# Where a frame does not decode, the one before it stays on screen. Beyond this, the file is damaged.
+# A frame that does not decode is replaced by the one before it. A longer gap than this means that the file is damaged.
 _LONGEST_GAP_SECONDS = 1.0
 _KEY_FLAG = 1
 
 
 def raw_frames(path: Path) -> Iterator[Any]:
-    """Every frame that decodes, in the order of showing."""
+    """Every frame that decodes, in presentation order."""
     demuxer = torchcodec().decoders.Demuxer(path)
     return _decoded(demuxer, _packet_decoder(demuxer))
 
 
 class FrameFinder:
-    """It is quickest when it is asked for frames in their order."""
+    """Decodes frames by index. It is fastest when they are requested in order."""
 
     def __init__(self, timeline: "Timeline") -> None:
         self._timeline = timeline
@@ -40,7 +40,7 @@ class FrameFinder:
         self._demuxer = torchcodec().decoders.Demuxer(self._timeline.path)
         self._decoder = _packet_decoder(self._demuxer)
         self._frames = _decoded(self._demuxer, self._decoder)
-        #: The frame on screen, and how many have been.
+        #: The current frame, and how many frames have been decoded.
         self._shown: Any = None
         self._count = 0
 
@@ -71,7 +71,7 @@ class FrameFinder:
         return self._shown
 
     def _seek(self, key: int, wanted: float) -> None:
-        """To a keyframe that is not after the wanted time. A transport stream's seek often lands past the one named."""
+        """Seek to a keyframe at or before a time. In a transport stream, a seek often lands past its target."""
         origin, stream = self._timeline.first_pts_seconds, self._demuxer.streams[0]
         for earlier in (each for each in (key, key - 1, key - 2, key - 8) if each > 0):
             self._demuxer.seek(origin + self._timeline.key_seconds[earlier] + _SAME_WITHIN_SECONDS)
@@ -93,7 +93,7 @@ def _packet_decoder(demuxer: Any) -> Any:
 
 
 def _decoded(packets: Iterable[Any], decoder: Any) -> Iterator[Any]:
-    """Frames that come right after a cut or a seek may rest on earlier ones, and then they are skipped."""
+    """Decode packets, skipping frames after a cut or a seek that depend on earlier frames."""
     made = 0
     for packet in packets:
         try:

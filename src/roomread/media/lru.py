@@ -11,9 +11,9 @@ T = TypeVar("T")
 
 
 class LRUCache:
-    """The least recently used values go first, and are still found for as long as anything else holds them.
+    """An LRU cache. An evicted value is still found while anything else holds a reference to it.
 
-    It is safe on any thread. With a limit of 0, it finds nothing.
+    It is thread-safe. With a limit of 0, it caches nothing.
     """
 
     def __init__(self, limit_bytes: int) -> None:

@@ -17,9 +17,9 @@ class Sampling:
     fps: float | None = 1.0
     max_frames: int = 64
     spread: Literal["midpoints", "ends"] = "midpoints"
-    #: Of each frame. Frames are scaled down to fit, never up.
+    #: The most pixels in each frame. Frames are scaled down to fit, never up.
     max_pixels: int = 512 * 512
-    #: Of all frames together.
+    #: The most pixels in all frames together.
     total_pixels: int | None = None
     #: The share of each frame's height that is cut off at the bottom, where subtitles are burnt in.
     crop_bottom: float = 0.0

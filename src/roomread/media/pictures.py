@@ -22,7 +22,7 @@ class PictureMaker:
         self._to_bytes, self._to_floats = converter("cpu"), converter("cpu", torch.float32)
 
     def picture(self, frame: Any, height: int, width: int) -> torch.Tensor:
-        """uint8 RGB. A frame of another shape than the video's first gets black bars."""
+        """A frame as uint8 RGB. One whose shape differs from the video's first frame gets black bars."""
         transfer = frame.color_transfer_characteristic
         is_hdr = transfer in (_PQ, _HLG)
         pixels = (self._to_floats if is_hdr else self._to_bytes).convert(frame).data
@@ -55,6 +55,6 @@ def _pq_nits(signal: torch.Tensor) -> torch.Tensor:
 
 
 def _hlg_nits(signal: torch.Tensor) -> torch.Tensor:
-    """On a display of 1,000 nits. Its gamma goes by channel, as in FFmpeg's zscale."""
+    """HLG values in nits, on a display of 1,000 nits. Gamma is applied to each channel, as in FFmpeg's zscale."""
     scene = torch.where(signal <= 0.5, signal**2 / 3, (((signal - 0.55991073) / 0.17883277).exp() + 0.28466892) / 12)
     return 1000 * scene**1.2

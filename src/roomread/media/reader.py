@@ -34,7 +34,7 @@ class ReaderClosed(Exception):
 
 
 class MediaReader:
-    """It is safe on any thread. `cache` also takes what a back end makes of the clip."""
+    """Decodes and caches one clip's media. It is thread-safe, and back ends may keep their own results in `cache`."""
 
     def __init__(self, profile: Profile | None = None, cache_bytes: int = CACHE_BYTES) -> None:
         self.profile, self.cache = profile or Profile(), LRUCache(cache_bytes)
@@ -47,9 +47,9 @@ class MediaReader:
     def frames(
         self, path: Path, plan: FramePlan, indices: Sequence[int] | None = None, *, keep: bool = True
     ) -> list["torch.Tensor"]:
-        """A plan's frames, or some of them. They are shared, so they must not be changed.
+        """Decode a plan's frames, or some of them. They are shared, so they must not be changed.
 
-        A caller that caches what it makes of them has no need to `keep` them too.
+        A caller that caches its own results can pass `keep=False`.
         """
         with self._lock, self.profile.timing("decode"), as_clip_error(path):
             file, frames = (path, file_version(path)), []
@@ -83,7 +83,7 @@ class MediaReader:
             raise ReaderClosed
 
     def close(self) -> None:
-        """Another thread that is decoding stops at its next frame."""
+        """Close the files. A thread that is decoding stops at its next frame."""
         self._is_closed = True
         with self._lock:
             for soundtrack in self._soundtracks.values():
@@ -92,7 +92,7 @@ class MediaReader:
 
     @contextlib.contextmanager
     def as_current(self) -> Iterator[None]:
-        """Within this, `read_frames` and `read_audio` use this reader."""
+        """Make `read_frames` and `read_audio` use this reader within the block."""
         earlier = _current.get()
         _current.set(self)
         try:
@@ -111,7 +111,7 @@ class MediaReader:
             from torchvision.transforms.functional import pil_to_tensor
 
             return pil_to_tensor(open_still(path).resize(size[::-1]))[:, : plan.height]
-        # A decoder is not trusted after an error, so it is put back only once it has worked.
+        # A decoder may be broken after an error, so it is kept only if decoding succeeds.
         finder, maker = self._decoders.pop(file, None) or self._open(path)
         frame = maker.picture(finder.frame(index), *size)
         self._decoders = dict([*self._decoders.items(), (file, (finder, maker))][-_OPEN_DECODERS:])

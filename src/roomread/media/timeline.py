@@ -1,4 +1,4 @@
-"""A clip's size and its frames' times. Most containers tell them without any decoding."""
+"""A clip's size and its frames' times. Most containers give them without any decoding."""
 
 import contextlib
 import functools
@@ -17,7 +17,7 @@ from roomread.media.codec import torchcodec
 from roomread.media.decoding import raw_frames
 from roomread.media.stills import is_still, open_still
 
-# A download that broke off still opens; its header gives it away.
+# An interrupted download still opens, but is shorter than its header says.
 _TRUNCATED_BELOW_SHARE = 0.98
 _TRUNCATED_BY_SECONDS = 1.0
 _CLOCK_RESTARTS_BY_SECONDS = 1.0
@@ -60,7 +60,7 @@ class Timeline:
 
 
 def timeline_of(path: Path) -> Timeline:
-    """Raises ClipError for a missing or broken clip."""
+    """A clip's timeline. Raises ClipError for a missing or broken clip."""
     with as_clip_error(path):
         return _scan(path, file_version(path))
 
@@ -111,7 +111,7 @@ def _scan(path: Path, version: tuple[int, ...]) -> Timeline:
 
 
 def _indexed(path: Path, stream: Any) -> Times | None:
-    """From the packets' own times, where the container gives each frame one."""
+    """Frame times from the packets, for containers that give every frame a time."""
     with path.open("rb") as file:
         is_transport_stream = _TRANSPORT_STREAM.match(start := file.read(1024))
     if not (is_transport_stream or _MP4_MATROSKA_OR_FLV.match(start)):
@@ -124,14 +124,14 @@ def _indexed(path: Path, stream: Any) -> Times | None:
         packets = torchcodec().decoders.Demuxer(path)
         _check_clock(float(each.dts * stream.metadata.time_base) for each in packets if each.dts is not None)
     keys = index.pts_seconds[index.is_key_frame].tolist()
-    if keys and keys[0] != starts[0]:  # It was cut, and its first frames may rest on some that are gone.
+    if keys and keys[0] != starts[0]:  # The file was cut, so its first frames may depend on frames that are missing.
         first = next((each.pts_seconds for each in raw_frames(path) if each.pts_seconds >= starts[0]), math.inf)
         starts = [start for start in starts if start >= first]
     return (starts, index.end_stream_seconds_from_content, keys) if starts else None
 
 
 def _decoded(path: Path, fps: float | None) -> Times:
-    """AVI and MPEG program streams give some frames no time, or another frame's."""
+    """Frame times by decoding, since AVI and MPEG program streams give some frames no time or a wrong one."""
     starts: list[float] = []
     step = 1 / (fps or 25)
     for frame in raw_frames(path):

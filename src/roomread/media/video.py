@@ -31,7 +31,7 @@ class FramePlan:
 
     @property
     def form(self) -> tuple[int, ...]:
-        """All but its index that shapes a frame's pixels."""
+        """Everything except the frame's index that affects its pixels."""
         return self.height, self.width, self.cropped_rows, self.is_blank
 
 
@@ -80,5 +80,5 @@ def told_seconds(part: Video | Frames) -> tuple[float, ...]:
 
 
 def caption(seconds: float) -> str:
-    """What stands before a frame that is shown as a picture of its own."""
+    """The text that precedes a frame when it is shown as a separate image."""
     return f"\nFrame at {clock(seconds)}: "

@@ -1,4 +1,4 @@
-"""Speech recognition, for models that cannot hear."""
+"""Speech recognition, for models without audio input."""
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -72,7 +72,7 @@ class _Whisper:
             options = {"device": self._device, "dtype": self.identity["dtype"]}
             try:
                 self._pipeline = pipeline("automatic-speech-recognition", str(self._checkpoint.folder), **options)
-            except Exception as error:  # transformers raises what it likes for a checkpoint that it cannot read
+            except Exception as error:  # transformers raises many types of error for an unreadable checkpoint
                 raise InputError(f"--asr {self._checkpoint.name}: cannot be loaded ({one_line(error)}).") from None
 
     def __call__(self, samples: Any) -> list[tuple[float, float, str]]:

@@ -17,7 +17,7 @@ class Backend(ABC):
     """A model as the scheduler sees it. Making one is cheap: weights are loaded by `load` or the first answer."""
 
     name: str
-    #: What shapes its replies, or None where that cannot be told, as for an object in memory.
+    #: Everything that affects its replies, or None if that is unknown, as for an object in memory.
     identity: dict[str, Any] | None
     #: The inputs that it takes, or None for any.
     inputs: frozenset[str] | None = None
@@ -27,17 +27,17 @@ class Backend(ABC):
     gives_likelihoods: bool = True
     #: How many clips it works on together.
     clips_at_once: int = 1
-    #: The most that may wait for it, prepared.
+    #: The most bytes of prepared input that may wait for it.
     prepared_bytes: int = 256 * 2**20
-    #: The most that is kept of one clip's frames, and of what is made of them.
+    #: The most bytes that are cached for one clip.
     clip_cache_bytes: int = CACHE_BYTES
-    #: Of a million `input_tokens` and `output_tokens`, where the user gave them.
+    #: The price of a million `input_tokens` and `output_tokens`, if the user gave it.
     prices: dict[str, float] | None = None
     #: What `roomread finetune` trained it on.
     trained_on: dict[str, Any] | None = None
-    #: Roughly, where that is known.
+    #: The approximate number of parameters, if it is known.
     parameters: int | None = None
-    #: False for a service until it has answered something in this run, since all may yet fail.
+    #: False for a service until it has answered a request in this run, since every request may still fail.
     is_proven: bool = True
     sound_tokens_each_second: float = 25
 
@@ -53,23 +53,23 @@ class Backend(ABC):
         return None
 
     def prepare(self, job: Job) -> Any:
-        """What `job.prepared` will hold. This runs on any thread, ahead of the model."""
+        """Make the value of `job.prepared`. This runs on any thread, ahead of the model."""
         return None
 
     def start(self, wake: Callable[[], None]) -> Engine:
-        """An engine that works in the background calls `wake` whenever it has something to report."""
+        """Make the engine. One that works in the background calls `wake` whenever it has a result."""
         return SequentialEngine(self)
 
     def frame_tokens(self, height: int, width: int) -> float:
-        """For an estimate. Most open models have a token for each patch of about this size."""
+        """Estimate a video frame's tokens. Most open models have a token for each patch of about this size."""
         return height * width / 28**2
 
     def still_tokens(self, height: int, width: int) -> float:
-        """The same for a frame that goes as a picture of its own."""
+        """Estimate the tokens of a frame that is sent as a separate image."""
         return self.frame_tokens(height, width)
 
     def reasoning_room(self, decoding: Decoding) -> int:
-        """What it may write beyond a reply's limit, as far as is known."""
+        """The tokens that the model may generate beyond a reply's limit, as far as that is known."""
         return 0
 
     def preview(self, request: Request) -> str | None:

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 class ModelFailed(Exception):
-    """A user's own code has failed. The message is fit to be saved."""
+    """A user's own code has failed. The message holds no keys, so it can be saved."""
 
 
 class Model(Protocol):
@@ -53,14 +53,14 @@ class Job:
         self.unanswered = dict.fromkeys(request.key for request in self.requests)
 
 
-#: An error stands for all of its job's requests that are still unanswered.
+#: An error applies to all of its job's requests that are still unanswered.
 Outcome = tuple[Job, Reply | ClipError | WorkerLost]
 
 
 class Engine(ABC):
     """Turns prepared jobs into replies. Only the thread that runs the pipeline calls it."""
 
-    #: What there is to tell the user about this command.
+    #: Notes for the user about this command.
     remarks: Sequence[str] = ()
 
     @abstractmethod
@@ -72,11 +72,11 @@ class Engine(ABC):
 
     @abstractmethod
     def has_work(self, *, is_job_coming: bool) -> bool:
-        """Whether to call `step`. An engine that batches waits for a job that is coming."""
+        """Whether `step` should be called. An engine that batches waits for a job that is about to be ready."""
 
     @abstractmethod
     def step(self) -> Iterator[Outcome]:
-        """Do a little work. An outcome has been saved by the time that the next is asked for."""
+        """Do a little work, and yield its results. The caller saves each result before it asks for the next."""
 
     def end_clip(self, clip: OpenClip) -> None:  # noqa: B027
         """Free what is kept of a clip."""
@@ -117,7 +117,7 @@ class SequentialEngine(Engine):
 
 
 def ask(model: Model, requests: Sequence[Request]) -> Iterator[Reply]:
-    """Exactly one reply for each request. What a model's own error leaves unanswered is `failed`."""
+    """Yield exactly one reply for each request. If the model raises an error, the unanswered requests are `failed`."""
     waiting = dict.fromkeys(request.key for request in requests)
     problem = "the model gave no reply to this request"
     try:
@@ -136,6 +136,6 @@ def ask(model: Model, requests: Sequence[Request]) -> Iterator[Reply]:
         raise
     except Exception as error:
         problem = str(error) if isinstance(error, ModelFailed) else one_line(error)
-        if not waiting:  # No reply is left to carry it.
+        if not waiting:  # Every request has been answered, so no reply can report this error.
             log.warning("After its last reply, the model failed with %s", problem)
     yield from (Reply(key, status="failed", error=problem) for key in waiting)

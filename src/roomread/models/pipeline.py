@@ -13,7 +13,7 @@ from roomread.models.engine import Job, OpenClip, Outcome
 from roomread.models.prepare_pool import PreparePool, Rewrite
 from roomread.request import Reply, Request
 
-# On Windows, an endless wait is deaf to Ctrl-C.
+# On Windows, a wait without a timeout cannot be interrupted by Ctrl-C.
 _LONGEST_WAIT_SECONDS = 0.2
 
 
@@ -81,7 +81,7 @@ class Pipeline:
         return jobs
 
     def is_finished(self, clip: OpenClip) -> bool:
-        """Whether all that was submitted about it has had its outcome."""
+        """Whether every request that was submitted about the clip has a result."""
         return not self._unfinished[clip]
 
     @property
@@ -134,7 +134,10 @@ class Pipeline:
 
 
 class DirectAsker:
-    """`Backend.answer`, through a pipeline. A call's last clips stay open, in case the next call is about them."""
+    """Implements `Backend.answer` with a pipeline.
+
+    A call's last clips stay open, in case the next call is about them.
+    """
 
     def __init__(self, model: Backend) -> None:
         self._model = model

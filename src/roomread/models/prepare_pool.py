@@ -32,15 +32,16 @@ class Preparation:
     is_started: bool = False
     is_done: bool = False
     size: int = 0
-    #: For requests that will never reach the model.
+    #: The replies to requests that never reach the model.
     replies: list[Reply] = field(default_factory=list)
     error: BaseException | None = None
 
 
 class PreparePool:
-    """Jobs leave in the order that they became due, so a model's batches do not depend on which thread was faster.
+    """Prepares jobs in the background.
 
-    The jobs of a clip that is not yet due are prepared after those of the clips that are.
+    Jobs leave in the order in which they were scheduled, so a model's batches do not depend on which thread was faster.
+    The jobs of scheduled clips are prepared before those of clips that are only open.
     """
 
     def __init__(self, model: Backend, wake: Callable[[], None]) -> None:
@@ -69,7 +70,7 @@ class PreparePool:
         return bool(self._due)
 
     def take(self) -> Preparation | None:
-        """The job that has been due for longest, if it is ready."""
+        """The oldest scheduled job, if it is ready."""
         with self._lock:
             if not (self._due and self._due[0].is_done):
                 return None
@@ -113,7 +114,7 @@ class PreparePool:
                 each.size = size_of(job.prepared)
         except (RoomreadError, ReaderClosed) as error:
             each.error = error
-        except Exception as error:  # A processor raises what it likes, and that costs only this job's items.
+        except Exception as error:  # A processor may raise any error, which fails only this job's items.
             log.warning("%s could not be prepared: %s", job.clip.name, problem := one_line(error))
             each.replies += [Reply(request.key, status="failed", error=problem) for request in job.requests]
             job.requests = []

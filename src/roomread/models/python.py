@@ -28,11 +28,11 @@ class PythonModel(Backend):
         self._model = model
         self.name = name or getattr(model, "name", None) or getattr(model, "__name__", type(model).__name__)
         self.identity = identity
-        #: What its factory was given, which may hold keys.
+        #: The arguments of its factory, which may hold API keys.
         self.arguments: Mapping[str, Any] = {}
         inputs = getattr(model, "inputs", None)
         self.inputs = None if inputs is None else frozenset([inputs] if isinstance(inputs, str) else inputs)
-        #: Whether it decodes each input through roomread. Until it has been given one, it is taken to.
+        #: Whether it decodes each kind of input through roomread. That is assumed until a request shows otherwise.
         self._decodes: dict[str, bool] = {}
 
     def start(self, wake: Callable[[], None]) -> Engine:
@@ -43,7 +43,10 @@ class PythonModel(Backend):
             self._decodes[kind] = self._decodes.get(kind, False) or kind in job.clip.reader.inputs_read
 
     def prepare(self, job: Job) -> Any:
-        """Decode what `read_frames` and `read_audio` will be asked for. The reader finds it while the job holds it."""
+        """Decode ahead what `read_frames` and `read_audio` will be asked for.
+
+        The job keeps it alive in the reader's cache.
+        """
         reader, decoded, size = job.clip.reader, [], 0
         for part in _media(job):
             if self._decodes.get(part.input, True) and size < self.prepared_bytes:
@@ -51,7 +54,7 @@ class PythonModel(Backend):
                     media = (
                         reader.sound(part) if isinstance(part, Audio) else reader.frames(part.path, plan_frames(part))
                     )
-                except ClipError as error:  # The model meets it again, if it does read this part.
+                except ClipError as error:  # If the model reads this part, it gets the same error then.
                     log.debug("Not decoded ahead: %s", error)
                     continue
                 decoded.append(media)
@@ -85,7 +88,7 @@ class PythonModel(Backend):
             yield replace(result, key=request.key) if isinstance(result, Reply) else Reply(request.key, result)
 
     def close(self) -> None:
-        # An object that was handed in stays its owner's to close.
+        # An object that the caller passed in is the caller's to close.
         if self.identity is not None and hasattr(self._model, "close"):
             self._model.close()
         self._model = None
@@ -96,7 +99,7 @@ def _media(job: Job) -> list[Video | Frames | Audio]:
 
 
 def resolved_spec(spec: str) -> str:
-    """The same for `python:m.py:f`, `python:./m.py:f` and any other way to that file."""
+    """A spec with its path resolved, so that `python:m.py:f` and `python:./m.py:f` are equal."""
     file = re.fullmatch(r"python:(.+\.py)(:\w+)", spec)
     return f"python:{Path(file[1]).resolve()}{file[2]}" if file else spec
 

@@ -23,7 +23,7 @@ _SHORTEST = 6
 
 
 def is_secret_name(name: str) -> bool:
-    """`api_key`, `X-Api-Key` and `accessToken` are, and `max_tokens` is not."""
+    """Whether a name is a secret's: `api_key`, `X-Api-Key` and `accessToken` are, and `max_tokens` is not."""
     return bool(_SECRET_NAME.search(re.sub(r"(?<=[a-z\d])(?=[A-Z])|[\W_]+", "_", name).lower()))
 
 
@@ -43,17 +43,17 @@ def secrets_in(value: Any, *, is_secret: bool = False) -> Iterator[str]:
 
 
 def hidden(text: str, secrets: Iterable[str]) -> str:
-    """An error without any key: services and libraries quote them back."""
+    """Remove API keys from an error, since services and libraries quote them back."""
     return _LOOKS_LIKE_KEY.sub(HIDDEN, _replaced(text, secrets))
 
 
 def hidden_in_reply(text: str, secrets: Iterable[str]) -> str:
-    """A model may well say a placeholder, so only keys that no one would say by chance are removed."""
+    """Remove API keys from a reply. Placeholder keys stay, since a model may say such words by chance."""
     return _replaced(text, (each for each in secrets if not _PLACEHOLDER.fullmatch(each)))
 
 
 def harmless_error(error: BaseException | str, arguments: Mapping[str, Any] | None = None, limit: int = 300) -> str:
-    """An error of a user's own code, which may hold any key that it was given or that the environment has."""
+    """Describe an error from a user's own code, without any key from its arguments or the environment."""
     text = error if isinstance(error, str) else one_line(error, 100_000)
     text = hidden(text, secrets_in([arguments or {}, dict(os.environ)]))
     return text if len(text) <= limit else text[: limit - 3] + "..."

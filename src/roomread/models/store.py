@@ -39,10 +39,10 @@ class _File(NamedTuple):
 
 
 class Store:
-    """One model's entries. Trouble with the disk costs time, and never a reply."""
+    """One model's entries on disk. A disk error is treated as a cache miss."""
 
     def __init__(self, name: str, identity: Mapping[str, Any]) -> None:
-        """`identity` is all that shapes an entry, other than its key."""
+        """`identity` is everything that affects an entry, other than its key."""
         self._about = json.dumps({"model": name, **identity}, indent=2).encode()
         self._folder, self._limit = _root() / digest(identity), _limit_bytes()
         self._written_unseen = math.inf
@@ -90,7 +90,7 @@ class Store:
             draft.unlink(missing_ok=True)
 
     def _make_room(self, size: int) -> None:
-        """A draft that a kill has left counts like any entry, and goes in its turn."""
+        """Evict the oldest entries. Temporary files that a killed process left are evicted like any entry."""
         self._written_unseen += size
         if self._written_unseen < self._limit * _LOOK_EVERY_SHARE:
             return
@@ -125,7 +125,10 @@ def cache(*, clear: bool = False) -> dict[str, Any]:
 
 
 def _root() -> Path:
-    """Beside the Hub's downloads, which people on clusters have already moved to a large disk."""
+    """The cache's folder.
+
+    By default it is beside the Hub's downloads, which on clusters are already on a large disk.
+    """
     if named := os.environ.get(PLACE):
         return Path(named).expanduser()
     from huggingface_hub.constants import HF_ASSETS_CACHE

@@ -9,19 +9,22 @@ _changing_default = threading.Lock()
 
 
 def keep_torch_to_one_core() -> None:
-    """For the calling thread alone. A second team of OpenMP threads, even idle, slows every step of the model's."""
+    """Limit torch to one core on the calling thread.
+
+    A second team of OpenMP threads, even idle, slows the model down.
+    """
     if torch := sys.modules.get("torch"):
         with _changing_default:
             default = torch.get_num_threads()
             torch.set_num_threads(1)
-            # That also set what later threads start with, which only another thread can put back.
+            # That call also changed the default for new threads, which can only be restored from another thread.
             restoring = threading.Thread(target=torch.set_num_threads, args=(default,))
             restoring.start()
             restoring.join()
 
 
 class DaemonThreads:
-    """They run functions in the order given. Unlike an executor's threads, they do not hold up Ctrl-C."""
+    """A thread pool that runs functions in order. Unlike an executor's threads, its threads do not delay Ctrl-C."""
 
     def __init__(self, count: int) -> None:
         self._functions: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
@@ -33,7 +36,7 @@ class DaemonThreads:
         self._functions.put(function)
 
     def close(self) -> None:
-        """What has not started never will."""
+        """Cancel the functions that have not started."""
         self._is_closed = True
         for _ in range(self._count):
             self._functions.put(None)

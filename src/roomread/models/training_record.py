@@ -10,7 +10,7 @@ RECORD = "roomread_training.json"
 
 
 def read_training(folder: Path) -> dict[str, Any] | None:
-    """Its `dataset`, and the ids (`videos`) and content hashes (`files`) of its clips."""
+    """An adapter's training `dataset`, and the ids (`videos`) and content hashes (`files`) of its clips."""
     if not (folder / RECORD).is_file():
         return None
     record = read_json(folder / RECORD)

@@ -81,7 +81,7 @@ def _task_view(task: Task, own: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _ranked(entries: Sequence[Entry], figure: str) -> list[dict[str, Any]]:
-    """A rank counts within its whole board, whatever the filters leave of it."""
+    """Rank a board's entries. Ranks do not change when the page's filters hide rows."""
     values = [-(entry["metrics"][figure]["value"] or 0) for entry in entries]
     ordered = sorted(values)
     ranked = [{**each, "rank": 1 + bisect.bisect_left(ordered, own)} for each, own in zip(entries, values, strict=True)]

@@ -1,4 +1,4 @@
-"""The runs that a report or an export is about, and all that is worked out from them once."""
+"""The runs that a report or an export covers, with their comparisons computed once."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Entry:
     label: str
     kind: str
     figures: Mapping[str, Mapping[str, Any]]
-    #: What must be said wherever it is shown.
+    #: The caveats that must be shown with it.
     marks: str = ""
 
 
@@ -44,7 +44,7 @@ class TaskRuns:
 
     @property
     def title(self) -> str:
-        """What a paper calls it."""
+        """The task's title in a paper's table."""
         run = self.readings[0].run
         return str(run.record.data.dataset) if self.is_own_table else run.task.shown_name
 
@@ -131,7 +131,7 @@ def warnings_on(tasks: Iterable[TaskRuns]) -> list[str]:
 
 
 def marks_of(results: Mapping[str, Any], *, for_ranking: bool = False) -> str:
-    """What must be said of a run. That its data is the user's own matters only beside other people's runs."""
+    """A run's caveats, such as `partial`. That its data is the user's own is mentioned only on a leaderboard."""
     kind = results["data"]["kind"]
     marks = {
         "unfinished": not results["complete"],

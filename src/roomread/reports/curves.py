@@ -10,7 +10,7 @@ from roomread.runs.reading import Reading
 
 
 def curve(task: TaskRuns) -> Figure | None:
-    """Runs belong to one training if their names are the same but for the step."""
+    """Plot scores against training steps. Runs belong to one training if their names differ only in the step."""
     trainings: dict[str, dict[int, Reading]] = {}
     for reading in task.readings:
         name = next(filter(STEP.search, (reading.model, reading.label)), "")

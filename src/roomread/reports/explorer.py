@@ -31,7 +31,7 @@ class Answer:
 
 @dataclass
 class Shared:
-    """What the page's script looks up by number, since many answers have it in common."""
+    """Numbers the values that many answers share, so that the page holds each only once."""
 
     numbers: dict[Hashable, int] = field(default_factory=dict)
 
@@ -42,7 +42,7 @@ class Shared:
 class Explorer:
     def __init__(self, task: TaskRuns) -> None:
         self._task = task
-        #: Items are paired by what they hold, since ids may follow the data's order.
+        #: Items are paired by their content, since ids may depend on the data's order.
         self.cards: dict[str, list[Answer]] = {}
         self._by_run: list[list[Answer]] = []
         for at, reading in enumerate(task.readings):
@@ -57,7 +57,9 @@ class Explorer:
         return sum(map(len, self._by_run))
 
     def queues(self) -> list[list[View]]:
-        """Each run's views: first of what went wrong, and of that first in its worst group."""
+        """Each run's views in the order in which they get thumbnails: wrong answers first, starting with the worst
+        group.
+        """
         queues = []
         for reading, answers in zip(self._task.readings, self._by_run, strict=True):
             scores = {

@@ -89,5 +89,5 @@ def _row(task: TaskRuns, reading: Reading, item: Item) -> dict[str, Any]:
 
 
 def _whole(value: Any) -> Any:
-    """A reply can end in half of an emoji, which pandas and Parquet refuse."""
+    """Replace half of an emoji at the end of a reply, which pandas and Parquet refuse."""
     return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value

@@ -31,7 +31,7 @@ class Item:
     score: float | None
     groups: Mapping[str, str]
     span: Span | None
-    #: A request that answers several items is shared out among them.
+    #: The usage of a request that answers several items is divided among them.
     tokens: Mapping[str, float]
     result: Outcome
 
@@ -72,7 +72,7 @@ def items_of(reading: Reading) -> list[Item]:
 
 
 def clip_of(run: Run, row: Row) -> Clip | None:
-    """An item's clip, if it is where it was. A file counts only if it is the one that was asked about."""
+    """An item's clip, if its file is still in place and unchanged since the run."""
     files = {kind: Path(path) for kind, path in run.record.clips.get(row["video_id"], {}).items()}
     video, asked_about = files.get("video"), run.seen_files.get(row["video_id"], {}).get("video")
     with contextlib.suppress(OSError, ClipError):

@@ -38,7 +38,7 @@ def main_table(tasks: Mapping[str, TaskRuns]) -> Printed:
 
 
 def _headlines(task: TaskRuns) -> list[dict[str, Any] | None]:
-    """Scores that are printed alike are both the best."""
+    """The headline figures, with the best marked. Scores that are equal when rounded are all marked."""
     figures = [task.with_units(reading.results["metrics"]).get(task.headline) for reading in task.readings]
     known = [each for each in figures if each and each["value"] is not None]
     if len(known) > 1:
@@ -50,7 +50,7 @@ def _headlines(task: TaskRuns) -> list[dict[str, Any] | None]:
 
 
 def _where(models: Mapping[str, list[str]], tasks: Mapping[str, TaskRuns]) -> str:
-    """Some of each task's runs, in words."""
+    """Describe in words which runs of each task are meant."""
     partly = {name for name, own in models.items() if len(own) < len(tasks[name].readings)}
     if not partly and len(models) == len(tasks):
         return "all of the runs"

@@ -14,7 +14,7 @@ _TEMPLATES = Path(__file__).with_name("templates")
 
 
 def render(template: str, script: str | None = None, **context: Any) -> str:
-    """A whole page loads nothing, and runs no script but its own."""
+    """Render a template. A whole page loads nothing from the network, and runs only its own script."""
     code = asset(script) if script else ""
     allowed = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
     return _environment().get_template(template).render(script=code, script_hash=allowed, **context)

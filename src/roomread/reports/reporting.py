@@ -19,7 +19,7 @@ from roomread.runs.folder import FORMAT
 from roomread.runs.progress import progress
 from roomread.tasks.registry import BENCHMARKS
 
-# Pictures are read until the report has taken this long, but for no less than the second time.
+# Thumbnails are made until the report has taken the first number of seconds, but for at least the second number.
 _READY_SECONDS, _LEAST_SECONDS = 7.0, 3.0
 
 

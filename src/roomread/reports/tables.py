@@ -77,7 +77,7 @@ def own_table(task: TaskRuns, name: str) -> Rows:
 
 
 def sample(task: TaskRuns, size: int) -> Rows:
-    """For people to grade, and `check-judge` to read. It shows neither the model nor the judge's verdict."""
+    """A sample of replies for people to grade and `check-judge` to read. It hides the model and the judge's verdict."""
     cases = dict(pair for reading in task.readings for pair in cases_of(reading.run, reading.outcomes).values())
     chosen = Random(0).sample(sorted(cases), min(size, len(cases)))
     return [{**cases[key], "grade" if "context" in cases[key] else "correct": ""} for key in chosen]

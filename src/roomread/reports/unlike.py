@@ -1,4 +1,4 @@
-"""How runs that stand in one table differ in more than their model."""
+"""How the runs in one table differ, other than in their model."""
 
 from collections.abc import Callable, Sequence
 
@@ -10,7 +10,7 @@ _MOST_NAMED = 4
 
 
 def differences_in_setup(readings: Sequence[Reading]) -> list[str]:
-    """An ablation's conditions differ by design, and a baseline or a file of replies has no inputs to speak of."""
+    """Warnings on runs with different setups. An ablation's conditions, baselines and imported replies are exempt."""
     first_conditions = {r.run.folder.path.parent: r for r in reversed(readings) if r.is_condition}
     runs = [r for r in readings if not r.is_condition or first_conditions[r.run.folder.path.parent] is r]
     asked = [r for r in runs if not (r.run.config.imported or _is_baseline(r))]

@@ -33,7 +33,7 @@ class View:
     frame_seconds: Sequence[float]
     video_seconds: float | None
     prompt: str | None
-    #: Each frame's place among the page's pictures; or why they are lacking.
+    #: Each frame's index among the page's thumbnails, or the reason why there are none.
     pictures: list[int] = field(default_factory=list)
     lack: str | None = NOT_READ
 
@@ -54,7 +54,7 @@ class Pictures:
         self._clips: dict[tuple[Run, str], Path | None] = {}
 
     def fill(self, views: Sequence[View]) -> None:
-        """The first views get their pictures first."""
+        """Make thumbnails for the views in order, until the time or the space runs out."""
         views = [view for view in views if "video" in view.run.config.inputs and view.run.requests_about(view.row)]
         with progress("Reading frames", len(views), "items", delay_seconds=2) as bar:
             for view in views:
@@ -94,13 +94,13 @@ class Pictures:
 
 
 def as_jpeg(image: Any) -> str:
-    """In base64."""
+    """A picture as a JPEG in base64."""
     image.save(content := io.BytesIO(), "JPEG", quality=_JPEG_QUALITY)
     return base64.b64encode(content.getvalue()).decode()
 
 
 def _work_out(view: View) -> None:
-    """A reply that records no frames has them worked out again from its clip."""
+    """Recompute the frames' times from the clip, for a reply that did not record them."""
     run, describer = view.run, Describer()
     if clip := clip_of(run, view.row):
         keys = set(run.requests_about(view.row))

@@ -32,12 +32,12 @@ _COLUMNS_ACROSS = 5
 class Printed:
     """A table as it is written. A figure among its cells may be marked `is_best`."""
 
-    #: What LaTeX refers to it by.
+    #: The table's LaTeX label.
     name: str
     caption: str
     rows: list[dict[str, Any]]
     warnings: Sequence[str] = ()
-    #: For a reader, in place of the rows' `note`.
+    #: Notes for a reader, which replace the rows' `note` column.
     notes: Sequence[str] = ()
     is_main: bool = False
 
@@ -51,7 +51,7 @@ def slug(name: str) -> str:
 
 
 def as_csv(tables: Sequence[Printed]) -> bytes:
-    """A figure is three columns, in the unit that its header names."""
+    """A table as CSV. A figure takes three columns, in the unit that its header names."""
 
     def cells(name: str, value: Any) -> dict[str, Any]:
         if not isinstance(value, Mapping):
@@ -102,7 +102,8 @@ def as_latex(tables: Sequence[Printed]) -> bytes:
         opening = [r"% Needs \usepackage{booktabs}", r"\begin{table}", rf"\caption{{{_latex(table.caption)}}}"]
         opening.append(rf"\label{{tab:{slug(table.name.encode('ascii', 'ignore').decode())}}}")
         rows, notes = table.shown_rows, table.notes
-        if len(shared := {row.get("note") for row in rows}) == 1 and all(shared):  # It is said once, underneath.
+        # A note is printed once, under the table.
+        if len(shared := {row.get("note") for row in rows}) == 1 and all(shared):
             rows, notes = [{**row, "note": ""} for row in rows], [f"Note: {rows[0]['note']}."]
         inside = [r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
         if table.is_main:

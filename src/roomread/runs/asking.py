@@ -23,7 +23,7 @@ def ask_all(
     reuse: bool,
     max_requests: int | None = None,
 ) -> None:
-    """`models` holds each run's model: the same one for all, unless it is a baseline."""
+    """Ask every pending request. `models` holds each run's model, which is the same for all unless it is a baseline."""
     by_model: dict[Backend, list[Schedule]] = {}
     for schedule in schedules:
         for rows, error in schedule.failed_downloads:
@@ -58,6 +58,6 @@ def _ask(
         finally:
             details = model.details()
             for run in runs:
-                # What was noted of earlier replies still holds for them.
+                # Notes about earlier replies still apply, so they are kept.
                 notes = [*run.record.backend.get("notes", []), *details.get("notes", [])]
                 run.record.backend = {**details, "notes": list(dict.fromkeys(notes))}

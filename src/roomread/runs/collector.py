@@ -1,4 +1,4 @@
-"""Pausing Python's collector of cycles."""
+"""Pausing Python's cyclic garbage collector."""
 
 import contextlib
 import gc
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def without_cycle_collection() -> Iterator[None]:
-    """A run's replies are many small objects in no cycle. Looking through them takes a fifth of scoring's time."""
+    """Pause the garbage collector. Scanning a run's many small objects would take a fifth of scoring's time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

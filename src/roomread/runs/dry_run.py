@@ -55,5 +55,5 @@ def describe(schedule: Schedule, model: Backend) -> dict[str, Any]:
 
 
 def _written(request: Request) -> Request:
-    """With a stand-in for what a recogniser would hear."""
+    """A request with a placeholder for the speech that would be transcribed."""
     return replace(request, parts=tuple(Text(part_text(p)) if isinstance(p, Speech) else p for p in request.parts))

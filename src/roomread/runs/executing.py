@@ -38,20 +38,20 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Plan:
-    """One run to make. `key` is what its results go by."""
+    """One run to make. Its results are returned under `key`."""
 
     key: str
     task: Task
     config: Config
     folder: RunFolder
-    #: The `video_id`s that it keeps to, if not all.
+    #: The `video_id`s that it is restricted to, or None for all.
     videos: Sequence[str] | None = None
     split: str | None = None
 
 
 @dataclass
 class Skips:
-    """Among several, a run that cannot be made is skipped with the reason. Alone, that is an error."""
+    """The runs that were skipped, with the reasons. A run can be skipped only if it is one of several."""
 
     are_allowed: bool
     reasons: dict[str, str] = field(default_factory=dict)
@@ -75,7 +75,7 @@ def execute(plans: Sequence[Plan], choices: Choices, options: Options, skips: Sk
     """Each run's results, or in a dry run what it would ask."""
     drafts = draft_runs(plans, options, skips)
     with contextlib.ExitStack() as stack, contextlib.ExitStack() as answering:
-        # A run that is under way is found before a second model is opened beside its own.
+        # Lock existing runs first, so that a second process fails before it loads a model.
         held = [run.folder for run, _ in drafts.values() if run.folder.path.is_dir() and not options.dry_run]
         for folder in held:
             stack.enter_context(folder.locked())
@@ -125,7 +125,7 @@ def execute(plans: Sequence[Plan], choices: Choices, options: Options, skips: Sk
 
 
 def draft_runs(plans: Sequence[Plan], options: Options, skips: Skips) -> dict[str, tuple[Run, Source]]:
-    """The cheap checks, so that a typing error does not wait for a model."""
+    """Open each run's data and do the cheap checks, so that a typing error is reported before a model loads."""
     tasks = [plan.task for plan in plans]
     check_names("--data", options.data, tasks)
     check_names("--media", options.media, tasks)
@@ -142,7 +142,7 @@ def draft_runs(plans: Sequence[Plan], options: Options, skips: Skips) -> dict[st
             source = open_source(plan.task, plan.config, options.data, options.media, revision=revision)
             split = plan.split or options.split
             run = Run.new(plan.folder, plan.task, plan.config, source, split, options.limit, plan.videos)
-            if isinstance(options.media, str | Path):  # The app finds the clips by it, if the run opened none.
+            if isinstance(options.media, str | Path):  # The app uses this to find the clips of a run that opened none.
                 run.record.data.media = str(Path(options.media).expanduser().absolute())
             drafts[plan.key] = run, source
     skips.check_any_left(drafts)
@@ -150,7 +150,7 @@ def draft_runs(plans: Sequence[Plan], options: Options, skips: Skips) -> dict[st
 
 
 def _open(options: Options, closing: contextlib.ExitStack) -> Backend | None:
-    """The model that all the runs share. A baseline is each task's own."""
+    """Open the model that all the runs share, or return None for a baseline, which each task makes itself."""
     model: Backend | None = None
     if (options.workers or options.ray) and not options.dry_run:
         model = pool = Pool(
@@ -209,7 +209,7 @@ def _record_model(run: Run, model: Backend, recogniser: Recogniser | None, optio
 
 
 def _warn_of_cap(schedule: Schedule, choices: Choices) -> None:
-    """Someone who names a rate expects to get it."""
+    """Warn if the frame cap keeps clips from getting the requested frame rate."""
     cap = schedule.run.config.sampling.max_frames
     videos = {part for request in schedule.requests for part in request.parts if isinstance(part, Video)}
     if choices.fps and (long := sum(plan_frames(v).duration_seconds * choices.fps > cap for v in videos)):

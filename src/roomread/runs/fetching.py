@@ -21,9 +21,9 @@ _THREADS, _CLIPS_AHEAD = 4, 16
 
 @dataclass(eq=False)
 class Visit:
-    """Every run's questions about one clip. They are asked one run after another, while the clip is open."""
+    """All the runs' questions about one clip. They are asked one run after another, while the clip is open."""
 
-    #: What its video is known by, if it has one.
+    #: A key for its video file, if it has one.
     file: Path | tuple[str, str | None, str] | None
     entries: list[Entry] = field(default_factory=list)
     #: The files of each entry that had to be downloaded, or why it has none.
@@ -36,7 +36,7 @@ class Visit:
 
 
 def visits_of(schedules: Sequence[Schedule]) -> list[Visit]:
-    """Clips that lie in the same file come one after another, so that it is opened once."""
+    """Group the runs' questions by clip. Clips in the same file are adjacent, so that the file is opened once."""
     by_file: dict[object, dict[str, Visit]] = {}
     for entry in (entry for schedule in schedules for entry in schedule.entries):
         file: Path | tuple[str, str | None, str] | None = None
@@ -50,7 +50,7 @@ def visits_of(schedules: Sequence[Schedule]) -> list[Visit]:
 
 
 class Fetcher:
-    """Gives visits in their order, each once its files are there."""
+    """Yields the clips in order, each once its files have been downloaded."""
 
     def __init__(self, visits: Iterable[Visit], profile: Profile, wake: Callable[[], None]) -> None:
         self._later, self._profile, self._wake = deque(visits), profile, wake
@@ -62,9 +62,9 @@ class Fetcher:
         return not self._ahead and not self._later
 
     def take(self, *, downloads_ahead: float) -> Visit | None:
-        """None while the next one is being downloaded.
+        """The next clip, or None while it is being downloaded.
 
-        Hashing is waited for, so that which clips share a batch does not depend on how long that took.
+        This waits for hashing, so that which clips share a batch does not depend on timing.
         """
         self._fetch_more(downloads_ahead)
         if not self._ahead:
@@ -97,7 +97,7 @@ class Fetcher:
                 if not entry.requests:
                     with self._profile.timing("download"):
                         files = visit.downloads[entry] = entry.fetch()
-                # Both are remembered. The scheduler reports a fault when it asks for them again.
+                # Both results are cached. Any error is raised again when the scheduler asks for them.
                 with contextlib.suppress(ClipError, OSError):
                     for path in files.values():
                         file_digest(path)

@@ -50,7 +50,7 @@ class RunFolder:
         return self.exists and bool(self.read_run().config.get("transcribed"))
 
     def check_usable(self) -> None:
-        """A new run must not mix its records with another run's."""
+        """Refuse a folder in which a new run would mix its records with another run's."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Give a folder as --out.")
         strays = [name for name in (REPLIES, VERDICTS, RESULTS) if (self.path / name).exists()]
@@ -59,7 +59,7 @@ class RunFolder:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """The system drops the lock when its process ends, so a kill leaves none behind."""
+        """Lock the folder. The system releases the lock when the process ends, even if it is killed."""
         lock = FileLock(self.path / _LOCK, timeout=0)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -92,7 +92,7 @@ class RunFolder:
             ) from None
 
     def read(self, name: str) -> dict[str, Any] | None:
-        """A document that roomread wrote, unless it is gone or damaged."""
+        """Read a JSON document that roomread wrote. Returns None if it is missing or damaged."""
         return _decode((self.path / name).read_bytes()) if (self.path / name).is_file() else None
 
     def write(self, name: str, document: Mapping[str, Any]) -> None:
@@ -129,7 +129,7 @@ class RunFolder:
                 )
 
     def drop_results(self) -> None:
-        """Results that the records have outgrown must not be taken for current ones."""
+        """Delete results.json, so that outdated results are not mistaken for current ones."""
         (self.path / RESULTS).unlink(missing_ok=True)
 
     def repair_tail(self, name: str) -> None:

@@ -36,7 +36,7 @@ class Import:
         settings: Mapping[str, Any],
         name: str | None,
     ) -> "Import":
-        """Nothing is written yet."""
+        """Read and check a predictions file, without writing anything."""
         for setting in settings_of(task):
             if setting.name in settings and not (setting.scoring_only or setting.for_predictions):
                 raise InputError(f"--set {setting.name} shapes replies, so it has no effect on a file. Leave it out.")

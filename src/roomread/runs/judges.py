@@ -26,7 +26,7 @@ from roomread.wrappers import without_reasoning
 
 SMALL_JUDGE = "{} is a small local judge, which often disagrees with people. `roomread check-judge` measures how often."
 
-# Below this, the judge was about to say something else, and the odds among the verdicts mean nothing.
+# Below this total likelihood, the judge was about to say something else, and its verdict is discarded.
 _LEAST_LIKELIHOOD = 0.01
 _SMALL_BELOW_PARAMETERS = 5e9
 _BATCH = 32
@@ -41,7 +41,7 @@ class Rubric:
     text: str
 
     def line(self, judge: JudgeRecord, key: str, verdict: Any, **facts: Any) -> dict[str, Any]:
-        """For verdicts.jsonl."""
+        """A line for verdicts.jsonl."""
         line = {"judge": judge.name, "judge_id": judge.id, "rubric": digest(self.text), "reply_hash": key}
         return {**line, "verdict": verdict, **facts}
 
@@ -83,7 +83,7 @@ class Judge:
             self.record.spec, self.record.arguments = str(spec), storable(arguments)
 
     def take_over_from(self, entries: Iterable[JudgeRecord]) -> None:
-        """Keep the verdicts that this judge gave when its file was named in another way."""
+        """Reuse the id of a recorded judge that is the same file under another path, so that its verdicts are kept."""
         for entry in entries if self._is_python else ():
             if resolved_spec(entry.name) == resolved_spec(self.model.name):
                 names = (entry.name, entry.name.replace("python:./", "python:"))

@@ -22,7 +22,7 @@ def rubric_of(run: Run) -> Rubric:
 
 
 def cases_of(run: Run, outcomes: Sequence[Outcome]) -> dict[str, tuple[str, dict[str, str]]]:
-    """By item, all that a judge sees of it, and its hash. The same words may be right for one question only."""
+    """By item, the inputs that a judge sees and their hash. The hash covers the question as well as the reply."""
     cases = {o.row["id"]: run.task.case(o, run.config) for o in outcomes if run.is_judged and o.state != "unavailable"}
     return {item: (digest(case), case) for item, case in cases.items() if case}
 
@@ -45,7 +45,7 @@ def unjudged(run: Run, judge: JudgeRecord) -> dict[str, dict[str, str]]:
 def select_judges(
     run: Run, judges: Sequence[Judge], *, will_ask: bool = False, dry_run: bool = False, reuse: bool = True
 ) -> list[Judge]:
-    """Make these the run's judges, or keep its last ones. Gives those that have work to do, checked."""
+    """Make these the run's judges, or keep its last ones. Checks and returns those that have replies to judge."""
     if not run.is_judged:
         return []
     for judge in judges:
@@ -68,7 +68,7 @@ def select_judges(
 
 
 def judge_all(panels: Sequence[tuple[Run, Sequence[Judge]]]) -> None:
-    """One judge at a time, so that only one is ever in memory."""
+    """Judge the runs' replies with one judge at a time, so that only one is in memory."""
     for judge in dict.fromkeys(judge for _, panel in panels for judge in panel):
         work = [(run, unjudged(run, judge.record)) for run, panel in panels if judge in panel]
         try:
@@ -86,7 +86,7 @@ def judge_all(panels: Sequence[tuple[Run, Sequence[Judge]]]) -> None:
 
 
 def _reopened(entry: JudgeRecord, reuse: bool) -> Judge:
-    """run.json may have been edited, so what it names must run no code and call no service."""
+    """Open a recorded judge again. run.json may have been edited, so it must not run code or call a service."""
     spec, arguments = entry.spec or "", entry.arguments or {}
     if re.match(r"\w\w+:", spec) or arguments.get("trust_remote_code"):
         raise InputError(f"The run names {spec} as its judge, which roomread never stores. Give --judge.")

@@ -23,7 +23,7 @@ def path_parts(path: str) -> list[str]:
 
 
 def short_names(models: Sequence[ModelRecord]) -> list[str]:
-    """Each recorded model's name. A folder goes by as much of its path's end as tells it from the others."""
+    """A short name for each model. A folder is named by the shortest end of its path that is unique."""
     paths = [each.folder or (each.name if _is_path(each) else None) for each in models]
     folders = {path: path_parts(path) for path in paths if path}
 

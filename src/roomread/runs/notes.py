@@ -89,7 +89,7 @@ def _on_truncation(run: Run, truncated: Sequence[Outcome]) -> str:
 
 
 def trained_items(run: Run, outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """Those whose video the model saw in training: the same file in any dataset, or the same id in the same one."""
+    """The items whose video the model was trained on: the same file in any dataset, or the same id in the same dataset."""
     seen = run.record.model.trained_on or {"dataset": None, "videos": (), "files": ()}
     videos = set(seen["videos"]) if seen["dataset"] == run.record.data.dataset else set()
     videos |= {video for video, files in run.seen_files.items() if files.get("video") in seen["files"]}

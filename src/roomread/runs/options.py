@@ -38,7 +38,7 @@ class Options:
 
 
 def sort_options(given: Mapping[str, Any]) -> tuple[Choices, Options]:
-    """`roomread.run`'s keyword arguments, as what shapes a task and all the rest."""
+    """Split `roomread.run`'s keyword arguments into the task's options and the rest."""
     own = {field.name for field in fields(Options)}
     options = Options(**{name: value for name, value in given.items() if name in own})
     asked = {name: value for name, value in given.items() if name not in own and value is not None}

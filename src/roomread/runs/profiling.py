@@ -32,7 +32,7 @@ _COUNTS = ("frames_decoded", "pictures_encoded", "tokens_prefilled", "decoding_s
 
 @contextlib.contextmanager
 def profiled(activity: str, model: Backend, runs: Sequence[Run]) -> Iterator[None]:
-    """Load a model, and add all that it does within this to each run's record, which is then saved."""
+    """Load a model, and add its timings and counts within the block to each run's record, which is then saved."""
     before, start = model.profile.totals(), time.perf_counter()
     try:
         if model.is_local:

@@ -1,4 +1,4 @@
-"""Stored runs, opened to be read. Nothing is written, so one that is under way can be looked at."""
+"""Opening stored runs read-only, which also works while they are running."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,7 +27,7 @@ class Reading:
     outcomes: Sequence[Outcome]
     #: Whether it is one of an ablation's conditions.
     is_condition: bool = False
-    #: Its model's name, which `label` is too unless other runs have the same.
+    #: Its model's name. `label` is the same, unless other runs have that model too.
     model: str = ""
 
     @classmethod
@@ -38,7 +38,7 @@ class Reading:
 
     @property
     def condition_by_inputs(self) -> str:
-        """Its condition's name. The base, or a run that is in no ablation, goes by its inputs."""
+        """Its condition's name. The base condition, and a run outside any ablation, are named by their inputs."""
         if self.is_condition and self.run.folder.path.name != BASE:
             return self.run.folder.path.name
         return (
@@ -52,7 +52,7 @@ class Reading:
         return self.run.folder.path.name if self.is_condition else BASE
 
     def content_of(self, row: Row) -> str:
-        """What is the same for one item in any run."""
+        """A hash of an item that is the same in any run."""
         return item_hash({name: value for name, value in row.items() if name not in self.run.task.setting_columns})
 
     @property
@@ -71,9 +71,9 @@ def each_path(runs: Iterable[str | Path | Sequence[str | Path]]) -> list[str | P
 def open_runs(
     paths: Iterable[str | Path], *, with_short_names: bool = False, unreadable: dict[Path, str] | None = None
 ) -> dict[str, list[Reading]]:
-    """The runs in or under each path, by task. Each goes by its model, or where that is not enough by its folder.
+    """The runs in or under each path, by task. Each is labelled by its model, or by its folder if that is ambiguous.
 
-    With `unreadable`, a damaged run is left out, and its fault is noted there.
+    With `unreadable`, a damaged run is left out and its error is added there.
     """
     readings = [reading for path in paths for reading in _runs_under(Path(path).expanduser(), unreadable)]
     if not readings and not unreadable:
@@ -113,7 +113,7 @@ def _runs_under(root: Path, unreadable: dict[Path, str] | None) -> Iterator[Read
 
 
 def _by_benchmark(readings: Sequence[Reading]) -> dict[str, list[Reading]]:
-    """One task serves any table. Runs are of one benchmark if they share an item, or read the same file."""
+    """Group the runs of a table task by benchmark. Runs belong together if they share an item or read the same file."""
     benchmarks: list[tuple[set[str], list[Reading]]] = []
     for reading in readings:
         data = reading.run.record.data

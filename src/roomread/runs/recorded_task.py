@@ -1,4 +1,4 @@
-"""A task that was given as an object. Its run records what it made of each item, so that no command needs its code."""
+"""Recording what a task object made of each item, so that later commands do not need its code."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -81,7 +81,10 @@ def _metric_reference(metric: str | Path) -> str | dict[str, str]:
 
 
 def _metric(reference: str | Mapping[str, str], where: Path) -> str | Path:
-    """A run may come from anyone, so it can name only a metric's folder that this user's own task has used."""
+    """A recorded metric.
+
+    A run may come from anyone, so a folder is accepted only if this user's own task has used it.
+    """
     if isinstance(reference, str):
         return reference
     if not (_mark_of(reference["folder"]).exists() and Path(reference["folder"]).is_dir()):
@@ -96,7 +99,7 @@ def _mark_of(folder: str) -> Path:
 
 
 class RecordedTask(Task):
-    """It answers from the recording, and asks nothing."""
+    """A task that scores a run from its recording. It makes no requests."""
 
     def __init__(self, recorded: Mapping[str, Any], config: Config, where: Path) -> None:
         self._recorded, self._items, self._config, self._where = recorded, recorded["items"], config, where

@@ -1,4 +1,4 @@
-"""A run goes on when its data's ratings change, since no model is ever shown them."""
+"""Resuming a run after its data's ratings have changed, which is safe because no model is shown them."""
 
 from roomread.runs.folder import ITEMS
 from roomread.runs.record import RunRecord
@@ -7,7 +7,7 @@ from roomread.tasks.base import Row
 
 
 def take_new_labels(run: Run, stored: RunRecord) -> str | None:
-    """Let `run`, which has the new data, keep the replies in its folder. If it cannot, gives the reason."""
+    """Let `run`, which has the new data, keep the replies in its folder. Returns the reason if it cannot."""
     labels = run.task.label_columns(run.config)
 
     def asked(row: Row) -> str:
@@ -15,7 +15,7 @@ def take_new_labels(run: Run, stored: RunRecord) -> str | None:
 
     earlier = {item["id"]: asked(item["row"]) for item in run.folder.records(ITEMS)}
     now = {row["id"]: asked(row) for row in run.rows}
-    # An item that has gone keeps its replies, which must not be taken for those of a later item with its id.
+    # A removed item's replies are kept, and must not be mistaken for those of a later item with the same id.
     known = {**stored.set_aside, **earlier}
     answered = (item for item in now if item in known and run.requests_about({"id": item}))
     if changed := next((item for item in answered if known[item] != now[item]), None):

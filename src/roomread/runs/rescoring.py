@@ -125,7 +125,7 @@ def _check_recorded(run: Run, *, is_judged_anew: bool, needs_code: bool) -> None
 
 
 def _check_against_data(run: Run, data: Location) -> None:
-    """A run holds a copy of its items. Where its data is at hand, the two must still agree."""
+    """Check that the run's copy of its items still agrees with the data, if the data is available."""
     recorded = run.record.data
     if (data is None and recorded.revision) or isinstance(run.task, RecordedTask):
         return  # A Hub commit cannot change, and a recorded task reads no data.
@@ -159,7 +159,7 @@ def _check_against_data(run: Run, data: Location) -> None:
 def _apply_options(
     runs: list[Run], protocol: str | None, prompt: str | Path | None, settings: Mapping[str, Any]
 ) -> None:
-    """Only what scoring reads can change, since the replies are given."""
+    """Apply new options. Only those that affect scoring may change, since the replies are fixed."""
     known = {setting.name: setting for run in runs for setting in settings_of(run.task)}
     for key in settings:
         if key not in known:

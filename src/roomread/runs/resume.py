@@ -28,9 +28,9 @@ _OPTIONS = {
 
 
 def resume(run: Run, *, keep_rubric: bool) -> None:
-    """Take over what the run's folder holds, or refuse, naming every difference.
+    """Continue from the run's folder, or raise an error that names every setting that differs.
 
-    `keep_rubric` goes with keeping the last judges, whose verdicts were given under it.
+    `keep_rubric` keeps the stored judge's prompt, under which the last judges gave their verdicts.
     """
     run.folder.check_usable()
     if not run.folder.exists:
@@ -40,7 +40,7 @@ def resume(run: Run, *, keep_rubric: bool) -> None:
     if earlier_limit != run.config.decoding.max_tokens or stored.first_max_tokens:
         run.record.first_max_tokens = stored.first_max_tokens or earlier_limit
     run.read_replies()
-    # With no reply yet, nothing can be mixed up: a first attempt with a wrong setting does not spoil the folder.
+    # A folder without any reply can be reused with other settings, since nothing could be mixed up.
     if all(reply.status == "failed" for reply in run.replies.values()) and stored.task == run.task.name:
         run.record.first_max_tokens = None
         return
@@ -115,7 +115,7 @@ def _has_known_ending(reply: Reply) -> bool:
 
 
 def _comparable(value: Any) -> Any:
-    """The same for any spelling of a name, and of the path to a model's file."""
+    """A value with its Unicode form and its model's path normalised."""
     if isinstance(value, str):
         return unicodedata.normalize("NFC", resolved_spec(value))
     return {_comparable(k): _comparable(v) for k, v in value.items()} if isinstance(value, dict) else value

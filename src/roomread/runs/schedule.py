@@ -27,7 +27,7 @@ class Entry:
     clip: Clip
     #: Where each of its files lies.
     places: Mapping[str, Place]
-    #: All that may be asked. It is empty until the files are there and checked.
+    #: Every request that may be asked. It is empty until the files are downloaded and checked.
     requests: list[Request] = field(default_factory=list)
 
     @property
@@ -58,7 +58,7 @@ class Schedule:
 
     @property
     def clips(self) -> list[Clip]:
-        """Those that are there and checked."""
+        """The clips that are downloaded and checked."""
         return [entry.clip for entry in self.entries if entry.requests]
 
     @property
@@ -89,7 +89,7 @@ class Schedule:
             entry = Entry(self, clip, places)
             files = {kind: path for kind, (store, name) in places.items() if (path := store.at_hand(name))}
             if len(files) < len(places):
-                # A Hub file is fixed by its commit, so one that is done with need not be fetched to be checked.
+                # A Hub file cannot change within a commit, so a finished clip need not be downloaded to be checked.
                 if all(map(run.is_settled, rows)):
                     return
                 if not self._downloads_left:
@@ -106,7 +106,7 @@ class Schedule:
             self.failed_downloads.append((rows, str(error)))
 
     def _plan(self, clip: Clip) -> tuple[Clip, list[Request]]:
-        """A time that lies outside the clip costs its own item, and not the clip's others."""
+        """The clip's usable items and their requests. An item with a time outside the clip is marked unavailable."""
         run = self.run
         if "video" in clip.files:
             clip = replace(clip, duration_seconds=timeline_of(clip.files["video"]).duration_seconds)

@@ -1,4 +1,4 @@
-"""The schedule stage: which requests are due, clip by clip and round by round. It also saves every reply."""
+"""The schedule stage, which submits pending requests clip by clip and round by round, and saves every reply."""
 
 import contextlib
 import math
@@ -43,7 +43,7 @@ class RequestLimit:
 
 @dataclass
 class _Turn:
-    """How far one run has come with an open clip."""
+    """One run's progress on an open clip."""
 
     entry: Entry
     unsettled: dict[str, Row]
@@ -54,7 +54,7 @@ class _Turn:
     hashes: dict[str, str] = field(default_factory=dict)
     requests: dict[str, Request] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
-    #: Those of the requests whose speech has been written down.
+    #: The requests whose speech has been transcribed, by key.
     written: dict[str, Request] = field(default_factory=dict)
     describer: Describer = field(default_factory=Describer)
 
@@ -78,7 +78,7 @@ class Scheduler:
     ) -> None:
         self._agendas, self._model, self._speech = schedules, model, speech
         self._limit, self._bar, self._reuse = limit, bar, reuse
-        #: The runs that still have to ask about each open clip. The first is doing so.
+        #: The runs that still have questions about each open clip. The first one is active.
         self._turns: dict[OpenClip, deque[_Turn]] = {}
 
     def ask(self) -> None:
@@ -95,7 +95,7 @@ class Scheduler:
                 schedule.run.remarks += pipeline.engine.remarks
 
     def _next(self, fetcher: Fetcher) -> Visit | None:
-        """Little is downloaded for a service that may yet reject every request."""
+        """The next clip. Few are downloaded ahead until a service has answered, since it may reject every request."""
         return fetcher.take(downloads_ahead=math.inf if self._model.is_proven else _UNPROVEN_CLIPS - len(self._turns))
 
     def _open(self, visit: Visit, pipeline: Pipeline) -> None:
@@ -133,7 +133,7 @@ class Scheduler:
             self._next_round(clip, pipeline)
 
     def _next_round(self, clip: OpenClip, pipeline: Pipeline) -> None:
-        """Submit what is due about a clip, or close it."""
+        """Submit a clip's pending requests, or close the clip if it has none."""
         turns = self._turns[clip]
         while turns and not self._limit.was_reached:
             turn = turns[0]
@@ -154,7 +154,7 @@ class Scheduler:
         pipeline.close_clip(clip)
 
     def _not_asked_before(self, turn: _Turn) -> list[Request]:
-        """What another run of this command has asked in the same words gets that run's reply."""
+        """The requests to submit. One that another run of this command has already asked gets that run's reply."""
         others = [schedule.run for schedule in self._agendas if self._reuse and schedule.run is not turn.run]
         new = []
         for key, request in turn.requests.items():
@@ -167,7 +167,7 @@ class Scheduler:
         return new
 
     def _rewrite(self, turn: _Turn, request: Request, reader: MediaReader) -> Request | Reply:
-        """This runs in the prepare pool."""
+        """Check a late clip against the model, and transcribe its speech. This runs in the prepare pool."""
         if turn.is_unchecked:
             turn.is_unchecked = False
             try:
@@ -182,13 +182,13 @@ class Scheduler:
             return request
         except (RoomreadError, ReaderClosed):
             raise
-        except (Exception, SystemExit) as error:  # a recogniser's failure is this request's, like a model's
+        except (Exception, SystemExit) as error:  # a recogniser's error fails only this request
             return Reply(request.key, status="failed", error=f"the recogniser failed with {harmless_error(error)}")
 
     def _save(self, turn: _Turn, reply: Reply) -> None:
         request, run = turn.requests[reply.key], turn.run
         about: dict[str, object] = {"clip": turn.entry.video_id, "files": turn.files, "asked": turn.hashes[reply.key]}
-        with contextlib.suppress(ClipError):  # A clip that has gone since must not cost the reply.
+        with contextlib.suppress(ClipError):  # The reply is saved even if its clip has been removed meanwhile.
             about |= turn.describer.frames(request)
             about["prompt_hash"] = run.add_prompt(turn.describer.prompt(turn.written.pop(reply.key, request)))
         if reply.ending == "length":
@@ -208,7 +208,7 @@ def fail_download(run: Run, rows: Sequence[Row], error: str) -> None:
 
 
 def _content_hash(request: Request) -> str:
-    """All that shapes a reply. The key is part of it, since samples are drawn by it."""
+    """A hash of everything that affects a reply. That includes the key, which seeds the sampling."""
 
     def content(part: Part) -> object:
         if isinstance(part, Text):

@@ -128,7 +128,10 @@ def grouped(run: Run, outcomes: Sequence[Outcome]) -> dict[str, dict[str, list[i
 def _groups(
     run: Run, scored: Sequence[Outcome], score: RunScorer, withheld: Sequence[str]
 ) -> dict[str, dict[str, Figures]]:
-    """A figure that waits for verdicts is withheld in every group, since the judged ones are no fair sample."""
+    """Each group's figures.
+
+    One that still lacks verdicts is withheld, since the judged items may not be representative.
+    """
     groups = {
         grouping: {name: score([scored[position] for position in at]) for name, at in named.items()}
         for grouping, named in grouped(run, scored).items()

@@ -25,7 +25,7 @@ class Shown:
 
 
 class Describer:
-    """For one clip, whose requests share most of their parts."""
+    """Describes the requests about one clip, and caches the parts that they share."""
 
     def __init__(self) -> None:
         self._text, self._seconds = functools.cache(part_text), functools.cache(_frame_seconds)
@@ -44,7 +44,7 @@ class Describer:
 
 
 def part_text(part: Part) -> str:
-    """Media stands as a description in angle brackets."""
+    """A part as text. Media becomes a description in angle brackets."""
     if isinstance(part, Audio | Speech):
         start, end = plan_audio(part)
         what = "sound" if isinstance(part, Audio) else "transcript of the sound"
@@ -64,6 +64,6 @@ def frames_within(span: Span, frame_seconds: Iterable[float]) -> int:
 
 
 def _frame_seconds(part: Video | Frames) -> list[float]:
-    """The frame that is on screen where a span begins counts from there."""
+    """The times of a part's frames. The frame on screen when a span begins gets the span's start."""
     start = part.start_seconds if isinstance(part, Video) else 0.0
     return [max(start, round(seconds, 6)) for seconds in plan_frames(part).seconds]

@@ -16,7 +16,7 @@ from roomread.runs.state import Run
 
 
 class Transcriber:
-    """Each span is transcribed once. The run folder keeps it, as a record of what the model was told."""
+    """Transcribes each span once, and saves the text in the run folder as a record of what the model was told."""
 
     def __init__(self, recogniser: Recogniser, runs: Sequence[Run], *, reuse: bool) -> None:
         self._recogniser, self._reuse = recogniser, reuse
@@ -25,7 +25,7 @@ class Transcriber:
         self._recognising, self._writing, self._is_closed = threading.Lock(), threading.Lock(), False
 
     def close(self) -> None:
-        """Nothing is written after this, so the run folders can be given up."""
+        """Stop writing, so that the run folders can be unlocked."""
         with self._writing:
             self._is_closed = True
 

@@ -59,9 +59,9 @@ class Run:
         self._template_opens = False
         #: The content hash of each input file that a reply was given on, by `video_id` and input.
         self.seen_files: dict[str, dict[str, str]] = {}
-        #: The replies by a hash of all that was asked, so that another task need not ask the same again.
+        #: The replies by their request's content hash, so that another task need not ask the same again.
         self.by_content: dict[str, Reply] = {}
-        #: What there is to tell the user about this command, as opposed to the run.
+        #: Notes for the user about this command, which are not saved with the run.
         self.remarks: list[str] = []
 
     @classmethod
@@ -80,7 +80,7 @@ class Run:
         split = split or source.default_split(task.split)
         config, all_rows = with_released_templates(task, config, source.find), source.rows(split)
         config = task.with_data(config, source.name, all_rows, source.find)
-        # Where only some videos are kept, the limit has already played its part in choosing them.
+        # The limit was already applied when these videos were chosen.
         rows = items_of(task, config, task.with_side_files(all_rows, source.find), videos)
         limit = limit if videos is None else None
         if not rows:
@@ -144,7 +144,7 @@ class Run:
 
     @cached_property
     def prompts(self) -> dict[str, str]:
-        """By hash."""
+        """The saved prompts, by hash."""
         return {line["hash"]: line["text"] for line in self.folder.records(PROMPTS)}
 
     @property
@@ -182,7 +182,7 @@ class Run:
             self._take(line)
 
     def add_prompt(self, text: str) -> str:
-        """Each is saved once, however many samples it has. Gives its hash."""
+        """Save a prompt once, however many samples it has, and return its hash."""
         if (key := digest(text)) not in self.prompts:
             self.folder.append(PROMPTS, {"hash": key, "text": text})
             self.prompts[key] = text
@@ -221,7 +221,7 @@ class Run:
         return outcomes
 
     def _readable(self, row: Row) -> Iterator[Reply]:
-        """An item's replies, each without its text if it was cut off and what is left does not count."""
+        """An item's replies. The text of a truncated reply is removed if it does not count as an answer."""
         for reply in (self.replies[key] for key in self._requests_of[row["id"]]):
             is_void = (reply.status, reply.ending) == ("ok", "length") and (
                 self._is_within_reasoning(reply) or not self.task.counts_when_truncated(row, reply, self.config)
@@ -250,11 +250,12 @@ class Run:
         self.replies[key] = Reply(key, line["reply"], line["status"], *extras)
         self.shown[key] = Shown.in_line(line)
         self._template_opens = self._template_opens or starts_within_reasoning(str(line["reply"]))
-        # A failed download is recorded for an item before its requests are known; any later line ends that.
+        # A failed download is recorded before the item's requests are known. Any later line for the item replaces it.
         for item in line["items"]:
             self._requests_of[item].pop(download_key(item), None)
             self._requests_of[item][key] = None
-            if ending == "length" and limit < self.config.decoding.max_tokens:  # It is to be asked again.
+            # The limit has been raised, so it is asked again.
+            if ending == "length" and limit < self.config.decoding.max_tokens:
                 del self._requests_of[item][key]
         if line["status"] != "failed" and line.get("asked"):
             self.by_content[line["asked"]] = self.replies[key]
@@ -262,7 +263,10 @@ class Run:
             self.seen_files[line["clip"]] = line["files"]
 
     def _ending(self, line: Mapping[str, Any]) -> tuple[Any, float]:
-        """Why a reply ended, and its token limit. Where the line does not say, a reply as long as that was cut off."""
+        """Why a reply ended, and its token limit.
+
+        If the line does not say, a reply that reached the limit was truncated.
+        """
         if "ending" in line or line.get("likelihoods"):
             return line.get("ending"), line.get("max_tokens", math.inf)
         limit, usage = self.record.first_max_tokens or self.config.decoding.max_tokens, line.get("usage", {})

@@ -16,7 +16,7 @@ _SPOKEN_TOKENS_EACH_SECOND = 5
 
 
 def reported(run: Run) -> dict[str, Any]:
-    """Of every attempt, since the failed ones were paid for too."""
+    """The usage of every attempt, since the failed ones were paid for too."""
     usage = _priced(_total(run.folder.records(REPLIES)), run.record.model.prices)
     verdicts = list(run.folder.records(VERDICTS))
     judges = {
@@ -28,7 +28,7 @@ def reported(run: Run) -> dict[str, Any]:
 
 
 def estimated(requests: Sequence[Request], model: Backend) -> dict[str, Any]:
-    """The replies are taken to run to their limit."""
+    """Estimate the usage, assuming that every reply reaches its token limit."""
 
     def tokens(request: Request) -> float:
         plans = (

@@ -26,7 +26,7 @@ _INDEX = "members.json"
 
 
 class Archives:
-    """A store whose files go by the ends of their paths, whichever archive they lie in."""
+    """A store of the files in a dataset's archives, each found by the end of its path."""
 
     def __init__(
         self,
@@ -54,7 +54,8 @@ class Archives:
         with self._lock:
             for archive in sorted(self.names, key=lambda archive: _title(archive) not in written.parts):
                 if archive not in self._unpacked:
-                    if found and self.revision:  # No further archive is downloaded to look for a namesake.
+                    # No further archive is downloaded to look for another file of the same name.
+                    if found and self.revision:
                         continue
                     self._unpacked[archive] = self._unpack(self._store.fetch(archive))
                 # An archive's name stands for a folder, where the annotation names one like it.
@@ -91,7 +92,7 @@ class Archives:
         return by_stem
 
     def _copy_clips(self, archive: Path, folder: Path) -> dict[str, str]:
-        """Each into a numbered folder, so that no path in the archive decides where it lands."""
+        """Copy each clip into a numbered folder, so that a path in the archive cannot decide where it is written."""
         copies = {}
         for number, (name, size, content) in enumerate(_members(archive)):
             file = PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/"))

@@ -62,7 +62,7 @@ def write_dataset(source: Source, out: Path, *, with_media: bool) -> dict[str, A
 
 
 def _check_destination(source: Source, out: Path) -> None:
-    """Only an earlier build, with nothing added to it, may be replaced."""
+    """Refuse to replace anything but an earlier build to which nothing was added."""
     if not out.exists() or (out.is_dir() and not any(out.iterdir())):
         return
     manifest = read_json(out / MANIFEST) if (out / MANIFEST).is_file() else {}
@@ -122,7 +122,7 @@ def _write_rows(split: _Split, path: Path, *, has_video: bool) -> None:
 
 
 def _video_patterns(split: _Split) -> list[str]:
-    """The videos alone: beside as many transcripts, `datasets` would take the folder for text."""
+    """Patterns that match only the videos. With as many transcripts, `datasets` would load the folder as text."""
     suffixes = {PurePosixPath(name).suffix for name in split.clips.values()} & set(_KNOWN_SUFFIXES)
     return [f"{split.folder}/**/*{suffix}" for suffix in sorted(suffixes)]
 

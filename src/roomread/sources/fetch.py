@@ -35,7 +35,7 @@ def check_fetchable(dataset: str) -> None:
 def fetch_clips(
     source: Source, out: Path, *, trims: Path | None, url: str = YOUTUBE, cookies: str | Path | None = None
 ) -> dict[str, Any]:
-    """Clips that are already there are kept, so the same command goes on."""
+    """Download the clips. Existing ones are kept, so the same command resumes."""
     yt_dlp = import_extra("yt_dlp", "fetch")
     if "{id}" not in url or not url.startswith(("http://", "https://")):
         raise InputError(f"--url {url}: give an http or https address with {{id}} in it.")
@@ -95,7 +95,7 @@ def _why_not(span: YouTubeSpan, trims_file: str) -> str | None:
 
 
 def _download(yt_dlp: ModuleType, span: YouTubeSpan, url: str, out: Path, login: dict[str, Any]) -> str | None:
-    """Gives what went wrong with the subtitles, if anything did. The video is kept all the same."""
+    """Download a clip. Returns the error if only its subtitles failed, in which case the video is kept."""
     start = span.start_seconds or 0.0
     end = start + span.length_seconds
     for name in ("videos", "transcripts"):

@@ -60,7 +60,7 @@ class Source:
         return other
 
     def with_headers(self, headers: Mapping[str, str]) -> "Source":
-        """For a table whose columns have other names: theirs, by ours."""
+        """A copy for a table with other headers. `headers` maps our column names to the table's."""
         other = copy.copy(self)
         other.builder = type(self.builder.__name__, (self.builder,), {"HEADERS": headers})
         return other if headers else self
@@ -71,7 +71,7 @@ class Source:
         return [split for split in self.builder.ANNOTATIONS if self._annotations(split)]
 
     def kind(self, split: str, rows: Sequence[Mapping[str, Any]]) -> str:
-        """What the script takes the rows for, unless the source says otherwise."""
+        """The kind of data, as the source declares it or else as the dataset script determines it."""
         return self.declared_kind or self.builder.kind(split, rows)
 
     @property

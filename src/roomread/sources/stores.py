@@ -29,7 +29,7 @@ class Folder:
             return False
 
     def names(self) -> list[str]:
-        """Those at its top, and one folder down."""
+        """The names of the files at the top level and one folder down."""
         paths = (path for pattern in ("*", "*/*") for path in self.root.glob(pattern))
         return sorted(path.relative_to(self.root).as_posix() for path in paths)
 
@@ -44,7 +44,7 @@ class HubRepository:
 
     def __init__(self, repo_id: str, revision: str | None) -> None:
         self.location = repo_id
-        #: Why only the files in the cache are known, if that is so. Any other may then exist too.
+        #: Why the repository could not be listed, in which case only its cached files are known.
         self.unlisted: str | None = None
         try:
             info = _listing(repo_id, revision)
@@ -97,7 +97,7 @@ class HubRepository:
 
 
 def _listing(repo_id: str, revision: str | None) -> Any:
-    """A Hub that is busy or slow is asked again. One that refuses, or is out of reach, is not."""
+    """List a repository's files. It retries if the Hub is busy or slow, but not if it refuses or is unreachable."""
     from huggingface_hub import HfApi
 
     for delay in _RETRY_SECONDS:

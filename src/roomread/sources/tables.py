@@ -63,7 +63,7 @@ class TableSource(Source):
                 self._stores.insert(0, Folder(place))
             else:
                 raise InputError(f"--media {media}: no such folder or archive. Give the one that holds the clips.")
-        #: How many of a path's last parts tell its clip from the others.
+        #: How many of a path's last parts are needed to identify its clip.
         self._telling_parts: dict[str, int] = {}
         self._by_stem = functools.cache(self._index)
         self._packed = functools.cache(self._open_archives)

@@ -12,7 +12,7 @@ _MOST_SETS = 3500
 
 
 def on_emotions(task: str, ratings: Sequence[Rating], notes: list[str]) -> dict[str, Any]:
-    """Each rater's answer is the set of emotions that they gave the most weight."""
+    """The raters' agreement on emotions. A rater's answer is the set of their highest-weighted emotions."""
     chosen: dict[tuple[str, int], dict[str, list[Rating]]] = {}
     for rating in ratings:
         chosen.setdefault((rating.dialogue, rating.utterance), {}).setdefault(rating.rater, []).append(rating)
@@ -34,7 +34,7 @@ def on_emotions(task: str, ratings: Sequence[Rating], notes: list[str]) -> dict[
 
 
 def on_a_scale(ratings: Mapping[Hashable, Sequence[float]], clusters: Sequence[Hashable]) -> dict[str, Any]:
-    """`ratings` are each unit's, and `clusters` has a place for each unit."""
+    """The raters' agreement on a scale. `ratings` and `clusters` have an entry for each rated unit."""
     if not any(len(own) > 1 for own in ratings.values()):
         return {"metrics": {}, "units": {}}
     points = sorted({value for own in ratings.values() for value in own})

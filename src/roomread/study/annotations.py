@@ -58,7 +58,7 @@ class Annotation:
 
 
 def read_annotation(path: Path) -> Annotation:
-    read_bytes(path)  # for its limit on size
+    read_bytes(path)  # This enforces the limit on a file's size.
     try:
         return _read_eaf(path) if path.suffix.lower() == ".eaf" else _read_textgrid(path)
     except InputError:
@@ -142,7 +142,7 @@ def exported_annotation(sheet: Sheet) -> Annotation | None:
 
 
 def _times(cells: Sequence[str]) -> list[str]:
-    """The run of times in a row of ELAN's, which has each in one or several forms, and then the text."""
+    """The times in a row of an ELAN export, where each may appear in several formats before the text."""
     first = next((at for at, cell in enumerate(cells[:3]) if at and _TIME.fullmatch(cell)), len(cells))
     last = next((at for at in range(first, len(cells) - 1) if not _TIME.fullmatch(cells[at])), len(cells) - 1)
     return list(cells[first:last])

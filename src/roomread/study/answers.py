@@ -1,4 +1,4 @@
-"""What any file of ratings is turned into: single answers, and what it tells of its participants."""
+"""The common form of all rating files: single answers, and facts about the participants."""
 
 import functools
 import re
@@ -47,18 +47,19 @@ class Participant:
     is_spam: bool = False
     #: Whether each attention check was passed.
     checks: list[bool] = field(default_factory=list)
-    #: A check's question and the answer, where the file does not say what is right. All files together decide.
+    #: Each attention check's answer, where the file does not say what is right. That is decided from all files
+    #: together.
     open_checks: list[tuple[str, str]] = field(default_factory=list)
 
 
 @dataclass
 class SheetRatings:
-    """What was made of one sheet."""
+    """The ratings that were read from one sheet."""
 
     sheet: Sheet
     shape: str
     answers: list[Answer] = field(default_factory=list)
-    #: The headers that were read, by what they were taken for; and the others.
+    #: The headers that were read, by their role, and the headers that were ignored.
     taken: dict[str, list[str]] = field(default_factory=dict)
     left: list[str] = field(default_factory=list)
     #: Empty where the raters are only counted.
@@ -103,7 +104,7 @@ class Vocabulary:
         return [cell.strip() for cell in answers[:: len(answers) // _SAMPLED_CELLS + 1] if self.is_answer(cell)]
 
     def holds_emotions(self, cells: Sequence[str]) -> bool:
-        """Whether most of a column's answers name emotions. The others are then taken for slips."""
+        """Whether most of a column's answers name emotions. The others are then reported as typing errors."""
         counts = Counter(self.sample(cells))
         known = sum(count for cell, count in counts.items() if self.labels.are_in(cell))
         return bool(counts) and known >= counts.total() / 2
@@ -114,7 +115,10 @@ class Vocabulary:
         return bool(counts) and numbers > counts.total() / 2
 
     def passed(self, answers: Sequence[str], asked: str) -> list[bool]:
-        """Who passed an attention check: it wants the emotion that it names, or else what most people answered."""
+        """Who passed an attention check.
+
+        The right answer is the emotion that the check names, or else the commonest answer.
+        """
         words = re.split(r"(?i)select|choose|pick|click|选择|选", asked)[1:]
         named = [label for word in re.findall(r"\w+", " ".join(words[-1:])) if (label := self.labels.find(word))]
         given = [self.labels.find(answer) or plain_name(answer) for answer in answers]
@@ -139,7 +143,7 @@ def anonymous(sheet: Sheet, number: object = "") -> str:
 
 
 def without_floor(read: Sequence[SheetRatings], vocabulary: Vocabulary, remarks: list[str]) -> None:
-    """On a slider from 1 to 7, 1 means "not at all". Its lowest point is taken off, so that it is no vote."""
+    """Subtract a slider's lowest point from its ratings, since 1 on a slider from 1 to 7 means "not at all"."""
     declared = vocabulary.declared.get(EMOTIONS)
     weighted = [each for each in read if each.has_sliders or (declared and any(a.value for a in each.answers))]
     numbers = [a for each in weighted for a in each.answers if a.value and not vocabulary.scale(a.name)]

@@ -18,7 +18,7 @@ _MOST_LETTERS = 80
 
 
 class Refused(InputError):
-    """Its words are for the participant. Any other error is the researcher's to read."""
+    """An error whose message is for the participant. All other errors are for the researcher."""
 
 
 def tidy_code(code: str) -> str:
@@ -38,7 +38,7 @@ def now() -> str:
 
 
 class Collection:
-    """The ratings file tells how far everyone is, so a participant can stop and go on under the same code."""
+    """A study's progress, read from its ratings file, so that a participant can stop and resume under the same code."""
 
     def __init__(self, design: Design, out: Path, seed: int = 0) -> None:
         self.design, self._seed, self._lock = design, seed, threading.RLock()
@@ -59,7 +59,10 @@ class Collection:
         return cls(design_of(Path(source).expanduser(), task, **options), Path(out).expanduser(), seed)
 
     def remaining(self, rater: str) -> list[int]:
-        """Blocks come in an order of the participant's own, but one that they have begun comes first."""
+        """A participant's remaining trials.
+
+        Each participant has their own order of blocks, but a begun block comes first.
+        """
         with self._lock:
             self._refresh()
             done = set(self._done.get(key := code_key(rater), ()))
@@ -81,12 +84,12 @@ class Collection:
             return dict(self._codes)
 
     def save(self, rater: str, at: int | None, answer: str) -> None:
-        """One answer to the first question. A second one to the same trial changes nothing."""
+        """Save an answer to a trial's first question. A second answer to the same trial changes nothing."""
         if at is not None:
             self.record(rater, self.trials[at].id, {self.design.questions[0].column: answer}, {})
 
     def record(self, rater: str, wanted: str, answers: Cells, facts: Cells, *, corrects: bool = False) -> bool:
-        """Only the participant's next trial takes an answer, and only their last one a correction."""
+        """Save the answers to a participant's next trial, or a correction of their last one."""
         with self._lock:
             key, at = code_key(rater), self.next_for(rater)
             due = self.answered_by(rater)[-1:] if corrects else [] if at is None else [self.trials[at]]

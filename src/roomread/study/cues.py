@@ -22,9 +22,9 @@ def with_one_speaker_each(cues: Sequence[Cue]) -> list[Cue]:
 
 
 def one_after_another(cues: Sequence[Cue]) -> tuple[list[Cue], int]:
-    """Parts of one cue share its time by their length, so that a clip of the first ends before the second is said.
+    """Divide a cue's time among its speakers by text length, so that one's clip ends before the next one speaks.
 
-    Also gives how many cues were shared out.
+    Also returns how many cues were divided.
     """
     timed, count = [], 0
     for (start, end), grouped in itertools.groupby(cues, key=lambda cue: (cue.start_seconds, cue.end_seconds)):
@@ -47,7 +47,10 @@ def _label(line: str) -> tuple[str, str] | None:
 
 
 def _names_in(cues: Sequence[Cue]) -> set[str]:
-    """`Ann: Hello` names its speaker, in a file where that is the habit. In "Look: a bird" it is not."""
+    """The speakers' names in a file whose cues usually start like `Ann: Hello`.
+
+    A single "Look: a bird" names nobody.
+    """
     unnamed = [_lines(cue) for cue in cues if not cue.speaker]
     firsts = [found[0] for lines in unnamed if (found := _label(lines[0]))]
     counts = Counter(found[0] for lines in unnamed for line in lines if (found := _label(line)))

@@ -63,7 +63,7 @@ class _Import:
     tiers: Sequence[str]
     asr: Any
     problems: Problems = field(default_factory=Problems)
-    #: What was made of each file.
+    #: How each file was read.
     understood: list[dict[str, Any]] = field(default_factory=list)
     _used: set[int] = field(default_factory=set)
 
@@ -175,7 +175,10 @@ class _Import:
         return rows
 
     def _drafts(self, scripts: Sequence[Script]) -> list[Script]:
-        """Videos that have no lines get them from the workbook, into which `--asr` first writes them."""
+        """The lines of videos without subtitles.
+
+        `--asr` drafts them into the workbook, from which they are then read.
+        """
         known = {script.dialogue for script in scripts}
         bare = [video for video in self.inventory.videos if video.stem not in known]
         if self.asr is not None:

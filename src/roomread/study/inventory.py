@@ -28,7 +28,7 @@ class Inventory:
     annotations: list[Path] = field(default_factory=list)
     exports: list[Annotation] = field(default_factory=list)
     sheets: list[Sheet] = field(default_factory=list)
-    #: Those that were named as ratings, which then are the only ones.
+    #: The files that the user named as ratings. If there are any, no other file is read as ratings.
     rating_sheets: list[Sheet] | None = None
     remarks: list[str] = field(default_factory=list)
 
@@ -70,7 +70,7 @@ class Inventory:
 
 
 def _is_jspsych(path: Path) -> bool:
-    """Other JSON files lie in such folders too, as Whisper's do."""
+    """Whether a JSON file is from jsPsych. Such folders also hold other JSON, such as Whisper's output."""
     if path.suffix.lower() not in (".json", ".jsonl"):
         return False
     with path.open("rb") as file:
@@ -78,7 +78,7 @@ def _is_jspsych(path: Path) -> bool:
 
 
 def _is_tabbed(path: Path) -> bool:
-    """Excel saves its Unicode text as .txt, with a tab in every row. Notes have that suffix too."""
+    """Whether a .txt file is a table, as Excel's Unicode text is, rather than notes."""
     try:
         lines = [line for line in read_text(path).split("\n") if line.strip()]
     except InputError:

@@ -29,7 +29,7 @@ class UtteranceNames:
                 self._by_file[plain_name(clip_path(file).stem)].append(key)
 
     def exactly(self, text: str) -> Named | None:
-        """From `porch-3` or `porch_line3`; with one dialogue, from `3` too."""
+        """The utterance that a name such as `porch-3` or `porch_line3` means. With one dialogue, `3` is enough."""
         if not (match := re.fullmatch(r"(.*?)_?(\d{1,9})", plain_name(text))):
             return None
         for name in (match[1], re.sub(rf"(?:^|_){_UNIT}$", "", match[1])):
@@ -49,7 +49,7 @@ class UtteranceNames:
         )
 
     def within(self, text: str) -> Named:
-        """A suggestion for the user to check: from a dialogue's name and a number, or from a line that is quoted."""
+        """Guess the utterance from a dialogue's name and a number, or from a quoted line. The user must confirm it."""
         words = plain_name(re.sub(r"第(\d+)[句行]", r" line \1 ", text)).split("_")
         spans = [
             (at, at + length)

@@ -43,7 +43,7 @@ Imported by roomread. `utterances.csv` and `ratings.csv` may be edited; `roomrea
 
 
 def check_destination(folder: Path, out: Path) -> None:
-    """Only an earlier import, with nothing added to it or changed, may be replaced."""
+    """Refuse to replace anything but an earlier import that has not been changed."""
     if not out.exists() or (out.is_dir() and not any(out.iterdir())):
         return
     written = read_json(out / MANIFEST).get("imported", {}) if (out / MANIFEST).is_file() else {}
@@ -59,7 +59,7 @@ def check_destination(folder: Path, out: Path) -> None:
 
 
 def write(out: Path, about: Mapping[str, str], contents: Mapping[str, bytes], files: Mapping[str, Path]) -> None:
-    """`files` are linked where that can be done, and copied otherwise."""
+    """Write the dataset. `files` are hard-linked where possible, and copied otherwise."""
     with replacing_folder(out) as draft:
         for name in (*contents, *files):
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
@@ -110,7 +110,7 @@ def _csv_of(name: str, records: Any) -> bytes:
 
 
 def summary(spoken: Utterances, study: StudyRatings, labels: Labels, notes: list[str]) -> dict[str, Any]:
-    """Adds to `notes` what the counts do not show."""
+    """The import's counts. Anything else that the user should know is added to `notes`."""
     rated = Counter((name, task) for name, _, task in {(r.dialogue, r.utterance, r.task) for r in study.emotions})
     dialogues: list[dict[str, Any]] = []
     for name, grouped in itertools.groupby(spoken.values(), key=itemgetter("dialogue")):

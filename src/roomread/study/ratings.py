@@ -35,7 +35,10 @@ class StudyRatings:
 def read_sheet(
     sheet: Sheet, names: UtteranceNames, words: Vocabulary, chosen: Mapping[str, str], workbook: Workbook
 ) -> SheetRatings | None:
-    """`chosen` are the columns that the user has named. The workbook asks about what a sheet does not say."""
+    """Read one sheet's ratings.
+
+    `chosen` are the columns that the user named. Anything unclear is added to the workbook.
+    """
 
     def of_stimulus(file: str, task: str) -> tuple[str, str, str] | None:
         dialogue, number = names.within(file.rpartition(".")[0] or file)
@@ -105,7 +108,7 @@ def _rater(name: str) -> str:
 
 
 def _merge(people: dict[str, Participant], name: str, person: Participant) -> None:
-    """Someone may have a file for each part of a study."""
+    """Merge a participant's records, since they may have a file for each part of a study."""
     if name and (known := people.setdefault(name, person)) is not person:
         known.aliases |= person.aliases
         known.checks += person.checks
@@ -120,7 +123,7 @@ def _rows(answers: Iterable[Answer], name: str, value: str) -> Iterator[Row]:
 
 
 def _check_files_apart(read: Sequence[SheetRatings]) -> None:
-    """Two files that both number their participants from 1 would pool different people."""
+    """Refuse two files that both number their participants from 1, which would pool different people."""
     files: dict[str, list[SheetRatings]] = {}
     for each in read:
         for name in each.participants:

@@ -182,7 +182,7 @@ def _by_pair(rated: Sequence[_Rated]) -> dict[tuple[_Span, str, str], list[_Rate
 
 
 def _records(rated: Sequence[_Rated]) -> list[dict[str, Any]]:
-    """A pair's rating is its raters' median. One that falls between two points goes to the one nearer 0."""
+    """The dataset's records. A pair's rating is its raters' median, rounded towards 0."""
     spans, records = Counter(span.video for span in {each.span for each in rated}), []
     for (span, subject, target), own in _by_pair(rated).items():
         name = span.video.stem + (f"_{span.start:g}_{span.end:g}s" if spans[span.video] > 1 else "")

@@ -13,10 +13,10 @@ from roomread.study.answers import Participant
 from roomread.tasks.emotion.dialogues import Rating
 from roomread.tasks.emotion.rating_scales import ScaleRating
 
-# A flag compares someone with the median participant, which takes a few of them and a few answers.
+# A flag compares someone with the median participant, which needs this many participants and answers.
 _LEAST_PARTICIPANTS, _LEAST_ANSWERS = 5, 10
 _UNFINISHED_SHARE, _FAST_SHARE, _SAME_SHARE, _AGREEING_SHARE = 0.8, 1 / 3, 0.8, 0.5
-_OUTLYING_DEVIATIONS = 3 * 1.4826  # in median absolute deviations, which the factor makes like standard ones
+_OUTLYING_DEVIATIONS = 3 * 1.4826  # in median absolute deviations, scaled to match standard deviations
 
 Rows = list[dict[str, Any]]
 

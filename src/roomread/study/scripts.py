@@ -31,7 +31,7 @@ class Script:
 
 
 def read_scripts(inventory: Inventory, problems: Problems, tiers: Sequence[str] = ()) -> list[Script]:
-    """A dialogue's subtitles come before its annotation file, and that before an export of it."""
+    """Read each dialogue's lines. Subtitles are preferred to an annotation file, and that to an export of it."""
     scripts: dict[str, Script] = {}
     stems = {video.stem for video in inventory.videos}
     for path in inventory.subtitles:

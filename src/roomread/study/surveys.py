@@ -69,12 +69,12 @@ class Survey:
     sheet: Sheet
     names: UtteranceNames
     words: Vocabulary
-    #: The header of the participants' ids, where the user has named it.
+    #: The header of the participants' ids, if the user has named it.
     rater_header: str | None = None
 
     @property
     def names_utterances(self) -> bool:
-        """Whether its header does."""
+        """Whether the survey's headers name utterances."""
         top = self.sheet.lines[:_HEADER_WITHIN_ROWS]
         header = top[_header_at(top)][1] if top else []
         return any(
@@ -82,7 +82,7 @@ class Survey:
         )
 
     def read(self, look_up: Callable[[Question, Target], Target | None]) -> SheetRatings | None:
-        """`look_up` gives what the user has said of a column, given a suggestion."""
+        """Read the ratings. `look_up` takes a suggestion for a column, and returns the user's decision on it."""
         if not self.sheet.lines:
             return None
         numbers, columns, previews = self._columns()
@@ -125,7 +125,7 @@ class Survey:
         return read
 
     def _columns(self) -> tuple[list[int], list[Question], int]:
-        """The responses' rows, every column, and how many responses are the author's own trials."""
+        """The rows of responses, the columns, and the number of responses that are the researcher's own previews."""
         lines = self.sheet.lines
         start = _header_at(lines[:_HEADER_WITHIN_ROWS])
         header = [cell.strip() for cell in lines[start][1]]
@@ -142,7 +142,7 @@ class Survey:
         return [number for number, _ in responses], columns, len(given) - len(responses)
 
     def _wording_rows(self, header: list[str], body: list[Line]) -> int:
-        """Survey tools put each question's wording under its code, and Qualtrics its own id under that."""
+        """The rows under the header that hold each question's wording and, in Qualtrics, its internal id."""
         for at, (_, cells) in enumerate(body[:2]):
             if any(cell.startswith('{"ImportId"') for cell in cells):
                 return at + 1
@@ -201,7 +201,7 @@ class Survey:
     ) -> list[tuple[Question, Target]]:
         named = [self._named_target(question) for question in questions]
         likely = [own or self._likely_target(question) for question, own in zip(questions, named, strict=True)]
-        # Where most columns tell their utterance, one that does not is a question about the participant.
+        # If most columns name an utterance, a column that does not is a question about the participant.
         is_telling = sum(bool(each.utterance) for each in likely) > len(likely) / 2
         targets = []
         for question, own, guess in zip(questions, named, likely, strict=True):
@@ -213,7 +213,7 @@ class Survey:
         return targets
 
     def _check_apart(self, numbers: Sequence[int], raters: Sequence[str], questions: Sequence[Question]) -> None:
-        """One id on two rows that answer the same question would pool two people, or count one twice."""
+        """Refuse an id on two rows that answer the same question, which would pool two people or count one twice."""
         rows: dict[str, list[int]] = {}
         for at, rater in enumerate(raters):
             for other in rows.setdefault(rater, []):
@@ -280,7 +280,7 @@ def _is_preview(cells: dict[str, str]) -> bool:
 
 
 def _header_at(top: list[Line]) -> int:
-    """The first row that is mostly filled. A title with a comma or two in it ends before the row under it does."""
+    """The header is the first row that is mostly filled. A title row is shorter than the row under it."""
     filled = [[at for at, cell in enumerate(cells) if cell.strip()] for _, cells in top]
     most = max(map(len, filled))
     full = [at for at, own in enumerate(filled) if len(own) > most / 2]

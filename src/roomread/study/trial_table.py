@@ -37,7 +37,7 @@ class TrialTable:
 
     @classmethod
     def of(cls, sheet: Sheet, chosen: Mapping[str, str]) -> "TrialTable | None":
-        """None if no column can name a row's utterance."""
+        """A sheet as a table of trials, or None if no column names an utterance."""
         naming = [
             UTTERANCE,
             ITEM,
@@ -90,14 +90,14 @@ class TrialTable:
             self.roles["weight"] = weight
 
     def _check_alike(self, role: str, headers: Sequence[str]) -> None:
-        """Two ids for the same people are no doubt. Two that group the rows differently are."""
+        """Refuse two id columns that group the rows differently. Two that identify the same people are fine."""
         for other in headers[1:]:
             pairs = set(zip(self.columns[headers[0]], self.columns[other], strict=True))
             if not len(pairs) == len({first for first, _ in pairs}) == len({second for _, second in pairs}):
                 raise ambiguous(self.sheet, role, [headers[0], other])
 
     def split_responses(self, scale_of_row: Sequence[str | None]) -> None:
-        """jsPsych keeps every kind of trial's answer in one column, as a word, a button's number or JSON."""
+        """Split jsPsych's response column, which holds a word, a button's number or JSON depending on the trial."""
         count, buttons = len(self.numbers), self.columns.get("choices")
         kinds, parsed = self.columns.get("trial_type") or [""] * count, functools.cache(_answers_in)
         for header in [name for name in self.columns if plain_name(name) in ("response", "responses")]:
@@ -121,7 +121,7 @@ def ambiguous(sheet: Sheet, role: str, headers: Sequence[str], more: str = "") -
 
 
 def check_roles(chosen: Mapping[str, str], sheets: Sequence[Sheet]) -> None:
-    """A name that no file has must not be ignored."""
+    """Refuse a `--column` header that no file has."""
     headers = dict.fromkeys(
         cell.strip() for sheet in sheets for _, cells in sheet.lines[:HEADER_WITHIN_ROWS] for cell in cells
     )

@@ -32,7 +32,7 @@ _NO_RATING = re.compile(r"(?i)practi[cs]e|instruct|fixation|consent|debrief|welc
 _STIMULUS_LIST = re.compile(r"(?i)condition|stimul|design|trials|刺激")
 _MOST_VOTES = 100_000
 
-#: Given a stimulus that names no utterance and its task, what the user has said of it, if anything.
+#: Takes a stimulus that names no utterance and its task, and returns the user's decision on it, if there is one.
 Lookup = Callable[[str, str], tuple[str, str, str] | None]
 
 
@@ -81,7 +81,7 @@ class Trials:
 
     @functools.cached_property
     def _kinds(self) -> list[str]:
-        """For each row: `check`, `other` or nothing, which is a rating."""
+        """Each row's kind: `check`, `other`, or empty for a rating."""
         table = self.table
 
         @functools.cache
@@ -187,7 +187,7 @@ class Trials:
         return shape if has_task else f"{shape}, taken for recognition"
 
     def _lists_every_emotion(self, answers: Sequence[Answer]) -> bool:
-        """A column of weights is a slider's where each rater gives one to the same emotions."""
+        """Whether each rater gives a weight to the same emotions, which means that the weights come from sliders."""
         if "weight" not in self.table.roles:
             return False
         rated = defaultdict(set)
@@ -199,7 +199,10 @@ class Trials:
     # The rows
 
     def _raters(self) -> Sequence[str]:
-        """Each row's. Without a column for it, a tool's file holds one participant, or one after another."""
+        """Each row's rater.
+
+        Without a column for it, a tool's file holds one participant, or several one after another.
+        """
         table = self.table
         if "rater" in table.roles:
             return list(map(functools.cache(_id), table.cells("rater")))
@@ -274,7 +277,10 @@ class Trials:
             del skipped[why]
 
     def _votes(self, place: str, about: tuple[str, str, str], given: Mapping[str, str]) -> Iterator[Answer]:
-        """Whole numbers count raters, and any others are the raters' pooled shares."""
+        """Ratings from a column for each emotion.
+
+        Whole numbers count raters, and other numbers are their pooled shares.
+        """
         cells = {header: cell for header, cell in given.items() if header in self.weights}
         counts = [number_in(cell) for cell in cells.values()]
         whole = [int(count) for count in counts if count is not None and count >= 0 and count.is_integer()]
@@ -338,5 +344,5 @@ def _plain_cell(cell: str) -> str:
 def _id(cell: str) -> str:
     try:
         return whole_number(cell.strip())
-    except ValueError:  # It is named with its row when the ratings are read.
+    except ValueError:  # This is reported with its row when the ratings are read.
         return cell

@@ -27,7 +27,7 @@ _AFTER_CHINESE_MARK = re.compile(r"(?<=[，。？！；：]) ")
 
 
 def rows_of_script(script: Script) -> Iterator[Row]:
-    """Consecutive cues of one speaker are one utterance."""
+    """The utterances of a dialogue's cues. Consecutive cues of one speaker form one utterance."""
     spoken = (cue for cue in script.cues if cue.speaker != LEAVE_OUT)
     turns = itertools.groupby(spoken, key=lambda cue: plain_name(cue.speaker or ""))
     names: dict[str, str | None] = {}
@@ -60,7 +60,10 @@ def rows_of_table(table: Table, default_dialogue: str) -> list[Row]:
 
 
 def _in_spoken_order(rows: list[Row]) -> list[Row]:
-    """In a table that is sorted by speaker, the rows above an utterance would tell a model what is said after it."""
+    """Sort the rows by time.
+
+    In a table sorted by speaker, the rows above an utterance could show a model its future.
+    """
     starts = [row.parse("start", parse_seconds) for row in rows if row.get("start")]
     is_one_recording = len({row.get("video") for row in rows} - {""}) < 2 and len(set(starts)) > len(rows) / 2
     if len(starts) == len(rows) and is_one_recording:
@@ -110,7 +113,7 @@ def _check_order(utterances: Utterances, problems: Problems) -> None:
 
 
 def files_by_name(paths: Sequence[Path], inventory: Inventory) -> dict[str, set[Path]]:
-    """`scene/01.jpg` goes by that path, by `scene_1` and by `1`. Any file goes by `*`."""
+    """Files by every name that may refer to them: `scene/01.jpg` by its path, by `scene_1`, by `1` and by `*`."""
     index: dict[str, set[Path]] = {}
     for path in paths:
         for name in (inventory.name(path), path.name, path.stem, f"{path.parent.name}_{path.stem}"):

@@ -18,13 +18,13 @@ _KEPT = ("", "no", "n", "0", "false", "keep", "否")
 
 @dataclass
 class Workbook:
-    """What has been filled in so far, and all that the next workbook is to hold."""
+    """The workbook's current content, and the rows that its next version will hold."""
 
     path: Path
     #: Each sheet's rows as they were read.
     _filled: dict[str, list[Row]] = field(default_factory=lambda: {title: [] for title in HEADERS})
     _columns: dict[tuple[str, str], Row] = field(default_factory=dict)
-    #: The rows to write, by sheet and by what they are about. Those that this import has no use for are kept too.
+    #: The rows to write, by sheet and key. Rows that this import does not use are kept too.
     _rows: dict[str, dict[Any, Sequence[Any]]] = field(default_factory=lambda: {title: {} for title in HEADERS})
     #: How many rows of each sheet are still to be filled in or checked.
     open_rows: dict[str, int] = field(default_factory=lambda: dict.fromkeys(HEADERS, 0))
@@ -45,7 +45,7 @@ class Workbook:
         return book
 
     def with_speakers(self, script: Script) -> Script:
-        """A script that lacks any speaker takes them all from the workbook."""
+        """A script with its speakers. If any speaker is missing, they are all taken from the workbook."""
         if all(cue.speaker for cue in script.cues):
             return script
         own = [row for row in self._filled["speakers"] if row.text("dialogue") == script.dialogue]
@@ -65,7 +65,7 @@ class Workbook:
         return {row.text("dialogue") for row in self._filled["lines"]}
 
     def add_draft(self, script: Script) -> None:
-        """It is saved at once, since it took long to make."""
+        """Add drafted lines and save them at once, since transcribing is slow."""
         for cue in script.cues:
             cells = (script.dialogue, f"{cue.start_seconds:.2f}", f"{cue.end_seconds:.2f}", cue.text, "")
             self._rows["lines"][len(self._rows["lines"])] = cells
@@ -86,7 +86,7 @@ class Workbook:
         return [Script(name, self.path, sorted(own, key=lambda cue: cue.start_seconds)) for name, own in cues.items()]
 
     def target(self, file: str, question: Question, suggestion: Target) -> Target | None:
-        """None for a column that is skipped, or not settled yet. A suggestion counts once the user has seen it."""
+        """What a column rates, or None if it is skipped or undecided. A suggestion counts once the user has seen it."""
         key = file, question.header
         # Another export of the same survey has the same questions.
         row = self._columns.get(key) or self._alike(question)
@@ -118,7 +118,7 @@ class Workbook:
         }
 
     def list_participants(self, people: Sequence[Mapping[str, Any]]) -> None:
-        """Where anyone is flagged, or there is a workbook already."""
+        """List the participants, if anyone is flagged or the workbook already exists."""
         rows = self._rows["participants"]
         for each in people if self.path.exists() or any(each["flags"] for each in people) else ():
             before = rows.get(each["participant"])
@@ -127,7 +127,7 @@ class Workbook:
         self.write()
 
     def write(self) -> None:
-        """Only when there are new rows, and with all that was filled in."""
+        """Write the workbook if it has new rows, keeping everything that the user filled in."""
         if self._is_outdated:
             save(self.path, {title: list(rows.values()) for title, rows in self._rows.items() if rows})
             self._is_outdated = False
@@ -154,7 +154,7 @@ def _rows_of_cues(rows: Sequence[Row], script: Script) -> list[Row | None]:
         {id(row) for row in found},
         {word for cue in script.cues for word in plain_name(f"{cue.speaker} {cue.text}").split("_")},
     )
-    # A row whose words are all still there is of a cue that has been split, or that only repeated another.
+    # A row whose words all still occur belongs to a cue that was split, or that only repeated another.
     for row in (row for row in rows if id(row) not in used and row.get("speaker")):
         if not set(plain_name(row.get("text")).split("_")) <= {*words, ""}:
             raise row.error(

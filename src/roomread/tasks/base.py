@@ -1,4 +1,4 @@
-"""What a benchmark task is: data, a prompt and a reading of the reply."""
+"""The `Task` base class: a benchmark's data, its prompts, and how its replies are parsed and scored."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -16,7 +16,7 @@ from roomread.tasks.settings import Condition, Config, Setting
 from roomread.tasks.truncation import opens_with_answer
 
 Row = Mapping[str, Any]
-#: Given all the items, the configuration and any `--model-arg`, makes the function that answers in place of a model.
+#: A baseline takes the items, the configuration and any `--model-arg`, and returns a function that answers requests.
 Baseline = Callable[..., Callable[[Request], str]]
 #: A metric's arguments that have a value for each item.
 Columns = dict[str, list[Any]]
@@ -32,13 +32,13 @@ class Clip:
     rows: Sequence[Row]
     files: Mapping[str, Path] = field(default_factory=dict)
     duration_seconds: float | None = None
-    #: Those that `--limit` leaves out too, for a request that answers several items at once.
+    #: The clip's rows including those that `--limit` leaves out, for a request that answers several items at once.
     all_rows: Sequence[Row] = ()
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What became of an item."""
+    """An item's state, replies and prediction after a run."""
 
     row: Row
     state: str
@@ -66,14 +66,14 @@ class Task(ABC):
 
     name: ClassVar[str]
     summary: ClassVar[str]
-    #: What a paper's table calls it, if not by its name.
+    #: The title in a paper's table. By default it is `name`.
     title: ClassVar[str | None] = None
-    #: One of roomread's dataset scripts and metric modules by name, or the folder of another package's.
+    #: A built-in dataset script or metric by name, or the `Path` of your own one's folder.
     dataset: ClassVar[str | Path]
     metric: ClassVar[str | Path]
     #: Other datasets with the same columns.
     stand_ins: ClassVar[tuple[str | Path, ...]] = ()
-    #: The data's Hub id where it has one, and where to get it in any case.
+    #: The data's Hub id and commit, if it is on the Hub. `data_help` tells a user where to get the data.
     hub_id: ClassVar[str | None] = None
     hub_revision: ClassVar[str | None] = None
     data_help: ClassVar[str] = "Give its folder as --data."
@@ -87,21 +87,21 @@ class Task(ABC):
     judged: ClassVar[bool] = False
     #: Whether each item has one request and one right reply, which fine-tuning can teach.
     is_trainable: ClassVar[bool] = False
-    #: The columns that `items` fills by a setting, which do not make an item another one.
+    #: The columns that `items` fills according to a setting. Items that differ only in these count as the same item.
     setting_columns: ClassVar[tuple[str, ...]] = ()
-    #: Whether few datasets serve it, so that among several tasks it is left out without a word.
+    #: Whether it is silently skipped, among several tasks, when the data does not support it.
     is_optional: ClassVar[bool] = False
-    #: Whether tables call its base condition by its inputs.
+    #: Whether tables name the base condition by its inputs, such as "video and transcript".
     names_conditions_by_inputs: ClassVar[bool] = False
     #: Whether a split without labels is an error.
     needs_labels: ClassVar[bool] = True
-    #: The column that tells which items belong together in an interval, and what it is called in the plural.
+    #: The column by which intervals are clustered, and the plural noun for its values.
     cluster: ClassVar[tuple[str, str]] = ("video_id", "clips")
     #: The order in which each grouping's groups are shown.
     group_order: ClassVar[Mapping[str, Sequence[str]]] = {}
-    #: The figures by which groups are printed, if not the first two.
+    #: The figures that are printed for each group. By default they are the first two.
     group_figures: ClassVar[tuple[str, ...]] = ()
-    #: The inputs of the baselines that use any.
+    #: By baseline, the inputs that it uses, if any.
     baseline_inputs: ClassVar[Mapping[str, tuple[str, ...]]] = {}
 
     @property
@@ -110,7 +110,7 @@ class Task(ABC):
         named = next((each for each in type(self).__mro__ if vars(each).keys() & {"name", "title"}), Task)
         return str(vars(named).get("title") or self.name)
 
-    # Settling the run
+    # Configuration
 
     def sampling(self, protocol: str, settings: Mapping[str, Any]) -> Sampling:
         """The default frame rate, frame cap and pixel budget."""

@@ -36,7 +36,7 @@ class PlottedRun:
     label: str
     task: Task
     config: Config
-    #: Those of its items whose clips were available.
+    #: The outcomes of the items whose clips were available.
     outcomes: Sequence[Outcome]
     #: The content of results.json.
     results: Mapping[str, Any]
@@ -57,10 +57,13 @@ class PlottedTask:
 
 @dataclass(frozen=True)
 class TaskPlot:
-    """`draw` gives None where the runs hold nothing for it. Its name is what `export --table` calls the plot."""
+    """A benchmark's own plot.
+
+    `draw` returns None if the runs hold nothing for it, and its name is the one for `export --table`.
+    """
 
     draw: Callable[[PlottedTask], "Figure | None"]
-    #: The one task that it is for, if not all the benchmark's.
+    #: The one task that it applies to, or None for all of the benchmark's tasks.
     task: str | None = None
     #: Its title and note in a Word export, if it belongs there.
     caption: tuple[str, str] | None = None
@@ -68,7 +71,7 @@ class TaskPlot:
 
 @dataclass(frozen=True, kw_only=True)
 class Benchmark:
-    """Its tasks are those called `name`, or `name/...`."""
+    """A benchmark, whose tasks are those called `name` or `name/...`."""
 
     name: str
     title: str

@@ -1,4 +1,4 @@
-"""Settling a task's configuration from its defaults and the user's options."""
+"""Building a task's configuration from its defaults and the user's options."""
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -97,7 +97,7 @@ def configure(tasks: Sequence[Task], choices: Choices, transcribed: Collection[s
 
 
 def keep_their_transcripts(tasks: Sequence[Task], choices: Choices) -> list[str]:
-    """Where `--asr` serves some of the tasks in place of sound, those that have a transcript of their own."""
+    """The tasks that keep their own transcript while `--asr` replaces the sound for the others."""
     asked = {task.name: _inputs(task, replace(choices, asr=False)) for task in tasks}
     own = [task.name for task in tasks if task.transcript == "file" and "transcript" in asked[task.name]]
     served = (task for task in tasks if task.name not in own and task.transcript != "rows")
@@ -105,7 +105,7 @@ def keep_their_transcripts(tasks: Sequence[Task], choices: Choices) -> list[str]
 
 
 def configure_one(task: Task, choices: Choices) -> Config:
-    """For one of several runs that share their options: those that do not apply to it are another's."""
+    """Configure one of several runs that share their options. Options that do not apply to it are ignored."""
     _check_ranges(choices)
     config = _configure(task, choices)
     defaults = templates_of(task, config)

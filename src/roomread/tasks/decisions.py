@@ -1,4 +1,4 @@
-"""Reading a yes or a no. Where a reply could mean both, or neither, it gives None rather than guess."""
+"""Parsing a yes or a no. An ambiguous reply gives None, never a guess."""
 
 import re
 import unicodedata
@@ -35,7 +35,7 @@ def parse_decision(reply: str | None, *, lettered: bool = False) -> bool | None:
     if not stated:
         return None
     last = stated[-1]
-    # "A. No" contradicts itself, and "Yes, no, maybe" lists.
+    # "A. No" contradicts itself, and "Yes, no, maybe" is a list.
     following = re.match(rf"""[)\]"'.:,\s-]*{word}""", text[last.end() :])
     if following and words[following[1]] != words[last[2]]:
         return None

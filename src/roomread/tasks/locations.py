@@ -10,7 +10,7 @@ from roomread.tasks.base import Config, Task
 from roomread.tasks.registry import benchmark_tasks
 from roomread.tasks.tables import TableTask
 
-#: One place; or for several tasks, a folder with a subfolder for each dataset, or a place by dataset.
+#: One location, a folder with a subfolder for each dataset, or a mapping from dataset to location.
 Location = str | Path | Mapping[str, str | Path] | None
 
 

@@ -34,13 +34,13 @@ ANSWER_AFTER = (
 FINAL = re.compile(r"final|最终|最終", re.IGNORECASE)
 CORRECTION = re.compile(r"\b(?:wait|actually|correction|on second thought|on reflection|reconsider)", re.IGNORECASE)
 
-#: Before a declaration, these make it somebody else's, or a supposition.
+#: Words that, before a declaration, make it someone else's answer or a supposition.
 DISOWNED = re.compile(
     r"\b(?:not|never|cannot|if|whether|unless|neither|nor|wrong|incorrect|worst|tempting|first|second|another|"
     r"other|might|could|example|format|doubt|unlikely)\b|n't\b|不|错误|排除",
     re.IGNORECASE,
 )
-#: After a label, these take it back.
+#: Words that, after a label, retract it.
 REJECTED = re.compile(
     r"[\s:,.-]*(?:(?:is|was|seems|would be) (?:\w+ )?(?:not|wrong|incorrect|unlikely|tempting|false)\b|isn't\b"
     r"|(?:incorrect|wrong)\b|不|是错|错)",

@@ -1,4 +1,4 @@
-"""The one option parser. Where a reply could mean two things, it gives None rather than guess."""
+"""The option parser that all tasks share. An ambiguous reply gives None, never a guess."""
 
 import re
 import string
@@ -63,7 +63,7 @@ class _Reader:
         return self._mentioned(text)
 
     def _settle(self, text: str, stated: list[tuple[int, bool, str]]) -> str | None:
-        """Statements that disagree are settled only by one called final, or by an open change of mind."""
+        """Choose among statements that disagree. Only one that is called final, or an explicit change of mind, wins."""
         position, final, label = stated[-1]
         others = [at for at, _, other in stated if other != label]
         if not others or final or words.CORRECTION.search(text, others[-1], position):

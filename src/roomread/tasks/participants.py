@@ -13,7 +13,7 @@ PARTICIPANTS = "participants.csv"
 
 
 def participants_in(find: Callable[[str], Path | None]) -> dict[str, Any]:
-    """Their number, and each excluded one's reason. A file of that name from elsewhere tells nothing."""
+    """The number of participants, and each excluded one's reason. Only a file that `roomread import` wrote is read."""
     path, manifest = find(PARTICIPANTS), find(MANIFEST)
     if not (path and manifest and PARTICIPANTS in read_json(manifest).get("imported", ())):
         return {}

@@ -25,7 +25,7 @@ class PredictionsFile:
     def __init__(self, path: Path, rows: Sequence[Mapping[str, Any]], ids: Collection[str], name: str | None) -> None:
         """`rows` are the items to score, and `ids` all that the data knows, which a file may hold too."""
         self.path, self.rows, self.name = path, rows, name
-        #: What there is to tell the user about how it was read.
+        #: Notes for the user about how the file was read.
         self.remarks: list[str] = []
         self._known = {*ids, *(row["id"] for row in rows)}
         self._places: dict[tuple[str, object], str] = {}
@@ -60,7 +60,7 @@ class PredictionsFile:
         return item
 
     def plain(self, table: io.Table) -> Iterator[Prediction]:
-        """One reply for each item. A null one was never asked."""
+        """Yield one reply for each item. A null reply means that the item was not asked."""
         for line in table:
             item = self.item(line)
             if (reply := line.cells["reply"]) is not None:

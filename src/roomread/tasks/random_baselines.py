@@ -18,7 +18,7 @@ def draw_other(random: Random, count: int, own: Sequence[int]) -> int | None:
 
 
 def another_videos_answer(rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
-    """Shows what a judge gives for a fluent answer that knows nothing of the video."""
+    """A baseline that gives another video's answer, to show what a judge awards a fluent but uninformed reply."""
     videos, places = {row["id"]: row["video_id"] for row in rows}, defaultdict[str, list[int]](list)
     for at, row in enumerate(rows):
         places[row["video_id"]].append(at)

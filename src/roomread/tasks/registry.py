@@ -35,7 +35,7 @@ def all_tasks() -> dict[str, Task]:
             if task.name in tasks and type(tasks[task.name]) not in (Choice, Open):
                 raise ValueError(f"the name {task.name!r} is taken")
             tasks[task.name] = task
-        except Exception as error:  # One broken package must not take the other tasks with it.
+        except Exception as error:  # One broken package must not hide the other tasks.
             log.warning("The task %s (%s) was left out: %s", entry.name, entry.value, one_line(error))
     return tasks
 

@@ -1,4 +1,4 @@
-"""What a run settles about a task before it starts."""
+"""A task's settings, and its configuration for a run."""
 
 import math
 from collections.abc import Mapping
@@ -23,9 +23,9 @@ class Setting:
     scoring_only: bool = False
     #: The one protocol that reads it, if not both.
     protocol: str | None = None
-    #: Whether a predictions file is read by it, as by one that picks the items.
+    #: Whether it also applies when a predictions file is scored, as a setting that selects items does.
     for_predictions: bool = False
-    #: Numbers are above zero, unless this allows it, and less than `below`.
+    #: Numbers must be above zero, unless this allows zero, and less than `below`.
     allows_zero: bool = False
     below: float | None = None
 
@@ -72,7 +72,7 @@ class Condition:
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    """Everything about a task that a run has settled."""
+    """A task's complete configuration for one run."""
 
     protocol: str = "standard"
     inputs: tuple[str, ...] = ()
@@ -80,7 +80,7 @@ class Config:
     decoding: Decoding = field(default_factory=Decoding)
     settings: Mapping[str, Any] = field(default_factory=dict)
     templates: Mapping[str, str] = field(default_factory=dict)
-    #: What a setting has read beside the rows, such as each video's title.
+    #: Data that a setting has read in addition to the rows, such as each video's title.
     side_data: Mapping[str, Any] = field(default_factory=dict)
     #: The templates that were read from the data's own prompt files.
     released: tuple[str, ...] = ()

@@ -24,7 +24,10 @@ _STILL_SIZE = (1280, 1280)
 
 
 class Clips:
-    """All are checked at the start, and cut in the background. One that is needed sooner is cut at once."""
+    """The trials' clips.
+
+    They are checked at the start and cut in the background, or at once if a participant needs one.
+    """
 
     def __init__(self, trials: Sequence[Trial], on_fault: Callable[[Trial, str], None]) -> None:
         self._trials, self._on_fault = [trial for trial in trials if trial.find_clip], on_fault

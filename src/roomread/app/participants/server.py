@@ -47,7 +47,7 @@ def serve_study(
     completion_code: str | None = None,
     **options: Any,
 ) -> None:
-    """Until it is interrupted."""
+    """Serve the study until the process is interrupted."""
     path, collection = Path(out).expanduser(), Collection.of(source, out, task, **options)
     page = _participants_page(collection, consent, instructions)
 
@@ -55,7 +55,7 @@ def serve_study(
         collection.faults[trial.id] = f"{name_of(trial)}: {why}"
         log.warning("Left out: %s", collection.faults[trial.id])
 
-    # Python's own answer to SIGTERM would leave the cut clips behind.
+    # Python's default SIGTERM handler would leave the cut clips on disk.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with contextlib.ExitStack() as stack:
         refusal = f"Another process is collecting into {path}. Stop it, or give another --out."

@@ -22,7 +22,7 @@ _MOST_PARTICIPANTS = 10_000
 
 
 class Register:
-    """The links' secrets, and when each participant began. They outlast the server, in a hidden file beside --out."""
+    """The links' secrets and each participant's start time, kept across restarts in a hidden file beside --out."""
 
     def __init__(self, out: Path) -> None:
         self._path, self._lock = out.with_name(f".{out.name}.json"), threading.Lock()
@@ -53,7 +53,8 @@ class Sessions:
     def __init__(self, collection: Collection, clips: Clips, register: Register, completion_code: str | None) -> None:
         self._collection, self._clips, self._register = collection, clips, register
         self._completion_code = completion_code
-        # Who has not yet seen the trial after their last answer. After a restart, anyone may have.
+        # The participants who have not yet seen the trial after their last answer. After a restart, anyone may have
+        # seen it.
         self._unseen: set[str] = set()
 
     def state(self, code: str) -> dict[str, Any]:
@@ -77,7 +78,7 @@ class Sessions:
         self._unseen.discard(code_key(code))
 
     def answer(self, code: str, given: Mapping[str, Any]) -> None:
-        """An answer names its trial. One that comes twice, or for another trial, changes nothing."""
+        """Save an answer to the trial that it names. A repeated answer, or one to another trial, changes nothing."""
         corrects, trial = given.get("corrects") is True, self.open_trial(code, given.get("trial"))
         if trial is None:
             return
@@ -105,7 +106,7 @@ class Sessions:
         return self._completion_code or digest([self._register.secrets["researcher"], code_key(code)])[:8].upper()
 
     def progress(self) -> list[dict[str, str]]:
-        """For the researcher."""
+        """Each participant's progress, for the researcher's page."""
         started, rows = dict(self._register.started), []
         for key, code in ({key: each["code"] for key, each in started.items()} | self._collection.raters()).items():
             done, left = len(self._collection.answered_by(code)), len(self._collection.remaining(code))

@@ -128,7 +128,7 @@ def _counted(frames: Iterable[Any], bar: Any) -> Iterator[Any]:
 
 
 def _clips(source: str | Path) -> dict[str, Callable[[], Path]]:
-    """By the name that the table gives it, the way to each clip. Nothing is downloaded yet."""
+    """A function that fetches each clip, by the clip's name in the table. Nothing is downloaded yet."""
     folder = Path(source).expanduser()
     try:
         data = open_dataset(_DATASET, None if source == _DATASET and not folder.is_dir() else source)
@@ -149,7 +149,7 @@ def _clips(source: str | Path) -> dict[str, Callable[[], Path]]:
 
 
 class _Table:
-    """The rows so far, which the user may have corrected. Its record also names the clips that have none."""
+    """The labels so far, which the user may have corrected. A JSON file beside them lists the finished clips."""
 
     def __init__(self, path: Path, settings: Mapping[str, Any]) -> None:
         self._path, self._record, self._settings = path, Path(f"{path}.json"), dict(settings)

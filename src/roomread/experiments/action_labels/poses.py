@@ -38,7 +38,7 @@ class PoseEstimator:
         try:
             processor = transformers.AutoImageProcessor.from_pretrained(checkpoint.folder)
             return processor, kind.from_pretrained(checkpoint.folder, dtype=torch.float32).to(self._device).eval()
-        except Exception as error:  # transformers raises what it likes for a checkpoint that it cannot read
+        except Exception as error:  # transformers raises many types of error for an unreadable checkpoint
             raise InputError(f"{option} {checkpoint.name}: cannot be loaded ({one_line(error)}).") from None
 
     @torch.inference_mode()
@@ -59,7 +59,9 @@ class PoseEstimator:
         return poses
 
     def _boxes(self, images: Sequence[Image.Image]) -> list[list[list[float]]]:
-        """In each frame the largest people, who are the performers sooner than the audience, as x, y, width, height."""
+        """The boxes (x, y, width, height) of the largest people in each frame, who are more likely performers than
+        audience.
+        """
         outputs = self._detector(**self._processor(list(images), return_tensors="pt").to(self._device))
         sizes, every = [image.size[::-1] for image in images], []
         for found in self._processor.post_process_object_detection(outputs, self._threshold, target_sizes=sizes):

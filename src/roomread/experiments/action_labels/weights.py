@@ -65,7 +65,10 @@ def load_network(path: Path) -> PoseC3D:
 
 
 def _read(path: Path) -> Any:
-    """torch refuses one unknown name at a time, and can list them all only for its newer format."""
+    """Load the tensors.
+
+    torch reports one unknown class at a time for this older format, so loading is repeated for each.
+    """
     foreign: list[Any] = []
     while True:
         try:

@@ -29,7 +29,7 @@ class Windows:
     fps: float
 
     def spans(self, frames: int) -> Iterator[tuple[int, int]]:
-        """In frames. The last one ends with the clip, so that none is short."""
+        """The windows' ranges of frames. The last window ends with the clip, so that none is short."""
         length, stride = (max(1, round(each * self.fps)) for each in (self.seconds, self.stride_seconds))
         last = max(0, frames - length)
         return ((start, min(frames, start + length)) for start in (*range(0, last, stride), last))

@@ -21,11 +21,11 @@ class Provider:
 
 @dataclass(frozen=True)
 class Address:
-    """What `PROVIDER:NAME[@BASE_URL]` says. Its `repr` holds no key."""
+    """A parsed `PROVIDER:NAME[@BASE_URL]`. Its `repr` never shows the key."""
 
     provider: Provider
     model: str
-    #: Without a user, a password or a query.
+    #: The base URL, without a user, a password or a query.
     url: str = field(repr=False)
     query: dict[str, str] = field(repr=False)
     login: tuple[str, str] | None = field(repr=False)
@@ -71,7 +71,7 @@ class Address:
         return hidden(self.hide_in_reply(name), ())
 
     def hide(self, text: str) -> str:
-        """An error without any key: services quote a wrong one back."""
+        """Remove API keys from an error, since services quote a wrong key back."""
         return hidden(text, [*self._keys(), *self.query.values(), *(self.login or ())])
 
     def hide_in_reply(self, text: str) -> str:

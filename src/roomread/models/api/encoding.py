@@ -17,7 +17,7 @@ _JPEG_QUALITY = 90
 
 
 def jpegs(part: Video | Frames, reader: MediaReader) -> list[bytes]:
-    """Each frame is decoded and compressed once, however many requests show it."""
+    """Frames as JPEGs. Each is decoded and compressed once, however many requests show it."""
     plan, file = plan_frames(part), file_digest(part.path)
 
     def compress(index: int) -> bytes:
@@ -29,7 +29,7 @@ def jpegs(part: Video | Frames, reader: MediaReader) -> list[bytes]:
 
 
 def captioned(part: Video | Frames, reader: MediaReader) -> list[str | bytes]:
-    """Each frame after its time, where a model is to be told it."""
+    """The frames, each preceded by its time if the model is to be told it."""
     pieces: list[str | bytes] = []
     for seconds, jpeg in zip(told_seconds(part), jpegs(part, reader), strict=True):
         pieces += [caption(seconds), jpeg] if isinstance(part, Video) or part.timed else [jpeg]

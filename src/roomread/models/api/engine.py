@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 class ServiceEngine(Engine):
     def __init__(self, service: "Service", wake: Callable[[], None]) -> None:
         self._service, self._wake = service, wake
-        # More threads than requests in flight, so that one which waits to try again leaves no permit idle.
+        # There are more threads than permits, so that a request that waits to retry leaves no permit unused.
         self._threads = DaemonThreads(2 * service.concurrency)
         self._results: queue.SimpleQueue[tuple[Job, Reply | None, threading.Event]] = queue.SimpleQueue()
-        #: One for each request that is under way. It is set once the reply is saved.
+        #: An event for each request in flight, which is set once its reply is saved.
         self._unsaved: set[threading.Event] = set()
         self._is_closed = False
 
@@ -44,7 +44,7 @@ class ServiceEngine(Engine):
                 yield job, reply
             saved.set()
             self._unsaved.remove(saved)
-        # Replies that are in flight when the run must stop are paid for, so they are waited for.
+        # Replies in flight have been paid for, so they are awaited even when the run must stop.
         if self._service.stop_reason and not self._unsaved:
             raise ServiceError(self._service.stop_reason)
 

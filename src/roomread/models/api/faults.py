@@ -1,4 +1,4 @@
-"""What can go wrong with a request, and what is to be done about it."""
+"""The errors of a request to a service, by what can be done about them."""
 
 import email.utils
 import json
@@ -33,7 +33,7 @@ class Fault(Exception):
 
 
 class RetryableError(Fault):
-    """Worth trying again, after the service's own delay if it names one."""
+    """The request should be retried, after the service's own delay if it gives one."""
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class Fatal(Fault):
 
 
 def from_status(status: int, headers: Mapping[str, str], body: Any, key_remedy: str) -> Fault:
-    """`body` is whatever came: JSON of any shape, or text."""
+    """The error for an HTTP status. `body` may be JSON of any shape, or text."""
     error = body[0] if isinstance(body, list) and body else body
     error = error.get("error", error) if isinstance(error, dict) else error
     said = (error.get("message") or error.get("detail")) if isinstance(error, dict) else error
@@ -99,7 +99,7 @@ def from_status(status: int, headers: Mapping[str, str], body: Any, key_remedy: 
 
 
 def _delay_seconds(headers: Mapping[str, str], body: str) -> float | None:
-    """OpenAI names it in a header, in one of three ways, and Gemini in the body."""
+    """The delay that a service asks for. OpenAI gives it in one of three headers, and Gemini in the body."""
     in_body = re.search(r'"retry_?[Dd]elay": "([\d.]+)s"', body)
     for text, unit in (
         (headers.get("retry-after-ms"), 1e-3),

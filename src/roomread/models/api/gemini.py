@@ -69,13 +69,19 @@ class GeminiModel(Service):
 
     @property
     def _version(self) -> float:
-        """An alias such as gemini-flash-latest stands for the newest. Any other name is taken for an old model."""
+        """The model's version, from its name.
+
+        An alias such as gemini-flash-latest is the newest, and an unknown name is old.
+        """
         numbered = re.search(r"gemini-(\d+(?:\.\d+)?)", self.address.model)
         return float(numbered[1]) if numbered else math.inf if self.address.model.endswith("-latest") else 0
 
     @property
     def _has_fixed_sampling(self) -> bool:
-        """These ignore temperature, top_p and top_k, and Google has announced that later ones will reject them."""
+        """Whether the model ignores temperature, top_p and top_k.
+
+        Google has announced that later models will reject them.
+        """
         return self._version >= 3.6 or "gemini-3.5-flash-lite" in self.address.model
 
     def check(self, requests: Sequence[Request]) -> None:
@@ -184,7 +190,7 @@ class GeminiModel(Service):
         return parts
 
     def _uploaded(self, data: bytes, mime_type: str) -> dict[str, str]:
-        """Once, however many requests need it."""
+        """Upload a file once, however many requests need it."""
         digest = hashlib.sha256(data).hexdigest()
         with self._uploading[digest]:
             file = self._uploads.pop(digest, None)

@@ -49,7 +49,7 @@ class OpenAIModel(Service):
             max_retries=0,
             http_client=http,
         )
-        # What the SDK reads from the environment is meant for OpenAI.
+        # The SDK's settings from the environment are meant for OpenAI, and are not sent elsewhere.
         ambient = re.findall(r"(?m)^\s*([^:\s]+)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""))
         names = ["OpenAI-Organization", "OpenAI-Project", *ambient]
         withheld = [] if address.key_variable in self.provider.key_variables else names
@@ -111,7 +111,7 @@ class OpenAIModel(Service):
                     completion = self._post(body)
                 return self._read(request, completion)
             except self._sdk.APIStatusError as error:
-                if "model output limit was reached" in error.response.text:  # as a reasoning model has it
+                if "model output limit was reached" in error.response.text:  # a reasoning model used up its limit
                     self.room.thinks_apart = True
                     return Reply(request.key, "", ending="length")
                 if not (error.status_code in (400, 422) and self._adapt(body, error.response.text)):
@@ -128,7 +128,7 @@ class OpenAIModel(Service):
                 raise faults.RetryableError(f"its reply could not be read ({one_line(error, 2000)})") from None
 
     def _body(self, request: Request, content: list[dict[str, Any]], max_tokens: int) -> dict[str, Any]:
-        # Every server takes plain text, and some take nothing else for a model without eyes.
+        # Every server takes plain text, and some take nothing else for a text-only model.
         is_text = len(content) == 1 and content[0]["type"] == "text"
         decoding = request.decoding
         messages = [{"role": "system", "content": decoding.system}] if decoding.system else []
@@ -156,7 +156,9 @@ class OpenAIModel(Service):
         return {**{name: body[name] for name in body if name not in self._rejected}, **self.arguments.extra_body}
 
     def _adapt(self, body: dict[str, Any], complaint: str) -> bool:
-        """Reasoning models have a fixed temperature, and servers differ in what they call the token limit."""
+        """Adapt the parameters after a rejection: reasoning models fix the temperature, and servers name the token
+        limit differently.
+        """
         names = (*_OTHER_LIMIT_NAME, "temperature", "seed", "stream_options")
         own = [name for name in names if name in body and name not in self.arguments.extra_body]
         name = next((name for name in own if re.search(rf"\b{name}\b", complaint)), None)
@@ -181,7 +183,9 @@ class OpenAIModel(Service):
         return faults.from_status(response.status_code, response.headers, body, self.key_remedy)
 
     def _post(self, body: dict[str, Any]) -> Any:
-        """As plain JSON, since the SDK's own types are slow to build and trust the server's shapes."""
+        """Send the request as plain JSON, since the SDK's own types are slow to build and do not check the reply's
+        shape.
+        """
         options = {"cast_to": object, "body": body, "options": {"headers": self._headers}}
         if not body.get("stream"):
             return self._client.post("/chat/completions", **options)

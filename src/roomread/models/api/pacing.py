@@ -1,4 +1,4 @@
-"""Keeping many requests in flight, and no more than a service bears."""
+"""Limiting the number of requests in flight to what a service accepts."""
 
 import contextlib
 import threading
@@ -20,7 +20,7 @@ class RateLimiter:
 
     @contextlib.contextmanager
     def permit(self, after_seconds: float = 0.0) -> Iterator[float]:
-        """Waits for room, and gives the time at which it came."""
+        """Wait for a free permit, and yield the time at which it was granted."""
         earliest = time.monotonic() + after_seconds
         with self._changed:
             while not self._is_stopped:
@@ -43,7 +43,7 @@ class RateLimiter:
             self.limit = min(self.most, self.limit + 1 / self.limit)
 
     def overloaded(self, sent_at: float, delay_seconds: float) -> None:
-        """Requests that were sent before the last halving say nothing of the new limit."""
+        """Halve the limit, unless the request was sent before the last halving."""
         with self._changed:
             self._not_before = max(self._not_before, time.monotonic() + delay_seconds)
             if sent_at > self._halved_at:

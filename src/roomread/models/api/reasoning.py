@@ -1,4 +1,4 @@
-"""Room for a service's model to think in. Whether it needs any is learnt from its replies."""
+"""Extra tokens for a service's model to reason with. Its replies show whether it needs any."""
 
 import logging
 import threading
@@ -11,33 +11,36 @@ log = logging.getLogger(__name__)
 
 
 class ReasoningRoom:
-    """Reasoning that is kept apart from the reply always gets room; that within it, unless --max-tokens is given."""
+    """Reasoning in a separate field always gets extra tokens.
+
+    Reasoning within the reply gets them unless --max-tokens is given.
+    """
 
     def __init__(self, name: str, given_tokens: int | None) -> None:
         self._name, self._given = name, given_tokens
         self.thinks_apart = False
-        #: None until a reply has shown it.
+        #: Whether the model needs extra tokens, or None until a reply has shown it.
         self._thinks_within: bool | None = None
         self._finding_out = threading.Lock()
 
     def tokens(self, decoding: Decoding) -> int:
-        """What is added to a reply's limit."""
+        """The tokens that are added to a reply's limit."""
         if self._given is not None:
             return self._given
         is_within = decoding.may_extend and (self._thinks_within or decoding.thinking)
         return REASONING_TOKENS if self.thinks_apart or is_within else 0
 
     def reply(self, decoding: Decoding, ask: Callable[[int], Reply], *, while_waiting: Callable[[], None]) -> Reply:
-        """`ask` takes the room. A reply that reasoning has cut short is asked for again with some."""
+        """Call `ask` with the extra tokens. If reasoning cuts the reply short, ask again with more."""
         reply = ask(room := self.tokens(decoding))
         if holds_reasoning(reply.text or ""):
             self._thinks_within = True
         if reply.ending != "length" or room or self._given is not None:
             return reply
         if self._thinks_within is None:
-            while_waiting()  # It gives up its permit, which the request that finds out may need.
+            while_waiting()  # Release the permit while waiting, since the request that decides this may need it.
         with self._finding_out:
-            # A chat template may open the reasoning itself, and then only a longer reply shows that it is any.
+            # A chat template may open the reasoning itself. Then only a longer reply shows that the model reasons.
             is_unknown = self._thinks_within is None and decoding.thinking is None and not self.thinks_apart
             if is_unknown and decoding.may_extend:
                 return self._find_out(reply, ask(REASONING_TOKENS))

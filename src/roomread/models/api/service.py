@@ -1,4 +1,4 @@
-"""What the services' back ends share: pacing, retries, and never losing or leaking anything."""
+"""What the services' back ends share: rate limiting, retries, and keeping keys out of records."""
 
 import contextlib
 import json
@@ -33,11 +33,11 @@ log = logging.getLogger(__name__)
 
 CONCURRENCY = 8
 _FIRST_DELAY_SECONDS, _LONGEST_DELAY_SECONDS, _LONGEST_OBEYED_SECONDS = 0.5, 30.0, 900.0
-# So many requests in a row that nothing answered mean that the service is gone.
+# After this many consecutive requests without any response, the service counts as down.
 _MOST_UNREACHED = 20
-# After so many failures in a row, a question that no model can fail tells whether the service answers any.
+# After this many consecutive failures, a trivial question checks whether the service works at all.
 _FAILURES_BEFORE_PROBE = 8
-# Where it does, and yet no request of the run has succeeded, failures on so many clips mean that none will.
+# If it does, but no request of the run has succeeded, the run stops after failures on this many clips.
 _MOST_FAILING_CLIPS = 5
 _PROBE = (Text("Reply with the word OK."),)
 
@@ -53,9 +53,9 @@ class ServiceArguments:
     stream: bool = False
     timeout: float = 300.0
     retries: int = field(default=5, metadata={"least": 0})
-    #: Added to the reply's limit, for a model that counts its reasoning against it. -1 goes by its replies.
+    #: Tokens added to the reply's limit, for a model whose reasoning counts against it. With -1, its replies decide.
     reasoning_tokens: int = field(default=-1, metadata={"least": 0})
-    #: Of a million tokens, in any one currency.
+    #: The price of a million tokens, in any one currency.
     input_price: float = field(default=0.0, metadata={"least": 0})
     output_price: float = field(default=0.0, metadata={"least": 0})
 
@@ -76,7 +76,7 @@ class Service(Backend):
         self.address = Address.parse(self.provider, spec, self.arguments.api_key_env)
         self.name, self.concurrency = self.address.name, concurrency or CONCURRENCY
         shaping = storable({name: getattr(self.arguments, name) for name in self.shaping})
-        # A server's port changes whenever it is started again, so only its host is part of what it is.
+        # A server's port may change on every restart, so only its host is part of the model's identity.
         self.identity = {"spec": self.provider.prefix + self.address.model, "host": self.address.host, **shaping}
         if self.arguments.input_price or self.arguments.output_price:
             self.prices = {"input_tokens": self.arguments.input_price, "output_tokens": self.arguments.output_price}
@@ -105,7 +105,7 @@ class Service(Backend):
 
     @abstractmethod
     def send(self, request: Request, content: Any, max_tokens: int) -> Reply:
-        """One attempt. Raises a `Fault`."""
+        """Make one attempt. Raises a `RequestError`."""
 
     @property
     def key_remedy(self) -> str:
@@ -172,7 +172,7 @@ class Service(Backend):
     def settle(
         self, request: Request, content: Any, permit: contextlib.ExitStack, *, is_wanted: Callable[[], bool]
     ) -> Reply | None:
-        """A request's reply after any retries, or None if the run has stopped. `permit` is left holding its permit."""
+        """A request's reply after any retries, or None if the run has stopped. The permit stays held by `permit`."""
         spent: Counter[str] = Counter()
 
         def ask(room: int) -> Reply:
@@ -196,7 +196,7 @@ class Service(Backend):
         except faults.Fault as fault:
             self._count_failure(request, fault)
             reply = Reply(request.key, status="failed", error=str(fault))
-        except Exception as error:  # an SDK raises what it likes at a reply that it does not expect
+        except Exception as error:  # an SDK may raise any error for an unexpected reply
             reply = Reply(request.key, status="failed", error=one_line(error, 10_000))
         text, problem_text = reply.text, reply.error
         return replace(
@@ -230,7 +230,7 @@ class Service(Backend):
             self._stop_for(f"{fault}\nIt fails the simplest question too. Fix that; the same command goes on.")
 
     def _probe(self, like: Request) -> Exception | None:
-        """What goes wrong with a few words of text, under the same settings."""
+        """Send a short text with the same settings, and return the error if there is one."""
         request = replace(like, parts=_PROBE)
         try:
             with contextlib.closing(MediaReader()) as reader:
@@ -260,7 +260,7 @@ class Service(Backend):
         is_wanted: Callable[[], bool],
         spent: Counter[str],
     ) -> Reply:
-        """Every attempt's tokens are added to `spent`."""
+        """Send a request, with retries. Every attempt's tokens are added to `spent`."""
         delay, attempt = 0.0, 0
         while True:
             sent_at = permit.enter_context(self._limiter.permit(delay))
@@ -283,7 +283,7 @@ class Service(Backend):
             return reply
 
     def _delay_after(self, fault: faults.RetryableError, attempt: int, sent_at: float) -> float:
-        """Raises where it is time to give up."""
+        """How long to wait before the next attempt. Raises the error if there should be none."""
         is_last = attempt >= self.arguments.retries
         if isinstance(fault, faults.Unreachable):
             self._unreached += is_last
@@ -301,7 +301,7 @@ class Service(Backend):
         return own if fault.delay_seconds is None else fault.delay_seconds
 
     def _check_media_arrived(self, request: Request, reply: Reply) -> None:
-        """Gateways drop parts that they do not know, and the model answers all the same."""
+        """Check by the token count that the media reached the model, since gateways silently drop unknown parts."""
         if not (request.visuals or request.sounds) or not (counted := reply.usage.get("input_tokens")):
             return
         plans, spans = map(plan_frames, request.visuals), map(plan_audio, request.sounds)
@@ -323,7 +323,7 @@ def count(value: Any) -> int:
 
 
 def member(value: Any, *path: str | int) -> Any:
-    """What lies at a path in JSON of any shape, or None."""
+    """The value at a path in JSON of any shape, or None."""
     for step in path:
         if isinstance(step, int):
             value = value[step] if isinstance(value, list) and step < len(value) else None

@@ -17,7 +17,7 @@ from roomread.request import Reply
 
 log = logging.getLogger(__name__)
 
-# A clip that has ended this many workers is not given to another.
+# Stop retrying a clip after this many worker crashes.
 _MOST_LOSSES = 2
 _MOST_NAMED_CLIPS = 5
 
@@ -76,7 +76,7 @@ class ClusterEngine(Engine):
             self._commands[worker].put(clip)
 
     def flush(self) -> None:
-        """The workers' last counts are waited for."""
+        """Wait for the workers' final counts."""
         self.close()
         for thread in self._threads:
             thread.join()
@@ -90,7 +90,7 @@ class ClusterEngine(Engine):
         del self._commands[worker]
         jobs = [job for job in self._jobs if self._worker_of[job.clip] is worker]
         self._worker_of = {clip: its for clip, its in self._worker_of.items() if its is not worker}
-        # The clips that were only waiting there are not to blame.
+        # Clips that were only queued on that worker did not cause the crash.
         if suspects := list(dict.fromkeys(job.clip for job in jobs))[: self._clips_each]:
             self._losses.update(suspects)
             self.remarks.append(f"A worker was lost on {', '.join(c.name for c in suspects[:_MOST_NAMED_CLIPS])}.")
@@ -126,7 +126,7 @@ class ClusterEngine(Engine):
                         orders.append(Order(number, clip, command.clip.name, requests, command.more_follow))
                 if is_stopping and clips:  # The run was interrupted.
                     return
-                # The last file stays until another comes, since the next clip may lie in the same one.
+                # The last file is kept until another arrives, since the next clip may be in the same file.
                 if orders:
                     worker.forget_all_but(set().union(*files.values()))
                 for message in worker.exchange(orders, ended):

@@ -42,7 +42,7 @@ class Pool(Backend):
             self.trained_on = self._checker.trained_on
 
     def connect(self) -> None:
-        """The workers decide the model's identity, since its dtype depends on their hardware."""
+        """Start the workers. They decide the model's identity, since its dtype depends on their hardware."""
         self._ray, self._is_ours = session.connect(self._address)
         nodes = [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
         count = self._count or int(sum(node.get("GPU", 0) for node in nodes)) or 1

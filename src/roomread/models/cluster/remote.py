@@ -50,7 +50,7 @@ class RemoteWorker:
         return self.actor.open.remote(spec, arguments, reuse)
 
     def _shared(self, path: Path) -> str:
-        """A model's file or folder where the worker has it, and otherwise a copy."""
+        """The worker's path to a model's file or folder. It is sent a copy if it does not have one."""
         path = path.resolve()
         if self.result(self.actor.exists.remote(str(path))):
             return str(path)
@@ -91,7 +91,7 @@ class RemoteWorker:
             yield from map(self.result, self.actor.exchange.remote(orders, ended))
 
     def with_own_path(self, error: ClipError) -> ClipError:
-        """A worker's error names its copy of the file."""
+        """Replace the path of the worker's copy with the original's in an error."""
         own = (f"{path}{str(error).partition(name)[2]}" for name, path in self._copies.items() if name in str(error))
         return ClipError(next(own, str(error)))
 

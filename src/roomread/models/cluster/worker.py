@@ -20,7 +20,7 @@ from roomread.request import Reply, Request
 
 #: In a spec or an argument, the folder that holds what the driver has sent.
 HOME = "{worker's folder}"
-# A busy worker goes back for new orders this often.
+# A busy worker checks for new orders this often.
 _EXCHANGE_SECONDS = 0.25
 
 
@@ -43,7 +43,7 @@ class Status(NamedTuple):
 
 
 class Worker:
-    """roomread's own errors come back as values, since Ray would wrap them in a traceback."""
+    """A worker process. It returns roomread's errors as values, since Ray would wrap them in a traceback."""
 
     def __init__(self, threads: int) -> None:
         os.environ.update(
@@ -106,7 +106,7 @@ class Worker:
             yield error
             return
         totals = self._model.profile.totals(since=before)
-        totals["seconds"].pop("waiting", None)  # The driver counts its own.
+        totals["seconds"].pop("waiting", None)  # The driver counts its own waiting time.
         yield Status(pipeline.is_idle, totals)
 
     def _take(self, order: Order, pipeline: Pipeline) -> None:

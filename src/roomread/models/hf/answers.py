@@ -1,4 +1,4 @@
-"""A reply as it grows, and what a request's replies come to."""
+"""Token sequences during generation, and how they become a request's reply."""
 
 import math
 from collections.abc import Callable, Collection, Sequence
@@ -10,7 +10,7 @@ from roomread.wrappers import has_reasoning
 
 
 class Answer:
-    """One sequence of tokens after a prompt. With `forced`, it writes those, to learn how likely they are."""
+    """One sequence of tokens after a prompt. With `forced`, those tokens are fed in to measure their likelihood."""
 
     def __init__(
         self,
@@ -24,14 +24,14 @@ class Answer:
         self.request, self.prompt, self.stops = request, prompt, stops
         self.forced, self._watched = tuple(forced), watched
         self.max_tokens = len(forced) or (1 if request.choices else request.decoding.max_tokens)
-        #: What `max_tokens` may rise to, and whether the tokens so far call for that.
+        #: The limit that `max_tokens` may rise to, and a test of whether the tokens so far need that.
         self.most_tokens = self.max_tokens
         self.is_reasoning: Callable[[Sequence[int]], bool] = lambda tokens: False
         self.restart()
 
     def restart(self) -> None:
         self.tokens: list[int] = []
-        #: Of the watched tokens, step after step.
+        #: The probabilities of the watched tokens, at each step.
         self.probabilities: list[float] = []
         self.error: str | None = None
         self.random = self.request.random()
@@ -54,9 +54,10 @@ class Answer:
 
 
 class Question:
-    """A request, with the answers that its reply takes.
+    """A request, with the sequences that are generated for its reply.
 
-    That is one, except where choices have several tokens or start alike. Each is then written out in full.
+    There is one sequence, unless the request's choices have several tokens or start alike. Each choice then gets its
+    own.
     """
 
     def __init__(
@@ -80,7 +81,10 @@ class Question:
             self._give_room(self.answers[0], context)
 
     def _give_room(self, answer: Answer, context: int | None) -> None:
-        """To think in, as far as the context has any. A model that does not think stops at the usual limit."""
+        """Allow extra tokens for reasoning, within the context.
+
+        A model that does not reason stops at the usual limit.
+        """
         left = context - len(self.prompt.tokens) - answer.max_tokens if context else REASONING_TOKENS
         answer.most_tokens += max(0, min(REASONING_TOKENS, left))
         decode = self._chat.decode
@@ -103,11 +107,12 @@ class Question:
         text = self._chat.decode([token for token in answer.tokens if token not in answer.stops])
         is_cut = not self.request.choices and answer.tokens[-1] not in answer.stops
         if is_cut and self._open_marker and not has_reasoning(text):
-            text = self._open_marker + text  # Otherwise nothing would show that it is all reasoning.
+            # Without the opening marker, a parser could not tell that the text is reasoning.
+            text = self._open_marker + text
         usage["output_tokens"] = len(answer.tokens)
         return Reply(key, text, likelihoods=likelihoods or None, usage=usage, ending="length" if is_cut else "stop")
 
     def _alone(self, answer: Answer) -> float:
-        """Its likelihood without the longer choices that start with it, as `sadness` does with `sad`."""
+        """A choice's likelihood minus that of longer choices that start with it, as `sadness` starts with `sad`."""
         longer = (o for o in self.answers if o is not answer and o.forced[: len(answer.forced)] == answer.forced)
         return max(0.0, math.prod(answer.probabilities) - sum(math.prod(other.probabilities) for other in longer))

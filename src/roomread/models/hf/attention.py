@@ -31,7 +31,7 @@ class Tokens:
 
     def __init__(self, slots: Sequence[int], owners: Sequence[int], places: Sequence[int], device: Any) -> None:
         self.span = slice(min(slots), max(slots) + 1)
-        #: How many each slot gets.
+        #: How many tokens each slot gets.
         self.counts: dict[int, int] = {}
         self.slots, self.ranks = slots, []
         for slot in slots:
@@ -76,7 +76,7 @@ class SlottedLayer(DynamicLayer):
 
 
 class View:
-    """What one pass sees of a pool."""
+    """The part of a cache pool that one forward pass attends to."""
 
     def __init__(self, pool: "Pool", tokens: Tokens, targets: torch.Tensor) -> None:
         self.tokens, self.targets, self.window = tokens, targets, pool.window
@@ -115,7 +115,7 @@ class Pool:
         return min(prefix_length, self.window - 1) if self.window else prefix_length
 
     def fill(self, slot: int, cache: Any, length: int, *, spare_columns: int, slots: int) -> None:
-        """Put a prefix in a slot. If the pool must grow, it gets so many slots."""
+        """Put a prefix in a slot. If the pool must grow, it grows to the given number of slots."""
         held = self.held_of(length)
         self.used += [0] * (slot + 1 - len(self.used))
         if slot >= len(self.owners) or held + spare_columns > self.owners.shape[1]:
@@ -144,7 +144,7 @@ class Pool:
         self.view = View(self, tokens, targets)
 
     def _resize(self, slots: int, columns: int) -> None:
-        """A layer at a time, so that the cache is never there twice."""
+        """Resize one layer at a time, so that the whole cache is never in memory twice."""
 
         def resized(old: torch.Tensor, axis: int, filler: int = 0) -> torch.Tensor:
             shape = [slots, *old.shape[1:]]
@@ -168,7 +168,8 @@ def slotted_attention(
         raise NotImplementedError("its attention has another window than its cache")
     rows, heads, length, _ = query.shape
     if rows * length < len(view.tokens.slots):
-        # Gemma's layers that store no keys skip all but the last token. Nothing reads what they make of a question.
+        # Gemma's layers without a cache of their own compute only the last token, and their output for a question is
+        # unused.
         return query.new_zeros(rows, length, heads, value.shape[-1]), None
     group = heads // key.shape[1]
     # Query heads that share keys go in as further queries, so that the keys are never repeated.

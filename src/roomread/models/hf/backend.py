@@ -96,7 +96,7 @@ class TransformersModel(Backend):
         if hasattr(model, "get_base_model"):
             if model.active_peft_config.is_prompt_learning:
                 raise InputError("Prompt-tuning adapters are not supported. Wrap the model in a function.")
-            model = model.get_base_model()  # LoRA's layers stay in place inside it
+            model = model.get_base_model()  # LoRA's layers stay in place inside the base model.
         model = getattr(model, "thinker", model)
         if processor is None:
             trust = parsed.trust_remote_code
@@ -169,13 +169,13 @@ class TransformersModel(Backend):
         return self._direct.answer(requests)
 
     def start(self, wake: Callable[[], None]) -> Engine:
-        self._direct.close()  # What it keeps would count against the memory that is found here.
+        self._direct.close()  # The last engine's caches would reduce the free memory that is measured here.
         self.load()
         self._limits.cache_bytes = devices.cache_budget(self.network)
         return TransformersEngine(self.network, self._limits, self.profile, self._feature_cache, self.logits_hook)
 
     def job_key(self, request: Request) -> Hashable:
-        """A layout gets its trial here, on the model's thread, before any request in it is prepared."""
+        """A layout's first request triggers its reuse trial here, on the model's thread, before anything is prepared."""
         if self._may_reuse and (layout := layout_of(request)) not in self._reuse:
             with self.profile.timing("trial"):
                 reuse, reason = find_reuse(self.network, self._chat, layout, self._store)
@@ -203,7 +203,7 @@ class TransformersModel(Backend):
                 questions.append(self._question(request, prompts[key]))
             except (RoomreadError, ReaderClosed):
                 raise
-            except Exception as error:  # a processor raises what it likes
+            except Exception as error:  # a processor may raise any error
                 failures.append(Reply(request.key, status="failed", error=one_line(error)))
         answers = [answer for question in questions for answer in question.answers]
         return Prepared(reuse, questions, groups_of(answers, reuse), failures)

@@ -1,4 +1,4 @@
-"""The answers that are being written together, and the form of a batch that every cache allows."""
+"""A batch of sequences during generation, in the simplest form, which works with every kind of cache."""
 
 from abc import ABC, abstractmethod
 from collections import deque
@@ -19,9 +19,9 @@ class BatchRow:
     answer: Answer
     #: The tokens that are still to go into the model.
     due: deque[int]
-    #: How many have gone in, the prefix's included.
+    #: How many tokens have gone into the model, including the prefix.
     length: int
-    #: Of the next token, on each of the model's axes.
+    #: The next token's position, on each of the model's axes.
     position: list[float]
 
     @classmethod
@@ -31,18 +31,21 @@ class BatchRow:
 
 
 class Batch(ABC):
-    """A prompt's last token goes in with the first step, so that only steps give logits."""
+    """Sequences that are generated together.
+
+    A prompt's last token goes in with the first step, so only steps give logits.
+    """
 
     def __init__(self, decoder: Decoder, profile: Profile, first: Prefix) -> None:
         self._decoder, self._profile = decoder, profile
         self._position_axes, self._position_dtype = first.next_position.shape[:-2], first.next_position.dtype
         self.rows: list[BatchRow] = []
-        #: No more room is made in advance than fits in this.
+        #: The caches are preallocated only up to this many bytes.
         self.budget_bytes = 0
 
     @abstractmethod
     def bytes_with(self, prefix_length: int, answers: Sequence[Answer]) -> int:
-        """The most that the caches could come to, if these answers were added."""
+        """The most bytes that the caches could take if these sequences were added."""
 
     @abstractmethod
     def add(self, prefix: Prefix, answers: Sequence[Answer]) -> None: ...
@@ -57,7 +60,7 @@ class Batch(ABC):
     def _inputs(
         self, rows: Sequence[BatchRow], counts: Sequence[int], *, is_flat: bool = False
     ) -> dict[str, torch.Tensor]:
-        """Takes so many of each row's due tokens.
+        """The model's inputs for the given number of each row's pending tokens.
 
         Positions are always passed in, since Qwen-VL otherwise continues from whichever clip it saw last.
         """

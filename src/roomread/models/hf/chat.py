@@ -19,7 +19,7 @@ from roomread.models.hf.prompt import Prompt
 from roomread.request import Request
 from roomread.wrappers import is_marker, unclosed_marker
 
-# Made for reading documents, these would cut every frame into a dozen tiles.
+# These options are meant for documents, and would cut every frame into a dozen tiles.
 _TILING_SWITCHES = ("do_image_splitting", "crop_to_patches", "do_pan_and_scan")
 _THINKING_SWITCHES = ("enable_thinking", "thinking")
 
@@ -32,7 +32,10 @@ class Controls(NamedTuple):
 
     @classmethod
     def of(cls, request: Request) -> "Controls":
-        """The likelihoods of choices are read at the first token, before which there can be no reasoning."""
+        """A request's controls.
+
+        Thinking is off where likelihoods are wanted, since they are read at the first token.
+        """
         return cls(request.decoding.system, False if request.choices else request.decoding.thinking)
 
 
@@ -136,7 +139,7 @@ class Chat:
     def tensors(
         self, content: Content, controls: Controls = DEFAULTS, *, handlers: Mapping[str, Handler] | None = None
     ) -> dict[str, Any]:
-        """`handlers` stand in for the processor's parts of those names."""
+        """Run the processor. `handlers` replace its components of the same names."""
         options, messages = self._template_options(controls), self._messages(content, controls.system)
         media, processor = self._media_options(content), self.processor
         if processor is not self.tokenizer:
@@ -188,7 +191,7 @@ class Chat:
                 heard.append(piece.samples)
                 owners.append(videos - 1 if self._is_interleaved(piece, content) else None)
         if heard:
-            # Left alone, the feature extractor cuts sound off at 30 s without a word.
+            # By default, the feature extractor silently truncates audio at 30 s.
             hop = self._audio_processor.hop_length
             media["audio_kwargs"] = {"max_length": (max(map(len, heard)) // hop + 4) * hop, "truncation": False}
         if interleaved := any(owner is not None for owner in owners):
@@ -205,7 +208,10 @@ class Chat:
         return {**inputs, **({"use_audio_in_video": True} if interleaved else {})}
 
     def shows_as_video(self, content: Content) -> bool:
-        """Processors take one form in a prompt, so any stills make all the frames pictures."""
+        """Whether the frames go as a video.
+
+        A prompt cannot mix forms, so with any still image they all go as images.
+        """
         has_stills = any(isinstance(piece, DecodedFrames) and piece.stills for piece in content)
         return self.frames_as == "video" and not (has_stills and "images" in self._forms)
 
@@ -219,7 +225,7 @@ class Chat:
                 self.processor.apply_chat_template([{"role": "user", "content": content}], tokenize=False)
                 for content in ([text], [{"type": kind}, text])
             )
-        except Exception:  # templates raise what they like for content that they do not know
+        except Exception:  # a template may raise any error for content that it does not know
             return False
         return bool(without != including)
 
@@ -260,7 +266,7 @@ class Chat:
         times, count = frames.seconds, len(frames.seconds)
         order = list(range(count))
         if self._interleaves_audio and count > 2:
-            # These take a rate and not times, so uneven frames would fall out of step with the sound.
+            # These processors take a frame rate and not times, so uneven frames would drift from the sound.
             slack = min(later - earlier for earlier, later in itertools.pairwise(times)) / 2
             times = tuple(times[0] + (times[-1] - times[0]) * at / (count - 1) for at in order)
             order = [frame_at(frames.seconds, seconds + slack) for seconds in times]
@@ -296,7 +302,10 @@ class Chat:
 
 
 def _token_ids(kinds: Sequence[str], config: Any, processor: Any) -> list[int]:
-    """Those that the model fills with features. Gemma's processor gives that name to the token before a picture."""
+    """The placeholder tokens that the model fills with features.
+
+    Gemma's processor uses the same name for another token.
+    """
     for owner in (config, processor):
         if found := [at for kind in kinds if (at := getattr(owner, f"{kind}_token_id", None)) is not None]:
             return found

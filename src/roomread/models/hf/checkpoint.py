@@ -121,7 +121,7 @@ def _silent() -> type:
 
 
 def _sampled_digest(path: Path) -> str:
-    """Reading 140 GB at every start is too slow, so hash the start, middle and end of every tensor."""
+    """Hash the start, middle and end of every tensor, since reading 140 GB at every start would be too slow."""
     hasher = hashlib.sha256()
     with path.open("rb") as file:
         header = file.read(min(int.from_bytes(file.read(8), "little"), 2**27))

@@ -20,9 +20,9 @@ class DecodedFrames:
     """Frames that are known by their size, times and keys. They are black until `decoded` fills them in."""
 
     frames: FrameSet
-    #: One for each frame.
+    #: A content hash for each frame.
     keys: tuple[str, ...]
-    #: Gives the pixels of the frames at some places in it.
+    #: Decodes the frames at the given positions.
     decode: Callable[[Sequence[int]], list[torch.Tensor]]
     #: Whether the frames are pictures of their own, rather than a video.
     stills: bool
@@ -66,7 +66,7 @@ def decoded(content: Content) -> Content:
 
 
 def pictures_key(content: Content) -> str:
-    """Stands for all of a prompt's pictures, and needs none of their pixels."""
+    """A hash of all of a prompt's frames, computed without decoding them."""
     seen = (piece for piece in content if isinstance(piece, DecodedFrames))
     return digest([(each.keys, each.frames.seconds, each.frames.duration_seconds, each.stills) for each in seen])
 
@@ -83,12 +83,12 @@ def _seen(part: Video | Frames, reader: MediaReader) -> DecodedFrames:
 
 
 def _black(count: int, height: int, width: int) -> torch.Tensor:
-    """It takes no memory."""
+    """Black frames, as a view that takes no memory."""
     return torch.zeros((), dtype=torch.uint8).expand(count, 3, height, width)
 
 
 def made_up_frames(count: int, height: int, width: int, *, stills: bool = False) -> DecodedFrames:
-    """Noise, for checks that need a picture but no clip. More frames start with the same ones."""
+    """Frames of noise, for checks that need a picture but no clip. A longer sequence starts with the same frames."""
 
     def decode(places: Sequence[int]) -> list[torch.Tensor]:
         generators = (torch.Generator().manual_seed(at) for at in places)

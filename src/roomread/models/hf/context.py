@@ -1,4 +1,4 @@
-"""Whether requests fit a model, told before any clip is decoded."""
+"""Checking that requests fit a model's context, before any clip is decoded."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from roomread.models.hf.content import Content, made_up_frames, made_up_sound
 from roomread.models.hf.prompt import is_sound
 from roomread.request import Decoding, Request
 
-# Brisk speech, with its times.
+# The rate of fast speech in a transcript, with its timestamps.
 _SPOKEN_EACH_SECOND = " and so on, then"
 
 
@@ -40,7 +40,7 @@ def check_controls(name: str, chat: Chat, decoding: Decoding) -> None:
     if decoding.system:
         try:
             fault = chat.dropped_text(["?"], Controls(decoding.system)) and "leaves it out"
-        except Exception as error:  # templates raise what they like
+        except Exception as error:  # a template may raise any error
             fault = f"fails with {one_line(error)}"
         if fault:
             raise NotAtHand(f"{name} takes no system message: its chat template {fault}. Put the text in --prompt.")
@@ -56,7 +56,7 @@ def check_context(name: str, chat: Chat, limit: int | None, requests: Sequence[R
             tokens = _count(chat, outline, limit or math.inf) + request.decoding.max_tokens
             tokens += len(chat.tokenizer.tokenize(request.decoding.system or ""))
             dropped, unheard = chat.dropped_text(_content(chat, outline, 2)), _unheard_seconds(chat, outline)
-        except Exception as error:  # a processor raises what it likes
+        except Exception as error:  # a processor may raise any error
             raise NotAtHand(
                 f"{name} cannot take item {request.items[0]} ({one_line(error)}). "
                 "Try --model-arg frames_as=images, or wrap its authors' code with python:MODULE:FACTORY."
@@ -124,7 +124,7 @@ def _content(chat: Chat, outline: Outline, most_frames: int) -> Content:
 
 
 def _unheard_seconds(chat: Chat, outline: Outline) -> float | None:
-    """The length of a sound whose end makes no difference to what the model is given."""
+    """The length of a sound if the processor would truncate it."""
     seconds = max((piece.seconds for piece in outline if isinstance(piece, _Sound)), default=0)
     if not seconds:
         return None
@@ -147,7 +147,7 @@ def _count(chat: Chat, outline: Outline, limit: float) -> int:
 
 
 def _saved_by_shrinking(chat: Chat, shapes: list[_Shape]) -> int:
-    """Some processors shrink frames as they get more, so that the tokens grow less than in step."""
+    """The tokens that are saved by processors that shrink each frame as the number of frames grows."""
 
     def tokens(frames: int, shape: _Shape) -> int:
         return internals.video_tokens(chat.processor, frames, shape.height, shape.width)

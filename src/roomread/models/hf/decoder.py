@@ -23,10 +23,10 @@ class Decoder:
     def __init__(self, model: Any) -> None:
         self.model, self.device, self.dtype = model, model.device, model.dtype
         self._can_skip_logits = "logits_to_keep" in inspect.signature(model.forward).parameters
-        #: Whether tokens can be taken off the end of its cache. Windows and recurrent states forget.
+        #: Whether its cache can be cropped. Sliding windows and recurrent states cannot be.
         self.can_crop = all(type(layer) is DynamicLayer for layer in self.new_cache().layers)
         configs = [model.config.get_text_config(), *(getattr(m, "config", None) for m in model.get_decoder().modules())]
-        #: All that name the attention function of its layers.
+        #: The configurations that name its layers' attention function.
         self.configs = list({id(each): each for each in configs if hasattr(each, "get_text_config")}.values())
 
     def new_cache(self) -> Any:
@@ -44,7 +44,7 @@ class Decoder:
 
 
 def fork(cache: Any) -> Any:
-    """A cache that can grow by itself. Keys and values are shared, since a layer replaces them as it grows."""
+    """Copy a cache so that it can grow independently. Tensors are shared, since a layer replaces them as it grows."""
     layers = (layer for layer in cache.layers if type(layer) in ATTENTION_LAYERS)
     return copy.deepcopy(cache, {id(each): each for layer in layers for each in (layer.keys, layer.values)})
 

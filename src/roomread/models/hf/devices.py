@@ -1,4 +1,4 @@
-"""Choosing a device and a dtype, moving tensors there, and minding its memory."""
+"""Choosing a device and a dtype, moving tensors there, and budgeting its memory."""
 
 import ctypes
 import gc

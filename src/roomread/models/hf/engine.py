@@ -30,11 +30,11 @@ _BATCHES: dict[str, type[Batch]] = {"batched": SlottedBatch, "forked": ForkedBat
 
 @dataclass
 class Limits:
-    """Running out of memory lowers `answers`."""
+    """The limits of a batch. `answers` is lowered after running out of memory."""
 
     answers: int
     prefixes: int
-    #: For the caches of the batch, and those that are kept for open clips.
+    #: The bytes for the batch's caches, and for those that are kept for open clips.
     cache_bytes: int
 
 
@@ -42,7 +42,7 @@ class Limits:
 class _Work:
     job: Job
     group: Group
-    #: It was in a batch that failed, and is tried by itself to tell whose fault that was.
+    #: It was in a batch that failed, and is retried alone to find which work caused the error.
     is_suspect: bool = False
 
     def with_answers(self, answers: Sequence[Answer], **changes: Any) -> "_Work":
@@ -114,7 +114,7 @@ class TransformersEngine(Engine):
                 else:
                     self._decode()
             return
-        except Exception as error:  # a model raises what it likes, and that costs only the answers at fault
+        except Exception as error:  # a model may raise any error, which fails only the answers that caused it
             problem, is_out_of_memory = one_line(error), devices.is_out_of_memory(error)
         # Outside the handler, where the traceback no longer holds the tensors.
         self._recover(problem, is_out_of_memory)
@@ -159,7 +159,7 @@ class TransformersEngine(Engine):
         assert batch
         with self._profile.timing("generate"):
             logits = batch.step()
-            # The other rows are still taking in their questions.
+            # The other rows are still being fed their questions' tokens.
             places = [at for at, row in enumerate(batch.rows) if not row.due]
             rows = [batch.rows[at] for at in places]
             if rows:
@@ -195,7 +195,7 @@ class TransformersEngine(Engine):
             self._batch = None
 
     def _recover(self, problem: str, is_out_of_memory: bool) -> None:
-        """A pass that broke off leaves the batch half changed, so its answers start again or fail."""
+        """Restart or fail the batch's answers, since a failed pass leaves its caches inconsistent."""
         left = [w.with_answers([a for a in w.group.answers if a in self._questions]) for w in self._running]
         answers = [answer for work in left for answer in work.group.answers]
         # A prefix that does not fit by itself would not fit with fewer answers.

@@ -44,7 +44,7 @@ class ByteStore(Protocol):
 
 
 def store_for(name: str, identity: Mapping[str, Any], model: Any) -> Store:
-    """`identity` covers the weights, the dtype and the processor's settings."""
+    """A model's cache on disk. `identity` covers the weights, the dtype and the processor's settings."""
     software = {"roomread": __version__, "layout": _LAYOUT, **{each: version(each) for each in _LIBRARIES}}
     running = {"model_type": model.config.model_type, "attention": internals.attention_of(model.config)}
     running |= {"device": model.device.type, "ffmpeg": torchcodec().ffmpeg_major_version}
@@ -98,7 +98,7 @@ class FeatureCache:
 
 
 def _packed(value: Any, tensors: dict[str, torch.Tensor], name: str = "") -> list[Any]:
-    """A kind and its content, for JSON. Tensors go to `tensors`, and of pixels only the shape is kept."""
+    """A value as JSON, tagged with its kind. Tensors go into `tensors`, and only the shape of pixels is kept."""
     if isinstance(value, torch.Tensor):
         kept = value.new_zeros(()) if is_pixels(name) else value
         tensors[str(len(tensors))] = kept.to("cpu", copy=True).contiguous()

@@ -38,7 +38,7 @@ class Encoder:
         return {**inputs, "mm_encoder_outputs": {kind: _joined([f[kind] for f in features]) for kind in features[0]}}
 
     def _encode(self, pictures: Sequence[Pictures]) -> None:
-        """Several are always stills, and go through the encoder together."""
+        """Run the vision encoder. Several inputs are always still images, and are encoded as one batch."""
         first, count = pictures[0], len(pictures)
         with self._profile.timing("vision"), self.faster.vision():
             inputs = preprocessing.joined([p.inputs for p in pictures], first.axes or {}) if count > 1 else first.inputs
@@ -90,7 +90,7 @@ def _joined(outputs: Sequence[Any]) -> Any:
 
 
 def _on_device(value: Any, device: torch.device) -> Any:
-    """Features from disk lie on the CPU."""
+    """Move features to the device. Those from disk are on the CPU."""
     if isinstance(value, torch.Tensor):
         return value.to(device, non_blocking=device.type == "cuda")
     if isinstance(value, Mapping):

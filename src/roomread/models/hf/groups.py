@@ -20,7 +20,7 @@ _GROUP_TOKENS = 1536
 @dataclass(frozen=True, eq=False)
 class Group:
     answers: list[Answer]
-    #: How many tokens its prompts start with, and how many of those other groups start with too.
+    #: The length of the prefix that its prompts share, and of the part that other groups share too.
     shared: int
     branch: int
 
@@ -32,7 +32,7 @@ class Prepared:
     reuse: Reuse
     questions: list[Question]
     groups: list[Group]
-    #: For the requests that have no prompt.
+    #: The failed replies of the requests for which no prompt could be made.
     failures: list[Reply]
 
     @property
@@ -58,7 +58,7 @@ def groups_of(answers: Sequence[Answer], reuse: Reuse) -> list[Group]:
 
 
 def _split(family: Sequence[Answer], branch: int) -> Iterator[list[Answer]]:
-    """Samples of one prompt go together by themselves, and so share all of its prefill."""
+    """Split answers into groups. Samples of one prompt form their own group, so that they share its whole prefill."""
     times_asked = Counter(answer.prompt for answer in family)
     samples: dict[Prompt, list[Answer]] = {}
     group: list[Answer] = []
@@ -77,6 +77,6 @@ def _split(family: Sequence[Answer], branch: int) -> Iterator[list[Answer]]:
 
 
 def _shared(answers: Sequence[Answer]) -> int:
-    """Every prompt keeps at least one token, from which its first logits come."""
+    """The length of the shared prefix. Every prompt keeps at least one token, which gives its first logits."""
     prompts = [prompt.tokens for prompt in {answer.prompt for answer in answers}]
     return min(common_length(prompts), min(map(len, prompts)) - 1)

@@ -45,5 +45,5 @@ def video_tokens(processor: Any, frames: int, height: int, width: int) -> int:
 
 
 def train_on_one_gpu(options: Any) -> None:
-    """Otherwise `Trainer` copies a model that fits one GPU to all the others."""
+    """Stop `Trainer` from copying a model that fits on one GPU to all the others."""
     options._n_gpu = min(1, options.n_gpu)

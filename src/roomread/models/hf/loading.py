@@ -45,7 +45,7 @@ class Arguments:
     clips_at_once: int = 0
     #: Whether transformers may fetch kernels from the Hub.
     use_kernels: bool = False
-    #: The language model's weights, through bitsandbytes.
+    #: Quantises the language model's weights with bitsandbytes.
     load_in_4bit: bool = False
     load_in_8bit: bool = False
 
@@ -149,7 +149,7 @@ def _bits(arguments: Arguments) -> int | None:
 
 
 def _check_attention(arguments: Arguments) -> None:
-    """Where flash attention is not installed, transformers would fetch a kernel from the Hub in its place."""
+    """Refuse flash attention if it is not installed, since transformers would fetch a kernel from the Hub in its place."""
     asked = arguments.attn_implementation or ""
     version = re.fullmatch(r"flash_attention_(\d)", asked)
     is_installed = version and getattr(transformers.utils, f"is_flash_attn_{version[1]}_available", bool)()

@@ -1,4 +1,4 @@
-"""Prefilling the start that some prompts share, going on from a cached one where there is any."""
+"""Prefilling the prefix that some prompts share, starting from a cached prefix where possible."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,7 +23,7 @@ _KEPT_FOR_EACH_CLIP = 4
 
 @dataclass(frozen=True, eq=False)
 class Prefix:
-    """Its cache is never changed. Whatever goes on from it takes a fork."""
+    """A prefilled prefix. Its cache is never changed, so anything that continues it forks the cache."""
 
     tokens: list[int]
     segments: tuple[Segment, ...]
@@ -33,7 +33,7 @@ class Prefix:
 
 
 class PrefixCache:
-    """It holds the latest prefixes, an opening that clips share, and those that open clips will build on."""
+    """Holds the latest prefixes, the opening text that clips share, and the prefixes that open clips will extend."""
 
     def __init__(self, decoder: Decoder, encoder: Encoder, profile: Profile) -> None:
         self._decoder, self._encoder, self._profile = decoder, encoder, profile
@@ -66,7 +66,7 @@ class PrefixCache:
         if start < length * self._share:
             start, base = 0, None
         opening, media = self._opening_end(prompt, length), _lasting_end(prompt) if keep_within is not None else 0
-        # A cache that cannot be cropped is copied at each place from which another prompt may go on.
+        # A cache that cannot be cropped is copied at each position where another prompt may branch off.
         stops = {length} if self._decoder.can_crop else {opening, media, branch, length}
         stops = {stop for stop in stops if not any(s.start < stop < s.end for s in prompt.segments)}
         self._latest, made = [], {}
@@ -122,7 +122,7 @@ class PrefixCache:
 
     def _keep(self, clip: OpenClip, prefix: Prefix, base: Prefix | None, limit_bytes: int) -> None:
         kept = self._kept.setdefault(clip, {})
-        # One with other pictures may belong to another stream about the same clip.
+        # A prefix with other pictures may belong to another stream about the same clip.
         if base in kept and {s.key for s in base.segments if s.pictures} <= {s.key for s in prefix.segments}:
             del kept[base]
         while len(kept) >= _KEPT_FOR_EACH_CLIP:
@@ -130,7 +130,7 @@ class PrefixCache:
         size = cache_bytes(prefix.cache)
         while kept and self.kept_bytes + size > limit_bytes:
             del kept[next(iter(kept))]
-        # Making room at another clip's cost would have every stream lose its cache in turn.
+        # Evicting another clip's prefix would make the streams evict each other in a cycle.
         if not self.kept_bytes or self.kept_bytes + size <= limit_bytes:
             kept[prefix] = size
 
@@ -141,6 +141,6 @@ def _prefix(prompt: Prompt, length: int, cache: Any, positions: torch.Tensor) ->
 
 
 def _lasting_end(prompt: Prompt) -> int:
-    """Where the media ends that a later request may start with. A stream's stills stay, and its sound is cut anew."""
+    """The end of the media that a later request can reuse. A stream's frames stay the same, but its sound does not."""
     stills = [segment.end for segment in prompt.segments if segment.pictures and segment.pictures.axes]
     return max(stills, default=prompt.media_end)

@@ -24,11 +24,11 @@ Run = Callable[[Any], Any]
 
 
 class PromptMaker:
-    """It is safe on any thread, as long as no two threads share a cache."""
+    """Makes prompts from requests. It is thread-safe as long as no two threads share a cache."""
 
     def __init__(self, chat: Chat, model: Any, feature_cache: FeatureCache | None = None) -> None:
         self._chat, self._dtype, self._feature_cache = chat, model.dtype, feature_cache
-        # Without that, a model must be given all of a prompt's pixels together.
+        # A model that cannot take features must be given all of a prompt's pixels together.
         self._axes: dict[str, int] | None = None if internals.takes_features(model) else {}
         self._lock = threading.Lock()
 

@@ -1,4 +1,4 @@
-"""Standing in for a processor's parts, and joining what they make of single pictures."""
+"""Intercepting a processor's components, and joining their outputs for single pictures."""
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +12,7 @@ from roomread.models.hf.prompt import is_pixels
 PICTURE_PARTS = ("image_processor", "video_processor")
 SOUND_PARTS = ("feature_extractor", "audio_processor")
 
-#: It is given the part's own function, with its options bound, and the media.
+#: A handler gets the component's own function, with its options bound, and the media.
 Handler = Callable[[Callable[[Any], Any], Any], Any]
 
 
@@ -33,7 +33,7 @@ class _StandIn:
 
 
 def with_handlers(processor: Any, handlers: Mapping[str, Handler]) -> Any:
-    """A shallow copy whose parts go through handlers. All else runs as ever, so the tokens are the plain path's."""
+    """A shallow copy of a processor whose components go through handlers. Its tokens are the same as the original's."""
     own = copy.copy(processor)
     for name, handler in handlers.items():
         if (part := vars(processor).get(name)) is not None:
@@ -42,7 +42,7 @@ def with_handlers(processor: Any, handlers: Mapping[str, Handler]) -> Any:
 
 
 def without_pixels(output: Any) -> Any:
-    """A part's output, in which pixels have only their shape."""
+    """A component's output, with pixel tensors reduced to their shape."""
     light = copy.copy(output)
     for name, value in output.items():
         if is_pixels(name) and isinstance(value, torch.Tensor):
@@ -62,7 +62,10 @@ def learn_axes(run: Callable[[Any], Any], pictures: Any) -> dict[str, int]:
 
 
 def joined(singles: Sequence[Any], axes: Mapping[str, int], *, pixels: bool = True) -> Any:
-    """Copying every earlier picture's pixels at each step would make a stream slower and slower."""
+    """Join single pictures' outputs.
+
+    With `pixels=False` the pixels are not copied, which keeps a stream's steps fast.
+    """
     whole = copy.copy(singles[0])
     for name in list(whole):
         values, axis = [single[name] for single in singles], axes[name]

@@ -84,7 +84,7 @@ def _base_in_card(card: Path) -> str | None:
 
 
 def _downloaded_twin(config: Any) -> Iterator[Checkpoint]:
-    """transformers no longer saves a checkpoint's origin, but the origin is usually in the Hub cache."""
+    """Find a checkpoint's base model in the Hub cache by its configuration, since transformers does not save its name."""
     from huggingface_hub import constants
 
     twins = {}

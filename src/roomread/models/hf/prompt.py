@@ -15,7 +15,7 @@ class Pictures:
     #: A hash of the content, since media tokens are all alike.
     key: str
     count: int
-    #: What the processor made of it, without the pixels. With this, a prompt can be written with nothing decoded.
+    #: The processor's output without the pixels, from which a prompt can be made without decoding.
     outline: Sequence[Any]
     #: The encoder's inputs, until `features` take their place.
     inputs: Mapping[str, Any] = field(default_factory=dict)
@@ -43,7 +43,7 @@ class Segment:
 
 @dataclass(frozen=True, eq=False)
 class Prompt:
-    """Where it has segments, they hold the pixels and `inputs` do not."""
+    """A tokenized prompt. If it has segments, they hold the pixels in place of `inputs`."""
 
     inputs: dict[str, Any]
     tokens: list[int]

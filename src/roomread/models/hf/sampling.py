@@ -12,7 +12,7 @@ import torch
 from roomread.models.hf.answers import Answer
 from roomread.models.hf.devices import send
 
-#: It is given a request's key, and the logits from which its next token is chosen.
+#: A hook gets a request's key, and the logits from which its next token is chosen.
 LogitsHook = Callable[[str, torch.Tensor], None]
 
 _OFFSET_BITS = 22

@@ -19,7 +19,7 @@ from roomread.profile import Profile
 
 LAYERS = (*ATTENTION_LAYERS, LinearAttentionLayer, DummyLayer)
 
-# Room for this much of each reply is made at once. A longer one makes its pool grow.
+# Cache space is reserved for this many tokens of each reply. A longer reply makes its pool grow.
 _RESERVED_TOKENS = 64
 # A recurrent state cannot skip padding, so questions go in by pieces of equal length. What is left of one when it
 # is shorter than this goes in token by token, during steps that the other answers take anyway.
@@ -45,7 +45,8 @@ class SlottedBatch(Batch):
             self._layers |= pool.layers
         self._recurrent: Layers = {}
         self._state_bytes = _STATE_COPIES * state_bytes(first.cache)
-        #: Each row's slot and its number there, and each slot's prefix length and the most that can follow it.
+        #: Each row's slot and its index within the slot; and each slot's prefix length and the most tokens that can
+        #: follow.
         self._seats: dict[BatchRow, tuple[int, int]] = {}
         self._sizes: dict[int, tuple[int, int]] = {}
 
@@ -77,7 +78,7 @@ class SlottedBatch(Batch):
         staying = [at for at, row in enumerate(self.rows) if row not in finished]
         self.rows = [self.rows[at] for at in staying]
         self._seats = {row: self._seats[row] for row in self.rows}
-        for at in self._recurrent:  # A layer at a time, so that the states are never there twice.
+        for at in self._recurrent:  # One layer at a time, so that the states are never in memory twice.
             self._recurrent |= self._selected({at: self._recurrent[at]}, staying)
         for slot in self._sizes.keys() - {slot for slot, _ in self._seats.values()}:
             del self._sizes[slot]

@@ -37,7 +37,7 @@ _KEPT_FEATURE_BYTES = 512 * 2**20
 
 
 def is_trained(folder: Path) -> bool:
-    """The record is written last."""
+    """Whether training has finished, which the record shows because it is written last."""
     return (folder / RECORD).is_file()
 
 
@@ -57,7 +57,7 @@ def train_adapter(
     batch_size: int,
     save_steps: int,
 ) -> None:
-    """Goes on from the last checkpoint in `folder`, if there is one."""
+    """Train an adapter, resuming from the last checkpoint in `folder` if there is one."""
     loader = Loader(spec, parse_arguments(Arguments, arguments))
     if loader.adapter:
         raise InputError(f"{spec} is an adapter. Give its base model, or merge the two first.")
@@ -154,7 +154,7 @@ def _language_layers(network: Any) -> str:
 
 
 def _last_whole(checkpoints: Path) -> str | None:
-    """A kill may have left the newest checkpoint half written."""
+    """The newest complete checkpoint. A killed process may have left the last one half written."""
     while checkpoints.is_dir() and (last := get_last_checkpoint(str(checkpoints))):
         if Path(last, "trainer_state.json").is_file():
             return str(last)

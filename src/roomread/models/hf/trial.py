@@ -1,4 +1,4 @@
-"""How much can be reused while a model still gives its own logits. It is tried on each model, never assumed."""
+"""The reuse trial, which checks on each model that cached and batched passes give the same logits as plain ones."""
 
 import logging
 from typing import Any, NamedTuple
@@ -34,7 +34,10 @@ _QUESTIONS = ("Count backwards from ninety, in French, in steps of seven.", "Is 
 
 
 class Layout(NamedTuple):
-    """The kinds of media in a prompt. Each combination takes its own way through a model, and gets its own trial."""
+    """The kinds of media in a prompt.
+
+    Each combination takes a different path through a model, and gets its own trial.
+    """
 
     frames: str | None
     sound: str | None
@@ -57,7 +60,10 @@ class _InMemory(dict[str, bytes]):
 
 
 def find_reuse(model: Any, chat: Chat, layout: Layout, store: ByteStore | None = None) -> tuple[Reuse, str | None]:
-    """The most reuse that is safe, and why more is not. A model's `store` remembers a trial that it has passed."""
+    """The highest safe level of reuse, and why the next is unsafe.
+
+    A passed trial is remembered in the model's `store`.
+    """
     candidates, reason = _by_design(model)
     key = digest(["trial", layout])
     if store and store.read(key):
@@ -65,7 +71,7 @@ def find_reuse(model: Any, chat: Chat, layout: Layout, store: ByteStore | None =
     for reuse in candidates:
         try:
             fault = _by_trial(model, chat, layout, reuse)
-        except Exception as error:  # whatever the model cannot take, the plain path does not ask of it
+        except Exception as error:  # any error only rules out this level of reuse
             fault = f"a trial of it failed with {one_line(error, 160)}"
         if fault is None:
             if store and reuse == candidates[0]:
@@ -76,7 +82,7 @@ def find_reuse(model: Any, chat: Chat, layout: Layout, store: ByteStore | None =
 
 
 def _by_design(model: Any) -> tuple[list[Reuse], str | None]:
-    """What a short trial would not show."""
+    """The limits on reuse that follow from the model's architecture, and that a short trial would not show."""
     config = model.config.get_text_config()
     if any(kind in str(getattr(config, "rope_parameters", "")) for kind in ("'dynamic'", "'longrope'")):
         return ["features"], "its position encoding changes with the length of the input"
@@ -129,7 +135,7 @@ def _by_trial(model: Any, chat: Chat, layout: Layout, reuse: Reuse) -> str | Non
     found, prompt = logits[ours.request.key], chat.encode(content("Then answer.", _QUESTIONS[-1], 3))
     if prompt.tokens != ours.prompt.tokens:
         return "its processor lays out pictures otherwise when it gets them one by one"
-    # It takes our tokens, since rounding may tip a near tie and send the two apart.
+    # The plain path is forced to generate our tokens, since rounding could tip a near tie and make the two diverge.
     generate_plainly(model, Answer(ours.request, prompt, forced=ours.tokens), prompt.inputs, logits.__setitem__)
     expected = logits[ours.request.key]
     gap = float((found.to(expected.device) - expected).std() / expected.std())

@@ -33,7 +33,7 @@ class FasterEncoders:
         ]
 
     def windows(self) -> contextlib.AbstractContextManager[None]:
-        """Left alone, these encoders call attention once for each window of each layer."""
+        """Batch the attention windows, for which these encoders otherwise call attention once each in every layer."""
         return internals.attention_as(_WINDOWED, self._windowed)
 
     @contextlib.contextmanager
@@ -89,7 +89,7 @@ AttentionInterface.register(_WINDOWED, _windowed_attention)
 
 
 def _row_by_row(layer: Any, args: tuple[Any, ...]) -> tuple[Any, ...]:
-    """A patch embedding leaves the states transposed, and every norm in every layer would copy them."""
+    """Make the states contiguous. A patch embedding leaves them transposed, and every norm would then copy them."""
     return (args[0].contiguous(), *args[1:]) if args and isinstance(args[0], torch.Tensor) else args
 
 
@@ -107,7 +107,7 @@ class _GeluBySigmoid(TorchFunctionMode):
 
 @contextlib.contextmanager
 def _picture_by_picture(tower: Any) -> Iterator[None]:
-    """A batch's activations outgrow the processor's caches, and each is mapped and zeroed afresh by the system."""
+    """Encode one picture at a time on a CPU, since a batch's activations outgrow its caches and must be allocated anew."""
     whole, was_replaced = tower.forward, "forward" in vars(tower)
 
     def forward(*args: Any, **kwargs: Any) -> Any:

@@ -38,7 +38,10 @@ class Analyses:
 
     @functools.cached_property
     def cluster_scores(self) -> Rows:
-        """A cluster whose figure is undefined, as when the model's replies in it never vary, has no row."""
+        """Each cluster's score in each run.
+
+        A cluster whose figure is undefined, as with constant replies, has no row.
+        """
         return [
             {"model": model, "condition": condition, **row}
             for (model, condition), reading in zip(self.cells, self.task.readings, strict=True)
@@ -98,7 +101,8 @@ class Analyses:
                 )
             )
             covariance = np.atleast_2d(np.cov(scores.to_numpy() @ contrasts.T, rowvar=False))
-            if np.trace(covariance) < 1e-20:  # The runs differ by the same in every cluster, or not at all.
+            # The difference between the runs is the same in every cluster, so there is no error variance.
+            if np.trace(covariance) < 1e-20:
                 continue
             epsilon = float(np.trace(covariance) ** 2 / (len(covariance) * np.sum(covariance**2)))
             row = {"effect": effect.replace(":", " × "), "n": len(scores), "F": f, "df": df, "df_error": df_error}

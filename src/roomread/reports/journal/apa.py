@@ -27,7 +27,7 @@ class Table:
 
 
 def number(value: float | None, digits: int = 2, *, is_bounded: bool = False) -> str:
-    """A number that cannot exceed 1 has no zero before its point."""
+    """A number in APA style, without a leading zero if it cannot exceed 1."""
     if value is None:
         return NOTHING
     text = f"{round(value, digits) + 0.0:.{digits}f}"
@@ -41,13 +41,13 @@ def p_value(p: float | None) -> str:
 
 
 def f_test(row: Mapping[str, Any]) -> str:
-    """As a sentence has it."""
+    """An F test, as it is written in a sentence."""
     p = p_value(row["p"])
     return f"*F*({_df(row, 'df')}, {_df(row, 'df_error')}) = {number(row['F'])}, *p* {p if p[0] in '<>' else '= ' + p}"
 
 
 def plain(text: str) -> str:
-    """A user's text, whose stars are no marks."""
+    """Escape the stars in a user's text, so that they do not mark italics."""
     return text.replace("*", "∗")
 
 

@@ -11,7 +11,7 @@ from roomread.runs.reading import Reading
 
 
 def paragraphs(every: Sequence[Analyses]) -> list[tuple[str, str]]:
-    """Each with its heading."""
+    """The paragraphs of the methods section, each with its heading."""
     readings = [reading for each in every for reading in each.task.readings]
     found = [("Participants", _sentences(map(_participants, readings))), ("Models", _models(readings))]
     found += [(plain(each.task.title), _procedure(each)) for each in every]

@@ -81,7 +81,7 @@ def _by_model_and_condition(analyses: Analyses) -> TaskRuns:
     readings = []
     for cell, reading in zip(analyses.cells, analyses.task.readings, strict=True):
         readings.append(renamed := replace(reading, label=", ".join(cell)))
-        vars(renamed)["results"] = reading.results  # It need not be scored again.
+        vars(renamed)["results"] = reading.results  # Reuse its results, so that it is not scored again.
     return replace(analyses.task, readings=readings)
 
 
@@ -103,7 +103,7 @@ def _blank_document() -> Any:
     document = Document()
     for name in ("Normal", "Heading 1", "Heading 2"):
         style: Any = document.styles[name]
-        style.element.get_or_add_rPr().get_or_add_rFonts().attrib.clear()  # The theme's fonts would win.
+        style.element.get_or_add_rPr().get_or_add_rFonts().attrib.clear()  # The theme's fonts would override this one.
         style.font.name, style.font.size, style.font.color.rgb = _FONT, Pt(12), RGBColor(0, 0, 0)
         style.paragraph_format.space_after = Pt(8)
         style.paragraph_format.alignment = WD_ALIGN_PARAGRAPH.CENTER if name == "Heading 1" else None
@@ -133,7 +133,7 @@ def _note(document: Any, text: str) -> None:
 
 
 def _add_table(document: Any, table: apa.Table) -> None:
-    """It has rules above and below its headers and at its foot, and no others."""
+    """Add a table in APA style, with rules only above and below its headers and at its foot."""
     spanning = [[""] * len(table.headers)] if table.spanners else []
     lines = [*spanning, table.headers, *([apa.plain(cell) for cell in row] for row in table.rows)]
     lengths = [min(30, max(len(line[at].replace("*", "")) for line in lines)) + 3 for at in range(len(table.headers))]
@@ -165,7 +165,7 @@ def _fill(cell: Any, text: str, *, is_centred: bool) -> None:
 
 
 def _rule(cell: Any, sides: Sequence[str]) -> None:
-    """python-docx has no word for borders."""
+    """Add a border in raw XML, since python-docx has no API for borders."""
     properties = cell._tc.get_or_add_tcPr()
     for side in sides:
         if (borders := properties.find(qn("w:tcBorders"))) is None:

@@ -26,7 +26,7 @@ _SHEETS = {
 
 
 def long_rows(task: TaskRuns) -> Rows:
-    """Its names suit R and SPSS."""
+    """The long table, with column names that R and SPSS accept."""
     rows = []
     for (model, condition), reading in zip(Analyses(task).cells, task.readings, strict=True):
         about, run = {"task": task.name, "model": model, "condition": condition}, reading.run

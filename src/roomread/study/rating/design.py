@@ -28,7 +28,7 @@ _MOST_POINTS = 11
 
 
 def trial_id(about: Mapping[str, str]) -> str:
-    """The same after another program has saved the file, with `1.0` for `1`."""
+    """A trial's id, which is the same after another program has saved `1` as `1.0`."""
     numbers = {name: number_in(about[name]) for name in ("utterance", "start", "end") if name in about}
     plain = {name: number for name, number in numbers.items() if number is not None}
     return digest(list({**about, **plain, "task": task_in(about.get("task", ""))}.values()))
@@ -68,7 +68,7 @@ class Design:
     trials: Sequence[Trial]
     questions: Sequence[Question]
     language: str
-    #: What a judge is told too, which participants read with the instructions.
+    #: The context that a judge gets too. Participants read it with the instructions.
     guidance: str = ""
     #: Whether a trial gives away the answer to the one before it.
     hides_the_next: bool = False
@@ -102,7 +102,7 @@ def design_of(
 def _emotions(path: Path, kind: str, language: str, several: bool, scales: Mapping[str, Scale]) -> Design:
     task, words, trials = all_tasks()[f"emotion/{kind}"], texts(language), []
     source = open_source(task, config := configure_one(task, Choices()), path)
-    # The model's own items, so that people see just what it sees.
+    # These are the task's own items, so that people see exactly what a model sees.
     rows = task.items([{**row, kind: []} for row in source.rows(task.split)], config)
     for row in rows:
         lines = [(name, text or "") for name, text in (*row["earlier"], (row["speaker"], row["text"]))]
@@ -169,14 +169,14 @@ def _pairs_in_dataset(path: Path) -> list[Pair]:
         try:
             file, (start, end) = find()
             about = {"clip": file.name, "start": f"{start:g}", "end": "" if end is None else f"{end:g}"}
-        except ClipError:  # It is named with the other faults, when the clips are checked.
+        except ClipError:  # This is reported with the other errors when the clips are checked.
             about = {"clip": row["video_id"], "start": "", "end": ""}
         pairs.append(({**about, "subject": row["subject"], "target": row["target"]}, find))
     return pairs
 
 
 def _grades(table: Any, language: str) -> Design:
-    """People get the judge's own scale."""
+    """The trials for grading replies, on the same scale that the judge uses."""
     words, is_graded = texts(language), "context" in table.columns
     column = "grade" if is_graded else "correct"
     rubric = metric_file("response_quality" if is_graded else "judged_accuracy", "rubric").RUBRIC

@@ -15,7 +15,10 @@ Cells = dict[str, str]
 
 
 class RatingsFile:
-    """A file that has fewer columns, or was saved by another program, is written anew with all that it holds."""
+    """The ratings file.
+
+    If it has fewer columns or another program saved it, it is rewritten without losing anything.
+    """
 
     def __init__(self, path: Path, required: Sequence[str], optional: Sequence[str]) -> None:
         self.path, self._required, self._optional = path, required, optional
@@ -24,7 +27,7 @@ class RatingsFile:
         self._version: object = None
 
     def refresh(self) -> bool:
-        """Read it if it has changed on the disk. Tells whether it had."""
+        """Read the file again if it has changed, and return whether it had."""
         if not (self.path.is_file() and self.path.stat().st_size):
             self._takes_more = False
             return False
@@ -63,5 +66,5 @@ class RatingsFile:
 
 
 def _as_cell(text: str) -> str | int:
-    """As text, a negative rating would get the apostrophe that disarms a formula."""
+    """A number stays a number. As text, a negative rating would be escaped like a formula."""
     return int(text) if re.fullmatch(r"-[1-9][0-9]{0,8}", text) else text

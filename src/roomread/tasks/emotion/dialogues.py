@@ -54,7 +54,7 @@ class Rating:
 
 
 def read_utterances(rows: Iterable[Row], problems: Problems) -> dict[Key, dict[str, Any]]:
-    """In the order of their numbers. A dialogue's background need be on only one of its rows."""
+    """Read the utterances, ordered by their numbers. A dialogue's background need be on only one of its rows."""
     found: dict[str, dict[int, dict[str, Any]]] = {}
     # A name typed in another case is the same dialogue, or the same speaker in it.
     spelt: dict[tuple[str, ...], str] = {}
@@ -64,7 +64,7 @@ def read_utterances(rows: Iterable[Row], problems: Problems) -> dict[Key, dict[s
             dialogue = spelt.setdefault((dialogue.casefold(),), dialogue)
             if number in found.setdefault(dialogue, {}):
                 raise row.error(f"utterance {number} of {dialogue!r} is repeated. Give each its own number.")
-            # A faulty row keeps its place, with every field, so that the rest can be checked too.
+            # An invalid row is kept with all its fields, so that the other rows can still be checked.
             utterance: dict[str, Any] = dict.fromkeys(("video", "image", "start", "end"))
             found[dialogue][number] = utterance
             utterance |= {"dialogue": dialogue, "utterance": number}
@@ -86,14 +86,14 @@ def read_utterances(rows: Iterable[Row], problems: Problems) -> dict[Key, dict[s
 
 
 class RatingCells:
-    """Reads each different cell once, since a study's many ratings repeat a few. A faulty one gives None."""
+    """Parses each distinct cell once, since a study's ratings repeat a few values. An invalid cell gives None."""
 
     def __init__(self, utterances: Collection[Key], problems: Problems) -> None:
         self._utterances, self._problems = utterances, problems
         self._known: dict[tuple[Any, ...], Any] = {}
 
     def about(self, row: Row) -> tuple[Key | None, str | None, str | None]:
-        """Its utterance, task and rater."""
+        """A row's utterance, task and rater."""
         return (
             self.read(row, "utterance", self._key, row.cells.get("dialogue")),
             self.read(row, "task", _task_of),
@@ -120,7 +120,10 @@ def read_ratings(
     problems: Problems,
     repeats: list[str] | None = None,
 ) -> list[Rating]:
-    """A rater's second choice of one emotion is a fault; or with `repeats`, its place is added there and it counts."""
+    """Read the ratings.
+
+    A rater's second choice of one emotion is an error, unless `repeats` is given to collect them.
+    """
 
     def emotions_of(row: Row) -> list[str]:
         return row.parse("emotion", labels.parse)

@@ -66,7 +66,7 @@ def _cleaned(reply: str | None) -> str:
 
 
 def _any_of(words: Iterable[str]) -> str:
-    """Whole words, but for Chinese, which has no spaces."""
+    """A pattern that matches any of the words. They must be whole words, except in Chinese, which has no spaces."""
     spelt = (
         re.escape(word) if re.search(r"[\u3040-\u9fff]", word) else rf"(?<![a-z]){re.escape(word)}(?![a-z])"
         for word in sorted(words, key=len, reverse=True)

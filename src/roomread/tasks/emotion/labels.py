@@ -56,7 +56,10 @@ class Labels:
 
     @classmethod
     def read(cls, source: Path | Table | None) -> "Labels":
-        """From a table of `label`, with `group` and `chinese` where there are any. Without one, the study's 16."""
+        """Read a table of `label`, with optional `group` and `chinese`.
+
+        Without a table, these are the study's 16 labels.
+        """
         if source is None:
             return STUDY_LABELS
         rows: dict[str, tuple[str, str, str]] = {}

@@ -36,7 +36,7 @@ class Scale:
 
     @classmethod
     def of(cls, name: str, low: float, high: float, low_label: str = "", high_label: str = "") -> "Scale":
-        """Raises ValueError for ends in the wrong order."""
+        """Make a scale. Raises ValueError if its ends are in the wrong order."""
         if low >= high:
             raise ValueError("put the lowest rating first")
         usual = USUAL.get(plain_name(name), ("not at all", "extremely"))
@@ -75,7 +75,7 @@ def scale_header(scale: Scale) -> str:
 
 
 def scales_in_headers(headers: Iterable[str]) -> dict[str, Scale]:
-    """Those of a file from `roomread app --rate`, which state their ends."""
+    """The scales in a file from `roomread app --rate`, whose headers state their ends."""
     stated = filter(None, (re.fullmatch(r"(\w+) \((-?\d{1,9}) to (-?\d{1,9})\)", each) for each in headers))
     return {plain_name(n): Scale.of(n, int(a), int(b)) for n, a, b in (m.groups() for m in stated) if int(a) < int(b)}
 

@@ -26,7 +26,7 @@ def by_emotion(outcomes: Sequence[Outcome], task: str) -> list[dict[str, Any]]:
 
 
 def human_ceiling(outcomes: Sequence[Outcome], task: str, score: Scorer) -> list[dict[str, Any]]:
-    """One half of each utterance's raters in place of the model, against the other half; the mean of many splits."""
+    """The human ceiling: one half of each utterance's raters scored against the other half, averaged over many splits."""
     shared = [o for o in outcomes if len({choice["rater"] for choice in o.row[task]}) > 1]
     if len(shared) < 2:
         return []
@@ -40,7 +40,7 @@ def human_ceiling(outcomes: Sequence[Outcome], task: str, score: Scorer) -> list
 
     splits = [score(list(map(halved, shared))) for _ in range(_SPLITS)]
     halves = {name: _combined([split[name] for split in splits], fmean) for name in splits[0]}
-    # Spearman and Brown's formula: how well all the raters would agree with as many others.
+    # The Spearman–Brown formula gives the expected correlation with a second group of raters of the same size.
     stepped = {
         n: _combined([halves[n]], lambda r: max(-1, 2 * r[0] / (1 + r[0] or 1e-9))) for n in ("spearman", "pearson")
     }

@@ -79,7 +79,7 @@ class EmotionTask(Task):
         return [name for name, is_idle in idle.items() if is_idle]
 
     def question_span(self, row: Row, config: Config) -> None:
-        """Its frames all come from the utterance, or are a still."""
+        """No span is reported, since an item's frames all come from its utterance."""
 
     def needs_likelihoods(self, config: Config) -> bool:
         return bool(config.settings["distribution"] == "likelihoods")
@@ -176,7 +176,7 @@ class EmotionTask(Task):
         return {"labels": labels, "person": self.person(row, config.settings["whose"], config)}
 
     def person(self, row: Row, whose: str, config: Config) -> str:
-        """Without a transcript, nobody is named."""
+        """How the prompt refers to the person. Without a transcript, nobody is named."""
         return str(
             ("transcript" in config.inputs and row[whose]) or WORDINGS[config.settings["language"]].unnamed[whose]
         )
@@ -201,7 +201,8 @@ class EmotionTask(Task):
         return normalised([sum(column) for column in zip(*read, strict=True)])
 
     def counts_when_truncated(self, row: Row, reply: Reply, config: Config) -> bool:
-        if config.settings["distribution"] == "probabilities":  # Only a closed object shows that none is left out.
+        # Only a complete JSON object shows that no label was cut off.
+        if config.settings["distribution"] == "probabilities":
             return "}" in (reply.text or "")
         return super().counts_when_truncated(row, reply, config)
 
@@ -312,7 +313,7 @@ class Prediction(EmotionTask):
     )
 
     def _looking_ahead(self, row: Row, following: Row | None, listener: str | None) -> dict[str, Any]:
-        """All that is taken from the next utterance: who speaks it, and where the clip must end."""
+        """The only facts that are taken from the next utterance: who speaks it, and where the clip must end."""
         ahead = {"listener": listener, "next": following and following["speaker"]}
         if following and following["file"] == row["file"] and not is_still(Path(row["file"] or "")):
             ends = [row["end_seconds"], following["start_seconds"] or 0.0]

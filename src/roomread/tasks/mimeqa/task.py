@@ -145,7 +145,7 @@ class MimeQA(Task):
 
     def settle(self, config: Config) -> Config:
         self.headers(config)
-        # Left unset, it is not recorded.
+        # An unset value is not recorded.
         return replace(config, settings={k: v for k, v in config.settings.items() if v or k != "columns"})
 
     def headers(self, config: Config) -> Mapping[str, str]:
@@ -214,7 +214,7 @@ class MimeQA(Task):
         return (final_answer(text) if config.settings["reasoning"] else text) or None
 
     def counts_when_truncated(self, row: Row, reply: Reply, config: Config) -> bool:
-        """Where reasoning is asked for, its last line must have begun."""
+        """If the prompt asks for reasoning, a truncated reply counts only if its answer line has begun."""
         return not config.settings["reasoning"] or bool(re.search(r"(?im)^\W*(?:final )?answer\W*:", reply.text or ""))
 
     def reference(self, row: Row, config: Config) -> str:

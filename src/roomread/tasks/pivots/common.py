@@ -86,7 +86,7 @@ class PivotsTask(Task):
         return None
 
     def question_span(self, row: Row, config: Config) -> None:
-        """Its times tell where the clip was cut from, and a question is about the whole clip."""
+        """No span is reported: an item's times say where its clip was cut from, and it asks about the whole clip."""
 
     def shown_span(self, row: Row, clip: Clip, config: Config) -> Span:
         return video_span(row, clip) if _video_is_uncut(row, clip) else (0.0, None)
@@ -97,7 +97,7 @@ class PivotsTask(Task):
         return {name: video_span(row, clip)[0] + seconds for name, seconds in named.items()}
 
     def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[Prediction]:
-        """The toolkit's own `pred` and labels are not trusted: its raw replies are read again."""
+        """Parse the toolkit's raw replies again. Its own `pred` and labels are ignored."""
         return file.plain(file.read(PLAIN, _RESULT_FILE))
 
     def describe(self, row: Row, config: Config) -> tuple[str, str]:
@@ -106,7 +106,7 @@ class PivotsTask(Task):
     def parts(
         self, config: Config, given: Sequence[str], media: Sequence[Part], **fields: str | Sequence[Part]
     ) -> tuple[Part, ...]:
-        """`given` names what the media holds, and nothing else is announced."""
+        """A prompt's parts. `given` names the inputs that the media holds, and the prompt mentions no others."""
         listed = " and ".join(filter(None, (", ".join(given[:-1]), *given[-1:])))
         inputs = f"You are given {listed}." if given else ""
         fields = {"definition": config.templates[RUBRIC], "inputs": inputs, "options": "", "transcript": "", **fields}
@@ -135,7 +135,10 @@ def video_span(row: Row, clip: Clip) -> tuple[float, float]:
 
 
 def transcript_span(row: Row, clip: Clip) -> tuple[float, float]:
-    """Subtitles are the whole source's if a cue starts after the clip would end, or if they are named as its video."""
+    """The span of the subtitles to show.
+
+    They cover the whole source if a cue starts after the clip's end, or if they are named like its video.
+    """
     path = clip.files["transcript"]
     is_longer = (
         _last_cue_start(path, file_version(path)) > row["end_seconds"] - row["start_seconds"] + _SHORT_BY_SECONDS
@@ -148,7 +151,7 @@ def transcript_span(row: Row, clip: Clip) -> tuple[float, float]:
 def _last_cue_start(path: Path, version: object) -> float:
     try:
         return max((cue.start_seconds for cue in read_subtitles(path)), default=0)
-    except InputError:  # It has no times, or a fault that is told when it is read.
+    except InputError:  # The file has no times, or has an error that is reported when it is read.
         return 0
 
 
@@ -164,7 +167,7 @@ def clip_frames(row: Row, clip: Clip, config: Config) -> Part:
 
 
 def frames_at(seconds: Sequence[float], row: Row, clip: Clip, config: Config) -> Frames:
-    """Without their times, from which the middle one of five options would stand out."""
+    """Frames without their times, since the times would reveal the middle one of five options."""
     path, start = clip.files["video"], video_span(row, clip)[0]
     return Frames(path, tuple(start + each for each in seconds), config.sampling.max_pixels, timed=False)
 

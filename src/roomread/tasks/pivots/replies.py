@@ -1,4 +1,4 @@
-"""Reading PIVOTS' answers, with or without their ### markers. What could mean two things gives None."""
+"""Parsing PIVOTS' answers, with or without their ### markers. An ambiguous reply gives None."""
 
 import re
 import unicodedata
@@ -101,7 +101,7 @@ def _marked(text: str, read: Callable[[str], T | None]) -> list[tuple[int, T]]:
 
 
 def _settled(text: str, found: Sequence[tuple[int, T]]) -> T | None:
-    """Answers that differ are settled only by a last one that is called final, or follows a change of mind."""
+    """Choose among answers that differ. The last one wins only if it is called final or follows a change of mind."""
     if not found:
         return None
     position, last = found[-1]
@@ -121,7 +121,7 @@ def _vectors_in(text: str) -> list[tuple[float, ...]]:
 
 
 def _letters_in(text: str, options: Sequence[str], *, bare: bool) -> frozenset[str]:
-    """Empty where the letters and the words name different options."""
+    """The options that a text names, or none if its letters and its words disagree."""
     if bare and re.fullmatch(r"(?:[A-E]{2}|[a-eA-E](?:\W+(?:and )?[a-eA-E])*)\W*", text.strip(" [(")):
         return frozenset(re.findall("[A-E]", text.replace("and", "").upper()))
     if re.search(r"\b[F-HJ]\b", text):  # a cue's code, which is no option's position

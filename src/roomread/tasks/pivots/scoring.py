@@ -48,7 +48,7 @@ class Scoring(common.PivotsTask):
         return str(config.settings["setting"])
 
     def label_columns(self, config: Config) -> tuple[str, ...]:
-        """A reply about several items is saved for those that there were."""
+        """No label may change where one reply covers several items, since it is saved for the items that existed then."""
         return () if self.form(config) in _DIRECTIONS else ("score",)
 
     def settle(self, config: Config) -> Config:

@@ -1,4 +1,4 @@
-"""Deciding when to speak without understanding, which shows what a score is worth."""
+"""Baselines that decide when to speak without understanding the conversation."""
 
 import math
 import re
@@ -28,7 +28,7 @@ def random(rows: Sequence[Row], config: Config) -> Answer:
 
 
 def two_people(rows: Sequence[Row], config: Config) -> Answer:
-    """It reads the head count, which no model is given: most gold-no items name a bystander."""
+    """Yes where two people are present. No model is told this count, but most gold-no items name a bystander."""
     people = {row["id"]: row["people"] for row in rows}
     return lambda request: "Yes" if people[request.items[0]] == 2 else "No"
 

@@ -117,7 +117,7 @@ def decision_template(config: Config) -> Template:
 
 
 def decision_request(row: Row, clip: Clip, config: Config) -> Request:
-    """The same for `when` and `how`, so that it is asked once where they run together."""
+    """The request for the decision. It is the same in `when` and `how`, so it is asked once if they run together."""
     media = clip_parts(clip, config, 0.0, row["seconds"])
     return item_request(row, render(config.templates[WHEN], media, target=row["target"]), config)
 
@@ -130,7 +130,7 @@ def read_decision(reply: str | None, template: str, config: Config) -> bool | No
 
 
 def line_case(row: Row, line: str, config: Config) -> dict[str, str]:
-    """What a judge sees: the dialogue only as far as the reference line."""
+    """A judge's inputs for a line, with the dialogue only as far as the reference line."""
     context = row["paper_context" if config.protocol == "paper" else "context"]
     return {
         "context": context or "(not available)",

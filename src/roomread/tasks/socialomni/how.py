@@ -111,7 +111,7 @@ def _line(row: Row, replies: Sequence[Reply]) -> str | None:
 
 
 def _another_clips_line(rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
-    """Always speaks, and shows what the judges give for a real line that knows nothing of this conversation."""
+    """A baseline that always speaks another clip's line, to show what judges award a real but unrelated line."""
     places = {row["id"]: at for at, row in enumerate(rows)}
 
     def answer(request: Request) -> str:

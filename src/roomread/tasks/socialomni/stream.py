@@ -85,7 +85,10 @@ class Stream(common.TurnTask):
         return requests
 
     def _next(self, row: Row, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Request | None:
-        """The label plays no part in when a stream ends, or its length would give the label away."""
+        """The next request.
+
+        The label never decides when a stream ends, since its length would then reveal the label.
+        """
         for step in range(1, _steps(clip, config) + 1):
             reply = replies.get(step_key(row["id"], step))
             if reply is None:

@@ -100,7 +100,7 @@ def _error(chosen: tuple[str, str], correct: tuple[str, str]) -> str:
 
 
 def crossed_options(options: Sequence[str]) -> list[tuple[str, str]] | None:
-    """Each option's speaker and statement, if the four are two speakers by two statements. The letters do not tell."""
+    """Each option's speaker and statement, if the four options cross two speakers with two statements."""
     verbs = [_VERB.search(option) for option in options]
     if not all(verbs):
         return None
@@ -118,7 +118,9 @@ def _words(text: str) -> str:
 
 
 def lenient_letter(reply: str) -> str | None:
-    """The rules behind the paper's Who scores, faults included: they read the article "a" as option A."""
+    """Parse a letter by the rules behind the paper's Who scores, including their misreading of the article "a" as
+    option A.
+    """
     tails = (
         re.search(r"(?s).*</think>(.*)", reply),
         re.search(r"(?is).*\bassistant\b\s*[:\n](.*)", reply),

@@ -16,7 +16,7 @@ _OPTIONS_REMEDY = 'write a list such as ["glad", "sad"], or give each option a c
 
 
 def options_in_cell(text: str) -> list[str]:
-    """Raises ValueError with the remedy."""
+    """The options in one cell. Raises ValueError with the remedy."""
     value = read_list(text)
     if isinstance(value, dict):
         by_letter = {str(key).strip(" ().").upper(): each for key, each in value.items()}
@@ -33,7 +33,7 @@ def options_in_cell(text: str) -> list[str]:
 
 
 def tidy_options(cells: Sequence[str | None]) -> list[str]:
-    """Without the empty ones at the end, and without the letters that they may start with. Raises ValueError."""
+    """Remove empty options at the end, and letters at the start of each option. Raises ValueError."""
     options = [(cell or "").strip() for cell in cells]
     while options and not options[-1]:
         options.pop()
@@ -62,7 +62,7 @@ def _by_letter(answer: str, options: Sequence[str]) -> list[int]:
 
 
 def _by_text(answer: str, options: Sequence[str]) -> list[int]:
-    """Where two options have the answer's words, both are right."""
+    """Match the answer by its text. If two options have that text, both are right."""
     exact = [at for at, option in enumerate(options) if option == answer]
     return exact or [at for at, option in enumerate(options) if _plain(option) == _plain(answer)]
 

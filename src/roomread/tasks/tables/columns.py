@@ -25,7 +25,7 @@ _MAPPING = "--set columns="
 
 
 def read_columns(path: Path, headers: Mapping[str, str], *, with_options: bool) -> Table:
-    """`headers` are the user's names for our columns. One that is named for a column serves no other."""
+    """Find the columns. `headers` are the user's names for them, and a header that is named there has no other role."""
     known = [*_COLUMNS, _OPTIONS] if with_options else _COLUMNS
     for ours in headers.keys() - {each.name for each in known} - set(LETTERS.lower() if with_options else ""):
         raise InputError(f"--set columns: {unknown('column', ours, (each.name for each in known))}")

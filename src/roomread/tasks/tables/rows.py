@@ -17,13 +17,13 @@ from roomread.tasks.tables.columns import option_columns, read_columns, unused
 
 log = logging.getLogger(__name__)
 
-# A longer cell is no group's name, so runs keep no copy of it.
+# A longer cell cannot be a group's name, so runs do not store it.
 _LONGEST_GROUP = 200
 _NO_VALUE = ("", "nan", "none", "null", "na", "n/a")
 
 
 def read_questions(paths: Sequence[Path], headers: Mapping[str, str], answers: str | None) -> list[dict[str, Any]]:
-    """`answers` is the form of a choice question's answer, and None for open questions."""
+    """Read the questions. `answers` is the form of a multiple-choice answer, or None for open questions."""
     lines: list[Row] = []
     options: list[list[str]] = []
     cells: list[dict[str, str]] = []
@@ -76,7 +76,7 @@ def _options(line: Row, apart: Sequence[str]) -> list[str]:
 
 
 def _reference(line: Row) -> str:
-    """A list holds answers of which any is right."""
+    """An open question's reference. Any answer in a list is right."""
     text = line.text("answer") or line.require("answer")
     listed = read_list(text)
     is_listed = isinstance(listed, list) and listed and all(isinstance(each, str) for each in listed)
@@ -95,7 +95,7 @@ def _file(line: Row) -> str:
 
 
 def _video_ids(files: Sequence[str]) -> dict[str, str]:
-    """Each file's name, after as many of its folders as tell it from the others."""
+    """Each file's name, with as many of its folders as make it unique."""
     parts = {file: without_suffix(PurePosixPath(file), SUFFIXES["video"]) for file in files}
     tails = Counter(own[-length:] for own in parts.values() for length in range(1, len(own) + 1))
 

@@ -36,7 +36,7 @@ Question: {question}"""
 
 
 class TableTask(Task):
-    """Its data is whatever table the user gives, so it has no dataset script and `all` leaves it out."""
+    """A task on a table that the user gives. It has no dataset script, and `all` leaves it out."""
 
     data_help = "Give a table (Parquet, JSON, JSON Lines, CSV or xlsx), its folder or a Hub dataset as --data."
     inputs = ("video", "audio", "transcript")
