@@ -1,6 +1,6 @@
 """Text and JSON files in the encodings that editors and spreadsheets write."""
 
-import codecs
+import io
 import itertools
 import json
 import logging
@@ -17,15 +17,17 @@ log = logging.getLogger(__name__)
 MOST_BYTES, MOST_LINES, MOST_CELLS, MOST_NESTING = 50_000_000, 1_000_000, 5_000_000, 64
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_NOT_TEXT = "this is not a text file. Save it as UTF-8 text."
 _JSON_STRINGS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
-# UTF-32's mark starts with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
+# The Unicode forms, and the Windows code pages for Western European languages, Chinese, Russian, Korean and Japanese.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "gb18030", "big5", "cp1251", "cp949", "cp932"),
 )
+_NON_ASCII_WORD = re.compile(rb"(?<![^\s,;])[^\s,;\x80-\xff]*+[^\s,;]++")
+# English as a Chinese Windows saves it, with two bytes for a curly quote or an accent. chardet takes it for Big5.
+_LATIN_IN_GB18030 = re.compile(rb"(?:[\x01-\x7f]|[\xa1\xa3\xa8][\xa1-\xfe])++")
+_SAMPLED_WORDS = 20_000
 
 
 def read_bytes(path: Path) -> bytes:
@@ -54,14 +56,20 @@ def decode_text(raw: bytes, path: Path, *, composed: bool = True) -> str:
     try:
         text = raw.decode(encoding).rstrip("\x00\x1a")
     except UnicodeDecodeError as error:
+        if encoding == "utf-8" and 0 in raw:
+            raise InputError(f"{path}: {_NOT_TEXT}") from None
         line = raw.count(b"\n", 0, error.start) + 1
         raise InputError(
             f"{path}, line {line}: byte {raw[error.start]:#04x} is not {encoding} text. Save the file as UTF-8."
         ) from None
     if "\x00" in text:
-        raise InputError(f"{path}: this is not a text file. Save it as UTF-8 text.")
+        raise InputError(f"{path}: {_NOT_TEXT}")
     if not encoding.startswith("utf"):
-        log.warning("%s is not Unicode, and was read as %s. If its text looks wrong, save it as UTF-8.", path, encoding)
+        word = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", text)
+        log.warning(
+            "%s is not Unicode, and was read as %s, with words such as %r. If that looks wrong, save it as UTF-8.",
+            *(path, encoding, word and word[0]),
+        )
     # Files that were joined together carry a mark at the start of later lines too.
     text = re.sub(r"(?m)^\ufeff+", "", re.sub(r"\r\r?\n|\r", "\n", text))
     return unicodedata.normalize("NFC", text) if composed else text
@@ -103,32 +111,14 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
 
 
 def _encoding_of(raw: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if raw.startswith(mark):
-            return encoding
-    head = raw[:2000]
-    if head.count(0) > len(head) / 5:
-        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    as_utf8 = raw.decode("utf-8", "replace")
-    broken = as_utf8.count("\ufffd") - raw.count("\ufffd".encode())
-    # Mostly valid UTF-8 with a stray byte is damaged UTF-8; another encoding would garble all of it.
-    if broken == 0 or broken * 4 < len(re.findall(r"[^\x00-\x7f\ufffd]", as_utf8)):
-        return "utf-8"
-    return "gb18030" if _looks_chinese(raw) else "cp1252"
+    import chardet
 
-
-def _looks_chinese(raw: bytes) -> bool:
-    """Western accents stand among ASCII letters, alone or two at a time; Chinese characters are pairs of high bytes."""
-    try:
-        text = raw.decode("gb18030")
-    except UnicodeDecodeError:
-        return False
-
-    def is_chinese(match: re.Match[str]) -> bool:
-        code, beside = match[0].encode("gb18030"), text[max(0, match.start() - 1) : match.end() + 1]
-        # As the ção of emoção, and the öß of größer.
-        is_accents = min(code) >= 0xC0 and re.search("[A-Za-z]", beside) and beside.replace(match[0], "", 1).isascii()
-        return len(code) == 4 or (min(code) >= 0xA1 and not is_accents)
-
-    votes = list(map(is_chinese, itertools.islice(re.finditer(r"[^\x00-\x7f]", text), 10_000)))
-    return sum(votes) > len(votes) / 2
+    # chardet is misled by a table's repeated labels and its ASCII, so it gets each non-ASCII word once.
+    # UTF-16, which has zero bytes, cannot be split into words.
+    lines = itertools.filterfalse(bytes.isascii, io.BytesIO(raw))
+    words = itertools.islice((word[0] for line in lines for word in _NON_ASCII_WORD.finditer(line)), _SAMPLED_WORDS)
+    sample = raw if 0 in raw[:100] else b"\n".join(dict.fromkeys(words))
+    if _LATIN_IN_GB18030.fullmatch(sample):
+        return "gb18030"
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False)
+    return found["encoding"] or "utf-8"
