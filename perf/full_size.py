@@ -61,7 +61,7 @@ _SHAPES: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
 }
 
 
-def hears(name: str) -> bool:
+def accepts_audio(name: str) -> bool:
     return "Omni" in name
 
 
@@ -73,7 +73,7 @@ def save_random_model(name: str, folder: Path, *, is_shrunk: bool) -> None:
     parts = {"text_config": text, "vision_config": dict(vision)}
     ids = {role: tokenizer.convert_tokens_to_ids(token) for role, token in _ROLES.items()}
     tokens = {"image": ids["image"], "video": ids["video"], "vision_start": ids["vision_bos"]}
-    if hears(name):
+    if accepts_audio(name):
         parts["audio_config"] = {**_AUDIO, "output_dim": text["hidden_size"]}
         tokens |= {"audio": ids["audio"], "audio_start": ids["audio_bos"], "audio_end": ids["audio_eos"]}
     if is_shrunk:
@@ -112,7 +112,7 @@ def _tokenizer() -> Any:
 
 
 def _processor(name: str, tokenizer: Any, patch: int) -> Any:
-    sound = "<|audio_start|><|audio_pad|><|audio_end|>" if hears(name) else ""
+    sound = "<|audio_start|><|audio_pad|><|audio_end|>" if accepts_audio(name) else ""
     template = (
         "<|im_start|>user\n{% for part in messages[-1].content %}{% if part.type == 'text' %}{{ part.text }}"
         f"{{% elif part.type == 'audio' %}}{sound}"
@@ -124,7 +124,7 @@ def _processor(name: str, tokenizer: Any, patch: int) -> Any:
     if patch == _VISION_3["patch_size"]:
         return tf.Qwen3VLProcessor(images, tokenizer, tf.Qwen3VLVideoProcessor(size=size), template)
     videos = tf.Qwen2VLVideoProcessor(size=size)
-    if hears(name):
+    if accepts_audio(name):
         return tf.Qwen2_5OmniProcessor(
             images, videos, tf.WhisperFeatureExtractor(feature_size=128), tokenizer, template
         )

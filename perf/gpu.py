@@ -20,7 +20,7 @@ from typing import Any
 
 import torch
 import transformers
-from full_size import MODELS, hears, save_random_model
+from full_size import MODELS, accepts_audio, save_random_model
 from gpu_shapes import STREAM_STEPS, Shape, write_shapes
 from measure import verdict
 
@@ -106,7 +106,7 @@ def measure_model(name: str, folder: Path, shapes: dict[str, Shape], clips: int,
     fast.close = lambda: None  # A run ends by freeing its model, and loading is not what is timed.
     processor = transformers.AutoProcessor.from_pretrained(folder)
     for label, shape in shapes.items():
-        inputs = "video,audio" if hears(name) and label in ("who", "stream") else "video"
+        inputs = "video,audio" if accepts_audio(name) and label in ("who", "stream") else "video"
         count = 1 if label == "stream" else clips
         floor = count * floor_seconds(fast.network, processor, shape, inputs)
         # The plain path shares nothing between questions, so two of them give its rate.

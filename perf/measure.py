@@ -98,7 +98,8 @@ def _measure(
         write_clip(clip := Path(scratch, "warm-up.mp4"), seconds=1, hue=5)
         parts = (roomread.Frames(clip, (0.0,)) if stills else roomread.Video(clip), roomread.Text("Ready?"))
         list(model.answer([roomread.Request(key="", items=(), parts=parts, decoding=roomread.Decoding(max_tokens=2))]))
-        list(model.answer([roomread.Request(key="", items=(), parts=parts[1:])] * ("conditions" in options)))
+        if "conditions" in options:
+            list(model.answer([roomread.Request(key="", items=(), parts=parts[1:])]))
         roomread.load_metric("judged_accuracy")
         before, network = model.profile.totals(), model.network
         start_up, start = time.time() - launched, time.perf_counter()

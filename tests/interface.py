@@ -1,15 +1,37 @@
 """The public interface, a name on each line. `python tests/interface.py` adds today's to interface.txt."""
 
 import inspect
+import pkgutil
 from pathlib import Path
 
 import roomread
+import roomread.io
 import roomread.tasks
 from roomread.cli.arguments import build_parser
 from roomread.io.bundled import bundled
 from roomread.tasks.registry import all_tasks
 
 PROMISED = Path(__file__).with_suffix(".txt")
+
+# What the manual, the cards, the examples and the Space import, or did in a release, beside the top-level names.
+DOCUMENTED = {
+    "roomread.analysis.metrics": "metric_folder",
+    "roomread.app.answers": "model_named",
+    "roomread.app.building": "build launch",
+    "roomread.app.try_tab": "model_named",
+    "roomread.demo.turns": "write_conversation",
+    "roomread.io.builder": "DIALOGUE_FEATURES LayoutBuilder option_index unique_id",
+    "roomread.io.dialogues": "dataset_rows read_ratings read_utterances",
+    "roomread.io.emotions": "Labels",
+    "roomread.io.problems": "Problems",
+    "roomread.io.values": "clip_path parse_count parse_list parse_number whole_number",
+    "roomread.media": "read_audio read_frames",
+    "roomread.modules": "metric_folder",
+    "roomread.request": "Audio Decoding Frames Reply Request Sampling Speech Text Transcript Video",
+    "roomread.tasks.base": "Row",
+    "roomread.tasks.predictions": "Prediction",
+    "roomread.wrappers": "open_answer",
+}
 
 
 def promised():
@@ -21,9 +43,13 @@ def current():
 
 
 def _python():
-    for module in (roomread, roomread.tasks):
+    for module in (roomread, roomread.io, roomread.tasks):
         for name in module.__all__:
             yield from _named(f"{module.__name__}.{name}", getattr(module, name))
+    for module, names in DOCUMENTED.items():
+        for name in names.split():
+            thing = pkgutil.resolve_name(f"{module}:{name}")
+            yield from _named(f"{module}.{name}", thing) if module != "roomread.request" else [f"{module}.{name}"]
 
 
 def _named(name, thing):

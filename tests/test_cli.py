@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from roomread import doctor
+from roomread.cli import doctor
 from roomread.demo.clips import SCENES, draw
 from roomread.errors import SetupError
 from roomread.media.codec import explain_import_failure

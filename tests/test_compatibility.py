@@ -1,5 +1,6 @@
 """What programs call, and what users stored, keeps working. Never write format_1/ again, or drop a promised line."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 
 import roomread
 from roomread.study.collecting import Collection
+from roomread.tasks.mimeqa import MimeQA
 
 
 @pytest.fixture
@@ -61,3 +63,32 @@ def test_ratings_are_imported_and_added_to(stored):
     assert report["ratings"]["recognition"]["choices"] == 4
     collection = Collection.of(stored / "imported", stored / "ratings.csv", "recognition")
     assert [collection.next_for(rater) for rater in ("p1", "p2", "p3")] == [None, 1, 0]
+
+
+@pytest.mark.parametrize("name", ["fault", "unavailable_reason"])
+@pytest.mark.parametrize("is_mixin", [False, True])
+def test_a_task_may_override_a_method_by_either_name(name, is_mixin, stored):
+    def second_questions(self, row, clip, config):
+        return "left out" if row["id"].endswith("-2") else None
+
+    members = {name: second_questions}
+    own = type("Own", (type("Mixin", (), members), MimeQA), {}) if is_mixin else type("Own", (MimeQA,), members)
+    results = roomread.run(own(), data=stored / "built", model=lambda request: "A rope.", out=stored / "new")
+    assert results["counts"]["unavailable"] == 6
+
+
+def test_a_built_in_task_answers_to_both_names():
+    assert MimeQA.settle is MimeQA.validate_config is not roomread.Task.validate_config
+
+
+def test_unknown_keys_of_a_record_are_kept_and_a_wrong_one_is_named(stored):
+    path = stored / "run" / "run.json"
+    record = {**json.loads(path.read_text(encoding="utf-8")), "my_note": "pilot \udc80"}
+    record["model"]["name"] = "caf\udce9"  # a folder whose name is not UTF-8
+    path.write_text(json.dumps(record))
+    roomread.score(stored / "run")
+    saved = json.loads(path.read_text(encoding="utf-8"))
+    assert all(saved[key] == record[key] for key in ("my_note", "model", "data", "judges", "limit", "clips"))
+    path.write_text(json.dumps({**record, "judges": [{"name": "mine"}]}))
+    with pytest.raises(roomread.InputError, match=r"run.json: .*judges.0.id"):
+        roomread.score(stored / "run")

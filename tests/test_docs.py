@@ -1,12 +1,17 @@
 """The manual's links and commands, and the model cards."""
 
+import ast
+import doctest
+import inspect
 import re
 import shlex
+import textwrap
 from pathlib import Path
 
 import pytest
 from huggingface_hub import ModelCard
 
+import roomread
 from roomread.cli.arguments import parse
 from roomread.tasks.registry import all_tasks
 
@@ -51,3 +56,26 @@ def test_packages_import_in_the_order_that_the_architecture_page_gives():
         for path in (source / package).rglob("*.py"):
             imported = re.findall(r"from roomread(?:\.| import )(\w+)", path.read_text(encoding="utf-8"))
             assert not set(imported) & set(order[at + 1 :]), path
+
+
+PUBLIC = {
+    name: thing
+    for module in (roomread, roomread.tasks)
+    for name in module.__all__
+    if inspect.isfunction(thing := getattr(module, name))
+}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_public_function_explains_its_arguments_and_its_example_fits(name):
+    text, signature = inspect.getdoc(PUBLIC[name]), inspect.signature(PUBLIC[name])
+    arguments, example = text.split("Args:\n")[1].split("Example:\n")
+    explained = {word for names in re.findall(r"(?m)^    (\w[\w, ]*):", arguments) for word in names.split(", ")}
+    assert explained == set(signature.parameters)
+    if ">>>" in example:
+        test = doctest.DocTestParser().get_doctest(example, dict(PUBLIC), name, None, 0)
+        assert not doctest.DocTestRunner().run(test).failed
+        return
+    calls = (node for node in ast.walk(ast.parse(textwrap.dedent(example))) if isinstance(node, ast.Call))
+    call = next(each for each in calls if ast.unparse(each.func).endswith(name))
+    signature.bind(*call.args, **{keyword.arg: None for keyword in call.keywords})

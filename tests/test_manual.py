@@ -55,6 +55,7 @@ def folder(tmp_path, mime, siq, clips, monkeypatch):
     shutil.copy(here / "my_model.py", here / "adapter.py")
     monkeypatch.setitem(sys.modules, "my_model", import_file(here / "my_model.py"))  # another test has that name too
 
+    shutil.copytree(mime, here / "demo" / "data")
     shutil.copytree(mime, here / "data" / "mimeqa")
     (here / "data/mimeqa/file_mapping.json").write_text(
         str({f"000{n}": "哑剧" for n in range(7)}).replace("'", '"'), encoding="utf-8"

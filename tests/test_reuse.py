@@ -172,16 +172,16 @@ def test_positions_that_change_with_length_still_reuse_features(clips):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize(("is_faulty", "reuse"), [(False, "batched"), (True, "forked")])
-def test_the_trial_catches_a_model_that_ignores_positions(is_faulty, reuse, dtype, clips):
+@pytest.mark.parametrize(("has_error", "reuse"), [(False, "batched"), (True, "forked")])
+def test_the_trial_catches_a_model_that_ignores_positions(has_error, reuse, dtype, clips):
     network, processor = tiny_models.build("llava_onevision")
-    if is_faulty:
+    if has_error:
         network.model.language_model.register_forward_pre_hook(
             lambda module, args, kwargs: (args, {**kwargs, "position_ids": None}), with_kwargs=True
         )
     work_of(model := open_model((network.to(dtype), processor)), about(clips / "red.mp4"))
     assert model.details()["reuse_by_layout"] == {"video": reuse}
-    assert ["logits differed" in note for note in model.details()["notes"]] == [True] * is_faulty
+    assert ["logits differed" in note for note in model.details()["notes"]] == [True] * has_error
 
 
 def test_a_tower_that_mixes_its_pictures_keeps_only_its_frames(clips):

@@ -23,7 +23,7 @@ import roomread
 from roomread import InputError
 from roomread.errors import ServiceError
 from roomread.media import timeline_of
-from roomread.models.api import faults
+from roomread.models.api import errors
 from roomread.models.api.pacing import RateLimiter
 
 KEY = "very-secret-key-1234"
@@ -189,7 +189,7 @@ def test_a_slow_reply_is_given_up_and_asked_again(service, run, kind):
     ],
 )
 def test_each_services_own_delay_is_read(headers, body, seconds):
-    assert faults.from_status(429, headers, body, "").delay_seconds == seconds
+    assert errors.from_status(429, headers, body, "").delay_seconds == seconds
 
 
 def test_the_delay_is_obeyed(service, run):

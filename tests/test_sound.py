@@ -120,7 +120,7 @@ def test_a_model_that_would_cut_the_sound_off_is_refused(tiny, sounding):
     assert model.inputs == {"audio", "transcript"}
     model.check(short := hearing(path, end=5, pictures=False))
     assert_paths_agree(tiny("qwen2_audio"), [short])
-    with pytest.raises(InputError, match="does not hear the end"):
+    with pytest.raises(InputError, match="cuts off the end"):
         model.check(hearing(path, pictures=False))
 
 

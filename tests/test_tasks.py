@@ -1,11 +1,13 @@
 import json
 import shutil
+from dataclasses import make_dataclass
 
 import pytest
 
 import roomread
 from roomread import InputError, Text, Video
-from roomread.tasks import registry
+from roomread.models.arguments import parse_arguments
+from roomread.tasks import Setting, registry
 
 
 def test_mimeqa_shows_the_whole_video_and_times_only_local_questions(asked, mime):
@@ -122,3 +124,27 @@ def test_another_package_adds_a_task(siq, tmp_path, monkeypatch, caplog):
     assert "broken" in caplog.text
     results = roomread.run("loud", data=siq, model=lambda r: "AB"["QUESTION" in r.text], out=tmp_path / "run")
     assert results["metrics"]["accuracy"]["value"] == 4 / 12
+
+
+@pytest.mark.parametrize(
+    ("default", "given", "expected"),
+    [
+        (1, " 4 ", 4),
+        (0.5, "1e-3", 0.001),
+        (False, "YES", True),
+        (1, "2.5", "give a whole number above 0"),
+        (1, True, "give a whole number above 0"),
+        (1, 0, "give a whole number above 0"),
+        (0.5, "nan", "give a number above 0"),
+        (0.5, "inf", "give a number above 0"),
+        (False, "maybe", "give true or false"),
+    ],
+)
+def test_settings_and_model_arguments_are_checked_alike(default, given, expected):
+    arguments = make_dataclass("Arguments", [("size", type(default), default)])
+    for check in (Setting("size", default, "").convert, lambda value: parse_arguments(arguments, {"size": value}).size):
+        if isinstance(expected, str):
+            with pytest.raises(InputError, match=f"size={given}: {expected}"):
+                check(given)
+        else:
+            assert (check(given), type(check(given))) == (expected, type(default))

@@ -38,8 +38,8 @@ def template(image="", video="", audio=""):
 
 PICTURES = [f"<|vision_start|><|{kind}_pad|><|vision_end|>" for kind in ("image", "video")]
 QWEN_TEMPLATE = template(*PICTURES)
-EYES = {"depth": 2, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2, "out_hidden_size": 64}
-EYES["initializer_range"] = 0.2
+VISION_ENCODER = {"depth": 2, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2, "out_hidden_size": 64}
+VISION_ENCODER["initializer_range"] = 0.2
 
 
 def tokenizer(**options):
@@ -55,8 +55,9 @@ def tokenizer(**options):
 def qwen2_5_vl():
     rope = {"rope_type": "default", "rope_theta": 10000.0, "mrope_section": [2, 3, 3]}
     config = tf.Qwen2_5_VLConfig(
-        text_config={**TEXT, "rope_parameters": rope},
-        vision_config={**EYES, "fullatt_block_indexes": [1]},
+        # On a CPU with bfloat16 instructions, bitsandbytes needs widths that are multiples of 64, as real models have.
+        text_config={**TEXT, "intermediate_size": 128, "rope_parameters": rope},
+        vision_config={**VISION_ENCODER, "fullatt_block_indexes": [1]},
         **TOKENS,
     )
     size = {"shortest_edge": 56 * 56, "longest_edge": 224 * 224}
@@ -70,7 +71,7 @@ def qwen3_vl():
     rope = {"rope_type": "default", "rope_theta": 10000.0, "mrope_section": [4, 2, 2], "mrope_interleaved": True}
     config = tf.Qwen3VLConfig(
         text_config={**TEXT, "head_dim": 16, "rope_parameters": rope},
-        vision_config={**EYES, "deepstack_visual_indexes": [0]},
+        vision_config={**VISION_ENCODER, "deepstack_visual_indexes": [0]},
         **TOKENS,
     )
     size = {"shortest_edge": 64 * 64, "longest_edge": 16 * 128 * 128}
@@ -85,7 +86,7 @@ def qwen3_vl():
 
 SOUND = "<|audio_start|><|audio_pad|><|audio_end|>"
 OMNI_TOKENS = {**TOKENS, "audio_token_id": AUDIO, "audio_start_token_id": AUDIO_START}
-EARS = {"encoder_layers": 1, "encoder_attention_heads": 2, "encoder_ffn_dim": 32, "d_model": 32}
+AUDIO_ENCODER = {"encoder_layers": 1, "encoder_attention_heads": 2, "encoder_ffn_dim": 32, "d_model": 32}
 
 
 def omni_processor(kind, patch_size):
@@ -106,8 +107,8 @@ def qwen2_5_omni():
     vision = qwen2_5_vl()[0].config
     config = tf.Qwen2_5OmniThinkerConfig(
         text_config={**TEXT, "max_position_embeddings": 8192, "rope_parameters": vision.text_config.rope_parameters},
-        vision_config={**EYES, "fullatt_block_indexes": [1]},
-        audio_config={**EARS, "output_dim": 64, "initializer_range": 0.2},
+        vision_config={**VISION_ENCODER, "fullatt_block_indexes": [1]},
+        audio_config={**AUDIO_ENCODER, "output_dim": 64, "initializer_range": 0.2},
         audio_end_token_id=AUDIO_END,
         **OMNI_TOKENS,
     )
@@ -120,8 +121,8 @@ def qwen3_omni():
     experts = {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16}
     config = tf.Qwen3OmniMoeThinkerConfig(
         text_config={**TEXT, **experts, "max_position_embeddings": 8192, "head_dim": 16, "rope_parameters": rope},
-        vision_config={**EYES, "deepstack_visual_indexes": [0]},
-        audio_config={**EARS, "output_dim": 64, "downsample_hidden_size": 8, "initializer_range": 0.2},
+        vision_config={**VISION_ENCODER, "deepstack_visual_indexes": [0]},
+        audio_config={**AUDIO_ENCODER, "output_dim": 64, "downsample_hidden_size": 8, "initializer_range": 0.2},
         position_id_per_seconds=13,
         **OMNI_TOKENS,
     )
@@ -130,7 +131,9 @@ def qwen3_omni():
 
 def qwen2_audio():
     """Hears 30 s at most, and sees nothing."""
-    config = tf.Qwen2AudioConfig(audio_config=EARS, text_config=tf.Qwen2Config(**TEXT), audio_token_index=AUDIO)
+    config = tf.Qwen2AudioConfig(
+        audio_config=AUDIO_ENCODER, text_config=tf.Qwen2Config(**TEXT), audio_token_index=AUDIO
+    )
     processor = tf.Qwen2AudioProcessor(
         tf.WhisperFeatureExtractor(feature_size=128),
         tokenizer(),
@@ -191,7 +194,7 @@ def qwen3_5():
     layers = ["linear_attention", "full_attention", "linear_attention"]
     config = tf.Qwen3_5Config(
         text_config={**TEXT, **linear, "head_dim": 16, "rope_parameters": rope, "layer_types": layers},
-        vision_config=EYES,
+        vision_config=VISION_ENCODER,
         **TOKENS,
     )
     model = tf.Qwen3_5ForConditionalGeneration(config)
@@ -297,7 +300,7 @@ def glm4v():
     rope = {"rope_type": "default", "rope_theta": 10000.0, "mrope_section": [2, 1, 1], "partial_rotary_factor": 0.5}
     config = tf.Glm4vConfig(
         text_config={**TEXT, "rope_parameters": rope},
-        vision_config={**EYES, "image_size": 112},
+        vision_config={**VISION_ENCODER, "image_size": 112},
         **{f"{role}_token_id": at for role, at in zip(roles, ids, strict=True)},
     )
     size = {"shortest_edge": 56 * 56, "longest_edge": 16 * 112 * 112}

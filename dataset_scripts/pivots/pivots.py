@@ -54,7 +54,8 @@ class _Pivots(LayoutBuilder):
         suffix = ".mp4" if kind == "video" else ".vtt"
         names = [row["file"] if kind == "video" else row["transcript_file"], row["video_id"] + suffix]
         # Social-IQ 2.0's own file holds the minute that the clip is part of.
-        names += [row["youtube_id"] + suffix] if row["youtube_id"] and row["subset"] == "social_iq" else []
+        if row["youtube_id"] and row["subset"] == "social_iq":
+            names.append(row["youtube_id"] + suffix)
         return [PurePosixPath(name) for name in dict.fromkeys(names) if name]
 
     @classmethod

@@ -1,6 +1,7 @@
 """Imports that programs may use, of modules and names that now live elsewhere."""
 
 import importlib
+import pkgutil
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
@@ -13,10 +14,12 @@ _MODULES = {
     "roomread.modules": "roomread.analysis.metrics",
 }
 _NAMES = {
-    ("roomread.app.try_tab", "model_named"): "roomread.app.answers",
-    ("roomread.io.builder", "DIALOGUE_FEATURES"): "roomread.tasks.emotion.features",
-    ("roomread.request", "Sampling"): "roomread.media.parts",
-    ("roomread.request", "Speech"): "roomread.media.parts",
+    "roomread.app.try_tab.model_named": "roomread.app.answers.model_named",
+    "roomread.io.builder.DIALOGUE_FEATURES": "roomread.tasks.emotion.features.DIALOGUE_FEATURES",
+    "roomread.request.Sampling": "roomread.media.parts.Sampling",
+    "roomread.request.Speech": "roomread.media.parts.Speech",
+    "roomread.tasks.base.Row": "roomread.tasks.base.DatasetRow",
+    "roomread.tasks.predictions.Prediction": "roomread.tasks.predictions.ImportedReply",
 }
 
 
@@ -37,8 +40,8 @@ def moved_names(module: str) -> Callable[[str], Any]:
     """A `__getattr__` for a module from which names have moved."""
 
     def find(name: str) -> Any:
-        if (module, name) not in _NAMES:
+        if f"{module}.{name}" not in _NAMES:
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(_NAMES[module, name]), name)
+        return pkgutil.resolve_name(_NAMES[f"{module}.{name}"])
 
     return find

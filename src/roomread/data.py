@@ -17,10 +17,19 @@ def load_dataset(
     split: str | None = None,
     media: str | Path | None = None,
 ) -> Any:
-    """A `datasets.DatasetDict`, or with `split` a `Dataset`, from official files, a built dataset or a Hub id.
+    """Load a benchmark as a `datasets.DatasetDict`, or one split as a `Dataset`.
 
-    `config` picks among a dataset's kinds of rows, which its card lists. Beside the card's columns, `path` is each
-    row's clip where that is in a folder, and None otherwise.
+    The columns are those on the dataset's card, and `path`: each row's clip if it is in a local folder, or else None.
+
+    Args:
+        name: A built-in dataset's name.
+        data: A folder of official files, a built dataset or a Hub id.
+        config: One of the dataset's kinds of rows, which its card lists.
+        split: `train`, `validation` or `test`.
+        media: The clips' folder, if they are apart from the data.
+
+    Example:
+        roomread.load_dataset("mimeqa", split="test")[0]["question"]
     """
     import datasets
 
@@ -50,7 +59,16 @@ def build(
     media: str | Path | None = None,
     with_media: bool = True,
 ) -> dict[str, Any]:
-    """Write a folder that plain `datasets.load_dataset` opens. Returns each split's rows and clips."""
+    """Write a dataset as a folder that plain `datasets.load_dataset` opens. Returns each split's rows and clips.
+
+    Args:
+        name, data, media: As in `roomread.load_dataset`.
+        out: The folder to write.
+        with_media: With False, only the annotations are written.
+
+    Example:
+        roomread.build("mimeqa", out="mimeqa-built")
+    """
     if media is not None and not with_media:
         raise InputError("--media has no effect with --no-media. Leave one out.")
     return write_dataset(open_dataset(name, data, media), Path(out).expanduser(), with_media=with_media)
@@ -65,7 +83,18 @@ def fetch(
     url: str | None = None,
     cookies: str | Path | None = None,
 ) -> dict[str, Any]:
-    """Download the YouTube spans that a dataset names into `out`, which then serves as `media`. Needs yt-dlp."""
+    """Download the clips of a dataset that names them by YouTube id. This needs the extra `fetch`.
+
+    Args:
+        name, data: As in `roomread.load_dataset`.
+        out: The folder to fill, which then serves as `media`.
+        trims: Social-IQ 2.0's trims.json, if it is not in the data.
+        url: A mirror in place of YouTube, with `{id}` for the video's id.
+        cookies: A cookie file or a browser's name, for when YouTube asks you to sign in.
+
+    Example:
+        roomread.fetch("social_iq", data="Social-IQ-2.0-Challenge", out="clips")
+    """
     check_fetchable(name)
     trims = None if trims is None else Path(trims).expanduser()
     return fetch_clips(

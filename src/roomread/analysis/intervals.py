@@ -101,10 +101,10 @@ def _design_effect(sizes: NDArray[np.intp], totals: NDArray[np.number]) -> float
         return worst
     # This is the jackknife's variance, because the sandwich estimator is too small with few, unequal clusters.
     variance = (count - 1) / count * float(np.sum(((totals - share * sizes) / (n - sizes)) ** 2))
-    seen = variance * n / (share * (1 - share))
+    observed = variance * n / (share * (1 - share))
     # A few hits (or misses) say little about their clustering, so the worst case is added with the weight of half a
     # hit.
-    return max(1.0, seen, (rarer * seen + worst / 2) / (rarer + 1 / 2))
+    return max(1.0, observed, (rarer * observed + worst / 2) / (rarer + 1 / 2))
 
 
 def _number(clusters: Sequence[Hashable]) -> tuple[NDArray[np.intp], int]:

@@ -18,7 +18,15 @@ def metric_file(metric: str | Path, name: str) -> ModuleType:
 
 
 def load_metric(name: str | Path, **options: Any) -> Any:
-    """One of roomread's `evaluate` modules, by name. Options go to `evaluate.load`."""
+    """Load one of roomread's metrics as an `evaluate` module.
+
+    Args:
+        name: The metric's name.
+        options: Further arguments for `evaluate.load`.
+
+    Example:
+        roomread.load_metric("choice_accuracy").compute(predictions=["A", "B"], references=["A", "C"])
+    """
     folder = metric_folder(name)
     import evaluate
 

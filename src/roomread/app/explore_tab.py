@@ -13,7 +13,7 @@ from roomread.app.pictures import pictures
 from roomread.errors import RoomreadError
 from roomread.media.parts import Frames
 from roomread.media.stills import is_still
-from roomread.reports.explorer import Answer, is_disputed
+from roomread.reports.explorer import RunAnswer, is_disputed
 from roomread.reports.pages import render
 from roomread.runs.shown import frames_within
 from roomread.tasks.base import Clip
@@ -41,15 +41,15 @@ class _Filters:
     outcome: str
     only_disputed: bool
 
-    def cards(self, library: Library) -> dict[str, list[Answer]]:
+    def cards(self, library: Library) -> dict[str, list[RunAnswer]]:
         if self.task not in library.tasks:
             return {}
-        labels = [reading.label for reading in library.tasks[self.task].readings]
+        labels = [loaded.label for loaded in library.tasks[self.task].loaded_runs]
         cards = library.explorer(self.task).cards.items()
         own = {key: [each for each in card if not self.runs or labels[each.run] in self.runs] for key, card in cards}
         return {key: answers for key, answers in own.items() if answers and self._fits(answers)}
 
-    def _fits(self, answers: Sequence[Answer]) -> bool:
+    def _fits(self, answers: Sequence[RunAnswer]) -> bool:
         items = [answer.item for answer in answers]
         text = " ".join((items[0].row["id"], items[0].question, items[0].reference, *(each.reply for each in items)))
         return (
@@ -66,7 +66,7 @@ def add(tab: Any, folder: Path | None, data: Location) -> None:
     def choices(task: str | None) -> tuple[Any, ...]:
         library.refresh()
         task = task if task in library.tasks else next(iter(library.tasks), None)
-        labels = [reading.label for reading in library.tasks[task].readings] if task else []
+        labels = [loaded.label for loaded in library.tasks[task].loaded_runs] if task else []
         groups = [f"{by}: {name}" for by, name in library.explorer(task).groups] if task else []
         return (
             gr.update(choices=list(library.tasks), value=task),
@@ -124,11 +124,11 @@ def add(tab: Any, folder: Path | None, data: Location) -> None:
         event.then(detail, [opened, *filters], [clip, page], **quietly)
 
 
-def _listed(library: Library, task: str, cards: dict[str, list[Answer]], opened: str | None = None) -> str:
+def _listed(library: Library, task: str, cards: dict[str, list[RunAnswer]], opened: str | None = None) -> str:
     notes = [f"{folder.name} is left out: {why}" for folder, why in library.unreadable.items()]
     if task not in library.tasks:
         return shown({}, "There are no runs here yet. To explore your own, start: roomread app --runs FOLDER", *notes)
-    keys, labels = list(cards), [reading.label for reading in library.tasks[task].readings]
+    keys, labels = list(cards), [loaded.label for loaded in library.tasks[task].loaded_runs]
     at = keys.index(opened) if opened in cards else 0
     start = at // _LISTED * _LISTED
     rows = [
@@ -141,8 +141,8 @@ def _listed(library: Library, task: str, cards: dict[str, list[Answer]], opened:
     return render("item_list.html.jinja", count=count, rows=rows, notes=notes)
 
 
-def _detail(library: Library, task: str, answers: Sequence[Answer]) -> tuple[str | None, str]:
-    labels = [library.tasks[task].readings[each.run].label for each in answers]
+def _detail(library: Library, task: str, answers: Sequence[RunAnswer]) -> tuple[str | None, str]:
+    labels = [library.tasks[task].loaded_runs[each.run].label for each in answers]
     item, run = answers[0].item, answers[0].view.run
     shown: dict[str, Any] = {"item": item, "answers": [(name, a.item) for name, a in zip(labels, answers, strict=True)]}
     video, notes = None, []
@@ -166,7 +166,7 @@ def _detail(library: Library, task: str, answers: Sequence[Answer]) -> tuple[str
     return video, render("item.html.jinja", **shown, notes=notes)
 
 
-def _frames(clip: Clip, answers: Sequence[Answer], labels: Sequence[str]) -> dict[str, Any]:
+def _frames(clip: Clip, answers: Sequence[RunAnswer], labels: Sequence[str]) -> dict[str, Any]:
     """The frames that the item itself is about, and those that the first run to watch it saw."""
     item, run, path = answers[0].item, answers[0].view.run, clip.files["video"]
     named = {"The still": 0.0} if is_still(path) else run.task.key_frames(item.row, clip)

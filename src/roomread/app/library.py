@@ -16,12 +16,12 @@ from roomread.media.parts import Sampling, Video
 from roomread.media.stills import is_still
 from roomread.media.write import write_span
 from roomread.reports.collection import TaskRuns
-from roomread.reports.explorer import Answer, Explorer
+from roomread.reports.explorer import Explorer, RunAnswer
 from roomread.reports.items import clip_of
 from roomread.runs.folder import REPLIES, RUN, VERDICTS, RunFolder, runs_in
-from roomread.runs.reading import open_runs
+from roomread.runs.loading import open_runs
 from roomread.runs.state import Run
-from roomread.tasks.base import Clip, Row, Span
+from roomread.tasks.base import Clip, DatasetRow, Span
 from roomread.tasks.locations import Location, open_source
 
 _PLAYBACK = Sampling(fps=15, max_frames=900, max_pixels=640 * 360)
@@ -57,13 +57,13 @@ class Library:
                 self._explorers[task] = Explorer(self.tasks[task])
             return self._explorers[task]
 
-    def clip(self, answers: Sequence[Answer]) -> Clip | None:
+    def clip(self, answers: Sequence[RunAnswer]) -> Clip | None:
         """The clip that a run was asked about. For baselines and text-only runs, it is looked up in the data."""
         seen = (clip_of(each.view.run, each.item.row) for each in answers)
         named = (self._in_data(each.view.run, each.item.row) for each in answers)
         return next(filter(None, seen), None) or next(filter(None, named), None)
 
-    def _in_data(self, run: Run, row: Row) -> Clip | None:
+    def _in_data(self, run: Run, row: DatasetRow) -> Clip | None:
         data = run.record.data
         for place in filter(None, (data.source if data.revision else Path(data.source), self._data)):
             with contextlib.suppress(RoomreadError, OSError, AttributeError):  # A recorded task has no dataset.

@@ -36,9 +36,8 @@ def finetuning(document: Document) -> str:
 
 def judge_check(document: Document) -> str:
     lines = [f"judge  {judge}" for judge in document["judges"]]
-    lines += (
-        ["", *figure_rows(document["metrics"], document["units"], "against people"), ""] if document["metrics"] else []
-    )
+    if document["metrics"]:
+        lines += ["", *figure_rows(document["metrics"], document["units"], "against people"), ""]
     lines += ["Bias is the judge's mean minus people's, so a lenient judge has a positive one."]
     for row in (worst := document["tables"]["disagreements"]):
         if row is worst[0]:
@@ -119,25 +118,14 @@ def _rows(
     rows: Sequence[tuple[str, str, Document]], units: Mapping[str, str], sides: Sequence[str] = ("base", "run")
 ) -> list[str]:
     has_fisher = any("fisher_z" in figure for *_, figure in rows)
-    lines = [
-        [
-            "",
-            "",
-            *sides,
-            "difference",
-            "95% interval",
-            "p",
-            "detectable",
-            *(["Fisher's z", "its p"] if has_fisher else []),
-        ]
-    ]
+    lines = [["", "", *sides, "difference", "95% interval", "p", "detectable"]]
+    if has_fisher:
+        lines[0] += ["Fisher's z", "its p"]
     for title, name, figure in rows:
-        values = [number(figure[key], units[name]) for key in ("base", "other", "value")]
-        lines.append(
-            [title, label(name, units[name]), *values, interval(figure, units[name]), cell(figure["p_adjusted"])]
-        )
-        lines[-1] += [
-            number(figure["detectable"], units[name]),
-            *[cell(figure.get(k)) for k in ("fisher_z", "fisher_p")] * has_fisher,
-        ]
+        unit = units[name]
+        line = [title, label(name, unit), *(number(figure[key], unit) for key in ("base", "other", "value"))]
+        line += [interval(figure, unit), cell(figure["p_adjusted"]), number(figure["detectable"], unit)]
+        if has_fisher:
+            line += [cell(figure.get("fisher_z")), cell(figure.get("fisher_p"))]
+        lines.append(line)
     return table(lines, left=2)

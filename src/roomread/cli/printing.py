@@ -146,5 +146,6 @@ def _dry_run(document: Document) -> list[str]:
         f"About {estimate['input_tokens']:,} tokens in, and at most {estimate['output_tokens']:,} out{price}.{judging}"
     )
     for title, key in (("The first request:", "example"), ("Its content, as it is sent:", "sent_as")):
-        lines += ["", title, *(f"  | {line}" for line in document[key].split("\n"))] if document[key] else []
+        if document[key]:
+            lines += ["", title, *(f"  | {line}" for line in document[key].split("\n"))]
     return [*lines, "", *remarks(document), "Nothing was asked or written."]

@@ -85,11 +85,11 @@ def _across(sections: list[tuple[str, Document]], names: list[str], units: Mappi
 def _summary(document: Document) -> list[str]:
     counts, clusters = document["counts"], document["clustered_by"]
     states = ", ".join(f"{count} {state}" for state, count in counts.items() if count and state != "items")
-    marks = ([" The run is incomplete."] if not document["complete"] else []) + (
-        [" The run is partial."] if document["partial"] else []
-    )
-    within = counted(document["clusters"], clusters)
-    lines = [f"{counted(counts['items'], 'items')} on {within}: {states}.{''.join(marks)}"]
+    lines = [f"{counted(counts['items'], 'items')} on {counted(document['clusters'], clusters)}: {states}."]
+    if not document["complete"]:
+        lines[0] += " The run is incomplete."
+    if document["partial"]:
+        lines[0] += " The run is partial."
     everything = [document["metrics"], *(each for groups in document["groups"].values() for each in groups.values())]
     headlines = (next(iter(figures.values())) for figures in everything)
     if any(figure["value"] is not None and figure["low"] is None for figure in headlines):

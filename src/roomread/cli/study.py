@@ -140,5 +140,6 @@ def _relationships(document: Document) -> list[str]:
         *_agreement(document),
     ]
     alphas = [(name, cell(own["alpha_ordinal"])) for name, own in document["dimensions"].items() if own]
-    lines += [*table([("dimension", "alpha_ordinal"), *alphas]), ""] if alphas else []
+    if alphas:
+        lines += [*table([("dimension", "alpha_ordinal"), *alphas]), ""]
     return [*lines, *(f"Excluded {name}: {why}." for name, why in document["excluded"].items())]

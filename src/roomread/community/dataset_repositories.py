@@ -56,7 +56,7 @@ def hub_task_id(task: Task) -> str:
 def _write_rows(name: str, data: Location, out: Path, *, is_allowed: bool, is_offline: bool) -> None:
     place = data.get(name) if isinstance(data, Mapping) else data and Path(data, name)
     if is_offline and (place is None or not Path(place).expanduser().is_dir()):
-        raise NotAtHand(f"its source is not at hand. Give --data {name}=FOLDER.")
+        raise NotAtHand(f"its source was not found. Give --data {name}=FOLDER.")
     licence = re.search(r"(?m)^license: (\S+)", (dataset_folder(name) / "README.md").read_text(encoding="utf-8"))
     if not is_allowed and not (licence and licence[1] in _OPEN_LICENCES):
         raise NotAtHand(f"its licence is not known to allow it. If you may pass it on, give --may-redistribute {name}.")

@@ -24,7 +24,7 @@ from roomread.reports.baselines import baselines_beside
 from roomread.reports.boards import BOARDS, leaderboard_html
 from roomread.runs.folder import FORMAT, RunFolder
 from roomread.runs.judges import check_concurrency, open_judges
-from roomread.runs.reading import Reading
+from roomread.runs.loading import LoadedRun
 from roomread.runs.state import Run
 from roomread.sources.source import Source
 from roomread.tasks.locations import Location
@@ -52,10 +52,21 @@ def leaderboard(
     concurrency: int | None = None,
     push: bool = False,
 ) -> dict[str, Any]:
-    """Check a results dataset's open pull requests, and write the leaderboard of its merged submissions into `out`.
+    """Check a results dataset's open pull requests, and build the leaderboard of its merged submissions.
 
-    Verdicts are kept there too, so that none is asked twice. Without `judge`, those of the last judges count.
-    `push` commits the boards to the results dataset. A rebuild that fails leaves the boards as they were.
+    If this fails, the existing leaderboard is left unchanged. Without `judge`, the last judges' verdicts are used.
+
+    Args:
+        source: A results dataset on the Hub, or a folder of submissions.
+        out: The folder for the boards, the static page and the verdicts, none of which is asked for twice.
+        data: A folder of the tasks' datasets, or a location for each dataset by name.
+        judge: The model that grades open answers, or a list of models that vote.
+        judge_args: Options for the judges, as in `model_args` of `roomread.run`.
+        concurrency: How many requests to a service are in flight at once.
+        push: Commit the boards to the results dataset.
+
+    Example:
+        roomread.leaderboard("submissions", out="site", judge="openai:gpt-4o")
     """
     check_concurrency(concurrency, judge)
     root, repository = Path(out).expanduser(), str(source) if is_repository(source) else None
@@ -67,14 +78,15 @@ def leaderboard(
         # Rebuilt runs hold the data's items, which may not be public.
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         before = read_json(root / BOARDS) if (root / BOARDS).is_file() else {"tasks": {}}
-        store.take_over_whole_runs(before)
+        store.migrate_whole_runs(before)
         judges = open_judges(judge, judge_args, stack, concurrency=concurrency)
         accepted, refused = _rebuild_all(found, store, scratch, data, before)
         results = rescore([each.submission for each in accepted], [each.run for each in accepted], judges)
         scored = list(zip(accepted, results, strict=True))
-        for each, own in scored if judges else ():
-            if each.pull_request is None and not own["verified"]:
-                raise InputError(f"{each.file}: the judge gave no verdict on some replies. {_KEPT} Run this again.")
+        if judges:
+            for each, own in scored:
+                if each.pull_request is None and not own["verified"]:
+                    raise InputError(f"{each.file}: the judge gave no verdict on some replies. {_KEPT} Run this again.")
         rows = _latest([(each, own) for each, own in scored if each.pull_request is None])
         boards = {"format": FORMAT, "caveat": CANNOT_PROVE, "repository": repository, "tasks": _tasks(rows, repository)}
         page = leaderboard_html(boards, is_page=True)
@@ -155,14 +167,15 @@ def _tasks(rows: Sequence[tuple[_Accepted, dict[str, Any]]], repository: str | N
         terms = {"protocol": results["protocol"], "judges": judges, "items": results["counts"]["items"]}
         terms |= {"data": f"{each.run.record.split} {results['data']['fingerprint'][:6]}"}
         if (board := next((other for other in task["boards"] if other["terms"] == terms), None)) is None:
-            own = baselines_beside(Reading("", each.run, each.run.outcomes())).items()
+            own = baselines_beside(LoadedRun("", each.run, each.run.outcomes())).items()
             board = {"terms": terms, "entries": [], "baselines": [{"model": n, "metrics": f} for n, f in own]}
             task["boards"].append(board)
         board["baselines" if entry["model"].startswith("baseline:") else "entries"].append(entry)
-        for name in results["metrics"] if papers.is_papers_data(results) else ():
-            for model, figure in papers.reported_overall(results["task"], name).items():
-                task["reported"].setdefault(model, {})[name] = figure
-                task["source"] = papers.source_of(results["task"])
+        if papers.is_papers_data(results):
+            for name in results["metrics"]:
+                for model, figure in papers.reported_overall(results["task"], name).items():
+                    task["reported"].setdefault(model, {})[name] = figure
+                    task["source"] = papers.source_of(results["task"])
     return tasks
 
 

@@ -43,10 +43,21 @@ def publish(
     dry_run: str | Path | None = None,
     hardware: str = HARDWARE[0],
 ) -> dict[str, Any]:
-    """Upload everything under `namespace`; or with `dry_run`, write it into that folder, with no token or network.
+    """Upload the datasets, the metrics, an empty results dataset and the Space to the Hub.
 
-    Annotations go only where their licence allows, and clips never, unless `may_redistribute` names the dataset.
-    If the account cannot have a new Space on `hardware`, the Space is the static leaderboard.
+    Annotations are uploaded only where their licence allows, and clips never, unless `may_redistribute` names the
+    dataset.
+
+    Args:
+        namespace: The user or organisation that will own the repositories.
+        data: The location of each dataset's official files, by name.
+        may_redistribute: The datasets whose annotations and clips you have the right to upload.
+        widgets: Make each metric's Space a Gradio widget, in place of a static page.
+        dry_run: A folder to write everything into instead, which needs no token or network.
+        hardware: The Space's hardware. If the account cannot have it, the Space is the static leaderboard.
+
+    Example:
+        roomread.publish(namespace="my-lab", dry_run="preview")
     """
     if not re.fullmatch(r"[A-Za-z\d][\w.-]{0,95}", namespace):
         raise InputError(f"--namespace {namespace}: give a user's or an organisation's name on the Hub.")
@@ -67,7 +78,8 @@ def publish(
         # Steps that the Hub may refuse for this account come before any upload.
         if hardware == "static" or not (dry_run or _has_gradio_space(f"{namespace}/{SPACE}", hardware)):
             spaces.write_static(apps / SPACE, f"{namespace}/{RESULTS}", is_offline=bool(dry_run))
-            notes += [_NO_APP.format(namespace, hardware)] if hardware != "static" else []
+            if hardware != "static":
+                notes.append(_NO_APP.format(namespace, hardware))
         else:
             spaces.write_main(apps / SPACE, f"{namespace}/{RESULTS}")
         for module in modules:

@@ -15,8 +15,8 @@ from roomread.io import digest
 from roomread.io.text import is_nested_beyond
 from roomread.request import Reply
 from roomread.runs.folder import FORMAT
+from roomread.runs.loading import LoadedRun
 from roomread.runs.naming import own_parts, path_parts
-from roomread.runs.reading import Reading
 from roomread.runs.record import ModelRecord
 from roomread.tasks.configure import templates_of
 from roomread.tasks.prompts import JUDGE
@@ -83,11 +83,11 @@ class Submission:
         return f"{FOLDER}/{task}/{slug}-{self.undated_hash[:10]}.jsonl"
 
 
-def pack(reading: Reading, name: str | None, statement: Mapping[str, str], link: str | None = None) -> Submission:
-    run, results = reading.run, reading.results
+def pack(loaded: LoadedRun, name: str | None, statement: Mapping[str, str], link: str | None = None) -> Submission:
+    run, results = loaded.run, loaded.results
     if unasked := results["counts"]["failed"] + results["counts"]["missing"]:
         raise InputError(f"{run.folder.path} is unfinished: {unasked} items are failed or missing. Finish it first.")
-    scored = {outcome.row["id"] for outcome in reading.scored}
+    scored = {outcome.row["id"] for outcome in loaded.scored}
     defaults = templates_of(run.task, run.config)
     own = [
         n
@@ -115,14 +115,15 @@ def pack(reading: Reading, name: str | None, statement: Mapping[str, str], link:
         "link": link or _hub_page(run.record.model),
     }
     about: dict[str, list[str]] = {}
-    for outcome in reading.scored:
-        for key in run.settled_replies([outcome.row]):
+    for outcome in loaded.scored:
+        for key in run.final_replies([outcome.row]):
             about.setdefault(key, []).append(outcome.row["id"])
     lines = [header]
     for key, items in about.items():
         reply = run.replies[key]
         line = {"request": key, "items": items, "status": reply.status, "reply": reply.text, **reply.facts}
-        line |= {"ending": reply.ending} if reply.ending == "length" else {}
+        if reply.ending == "length":
+            line["ending"] = reply.ending
         lines.append({**line, **({"likelihoods": reply.likelihoods} if reply.likelihoods else {})})
     text = "".join(json.dumps(line) + "\n" for line in lines)
     return parse(_KEYS.sub("[key]", text).encode(), str(run.folder.path))
@@ -135,9 +136,8 @@ def restated(submission: Submission, name: str | None, statement: Mapping[str, s
     header = {**submission.header, "model": name or submission.header["model"], "submitted": _now()}
     header |= {"statement": {**header["statement"], **statement}, "link": link or submission.link}
     # If the run recorded that the model was trained on the benchmark, a new statement cannot deny it.
-    header["statement"] |= (
-        {"trained_on_benchmark": "yes"} if submission.header["statement"].get("trained_on_benchmark") == "yes" else {}
-    )
+    if submission.header["statement"].get("trained_on_benchmark") == "yes":
+        header["statement"] |= {"trained_on_benchmark": "yes"}
     return parse(json.dumps(header).encode() + b"\n" + submission.content.lstrip().partition(b"\n")[2], submission.path)
 
 

@@ -9,7 +9,7 @@ from roomread.community.repositories import check_target, is_repository, put
 from roomread.errors import InputError, unknown
 from roomread.reports.collection import marks_of
 from roomread.runs.folder import FORMAT
-from roomread.runs.reading import Reading, open_runs
+from roomread.runs.loading import LoadedRun, open_runs
 from roomread.tasks.registry import benchmark_tasks
 
 _ONCE_REGISTERED = "The Hub shows it once Hugging Face has registered that dataset as a benchmark."
@@ -31,10 +31,20 @@ def submit(
     link: str | None = None,
     benchmarks: str | None = None,
 ) -> dict[str, Any]:
-    """Pack a run's raw replies, and open a pull request on the results dataset `to`, or write them into that folder.
+    """Pack a run's raw replies as a submission to the leaderboard.
 
-    `run` may also be a file that was packed before. With `eval_results`, a model's repository or folder also gets
-    the Hub's entry for the headline figure, on the dataset that the namespace `benchmarks` has published.
+    Args:
+        run: A run's folder, a folder of runs, or a submission that was packed before.
+        to: A results dataset, on which a pull request is opened, or a folder. The default is the run's folder.
+        name, link: What the leaderboard calls the model, and the URL of its page.
+        weights: `open` or `proprietary`.
+        size: The model's parameters, such as `7B`.
+        trained_on_benchmark: `yes` or `no`.
+        eval_results: A model's repository or folder, which gets the Hub's evaluation entry for the headline figure.
+        benchmarks: The owner of the datasets that this entry names. The default is the owner of `to`.
+
+    Example:
+        roomread.submit("runs/who", to="submissions", weights="open", size="7B")
     """
     statement = {"weights": weights, "size": size, "trained_on_benchmark": trained_on_benchmark}
     for key, known in submissions.STATEMENTS.items():
@@ -48,13 +58,13 @@ def submit(
     if path.is_file():
         if to is None or eval_results:
             raise InputError(f"{path} is packed already. Give --to, and for --eval-results give its run's folder.")
-        readings, packed = [], [submissions.restated(submissions.read(path), name, stated, link)]
+        loaded_runs, packed = [], [submissions.restated(submissions.read(path), name, stated, link)]
     else:
-        readings, stated = _readings(path), dict.fromkeys(statement, submissions.UNSTATED) | stated
-        packed = [submissions.pack(reading, name, stated, link) for reading in readings]
+        loaded_runs, stated = _loaded_runs(path), dict.fromkeys(statement, submissions.UNSTATED) | stated
+        packed = [submissions.pack(loaded, name, stated, link) for loaded in loaded_runs]
     place = path if to is None else to
     benchmarks = benchmarks or (str(place).partition("/")[0] if is_repository(place) else None)
-    entries = dict(_eval_result(reading, benchmarks) for reading in readings) if eval_results else {}
+    entries = dict(_eval_result(loaded, benchmarks) for loaded in loaded_runs) if eval_results else {}
     check_target("--to", place, "dataset")
     if eval_results:
         check_target("--eval-results", eval_results, "model")
@@ -62,7 +72,7 @@ def submit(
     where = put({each.path: each.content for each in packed}, place, title, kind="dataset")
     notes = [
         f"{r.run.task.name} will not be ranked: {marks}."
-        for r in readings
+        for r in loaded_runs
         if (marks := marks_of({**r.results, "complete": True}, for_ranking=True))
     ]
     if submissions.UNSTATED in packed[0].header["statement"].values():
@@ -74,25 +84,25 @@ def submit(
     return {"format": FORMAT, "files": files, "pull_request": where if is_repository(place) else None, "notes": notes}
 
 
-def _readings(path: Path) -> list[Reading]:
-    readings, tasks = [reading for own in open_runs([path]).values() for reading in own], benchmark_tasks()
-    for task in {reading.run.task.name for reading in readings} - tasks.keys():
+def _loaded_runs(path: Path) -> list[LoadedRun]:
+    loaded_runs, tasks = [loaded for own in open_runs([path]).values() for loaded in own], benchmark_tasks()
+    for task in {loaded.run.task.name for loaded in loaded_runs} - tasks.keys():
         raise InputError(f"{task} is none of the leaderboard's tasks. Share its scores with `roomread export`.")
     # The leaderboard reads replies with the installed task, whichever subclass of it asked for them.
     return [
-        Reading.of(r.run.folder.path, r.label, tasks[r.run.task.name]) if r.run.record.task_class else r
-        for r in readings
+        LoadedRun.of(r.run.folder.path, r.label, tasks[r.run.task.name]) if r.run.record.task_class else r
+        for r in loaded_runs
     ]
 
 
-def _eval_result(reading: Reading, namespace: str | None) -> tuple[str, bytes]:
+def _eval_result(loaded: LoadedRun, namespace: str | None) -> tuple[str, bytes]:
     """The Hub's evaluation entry. It has no field for an interval or a protocol, so they go into its notes."""
     import yaml
     from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
 
     from roomread.analysis.formats import interval
 
-    task, results = reading.run.task, reading.results
+    task, results = loaded.run.task, loaded.results
     if task.hub_id is None or marks_of(results, for_ranking=True):
         why = marks_of(results, for_ranking=True) or "its data has no Hub id"
         raise InputError(f"--eval-results is for a whole, judged run on a benchmark on the Hub. {task.name}: {why}.")

@@ -44,7 +44,7 @@ class VerdictStore:
             self.folder.mkdir(exist_ok=True)
             replace_file(self.folder / _PANELS, json.dumps(public, indent=1).encode())
 
-    def take_over_whole_runs(self, boards: Mapping[str, Any]) -> None:
+    def migrate_whole_runs(self, boards: Mapping[str, Any]) -> None:
         """Migrate format 1's stored runs: keep their verdicts and delete the rest. `boards` name each task's judges."""
         old, ids = self.folder.with_name(_WHOLE_RUNS), dict[str, Any]()
         for path in sorted(old.glob(f"*/{VERDICTS}"), key=lambda path: path.stat().st_mtime):

@@ -45,7 +45,18 @@ def verify(
     judge_args: Mapping[str, Any] | None = None,
     concurrency: int | None = None,
 ) -> dict[str, Any]:
-    """Score a submission, or each in a folder, on your own copy of the data and with your own judges."""
+    """Score a submission from its replies alone, on your own copy of the data and with your own judges.
+
+    Args:
+        submission: A submission's file, or a folder of them.
+        data: A folder of the tasks' datasets, or a location for each dataset by name.
+        judge: The model that grades open answers, or a list of models that vote.
+        judge_args: Options for the judges, as in `model_args` of `roomread.run`.
+        concurrency: How many requests to a service are in flight at once.
+
+    Example:
+        roomread.verify("submission.jsonl", judge="openai:gpt-4o")["metrics"]
+    """
     check_concurrency(concurrency, judge)
     path = Path(submission).expanduser()
     paths = files_in(path) if path.is_dir() else [path]

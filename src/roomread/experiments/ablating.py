@@ -12,8 +12,8 @@ from roomread.experiments.comparing import contrast, differences
 from roomread.experiments.on_screen_text import by_on_screen_text
 from roomread.runs.executing import Plan, Skips, execute
 from roomread.runs.folder import FORMAT, RunFolder
+from roomread.runs.loading import ABLATION, BASE, LoadedRun
 from roomread.runs.options import sort_options
-from roomread.runs.reading import ABLATION, BASE, Reading
 from roomread.tasks.base import Task
 from roomread.tasks.configure import Choices, configure_one, keep_their_transcripts, settings_of
 from roomread.tasks.registry import select
@@ -34,11 +34,18 @@ def ablate(
     vary: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """Run a task under several conditions, each an ordinary run in `out`, and compare each with the base.
+    """Run a task under several conditions, and compare each with the base condition.
 
-    `conditions` picks among the task's own. `vary` gives a grid, as values by setting or by `inputs`, `frames`,
-    `fps`, `max_tokens`, `temperature`, `seed` or `thinking`. The other arguments are those of `roomread.run`, and
-    make the base.
+    Args:
+        task: A task or a benchmark, as in `roomread.run`.
+        out: The folder, in which each condition is an ordinary run.
+        conditions: Some of the task's own conditions, which `roomread list` shows. The default is all of them.
+        vary: A grid of values, by setting or by `inputs`, `frames`, `fps`, `max_tokens`, `temperature`, `seed` or
+            `thinking`.
+        options: The other arguments of `roomread.run`, which define the base condition.
+
+    Example:
+        roomread.ablate("socialomni/who", model="Qwen/Qwen2.5-Omni-7B", vary={"frames": [4, 16]}, out="runs/frames")
     """
     choices, how = sort_options(options)
     tasks, is_group = select(task)
@@ -113,17 +120,19 @@ def _grid(vary: Mapping[str, Any]) -> dict[str, Condition]:
         name: values if isinstance(values, list | tuple) else str(values).split(",") for name, values in vary.items()
     }
     grid = {}
-    for values in itertools.product(*axes.values()) if axes else ():
-        point = {name: str(value).strip() for name, value in zip(axes, values, strict=True)}
-        folder = re.sub(r"[^\w.=+,-]", "_", ",".join(f"{name}={value}" for name, value in point.items()))
-        try:
-            options: dict[str, Any] = {
-                name: _OPTION_TYPES[name](point[name]) for name in point.keys() & _OPTION_TYPES.keys()
-            }
-        except ValueError:
-            raise InputError(f"--vary {folder}: give numbers, with commas between them.") from None
-        options |= {"inputs": point["inputs"].replace("+", ",")} if "inputs" in point else {}
-        grid[folder] = Condition(options, {name: value for name, value in point.items() if name not in options})
+    if axes:
+        for values in itertools.product(*axes.values()):
+            point = {name: str(value).strip() for name, value in zip(axes, values, strict=True)}
+            folder = re.sub(r"[^\w.=+,-]", "_", ",".join(f"{name}={value}" for name, value in point.items()))
+            try:
+                options: dict[str, Any] = {
+                    name: _OPTION_TYPES[name](point[name]) for name in point.keys() & _OPTION_TYPES.keys()
+                }
+            except ValueError:
+                raise InputError(f"--vary {folder}: give numbers, with commas between them.") from None
+            if "inputs" in point:
+                options["inputs"] = point["inputs"].replace("+", ",")
+            grid[folder] = Condition(options, {name: value for name, value in point.items() if name not in options})
     return grid
 
 
@@ -159,24 +168,24 @@ def _configured(task: Task, choices: Choices, condition: Condition, name: str) -
 def _summary(
     task: Task, root: Path, results: dict[str, dict[str, Any]], skipped: dict[str, str], reads_screen: bool
 ) -> dict[str, Any]:
-    readings = [Reading.of(root / name, name, task) for name in results]
-    first = results[readings[0].label]
-    document = {"format": FORMAT, "task": task.name, "base": readings[0].label, "units": first["units"]}
+    loaded_runs = [LoadedRun.of(root / name, name, task) for name in results]
+    first = results[loaded_runs[0].label]
+    document = {"format": FORMAT, "task": task.name, "base": loaded_runs[0].label, "units": first["units"]}
     document |= {"comparisons": [], "metrics": {}, "notes": []}
-    if task.names_conditions_by_inputs and readings[0].label == BASE:
-        document["names"] = {BASE: readings[0].condition_by_inputs}
-    if len(readings) > 1:
+    if task.names_conditions_by_inputs and loaded_runs[0].label == BASE:
+        document["names"] = {BASE: loaded_runs[0].condition_by_inputs}
+    if len(loaded_runs) > 1:
         # A clip without sound or a transcript is missing from some conditions, and so from their comparisons.
-        document |= differences(readings, allow_mismatch=True)
-    if readings[0].label != BASE:
-        document["notes"].append(f"The base cannot be run, so {readings[0].label} takes its place.")
+        document |= differences(loaded_runs, allow_mismatch=True)
+    if loaded_runs[0].label != BASE:
+        document["notes"].append(f"The base cannot be run, so {loaded_runs[0].label} takes its place.")
     tables = {}
     if {"basic", "complex"} <= first["groups"].get("kind", {}).keys():
-        gaps = {each.label: contrast(each, "kind", "basic", "complex") for each in readings}
+        gaps = {each.label: contrast(each, "kind", "basic", "complex") for each in loaded_runs}
         tables["complex_minus_basic"] = [{"run": label, "metrics": gap} for label, gap in gaps.items()]
     if reads_screen:
         try:
-            tables[ON_SCREEN_TEXT] = by_on_screen_text(readings, root)
+            tables[ON_SCREEN_TEXT] = by_on_screen_text(loaded_runs, root)
         except (NotAtHand, SetupError) as error:
             skipped[ON_SCREEN_TEXT] = str(error)
     is_complete = all(each["complete"] for each in results.values())

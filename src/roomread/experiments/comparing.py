@@ -13,7 +13,7 @@ from roomread.analysis.intervals import leave_one_out
 from roomread.analysis.metrics import metric_file
 from roomread.errors import InputError
 from roomread.runs.folder import FORMAT
-from roomread.runs.reading import Reading, each_path, open_runs
+from roomread.runs.loading import LoadedRun, each_path, open_runs
 from roomread.runs.scoring import grouped
 from roomread.tasks.base import Outcome
 from roomread.tasks.prompts import JUDGE
@@ -31,8 +31,8 @@ def compare(*runs: str | Path | Sequence[str | Path], allow_mismatch: bool = Fal
     return next(iter(tasks.values())) if len(by_task) == 1 else {"format": FORMAT, "tasks": tasks, "skipped": skipped}
 
 
-def differences(readings: Sequence[Reading], *, allow_mismatch: bool = False) -> dict[str, Any]:
-    base, *others = readings
+def differences(loaded_runs: Sequence[LoadedRun], *, allow_mismatch: bool = False) -> dict[str, Any]:
+    base, *others = loaded_runs
     metric, notes, comparisons = Metric(base.run.task.metric), [], []
     for other in others:
         first, second, mismatches = _paired(base, other)
@@ -50,7 +50,7 @@ def differences(readings: Sequence[Reading], *, allow_mismatch: bool = False) ->
         comparisons.append({"run": other.label, **_compared(metric, replace(base, outcomes=first), other, second)})
     _adjust([each["metrics"] for each in comparisons])
     _adjust([figures for each in comparisons for named in each["groups"].values() for figures in named.values()])
-    unfinished = [each.label for each in readings if _is_unfinished(each.outcomes)]
+    unfinished = [each.label for each in loaded_runs if _is_unfinished(each.outcomes)]
     notes += [f"{label} is unfinished: what it lacks counts as wrong, or leaves a figure out." for label in unfinished]
     names = list(comparisons[0]["metrics"])
     return {
@@ -66,10 +66,10 @@ def differences(readings: Sequence[Reading], *, allow_mismatch: bool = False) ->
     }
 
 
-def contrast(reading: Reading, grouping: str, first: str, second: str) -> Differences:
+def contrast(loaded: LoadedRun, grouping: str, first: str, second: str) -> Differences:
     """Within one run, the difference between two of its facets, such as basic and complex emotions."""
-    run, outcomes = reading.run, reading.scored
-    facets, own = run.task.facets(run.rows, run.config)[grouping], _Side.of(reading, outcomes)
+    run, outcomes = loaded.run, loaded.scored
+    facets, own = run.task.facets(run.rows, run.config)[grouping], _Side.of(loaded, outcomes)
     clusters = [outcome.row[run.task.cluster[0]] for outcome in outcomes]
     found = _differences(
         Metric(run.task.metric), own.facet(facets[first]), own.facet(facets[second]), clusters=clusters
@@ -84,9 +84,9 @@ class _Side:
     options: Mapping[str, Any]
 
     @classmethod
-    def of(cls, reading: Reading, outcomes: Sequence[Outcome]) -> "_Side":
-        task, config = reading.run.task, reading.run.config
-        return cls(task.columns(outcomes, config), task.metric_options(reading.run.rows, config))
+    def of(cls, loaded: LoadedRun, outcomes: Sequence[Outcome]) -> "_Side":
+        task, config = loaded.run.task, loaded.run.config
+        return cls(task.columns(outcomes, config), task.metric_options(loaded.run.rows, config))
 
     def part(self, positions: Sequence[int]) -> "_Side":
         return replace(self, columns=take(self.columns, positions))
@@ -95,14 +95,14 @@ class _Side:
         return replace(self, options={**self.options, **options})
 
 
-def _paired(base: Reading, other: Reading) -> tuple[list[Outcome], list[Outcome], list[str]]:
+def _paired(base: LoadedRun, other: LoadedRun) -> tuple[list[Outcome], list[Outcome], list[str]]:
     """The items that both runs scored, in the same order, and the ways in which the runs do not match."""
 
-    def by_content(reading: Reading) -> dict[str, Outcome]:
-        return {reading.content_of(outcome.row): outcome for outcome in reading.scored}
+    def by_content(loaded: LoadedRun) -> dict[str, Outcome]:
+        return {loaded.content_of(outcome.row): outcome for outcome in loaded.scored}
 
-    def scoring(reading: Reading) -> dict[str, Any]:
-        run = reading.run
+    def scoring(loaded: LoadedRun) -> dict[str, Any]:
+        run = loaded.run
         return {
             "their protocols": run.config.protocol,
             "their judges or rubrics": (
@@ -120,7 +120,7 @@ def _paired(base: Reading, other: Reading) -> tuple[list[Outcome], list[Outcome]
     return [first[key] for key in shared], [second[key] for key in shared], mismatches
 
 
-def _compared(metric: Metric, base: Reading, other: Reading, theirs: Sequence[Outcome]) -> dict[str, Any]:
+def _compared(metric: Metric, base: LoadedRun, other: LoadedRun, theirs: Sequence[Outcome]) -> dict[str, Any]:
     run, first, second = base.run, _Side.of(base, base.outcomes), _Side.of(other, theirs)
     clusters = [outcome.row[run.task.cluster[0]] for outcome in base.outcomes]
     overall = _differences(metric, first, second, clusters=clusters)

@@ -15,8 +15,8 @@ from roomread.models.arguments import parse_arguments
 from roomread.models.spec import is_service
 from roomread.runs.executing import Plan, Skips, draft_runs, execute
 from roomread.runs.folder import FORMAT, RunFolder
+from roomread.runs.loading import LoadedRun
 from roomread.runs.options import Options, sort_options
-from roomread.runs.reading import Reading
 from roomread.runs.schedule import Schedule, file_hashes
 from roomread.runs.state import Run
 from roomread.tasks.base import Task
@@ -53,9 +53,18 @@ def finetune(
     train_args: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """Train on 80% of a task's videos, or on all but each of `folds` parts, and score the rest before and after.
+    """Train a LoRA adapter on 80% of a task's videos, and score the others before and after.
 
-    `transfer` names other tasks to score before and after. The other arguments are those of `roomread.run`.
+    Args:
+        task: A task that has one right reply for each item.
+        out: The folder for the adapter and the runs.
+        folds: Cross-validate with this many folds, in place of the one split.
+        transfer: Other tasks to score before and after.
+        train_args: Options such as `epochs`, `learning_rate` and `rank`.
+        options: The other arguments of `roomread.run`.
+
+    Example:
+        roomread.finetune("mimeqa", model="Qwen/Qwen2.5-VL-7B-Instruct", judge="openai:gpt-4o", out="tuned")
     """
     choices, how = sort_options(options)
     training, root = parse_arguments(Training, train_args or {}), Path(out).expanduser()
@@ -176,8 +185,8 @@ def _train(schedule: Schedule, videos: set[str], how: Options, training: Trainin
     clips = [clip for clip in schedule.clips if clip.rows[0]["video_id"] in videos]
     rows = {row["id"]: row for clip in clips for row in clip.rows}
     examples = [(r, run.task.taught(rows[r.items[0]], run.config)) for r in schedule.requests if r.items[0] in rows]
-    seen = {"dataset": run.record.data.dataset, "videos": sorted(videos)}
-    seen["files"] = sorted({file_hashes(clip)["video"] for clip in clips if "video" in clip.files})
+    trained_on = {"dataset": run.record.data.dataset, "videos": sorted(videos)}
+    trained_on["files"] = sorted({file_hashes(clip)["video"] for clip in clips if "video" in clip.files})
     log.info("Training on %d questions about %d videos", len(examples), len(videos))
     with RunFolder(folder).locked():
         train_adapter(
@@ -186,7 +195,7 @@ def _train(schedule: Schedule, videos: set[str], how: Options, training: Trainin
             examples,
             folder,
             seed=run.config.decoding.seed,
-            seen=seen,
+            trained_on=trained_on,
             **asdict(training),
         )
 
@@ -197,14 +206,16 @@ def _summary(root: Path, folders: Sequence[Path], target: Task, elsewhere: Seque
     A mismatch between the runs, such as a missing clip, becomes a note, so that hours of training do not end in an
     error.
     """
-    afters = [Reading.of(folder / "after", "after", target) for folder in folders]
+    afters = [LoadedRun.of(folder / "after", "after", target) for folder in folders]
     pooled = replace(afters[0], outcomes=[outcome for each in afters for outcome in each.outcomes])
-    document = differences([Reading.of(root / "before", "before", target), pooled], allow_mismatch=True)
+    document = differences([LoadedRun.of(root / "before", "before", target), pooled], allow_mismatch=True)
     transfer = {}
     for task in elsewhere:
         place = Path("transfer", task.name)
-        after = [Reading.of(f / place / "after", "after" if f == root else f"after {f.name}") for f in folders]
-        transfer[task.name] = differences([Reading.of(root / place / "before", "before"), *after], allow_mismatch=True)
+        after = [LoadedRun.of(f / place / "after", "after" if f == root else f"after {f.name}") for f in folders]
+        transfer[task.name] = differences(
+            [LoadedRun.of(root / place / "before", "before"), *after], allow_mismatch=True
+        )
     is_complete = all(each["complete"] for each in (document, *transfer.values()))
     return {
         **document,

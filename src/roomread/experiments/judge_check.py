@@ -45,9 +45,18 @@ def check_judge(
     concurrency: int | None = None,
     out: str | Path | None = None,
 ) -> dict[str, Any]:
-    """`file` has `question`, `reference`, `candidate`, and `correct` (yes or no) or `grade` (0 to 100).
+    """Measure how well a judge agrees with people's grades.
 
-    Several judges are checked as a panel. With `out`, verdicts are kept there, and none is asked twice.
+    Args:
+        file: A table of `question`, `reference`, `candidate`, and `correct` (yes or no) or `grade` (0 to 100).
+        judge: The model that grades open answers, or a list of models that vote.
+        judge_args: Options for the judges, as in `model_args` of `roomread.run`.
+        concurrency: How many requests to a service are in flight at once.
+        prompt: A file that replaces the judge's prompt.
+        out: A folder that keeps the verdicts, so that none is asked for twice.
+
+    Example:
+        roomread.check_judge("graded.csv", judge="openai:gpt-4o")["metrics"]["kappa"]
     """
     check_concurrency(concurrency, judge)
     graded, are_grades, ungraded = _read(Path(file).expanduser())
@@ -100,7 +109,8 @@ def _read(path: Path) -> tuple[list[_Graded], bool, int]:
         with problems.noted():
             row.require("reference")
             case = {name: row.text(name) for name in ("question", "reference", "candidate")}
-            case |= {"context": row.text("context") or "(not available)"} if column == "grade" else {}
+            if column == "grade":
+                case["context"] = row.text("context") or "(not available)"
             graded.append(_Graded(row.place, case, row.parse(column, parse)))
     problems.raise_any()
     if not graded:
@@ -110,12 +120,13 @@ def _read(path: Path) -> tuple[list[_Graded], bool, int]:
 
 def _verdicts(judge: Judge, rubric: Rubric, cases: Sequence[dict[str, str]], folder: RunFolder) -> list[dict[str, Any]]:
     stored = rubric.verdicts_in(folder, judge.record)
-    due = {digest(case): case for case in cases if stored.get(digest(case), {}).get("verdict") is None}
-    with progress("Judging", len(due), "replies") as bar:
-        for line in judge.grade(rubric, due) if due else ():
-            folder.append(VERDICTS, line)
-            stored[line["reply_hash"]] = line
-            bar.update()
+    pending = {digest(case): case for case in cases if stored.get(digest(case), {}).get("verdict") is None}
+    with progress("Judging", len(pending), "replies") as bar:
+        if pending:
+            for line in judge.grade(rubric, pending):
+                folder.append(VERDICTS, line)
+                stored[line["reply_hash"]] = line
+                bar.update()
     judge.model.close()
     return [stored[digest(case)] for case in cases]
 

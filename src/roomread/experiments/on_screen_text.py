@@ -9,8 +9,8 @@ from roomread.io import file_digest, read_json
 from roomread.media import read_frames
 from roomread.media.parts import Sampling, Video
 from roomread.runs.folder import RunFolder
+from roomread.runs.loading import LoadedRun
 from roomread.runs.progress import progress
-from roomread.runs.reading import Reading
 from roomread.runs.scoring import RunScorer
 
 FOUND = "on_screen_text.json"
@@ -19,11 +19,11 @@ _SAMPLING = Sampling(fps=0.5, max_frames=32, max_pixels=640 * 360)
 _LEAST_CONFIDENCE, _LEAST_LETTERS = 0.9, 3
 
 
-def by_on_screen_text(readings: Sequence[Reading], root: Path) -> list[dict[str, Any]]:
+def by_on_screen_text(loaded_runs: Sequence[LoadedRun], root: Path) -> list[dict[str, Any]]:
     """Scores by whether a video shows text. The text that was found is saved in `root`, where it can be corrected."""
     clips = {
         name: Path(files["video"])
-        for each in readings
+        for each in loaded_runs
         for name, files in each.run.record.clips.items()
         if "video" in files
     }
@@ -41,12 +41,12 @@ def by_on_screen_text(readings: Sequence[Reading], root: Path) -> list[dict[str,
                 RunFolder(root).write(FOUND, found)
                 bar.update()
     rows = []
-    for reading in readings:
-        score, seen = RunScorer(reading.run), [o for o in reading.scored if o.row["video_id"] in clips]
+    for loaded in loaded_runs:
+        score, seen = RunScorer(loaded.run), [o for o in loaded.scored if o.row["video_id"] in clips]
         for title, has_text in (("with text", True), ("without", False)):
             if own := [outcome for outcome in seen if bool(found[outcome.row["video_id"]]["text"]) == has_text]:
                 count = len({outcome.row["video_id"] for outcome in own})
-                rows.append({"condition": reading.label, "videos": title, "count": count, **score(own)})
+                rows.append({"condition": loaded.label, "videos": title, "count": count, **score(own)})
     return rows
 
 

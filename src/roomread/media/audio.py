@@ -86,7 +86,7 @@ class Soundtrack:
         return _mono(frame.data.numpy())
 
     def _store(self, samples: "NDArray[np.floating]") -> None:
-        """Store samples without overwriting earlier ones, so that a span does not depend on how much has been decoded."""
+        """Store samples without overwriting any, so that a span does not depend on how much has been decoded."""
         self._profile.count(samples_decoded=len(samples))
         last = _samples_in(self._timeline.duration_seconds, self._rate) + 1
         first = min(max(self._at, self._length), last)

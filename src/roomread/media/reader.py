@@ -125,13 +125,29 @@ class MediaReader:
 
 
 def read_frames(part: Video | Frames) -> FrameSet:
-    """Decode a part's frames. Raises ClipError for a missing or broken clip."""
+    """Decode a part's frames, with their times. Raises ClipError for a missing or broken clip.
+
+    Args:
+        part: One of a request's `visuals`.
+
+    Example:
+        frames = roomread.read_frames(request.visuals[0])
+        frames.pixels  # uint8 RGB, shaped (frames, 3, height, width)
+    """
     with _reader_for(Video.input) as reader:
         return reader.frame_set(part)
 
 
 def read_audio(part: Audio | Speech, sample_rate: int = SAMPLE_RATE) -> "NDArray[np.float32]":
-    """A span's samples, in mono. Where the track starts late, ends early or has a gap, there is silence."""
+    """Decode a part's sound as mono samples. A late start, an early end or a gap in the track is silence.
+
+    Args:
+        part: One of a request's `sounds`.
+        sample_rate: The samples a second to return.
+
+    Example:
+        samples = roomread.read_audio(request.sounds[0], sample_rate=24_000)
+    """
     with _reader_for(Audio.input) as reader:
         return reader.sound(part, sample_rate).copy()
 

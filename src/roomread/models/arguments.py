@@ -1,7 +1,6 @@
 """Reading `--model-arg` and `--judge-arg`, and what of them a run folder may hold."""
 
 import json
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import MISSING, Field, fields
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 
 from roomread.errors import InputError, unknown
 from roomread.models.secrets import is_secret_name
+from roomread.validation import validated
 
 T = TypeVar("T")
 
@@ -36,20 +36,8 @@ def storable(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _checked(field: Field[Any], value: Any) -> Any:
-    if field.default is MISSING:
-        if not isinstance(value, Mapping):
-            raise InputError(f"""{field.name}: give a JSON object, such as {field.name}='{{"top_p": 0.9}}'.""")
-    elif isinstance(field.default, bool):
-        if not isinstance(value, bool):
-            raise InputError(f"{field.name}={value}: give true or false.")
-    elif isinstance(field.default, int | float):
-        is_whole, allows_zero = isinstance(field.default, int), "least" in field.metadata
-        is_number = type(value) in ((int,) if is_whole else (int, float))
-        if not is_number or not (0 < value < math.inf or (value == 0 and allows_zero)):
-            least = "of 0 or more" if allows_zero else "above 0"
-            raise InputError(f"{field.name}={value}: give a {'whole ' if is_whole else ''}number {least}.")
-    else:
-        value = str(value).removeprefix("torch.")
-        if value not in field.metadata.get("choices", [value]):
-            raise InputError(unknown(field.name, value, field.metadata["choices"]))
-    return value
+    kind = dict if field.default is MISSING else type(field.default)
+    if kind not in (dict, bool, int, float):
+        kind, value = str, str(value).removeprefix("torch.")
+    choices = field.metadata.get("choices", ())
+    return validated(field.name, value, kind, choices=choices, allows_zero="least" in field.metadata)

@@ -40,8 +40,8 @@ class Recogniser:
         """Lines whose times count from the first sample, and end with the last."""
         if self._function is None or decibels(samples) < _SILENT_DBFS:
             return []
-        heard, length = self._function(samples), len(samples) / SAMPLE_RATE
-        lines = [(0.0, length, heard)] if isinstance(heard, str) else heard
+        output, length = self._function(samples), len(samples) / SAMPLE_RATE
+        lines = [(0.0, length, output)] if isinstance(output, str) else output
         cues = (Cue(min(float(a), length), min(float(b), length), " ".join(text.split())) for a, b, text in lines)
         return [cue for cue in cues if cue.text]
 
@@ -79,8 +79,8 @@ class _Whisper:
         self.load()
         # The times of whole segments drift by seconds; those of words do not.
         timing = "word" if getattr(self._pipeline.model.generation_config, "alignment_heads", None) else True
-        heard = self._pipeline(samples.copy(), return_timestamps=timing, generate_kwargs={"num_beams": 1})
-        return lines_of((*chunk["timestamp"], chunk["text"]) for chunk in heard["chunks"])
+        output = self._pipeline(samples.copy(), return_timestamps=timing, generate_kwargs={"num_beams": 1})
+        return lines_of((*chunk["timestamp"], chunk["text"]) for chunk in output["chunks"])
 
     def close(self) -> None:
         from roomread.models.hf.devices import release_memory

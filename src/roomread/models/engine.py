@@ -54,7 +54,7 @@ class Job:
 
 
 #: An error applies to all of its job's requests that are still unanswered.
-Outcome = tuple[Job, Reply | ClipError | WorkerLost]
+JobResult = tuple[Job, Reply | ClipError | WorkerLost]
 
 
 class Engine(ABC):
@@ -75,7 +75,7 @@ class Engine(ABC):
         """Whether `step` should be called. An engine that batches waits for a job that is about to be ready."""
 
     @abstractmethod
-    def step(self) -> Iterator[Outcome]:
+    def step(self) -> Iterator[JobResult]:
         """Do a little work, and yield its results. The caller saves each result before it asks for the next."""
 
     def end_clip(self, clip: OpenClip) -> None:  # noqa: B027
@@ -104,7 +104,7 @@ class SequentialEngine(Engine):
     def has_work(self, *, is_job_coming: bool) -> bool:
         return self._job is not None
 
-    def step(self) -> Iterator[Outcome]:
+    def step(self) -> Iterator[JobResult]:
         job, self._job = self._job, None
         assert job
         reader = job.clip.reader

@@ -9,7 +9,7 @@ from typing import Self
 from roomread.errors import ClipError, WorkerLost
 from roomread.media.reader import MediaReader
 from roomread.models.base import Backend
-from roomread.models.engine import Job, OpenClip, Outcome
+from roomread.models.engine import Job, JobResult, OpenClip
 from roomread.models.prepare_pool import PreparePool, Rewrite
 from roomread.request import Reply, Request
 
@@ -31,7 +31,7 @@ class Pipeline:
         self._pool = PreparePool(model, self.wake)
         #: Each open clip's file, in the order of opening.
         self._files: dict[OpenClip, Hashable] = {}
-        self._due: set[OpenClip] = set()
+        self._scheduled: set[OpenClip] = set()
         self._unfinished: Counter[OpenClip] = Counter()
         self._readers: dict[Hashable, MediaReader] = {}
 
@@ -56,17 +56,17 @@ class Pipeline:
         if file not in self._readers:
             self._readers[file] = MediaReader(self._profile, self._model.clip_cache_bytes)
         self._files[clip := OpenClip(name, self._readers[file])] = file
-        self._make_due()
+        self._schedule_clips()
         return clip
 
     def close_clip(self, clip: OpenClip) -> None:
         file = self._files.pop(clip)
-        self._due.discard(clip)
+        self._scheduled.discard(clip)
         del self._unfinished[clip]
         if file not in self._files.values():
             self._readers.pop(file).close()
         self.engine.end_clip(clip)
-        self._make_due()
+        self._schedule_clips()
 
     def submit(
         self, clip: OpenClip, requests: Iterable[Request], *, more_follow: bool = False, rewrite: Rewrite | None = None
@@ -77,7 +77,7 @@ class Pipeline:
         jobs = [Job(clip, group, more_follow) for group in groups.values()]
         self._unfinished[clip] += len(jobs)
         for job in jobs:
-            self._pool.add(job, rewrite, is_due=clip in self._due)
+            self._pool.add(job, rewrite, is_scheduled=clip in self._scheduled)
         return jobs
 
     def is_finished(self, clip: OpenClip) -> bool:
@@ -87,9 +87,9 @@ class Pipeline:
     @property
     def is_idle(self) -> bool:
         """Whether the model can do nothing until more is submitted, or a clip is closed."""
-        return all(map(self.is_finished, self._due))
+        return all(map(self.is_finished, self._scheduled))
 
-    def advance(self) -> Iterator[Outcome]:
+    def advance(self) -> Iterator[JobResult]:
         """Do a little work, or wait a little for some."""
         for job, outcome in self._outcomes():
             was_open = bool(job.unanswered)
@@ -108,7 +108,7 @@ class Pipeline:
         for reader in self._readers.values():
             reader.close()
 
-    def _outcomes(self) -> Iterator[Outcome]:
+    def _outcomes(self) -> Iterator[JobResult]:
         self._woken.clear()
         was_idle = True
         while self.engine.has_room() and (ready := self._pool.take()):
@@ -120,20 +120,20 @@ class Pipeline:
                 raise ready.error
             elif ready.job.requests:
                 self.engine.submit(ready.job)
-        if self.engine.has_work(is_job_coming=self._pool.has_due and self.engine.has_room()):
+        if self.engine.has_work(is_job_coming=self._pool.has_scheduled and self.engine.has_room()):
             yield from self.engine.step()
         elif was_idle:
             with self._profile.timing("waiting"):
                 self._woken.wait(_LONGEST_WAIT_SECONDS)
 
-    def _make_due(self) -> None:
+    def _schedule_clips(self) -> None:
         for clip in self._files:
-            if clip not in self._due and len(self._due) < self._model.clips_at_once:
-                self._due.add(clip)
-                self._pool.make_due(clip)
+            if clip not in self._scheduled and len(self._scheduled) < self._model.clips_at_once:
+                self._scheduled.add(clip)
+                self._pool.schedule(clip)
 
 
-class DirectAsker:
+class BlockingPipeline:
     """Implements `Backend.answer` with a pipeline.
 
     A call's last clips stay open, in case the next call is about them.

@@ -50,44 +50,46 @@ class PreparePool:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self.threads = max(1, min(_MOST_THREADS, cores // 2))
         self._executor = ThreadPoolExecutor(self.threads, "roomread-prepare", keep_torch_to_one_core)
-        self._due: deque[Preparation] = deque()
+        self._scheduled: deque[Preparation] = deque()
         self._later: dict[OpenClip, list[Preparation]] = {}
         self._busy: set[MediaReader] = set()
         self._lock, self._is_closed = threading.Lock(), False
 
-    def add(self, job: Job, rewrite: Rewrite | None, *, is_due: bool) -> None:
+    def add(self, job: Job, rewrite: Rewrite | None, *, is_scheduled: bool) -> None:
         with self._lock:
-            (self._due if is_due else self._later.setdefault(job.clip, [])).append(Preparation(job, rewrite))
+            (self._scheduled if is_scheduled else self._later.setdefault(job.clip, [])).append(
+                Preparation(job, rewrite)
+            )
             self._start_more()
 
-    def make_due(self, clip: OpenClip) -> None:
+    def schedule(self, clip: OpenClip) -> None:
         with self._lock:
-            self._due += self._later.pop(clip, ())
+            self._scheduled += self._later.pop(clip, ())
             self._start_more()
 
     @property
-    def has_due(self) -> bool:
-        return bool(self._due)
+    def has_scheduled(self) -> bool:
+        return bool(self._scheduled)
 
     def take(self) -> Preparation | None:
         """The oldest scheduled job, if it is ready."""
         with self._lock:
-            if not (self._due and self._due[0].is_done):
+            if not (self._scheduled and self._scheduled[0].is_done):
                 return None
-            taken = self._due.popleft()
+            taken = self._scheduled.popleft()
             self._start_more()
             return taken
 
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
-            self._due.clear()
+            self._scheduled.clear()
             self._later.clear()
         self._executor.shutdown(wait=False, cancel_futures=True)
 
     def _upcoming(self) -> Iterator[Preparation]:
         most = 2 * (self._model.clips_at_once + self.threads)
-        return itertools.islice(itertools.chain(self._due, *self._later.values()), most)
+        return itertools.islice(itertools.chain(self._scheduled, *self._later.values()), most)
 
     def _start_more(self) -> None:
         ahead = 0

@@ -106,9 +106,15 @@ class Store:
 
 
 def cache(*, clear: bool = False) -> dict[str, Any]:
-    """What the cache of vision features holds, by model. With `clear`, what it held before it was emptied.
+    """List the vision features that are cached on disk, by model.
 
-    It is safe to clear while runs are under way. `ROOMREAD_CACHE` moves it, and `ROOMREAD_CACHE_GB` bounds it.
+    `ROOMREAD_CACHE` moves the cache, and `ROOMREAD_CACHE_GB` limits its size.
+
+    Args:
+        clear: Empty the cache, and return what it held. This is safe while runs are under way.
+
+    Example:
+        roomread.cache(clear=True)
     """
     root, limit, models = _root(), _limit_bytes(), []
     for folder in _folders(root):

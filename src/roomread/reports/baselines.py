@@ -5,17 +5,17 @@ from dataclasses import replace
 from roomread.analysis.figures import Figures
 from roomread.errors import NotAtHand
 from roomread.request import Reply
-from roomread.runs.reading import Reading
+from roomread.runs.loading import LoadedRun
 from roomread.runs.scoring import RunScorer
-from roomread.tasks.base import Clip, Outcome, Row
+from roomread.tasks.base import Clip, DatasetRow, Outcome
 
 
-def baselines_beside(reading: Reading) -> dict[str, Figures]:
-    run, rows = reading.run, [outcome.row for outcome in reading.scored]
+def baselines_beside(loaded: LoadedRun) -> dict[str, Figures]:
+    run, rows = loaded.run, [outcome.row for outcome in loaded.scored]
     task, config = run.task, replace(run.config, inputs=(), transcribed=False, imported=False)
     if run.is_judged or task.files(config) or task.needs_likelihoods(config) or not rows:
         return {}
-    clips: dict[str, list[Row]] = {}
+    clips: dict[str, list[DatasetRow]] = {}
     for row in rows:
         clips.setdefault(row["video_id"], []).append(row)
     requests = [r for own in clips.values() for r in task.requests(Clip(own, all_rows=own), {}, config)]

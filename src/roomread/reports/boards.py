@@ -28,7 +28,7 @@ _STATED = {
 _RANGES = {"fraction": (0, 1), "points": (0, 100), "correlation": (-1, 1)}
 _NO_SUBMISSIONS: dict[str, Any] = {"boards": [], "unranked": [], "units": {}}
 
-Entry = Mapping[str, Any]
+BoardEntry = Mapping[str, Any]
 
 
 def leaderboard_html(boards: Mapping[str, Any], *, is_page: bool = False) -> str:
@@ -80,7 +80,7 @@ def _task_view(task: Task, own: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _ranked(entries: Sequence[Entry], figure: str) -> list[dict[str, Any]]:
+def _ranked(entries: Sequence[BoardEntry], figure: str) -> list[dict[str, Any]]:
     """Rank a board's entries. Ranks do not change when the page's filters hide rows."""
     values = [-(entry["metrics"][figure]["value"] or 0) for entry in entries]
     ordered = sorted(values)
@@ -88,7 +88,9 @@ def _ranked(entries: Sequence[Entry], figure: str) -> list[dict[str, Any]]:
     return sorted(ranked, key=lambda entry: entry["rank"])
 
 
-def _table(task: Task, title: str, about: str, entries: Sequence[Entry], units: Mapping[str, str]) -> dict[str, Any]:
+def _table(
+    task: Task, title: str, about: str, entries: Sequence[BoardEntry], units: Mapping[str, str]
+) -> dict[str, Any]:
     """Each column belongs to a set: the overall figures, or one grouping's. One set is shown at a time."""
     headline = next(iter(units))
     columns: list[dict[str, Any]] = [
@@ -129,7 +131,7 @@ def _table(task: Task, title: str, about: str, entries: Sequence[Entry], units: 
     }
 
 
-def _cell(figure: Entry | None, unit: str) -> dict[str, Any] | None:
+def _cell(figure: BoardEntry | None, unit: str) -> dict[str, Any] | None:
     if not figure or figure["value"] is None:
         return None
     cell = {"value": figure["value"], "text": number(figure["value"], unit)}

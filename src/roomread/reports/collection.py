@@ -10,9 +10,9 @@ from roomread.experiments.comparing import differences
 from roomread.reports import papers
 from roomread.reports.baselines import baselines_beside
 from roomread.reports.unlike import differences_in_setup
+from roomread.runs.loading import LoadedRun, open_runs
 from roomread.runs.notes import is_own_data
 from roomread.runs.progress import progress
-from roomread.runs.reading import Reading, open_runs
 from roomread.tasks.benchmark import PlottedRun, PlottedTask
 from roomread.tasks.tables import TableTask
 
@@ -20,7 +20,7 @@ RUN, BASELINE, REPORTED = "run", "baseline", "reported"
 
 
 @dataclass(frozen=True)
-class Entry:
+class ScoreRow:
     """A row of a task's scores. Each figure carries its `unit`."""
 
     label: str
@@ -33,46 +33,46 @@ class Entry:
 @dataclass
 class TaskRuns:
     name: str
-    readings: list[Reading]
+    loaded_runs: list[LoadedRun]
     allows_mismatch: bool = False
     #: Whether the runs' inputs are a study's conditions, and so differ on purpose.
     varies_inputs: bool = False
 
     @property
     def is_own_table(self) -> bool:
-        return isinstance(self.readings[0].run.task, TableTask)
+        return isinstance(self.loaded_runs[0].run.task, TableTask)
 
     @property
     def title(self) -> str:
         """The task's title in a paper's table."""
-        run = self.readings[0].run
+        run = self.loaded_runs[0].run
         return str(run.record.data.dataset) if self.is_own_table else run.task.shown_name
 
     @cached_property
     def unlike(self) -> list[str]:
-        found = differences_in_setup(self.readings)
+        found = differences_in_setup(self.loaded_runs)
         return [each for each in found if not (self.varies_inputs and each.startswith("inputs"))]
 
     @property
     def caveats(self) -> list[str]:
         """What a plot must say of these runs."""
-        marks = [mark for reading in self.readings for mark in marks_of(reading.results).split(", ") if mark]
+        marks = [mark for loaded in self.loaded_runs for mark in marks_of(loaded.results).split(", ") if mark]
         return [*marks, "the runs are not alike"] if self.unlike else marks
 
     @cached_property
     def plotted(self) -> PlottedTask:
-        runs = [PlottedRun(r.label, r.run.task, r.run.config, r.scored, r.results) for r in self.readings]
-        has_other_class = any(reading.run.record.task_class for reading in self.readings)
+        runs = [PlottedRun(r.label, r.run.task, r.run.config, r.scored, r.results) for r in self.loaded_runs]
+        has_other_class = any(loaded.run.record.task_class for loaded in self.loaded_runs)
         return PlottedTask(self.name, self.title, runs, self.caveats, has_other_class)
 
     @cached_property
     def comparisons(self) -> list[dict[str, Any]]:
         """Every run against the first."""
-        return [differences(self.readings, allow_mismatch=self.allows_mismatch)] if len(self.readings) > 1 else []
+        return [differences(self.loaded_runs, allow_mismatch=self.allows_mismatch)] if len(self.loaded_runs) > 1 else []
 
     @property
     def units(self) -> dict[str, str]:
-        return {name: unit for reading in self.readings for name, unit in reading.results["units"].items()}
+        return {name: unit for loaded in self.loaded_runs for name, unit in loaded.results["units"].items()}
 
     @property
     def headline(self) -> str:
@@ -80,41 +80,44 @@ class TaskRuns:
 
     @property
     def is_papers_data(self) -> bool:
-        return all(papers.is_papers_data(reading.results) for reading in self.readings)
+        return all(papers.is_papers_data(loaded.results) for loaded in self.loaded_runs)
 
     def with_units(self, figures: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
         return {name: {**figures[name], "unit": unit} for name, unit in self.units.items() if figures.get(name)}
 
     @cached_property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ScoreRow]:
         entries = [
-            Entry(r.label, RUN, self.with_units(r.results["metrics"]), marks_of(r.results)) for r in self.readings
+            ScoreRow(r.label, RUN, self.with_units(r.results["metrics"]), marks_of(r.results)) for r in self.loaded_runs
         ]
-        if len({tuple(outcome.row["id"] for outcome in reading.scored) for reading in self.readings}) == 1:
-            known = {reading.label for reading in self.readings}
-            own = baselines_beside(self.readings[0]).items()
-            entries += [Entry(name, BASELINE, self.with_units(figures)) for name, figures in own if name not in known]
+        if len({tuple(outcome.row["id"] for outcome in loaded.scored) for loaded in self.loaded_runs}) == 1:
+            known = {loaded.label for loaded in self.loaded_runs}
+            own = baselines_beside(self.loaded_runs[0]).items()
+            entries += [
+                ScoreRow(name, BASELINE, self.with_units(figures)) for name, figures in own if name not in known
+            ]
         reported: dict[str, dict[str, Any]] = {}
-        for name in self.units if self.is_papers_data else ():
-            for model, figure in papers.reported_overall(self.name, name).items():
-                reported.setdefault(model, {})[name] = figure
-        return entries + [Entry(model, REPORTED, figures) for model, figures in reported.items()]
+        if self.is_papers_data:
+            for name in self.units:
+                for model, figure in papers.reported_overall(self.name, name).items():
+                    reported.setdefault(model, {})[name] = figure
+        return entries + [ScoreRow(model, REPORTED, figures) for model, figures in reported.items()]
 
     @cached_property
     def ablations(self) -> list[dict[str, Any]]:
         """The differences within each ablation that the runs are part of."""
-        by_folder: dict[Path, list[Reading]] = {}
-        for reading in (reading for reading in self.readings if reading.is_condition):
-            by_folder.setdefault(reading.run.folder.path.parent, []).append(reading)
+        by_folder: dict[Path, list[LoadedRun]] = {}
+        for loaded in (loaded for loaded in self.loaded_runs if loaded.is_condition):
+            by_folder.setdefault(loaded.run.folder.path.parent, []).append(loaded)
         return [differences(own, allow_mismatch=True) for own in by_folder.values() if len(own) > 1]
 
 
 def collect(paths: Iterable[str | Path], *, allow_mismatch: bool = False) -> dict[str, TaskRuns]:
     by_task = open_runs(paths, with_short_names=True)
-    readings = [reading for own in by_task.values() for reading in own]
-    with progress("Scoring", len(readings), "runs", delay_seconds=3) as bar:
-        for reading in readings:
-            bar.update(bool(reading.results))
+    loaded_runs = [loaded for own in by_task.values() for loaded in own]
+    with progress("Scoring", len(loaded_runs), "runs", delay_seconds=3) as bar:
+        for loaded in loaded_runs:
+            bar.update(bool(loaded.results))
     return {name: TaskRuns(name, own, allow_mismatch) for name, own in by_task.items()}
 
 

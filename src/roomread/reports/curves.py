@@ -5,33 +5,33 @@ from matplotlib.figure import Figure
 from roomread.analysis.formats import label
 from roomread.analysis.plots import in_brackets, legend, new_figure, series, short
 from roomread.reports.collection import TaskRuns
+from roomread.runs.loading import LoadedRun
 from roomread.runs.naming import STEP
-from roomread.runs.reading import Reading
 
 
 def curve(task: TaskRuns) -> Figure | None:
     """Plot scores against training steps. Runs belong to one training if their names differ only in the step."""
-    trainings: dict[str, dict[int, Reading]] = {}
-    for reading in task.readings:
-        name = next(filter(STEP.search, (reading.model, reading.label)), "")
-        if name and reading.results["metrics"][task.headline]["value"] is not None:
+    trainings: dict[str, dict[int, LoadedRun]] = {}
+    for loaded in task.loaded_runs:
+        name = next(filter(STEP.search, (loaded.model, loaded.label)), "")
+        if name and loaded.results["metrics"][task.headline]["value"] is not None:
             *_, step = STEP.finditer(name)
             training = (name[: step.start()] + name[step.end() :]).strip("/-_ ")
-            folder = reading.run.folder.path.resolve()
-            if reading.is_condition:
+            folder = loaded.run.folder.path.resolve()
+            if loaded.is_condition:
                 training += f" {folder.name}"
             elif not training:  # `ScoreCallback` keeps each training's steps in one folder.
                 training = next(
                     (each.parent.name for each in (folder, *folder.parents) if STEP.fullmatch(each.name)), ""
                 )
-            trainings.setdefault(training.strip() or "checkpoints", {})[int(step[1])] = reading
+            trainings.setdefault(training.strip() or "checkpoints", {})[int(step[1])] = loaded
     if not any(len(steps) > 1 for steps in trainings.values()):
         return None
     unit = task.units[task.headline]
     scale, figure = 100 if unit == "fraction" else 1, new_figure(6.4, 3.8)
     axes = figure.subplots()
-    for place, (name, readings) in enumerate(trainings.items()):
-        points = {step: readings[step].results["metrics"][task.headline] for step in sorted(readings)}
+    for place, (name, loaded_runs) in enumerate(trainings.items()):
+        points = {step: loaded_runs[step].results["metrics"][task.headline] for step in sorted(loaded_runs)}
         axes.plot(list(points), [scale * each["value"] for each in points.values()], label=short(name), **series(place))
         if bounded := {step: each for step, each in points.items() if each["low"] is not None}:
             low, high = ([scale * each[end] for each in bounded.values()] for end in ("low", "high"))

@@ -17,7 +17,7 @@ _WITHOUT_ANSWER = ("unjudged", "failed", "missing", "unavailable")
 
 
 @dataclass
-class Answer:
+class RunAnswer:
     #: The run's place among the task's.
     run: int
     item: Item
@@ -43,12 +43,12 @@ class Explorer:
     def __init__(self, task: TaskRuns) -> None:
         self._task = task
         #: Items are paired by their content, since ids may depend on the data's order.
-        self.cards: dict[str, list[Answer]] = {}
-        self._by_run: list[list[Answer]] = []
-        for at, reading in enumerate(task.readings):
-            self._by_run.append([Answer(at, item, View.of(reading.run, item.row)) for item in items_of(reading)])
+        self.cards: dict[str, list[RunAnswer]] = {}
+        self._by_run: list[list[RunAnswer]] = []
+        for at, loaded in enumerate(task.loaded_runs):
+            self._by_run.append([RunAnswer(at, item, View.of(loaded.run, item.row)) for item in items_of(loaded)])
             for answer in self._by_run[-1]:
-                self.cards.setdefault(reading.content_of(answer.item.row), []).append(answer)
+                self.cards.setdefault(loaded.content_of(answer.item.row), []).append(answer)
         pairs = (pair for own in self._by_run for answer in own for pair in answer.item.groups.items())
         self.groups = {pair: str(at) for at, pair in enumerate(dict.fromkeys(pairs))}
 
@@ -61,10 +61,10 @@ class Explorer:
         group.
         """
         queues = []
-        for reading, answers in zip(self._task.readings, self._by_run, strict=True):
+        for loaded, answers in zip(self._task.loaded_runs, self._by_run, strict=True):
             scores = {
                 (by, name): figures[self._task.headline]["value"] or 0
-                for by, named in reading.results["groups"].items()
+                for by, named in loaded.results["groups"].items()
                 for name, figures in named.items()
             }
             ranks = [
@@ -80,7 +80,7 @@ class Explorer:
     def group_table(self) -> dict[str, Any]:
         """The headline figure of each group that has items, with a column for each run."""
         name, unit = self._task.headline, self._task.units[self._task.headline]
-        results = [reading.results["groups"] for reading in self._task.readings]
+        results = [loaded.results["groups"] for loaded in self._task.loaded_runs]
         rows = []
         pairs = dict.fromkeys((by, group) for own in results for by in own for group in own[by])
         for by, group in pairs:
@@ -101,7 +101,7 @@ class Explorer:
             "has_unseen": any(answer.has_no_frame_in_span for own in self._by_run for answer in own),
         }
 
-    def _card(self, answers: Sequence[Answer], frames: Shared, prompts: Shared) -> dict[str, Any]:
+    def _card(self, answers: Sequence[RunAnswer], frames: Shared, prompts: Shared) -> dict[str, Any]:
         item, groups = answers[0].item, {k: v for answer in answers for k, v in answer.item.groups.items()}
         return {
             "item": item,

@@ -15,7 +15,7 @@ from roomread.reports.journal.workbook import as_workbook, long_rows
 from roomread.reports.main_table import main_table
 from roomread.reports.writing import Printed
 from roomread.runs.folder import FORMAT
-from roomread.runs.reading import each_path
+from roomread.runs.loading import each_path
 
 _WRITERS = {".csv": writing.as_csv, ".md": writing.as_markdown, ".tex": writing.as_latex}
 _PARQUET, _PICTURES = ".parquet", (".svg", ".png", ".pdf")
@@ -28,11 +28,19 @@ Tasks = Mapping[str, TaskRuns]
 def export(
     *runs: str | Path, out: str | Path, table: str | None = None, size: int | None = None, allow_mismatch: bool = False
 ) -> dict[str, Any]:
-    """Write a table (.csv, .md or .tex; by default the paper's own) or a figure (.svg, .png or .pdf; the scores).
+    """Write a table, a plot, or all the results for a journal.
 
-    A .docx or .xlsx file holds all the results for a journal. The table `items` may also be .parquet.
-    A figure that several tasks have is written once for each, with the task
-    in its file's name. `size` is the number of replies in the table `sample`, and `allow_mismatch` is for `compare`.
+    Args:
+        runs: The runs' folders. A folder of several runs stands for them all.
+        out: A table (.csv, .md, .tex, or for `items` .parquet), a plot (.svg, .png, .pdf), or all the results (.docx,
+            .xlsx). A plot that several tasks have is written once for each, with the task in its file's name.
+        table: Which table or plot, such as `main`, `groups` or `items`. The default is the paper's table, or the plot
+            of the scores.
+        size: The number of replies in the table `sample`.
+        allow_mismatch: For the table `compare`, as in `roomread.compare`.
+
+    Example:
+        roomread.export("runs/a", "runs/b", out="table.tex", table="main")
     """
     path = Path(out).expanduser()
     if (suffix := path.suffix.lower()) not in (kinds := [*_WRITERS, _PARQUET, *_PICTURES, *_JOURNAL]):
@@ -73,9 +81,15 @@ def export(
 def compare(
     *runs: str | Path | Sequence[str | Path], allow_mismatch: bool = False, out: str | Path | None = None
 ) -> dict[str, Any]:
-    """Each run's difference from the first one of its task. A folder of several runs stands for them all.
+    """Compute each run's paired difference from the first run of its task, with an interval and a p value.
 
-    `out` is a file for the headline differences: a table or a figure, as in `roomread.export`.
+    Args:
+        runs: The runs' folders. A folder of several runs stands for them all.
+        allow_mismatch: Accept runs with different items, protocols or judges.
+        out: A file for the headline differences, as a table or a plot. It takes the suffixes of `roomread.export`.
+
+    Example:
+        roomread.compare("runs/base", "runs/tuned", out="difference.md")
     """
     document = comparing.compare(*runs, allow_mismatch=allow_mismatch)
     if out is None:

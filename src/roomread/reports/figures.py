@@ -65,20 +65,21 @@ def groups(task: TaskRuns, most_each: float = math.inf) -> Figure | None:
     """A grouping with more than `most_each` groups is left out."""
     found: dict[tuple[str, str], dict[str, Any]] = {}
     unplotted = benchmark.unplotted_groupings if (benchmark := benchmark_of(task.name)) else ()
-    for reading in task.readings:
-        for by, named in reading.results["groups"].items():
-            for name, each in named.items() if 1 < len(named) <= most_each and by not in unplotted else ():
-                if each[task.headline]["value"] is not None:
-                    found.setdefault((by, name), {})[reading.label] = task.with_units(each)[task.headline]
+    for loaded in task.loaded_runs:
+        for by, named in loaded.results["groups"].items():
+            if 1 < len(named) <= most_each and by not in unplotted:
+                for name, each in named.items():
+                    if each[task.headline]["value"] is not None:
+                        found.setdefault((by, name), {})[loaded.label] = task.with_units(each)[task.headline]
     if not (keys := list(found)[:_MOST_GROUPS]):
         return None
     names = [f"{by}: {name}".replace("_", " ") for by, name in keys]
-    figure, axes = _rows_of(task, names, task.headline, "by group", each_row=len(task.readings))
-    for place, reading in enumerate(task.readings):
-        shift = (place - (len(task.readings) - 1) / 2) * 0.7 / len(task.readings)
-        shown = [(at, found[key][reading.label]) for at, key in enumerate(keys) if reading.label in found[key]]
+    figure, axes = _rows_of(task, names, task.headline, "by group", each_row=len(task.loaded_runs))
+    for place, loaded in enumerate(task.loaded_runs):
+        shift = (place - (len(task.loaded_runs) - 1) / 2) * 0.7 / len(task.loaded_runs)
+        shown = [(at, found[key][loaded.label]) for at, key in enumerate(keys) if loaded.label in found[key]]
         for count, (at, value) in enumerate(shown):
-            draw_point(axes, at + shift, value, label=None if count else short(reading.label), **series(place))
+            draw_point(axes, at + shift, value, label=None if count else short(loaded.label), **series(place))
     legend(figure)
     return figure
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from roomread.reports.collection import TaskRuns, collect, marks_of
 from roomread.reports.items import Item, items_of
-from roomread.runs.reading import Reading, each_path
+from roomread.runs.loading import LoadedRun, each_path
 from roomread.runs.shown import frames_within
 
 _FIRST = ("task", "model", "condition", "id", "clip")
@@ -20,15 +20,19 @@ _NUMBERS = ("score", "tokens", "input_tokens", "output_tokens", "start_seconds",
 
 
 def items(*runs: str | Path | Sequence[str | Path]) -> Any:
-    """A pandas DataFrame with a row for each item of each run. A folder of several runs stands for them all.
+    """A pandas DataFrame with a row for each item of each run.
 
-    For example, `roomread.items("runs/a", "runs/b").groupby(["model", "category"]).score.mean()`.
+    Args:
+        runs: The runs' folders. A folder of several runs stands for them all.
+
+    Example:
+        roomread.items("runs/a", "runs/b").groupby(["model", "category"]).score.mean()
     """
     return data_frame(collect(each_path(runs)))
 
 
 def item_rows(task: TaskRuns) -> list[dict[str, Any]]:
-    rows = [_row(task, reading, item) for reading in task.readings for item in items_of(reading)]
+    rows = [_row(task, loaded, item) for loaded in task.loaded_runs for item in items_of(loaded)]
     names = _column_order(rows)
     return [{name: row.get(name) for name in names} for row in rows]
 
@@ -54,15 +58,15 @@ def _column_order(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     return [*_FIRST, *groups, *_LAST]
 
 
-def _row(task: TaskRuns, reading: Reading, item: Item) -> dict[str, Any]:
-    run, row, outcome = reading.run, item.row, item.result
+def _row(task: TaskRuns, loaded: LoadedRun, item: Item) -> dict[str, Any]:
+    run, row, outcome = loaded.run, item.row, item.result
     frames, reference = run.frames_shown(row), run.task.reference(row, run.config)
     tokens = {name: item.tokens.get(name) for name in ("input_tokens", "output_tokens")}
     start, end = item.span or (None, None)
     own = {
         "task": task.name,
-        "model": reading.model if reading.is_condition else reading.label,
-        "condition": reading.condition,
+        "model": loaded.model if loaded.is_condition else loaded.label,
+        "condition": loaded.condition,
         "id": row["id"],
         "clip": row["video_id"],
         "question": item.question,
@@ -81,7 +85,7 @@ def _row(task: TaskRuns, reading: Reading, item: Item) -> dict[str, Any]:
         "frame_seconds": frames,
         "frames_in_span": frames_within(item.span, frames) if item.span and frames else None,
         "prompt": run.last_prompt(row),
-        "note": marks_of(reading.results),
+        "note": marks_of(loaded.results),
     }
     further = {name: value for name, value in row.get("table_cells", {}).items() if name not in own}
     groups = {f"group_{name}" if name in own else name: value for name, value in item.groups.items()}

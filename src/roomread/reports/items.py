@@ -12,14 +12,14 @@ from roomread.analysis.figures import Metric, take
 from roomread.errors import ClipError
 from roomread.io import file_digest
 from roomread.media import timeline_of
-from roomread.runs.reading import Reading
+from roomread.runs.loading import LoadedRun
 from roomread.runs.state import Run
-from roomread.tasks.base import Clip, Outcome, Row, Span
+from roomread.tasks.base import Clip, DatasetRow, Outcome, Span
 
 
 @dataclass(frozen=True)
 class Item:
-    row: Row
+    row: DatasetRow
     #: `right`, `wrong` or `unjudged`, `answered` where there is no right and wrong, or the item's other state.
     outcome: str
     question: str
@@ -40,12 +40,12 @@ class Item:
         return {"id": self.row["id"], **{name: getattr(self, name) for name in names}}
 
 
-def items_of(reading: Reading) -> list[Item]:
-    run, task, config = reading.run, reading.run.task, reading.run.config
-    sharers = Counter(key for outcome in reading.outcomes for key in run.requests_about(outcome.row))
-    names = {outcome.row["id"]: _outcome_name(run, outcome) for outcome in reading.outcomes}
-    scores, items = _scores(run, reading.scored, names), []
-    for outcome in reading.outcomes:
+def items_of(loaded: LoadedRun) -> list[Item]:
+    run, task, config = loaded.run, loaded.run.task, loaded.run.config
+    sharers = Counter(key for outcome in loaded.outcomes for key in run.requests_about(outcome.row))
+    names = {outcome.row["id"]: _outcome_name(run, outcome) for outcome in loaded.outcomes}
+    scores, items = _scores(run, loaded.scored, names), []
+    for outcome in loaded.outcomes:
         row, tokens = outcome.row, dict[str, float]()
         for key in run.requests_about(row):
             for name, count in run.replies[key].usage.items():
@@ -71,7 +71,7 @@ def items_of(reading: Reading) -> list[Item]:
     return items
 
 
-def clip_of(run: Run, row: Row) -> Clip | None:
+def clip_of(run: Run, row: DatasetRow) -> Clip | None:
     """An item's clip, if its file is still in place and unchanged since the run."""
     files = {kind: Path(path) for kind, path in run.record.clips.get(row["video_id"], {}).items()}
     video, asked_about = files.get("video"), run.seen_files.get(row["video_id"], {}).get("video")

@@ -8,7 +8,7 @@ from roomread.analysis.formats import number, readable
 from roomread.analysis.intervals import MIN_CLUSTERS
 from roomread.reports.collection import TaskRuns, marks_of, warnings_on
 from roomread.reports.writing import Printed
-from roomread.runs.reading import Reading
+from roomread.runs.loading import LoadedRun
 
 
 def main_table(tasks: Mapping[str, TaskRuns]) -> Printed:
@@ -20,10 +20,10 @@ def main_table(tasks: Mapping[str, TaskRuns]) -> Printed:
     rows: dict[str, dict[str, Any]] = {}
     caveats: dict[str, dict[str, list[str]]] = {}
     for name, task in tasks.items():
-        for reading, figure in zip(task.readings, _headlines(task), strict=True):
-            model = _row_name(reading)
+        for loaded, figure in zip(task.loaded_runs, _headlines(task), strict=True):
+            model = _row_name(loaded)
             rows.setdefault(model, {"Model": model, **dict.fromkeys(headers.values())})[headers[name]] = figure
-            for mark in filter(None, marks_of(reading.results).split(", ")):
+            for mark in filter(None, marks_of(loaded.results).split(", ")):
                 caveats.setdefault(mark, {}).setdefault(name, []).append(model)
     notes = [f"{mark.capitalize()}: {_where(named, tasks)}." for mark, named in caveats.items()]
     figures = [each for row in rows.values() for each in row.values() if isinstance(each, dict)]
@@ -31,7 +31,7 @@ def main_table(tasks: Mapping[str, TaskRuns]) -> Printed:
         notes.append(f"An interval needs {MIN_CLUSTERS} clusters, and scores that vary between them.")
     for model, row in rows.items():
         row["note"] = ", ".join(mark for mark, named in caveats.items() if any(model in own for own in named.values()))
-    units = " or ".join(dict.fromkeys(task.readings[0].run.task.cluster[1] for task in tasks.values()))
+    units = " or ".join(dict.fromkeys(task.loaded_runs[0].run.task.cluster[1] for task in tasks.values()))
     caption = f"Each model's score on each benchmark, with a 95% interval that is clustered by {units}."
     caption += " The best in each column is in bold." if len(rows) > 1 else ""
     return Printed("main", caption, list(rows.values()), warnings_on(tasks.values()), notes, is_main=True)
@@ -39,10 +39,10 @@ def main_table(tasks: Mapping[str, TaskRuns]) -> Printed:
 
 def _headlines(task: TaskRuns) -> list[dict[str, Any] | None]:
     """The headline figures, with the best marked. Scores that are equal when rounded are all marked."""
-    figures = [task.with_units(reading.results["metrics"]).get(task.headline) for reading in task.readings]
+    figures = [task.with_units(loaded.results["metrics"]).get(task.headline) for loaded in task.loaded_runs]
     known = [each for each in figures if each and each["value"] is not None]
     if len(known) > 1:
-        pick = min if Metric(task.readings[0].run.task.metric).is_lower_better(task.headline) else max
+        pick = min if Metric(task.loaded_runs[0].run.task.metric).is_lower_better(task.headline) else max
         best = pick(known, key=lambda each: each["value"])
         for each in known:
             each["is_best"] = number(each["value"], each["unit"]) == number(best["value"], best["unit"])
@@ -51,7 +51,7 @@ def _headlines(task: TaskRuns) -> list[dict[str, Any] | None]:
 
 def _where(models: Mapping[str, list[str]], tasks: Mapping[str, TaskRuns]) -> str:
     """Describe in words which runs of each task are meant."""
-    partly = {name for name, own in models.items() if len(own) < len(tasks[name].readings)}
+    partly = {name for name, own in models.items() if len(own) < len(tasks[name].loaded_runs)}
     if not partly and len(models) == len(tasks):
         return "all of the runs"
     return "; ".join(
@@ -59,9 +59,9 @@ def _where(models: Mapping[str, list[str]], tasks: Mapping[str, TaskRuns]) -> st
     )
 
 
-def _row_name(reading: Reading) -> str:
+def _row_name(loaded: LoadedRun) -> str:
     return (
-        reading.label
-        if reading.label.startswith(reading.model) and (reading.label == reading.model or reading.is_condition)
-        else f"{reading.model} ({reading.label})"
+        loaded.label
+        if loaded.label.startswith(loaded.model) and (loaded.label == loaded.model or loaded.is_condition)
+        else f"{loaded.model} ({loaded.label})"
     )

@@ -14,7 +14,7 @@ from roomread.reports.explorer import Explorer, Shared, in_turn
 from roomread.reports.main_table import main_table
 from roomread.reports.pages import render
 from roomread.reports.rendering import rendered
-from roomread.reports.views import NOT_READ, Pictures
+from roomread.reports.views import NOT_READ, Thumbnails
 from roomread.runs.folder import FORMAT
 from roomread.runs.progress import progress
 from roomread.tasks.registry import BENCHMARKS
@@ -24,9 +24,15 @@ _READY_SECONDS, _LEAST_SECONDS = 7.0, 3.0
 
 
 def report(*runs: str | Path, out: str | Path, all_frames: bool = False) -> dict[str, Any]:
-    """Write a page about some runs. A folder of several runs stands for them all.
+    """Write one HTML page with some runs' scores, plots and items.
 
-    It shows as many items' frames as can be read in a few seconds, or with `all_frames` every item's.
+    Args:
+        runs: The runs' folders. A folder of several runs stands for them all.
+        out: The .html file.
+        all_frames: Show thumbnails for every item. By default, making them stops after a few seconds.
+
+    Example:
+        roomread.report("runs/a", "runs/b", out="report.html")
     """
     path = Path(out).expanduser()
     if path.suffix.lower() not in (".html", ".htm"):
@@ -43,7 +49,7 @@ def report(*runs: str | Path, out: str | Path, all_frames: bool = False) -> dict
             bar.update()
     explorers = {name: Explorer(task) for name, task in tasks.items()}
     views = in_turn([own for each in explorers.values() for own in each.queues()])
-    pictures = Pictures(None if all_frames else max(_LEAST_SECONDS, _READY_SECONDS - (time.monotonic() - started)))
+    pictures = Thumbnails(None if all_frames else max(_LEAST_SECONDS, _READY_SECONDS - (time.monotonic() - started)))
     pictures.fill(views)
     frames, prompts, main = Shared(), Shared(), main_table(tasks)
     sections = [
@@ -72,7 +78,7 @@ def report(*runs: str | Path, out: str | Path, all_frames: bool = False) -> dict
     return {
         "format": FORMAT,
         "files": [str(path)],
-        "runs": sum(len(task.readings) for task in tasks.values()),
+        "runs": sum(len(task.loaded_runs) for task in tasks.values()),
         "items": sum(each.count for each in explorers.values()),
         "warnings": warnings_on(tasks.values()),
         "notes": [f"{unread} items have their frames' times but no pictures. --all-frames adds them."]
@@ -82,14 +88,14 @@ def report(*runs: str | Path, out: str | Path, all_frames: bool = False) -> dict
 
 
 def _section(task: TaskRuns) -> dict[str, Any]:
-    own = dict.fromkeys(name for reading in task.readings for name in reading.results["tables"])
+    own = dict.fromkeys(name for loaded in task.loaded_runs for name in loaded.results["tables"])
     details = {"ablation": tables.ablation(task), "every figure by group": tables.groups(task)}
     details |= {name.replace("_", " "): tables.own_table(task, name) for name in own}
     return {
         "task": task.name,
-        "summary": task.readings[0].run.task.summary + (f": {task.title}" if task.is_own_table else ""),
+        "summary": task.loaded_runs[0].run.task.summary + (f": {task.title}" if task.is_own_table else ""),
         "warnings": warnings_on([task]),
         "scores": as_text(tables.scores(task)),
         "details": {name: as_text([{**row, "note": ""} for row in rows]) for name, rows in details.items() if rows},
-        "runs": [{"label": r.label, "results": r.results, "marks": marks_of(r.results)} for r in task.readings],
+        "runs": [{"label": r.label, "results": r.results, "marks": marks_of(r.results)} for r in task.loaded_runs],
     }

@@ -14,7 +14,7 @@ from roomread.tasks.registry import BENCHMARKS, benchmark_of
 
 Rows = list[dict[str, Any]]
 #: By caption.
-Tables = dict[str, Rows]
+CaptionedTables = dict[str, Rows]
 Tasks = Mapping[str, TaskRuns]
 
 
@@ -27,10 +27,10 @@ def scores(task: TaskRuns) -> Rows:
 
 def groups(task: TaskRuns) -> Rows:
     return [
-        {"model": reading.label, "by": by, "group": name, "n": each[task.headline]["n"], **task.with_units(each)}
-        | {"note": marks_of(reading.results)}
-        for reading in task.readings
-        for by, named in reading.results["groups"].items()
+        {"model": loaded.label, "by": by, "group": name, "n": each[task.headline]["n"], **task.with_units(each)}
+        | {"note": marks_of(loaded.results)}
+        for loaded in task.loaded_runs
+        for by, named in loaded.results["groups"].items()
         for name, each in named.items()
     ]
 
@@ -52,38 +52,38 @@ def _differences(task: TaskRuns, documents: list[dict[str, Any]], heading: str) 
             row = {heading: each["run"], "against": compared["base"], "base": plain["base"]}
             row |= {task.headline: plain["other"], "difference": {**figure, "unit": unit}}
             row |= {"p": figure["p_adjusted"], "detectable": plain["detectable"]}
-            rows.append({**row, "note": marks_of(next(r for r in task.readings if r.label == each["run"]).results)})
+            rows.append({**row, "note": marks_of(next(r for r in task.loaded_runs if r.label == each["run"]).results)})
     return rows
 
 
 def items(task: TaskRuns) -> Rows:
     return [
-        {"model": reading.label, **item.texts(), "note": marks_of(reading.results)}
-        for reading in task.readings
-        for item in items_of(reading)
+        {"model": loaded.label, **item.texts(), "note": marks_of(loaded.results)}
+        for loaded in task.loaded_runs
+        for item in items_of(loaded)
     ]
 
 
 def own_table(task: TaskRuns, name: str) -> Rows:
     """One that the task itself makes, such as a table with a row for each label."""
     rows = []
-    for reading in task.readings:
-        own = reading.results["tables"].get(name) or []
-        own = results_of(reading.run)[1][f"{name}.csv"] if f"{name}.csv" in reading.results["files"] else own
+    for loaded in task.loaded_runs:
+        own = loaded.results["tables"].get(name) or []
+        own = results_of(loaded.run)[1][f"{name}.csv"] if f"{name}.csv" in loaded.results["files"] else own
         rows += [
-            {"model": reading.label, **row, **task.with_units(row), "note": marks_of(reading.results)} for row in own
+            {"model": loaded.label, **row, **task.with_units(row), "note": marks_of(loaded.results)} for row in own
         ]
     return rows
 
 
 def sample(task: TaskRuns, size: int) -> Rows:
     """A sample of replies for people to grade and `check-judge` to read. It hides the model and the judge's verdict."""
-    cases = dict(pair for reading in task.readings for pair in cases_of(reading.run, reading.outcomes).values())
+    cases = dict(pair for loaded in task.loaded_runs for pair in cases_of(loaded.run, loaded.outcomes).values())
     chosen = Random(0).sample(sorted(cases), min(size, len(cases)))
     return [{**cases[key], "grade" if "context" in cases[key] else "correct": ""} for key in chosen]
 
 
-def paper(tasks: Tasks) -> Tables:
+def paper(tasks: Tasks) -> CaptionedTables:
     """A table for each benchmark, with its paper's columns. Any other task gets its scores."""
     tables, shown = {}, set()
     for benchmark in BENCHMARKS:
@@ -107,18 +107,18 @@ def _without_paper_columns(task: TaskRuns) -> Rows:
 
 def _paper_cells(tasks: Tasks, columns: list[PaperColumn]) -> Iterator[tuple[str, PaperColumn, Any, str]]:
     for column in columns:
-        for reading in tasks[column.task].readings:
-            yield reading.label, column, column.of(reading.results), marks_of(reading.results)
+        for loaded in tasks[column.task].loaded_runs:
+            yield loaded.label, column, column.of(loaded.results), marks_of(loaded.results)
     for column in (column for column in columns if tasks[column.task].is_papers_data):
         for model, figure in papers.reported(column).items():
             yield f"{model} (reported)", column, figure, papers.source_of(column.task)
 
 
-def available(tasks: Tasks, sample_size: int) -> dict[str, Callable[[], Tables]]:
-    def of_each(make: Callable[..., Rows], *arguments: Any) -> Callable[[], Tables]:
+def available(tasks: Tasks, sample_size: int) -> dict[str, Callable[[], CaptionedTables]]:
+    def of_each(make: Callable[..., Rows], *arguments: Any) -> Callable[[], CaptionedTables]:
         return lambda: {name: rows for name, task in tasks.items() if (rows := make(task, *arguments))}
 
-    results = [reading.results for task in tasks.values() for reading in task.readings]
+    results = [loaded.results for task in tasks.values() for loaded in task.loaded_runs]
     own = [name.removesuffix(".csv") for each in results for name in (*each["tables"], *each["files"])]
     return {
         "paper": lambda: paper(tasks),

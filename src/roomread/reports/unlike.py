@@ -3,31 +3,31 @@
 from collections.abc import Callable, Sequence
 
 from roomread.io import digest
-from roomread.runs.reading import Reading
+from roomread.runs.loading import LoadedRun
 from roomread.tasks.prompts import JUDGE
 
 _MOST_NAMED = 4
 
 
-def differences_in_setup(readings: Sequence[Reading]) -> list[str]:
+def differences_in_setup(loaded_runs: Sequence[LoadedRun]) -> list[str]:
     """Warnings on runs with different setups. An ablation's conditions, baselines and imported replies are exempt."""
-    first_conditions = {r.run.folder.path.parent: r for r in reversed(readings) if r.is_condition}
-    runs = [r for r in readings if not r.is_condition or first_conditions[r.run.folder.path.parent] is r]
+    first_conditions = {r.run.folder.path.parent: r for r in reversed(loaded_runs) if r.is_condition}
+    runs = [r for r in loaded_runs if not r.is_condition or first_conditions[r.run.folder.path.parent] is r]
     asked = [r for r in runs if not (r.run.config.imported or _is_baseline(r))]
     watching = [r for r in asked if "video" in r.run.config.inputs]
-    aspects: dict[str, tuple[Sequence[Reading], Callable[[Reading], str]]] = {
+    aspects: dict[str, tuple[Sequence[LoadedRun], Callable[[LoadedRun], str]]] = {
         "data": (runs, _data),
         "inputs": (asked, _inputs),
         "frames": (watching, _frames),
-        "pixels a frame": (watching, lambda reading: f"{reading.run.config.sampling.max_pixels:,}"),
-        "protocol": (runs, lambda reading: reading.run.config.protocol),
-        "judges": (runs, lambda reading: " and ".join(sorted(reading.results["judges"])) or "none"),
+        "pixels a frame": (watching, lambda loaded: f"{loaded.run.config.sampling.max_pixels:,}"),
+        "protocol": (runs, lambda loaded: loaded.run.config.protocol),
+        "judges": (runs, lambda loaded: " and ".join(sorted(loaded.results["judges"])) or "none"),
     }
     found = []
     for aspect, (own, describe) in aspects.items():
         labels: dict[str, list[str]] = {}
-        for reading in own:
-            labels.setdefault(describe(reading), []).append(reading.label)
+        for loaded in own:
+            labels.setdefault(describe(loaded), []).append(loaded.label)
         if len(labels) > 1:
             sides = (f"{_listed(names)}: {value}" for value, names in list(labels.items())[:_MOST_NAMED])
             found.append(f"{aspect} ({'; '.join(sides)})")
@@ -36,22 +36,22 @@ def differences_in_setup(readings: Sequence[Reading]) -> list[str]:
     return found
 
 
-def _is_baseline(reading: Reading) -> bool:
-    return str((reading.run.record.model.identity or {}).get("spec")).startswith("baseline:")
+def _is_baseline(loaded: LoadedRun) -> bool:
+    return str((loaded.run.record.model.identity or {}).get("spec")).startswith("baseline:")
 
 
-def _data(reading: Reading) -> str:
-    content = digest(sorted(reading.content_of(outcome.row) for outcome in reading.scored))
-    return f"{len(reading.scored)} items, set {content[:6]}"
+def _data(loaded: LoadedRun) -> str:
+    content = digest(sorted(loaded.content_of(outcome.row) for outcome in loaded.scored))
+    return f"{len(loaded.scored)} items, set {content[:6]}"
 
 
-def _inputs(reading: Reading) -> str:
-    config = reading.run.config
+def _inputs(loaded: LoadedRun) -> str:
+    config = loaded.run.config
     return (" and ".join(config.inputs) or "none") + (" from speech recognition" if config.transcribed else "")
 
 
-def _frames(reading: Reading) -> str:
-    sampling = reading.run.config.sampling
+def _frames(loaded: LoadedRun) -> str:
+    sampling = loaded.run.config.sampling
     rate = f"{sampling.fps:g} a second, up to {sampling.max_frames}" if sampling.fps else str(sampling.max_frames)
     return rate + (", blank" if sampling.is_blank else "")
 

@@ -17,7 +17,7 @@ from roomread.reports.items import clip_of
 from roomread.runs.progress import progress
 from roomread.runs.shown import Describer
 from roomread.runs.state import Run
-from roomread.tasks.base import Row
+from roomread.tasks.base import DatasetRow
 
 # A page with thousands of clips must still be quick to open.
 _MOST_BYTES = 12_000_000
@@ -29,7 +29,7 @@ NOT_READ, NOT_THERE = "not read", "not there"
 @dataclass
 class View:
     run: Run
-    row: Row
+    row: DatasetRow
     frame_seconds: Sequence[float]
     video_seconds: float | None
     prompt: str | None
@@ -38,12 +38,12 @@ class View:
     lack: str | None = NOT_READ
 
     @classmethod
-    def of(cls, run: Run, row: Row) -> "View":
+    def of(cls, run: Run, row: DatasetRow) -> "View":
         lengths = (run.shown[key].video_seconds for key in run.requests_about(row))
         return cls(run, row, run.frames_shown(row), next(filter(None, lengths), None), run.last_prompt(row))
 
 
-class Pictures:
+class Thumbnails:
     """Each frame once, as a JPEG in base64, however many items and runs show it."""
 
     def __init__(self, most_seconds: float | None) -> None:

@@ -138,7 +138,8 @@ def _stacked(rows: list[dict[str, Any]]) -> list[str]:
         own = dict(columns[block * len(columns) // blocks : (block + 1) * len(columns) // blocks])
         headers = [stack(*map(_latex, _header_lines(name, first["unit"]))) for name, first in own.items()]
         body = [[_latex(row[model]), *(cell(row[name]) for name in own)] for row in rows]
-        lines += [r"\par\medskip"] if block else []
+        if block:
+            lines.append(r"\par\medskip")
         lines += _tabular("l" + "c" * len(own), [[model, *headers], *body])
     return lines
 

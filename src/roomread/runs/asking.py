@@ -50,7 +50,7 @@ def _ask(
     schedules: Sequence[Schedule], model: Backend, speech: Transcriber | None, limit: RequestLimit, reuse: bool
 ) -> None:
     runs = [schedule.run for schedule in schedules]
-    total = sum(not a.run.is_settled(row) for a in schedules for entry in a.entries for row in entry.clip.rows)
+    total = sum(not a.run.is_done(row) for a in schedules for entry in a.entries for row in entry.clip.rows)
     model.is_proven |= any(reply.status == "ok" for run in runs for reply in run.replies.values())
     with profiled("asking", model, runs), progress("Asking", total, "items") as bar:
         try:

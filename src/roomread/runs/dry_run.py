@@ -8,7 +8,7 @@ from roomread.media.parts import Audio, Frames, Speech, Text, Video
 from roomread.models import Backend
 from roomread.request import Request
 from roomread.runs.folder import FORMAT
-from roomread.runs.schedule import Schedule, due
+from roomread.runs.schedule import Schedule, pending_requests
 from roomread.runs.scoring import figure_names
 from roomread.runs.shown import part_text
 from roomread.runs.usage import estimated
@@ -22,7 +22,7 @@ def describe(schedule: Schedule, model: Backend) -> dict[str, Any]:
     sounds = [plan_audio(part) for part in parts if isinstance(part, Audio | Speech)]
     waiting = sum(map(len, schedule.not_downloaded))
     notes = list(run.remarks)
-    if len(requests) > sum(len(due(run, clip)) for clip in schedule.clips):
+    if len(requests) > sum(len(pending_requests(run, clip)) for clip in schedule.clips):
         notes.append("Some requests depend on earlier replies, so these are the most that can be asked.")
     if waiting:
         notes.append(
@@ -40,7 +40,7 @@ def describe(schedule: Schedule, model: Backend) -> dict[str, Any]:
         "judges": [judge.name for judge in run.record.judges],
         "figures": figure_names(run),
         "items": len(run.items),
-        "done": sum(map(run.is_settled, run.items)),
+        "done": sum(map(run.is_done, run.items)),
         "unavailable": len(reasons),
         "clips": len(schedule.clips) + len(schedule.not_downloaded),
         "requests": len(requests),

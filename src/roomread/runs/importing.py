@@ -14,14 +14,14 @@ from roomread.runs.state import Run
 from roomread.tasks.base import Task
 from roomread.tasks.configure import Choices, configure, settings_of
 from roomread.tasks.locations import Location, open_source
-from roomread.tasks.predictions import Prediction, PredictionsFile
+from roomread.tasks.predictions import ImportedReply, PredictionsFile
 
 
 @dataclass(frozen=True)
 class Import:
     run: Run
     path: Path
-    predictions: Sequence[Prediction]
+    predictions: Sequence[ImportedReply]
 
     @classmethod
     def read(

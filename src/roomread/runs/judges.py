@@ -82,13 +82,14 @@ class Judge:
         ):
             self.record.spec, self.record.arguments = str(spec), storable(arguments)
 
-    def take_over_from(self, entries: Iterable[JudgeRecord]) -> None:
+    def reuse_id_from(self, entries: Iterable[JudgeRecord]) -> None:
         """Reuse the id of a recorded judge that is the same file under another path, so that its verdicts are kept."""
-        for entry in entries if self._is_python else ():
-            if resolved_spec(entry.name) == resolved_spec(self.model.name):
-                names = (entry.name, entry.name.replace("python:./", "python:"))
-                if entry.id in map(self._id_as, names):
-                    self.record.id = entry.id
+        if self._is_python:
+            for entry in entries:
+                if resolved_spec(entry.name) == resolved_spec(self.model.name):
+                    names = (entry.name, entry.name.replace("python:./", "python:"))
+                    if entry.id in map(self._id_as, names):
+                        self.record.id = entry.id
 
     def _id_as(self, spec: str) -> str:
         return digest([{**(self.model.identity or {}), "spec": spec}, self._threshold])

@@ -23,7 +23,11 @@ def rubric_of(run: Run) -> Rubric:
 
 def cases_of(run: Run, outcomes: Sequence[Outcome]) -> dict[str, tuple[str, dict[str, str]]]:
     """By item, the inputs that a judge sees and their hash. The hash covers the question as well as the reply."""
-    cases = {o.row["id"]: run.task.case(o, run.config) for o in outcomes if run.is_judged and o.state != "unavailable"}
+    cases = {
+        o.row["id"]: run.task.judge_inputs(o, run.config)
+        for o in outcomes
+        if run.is_judged and o.state != "unavailable"
+    }
     return {item: (digest(case), case) for item, case in cases.items() if case}
 
 
@@ -49,7 +53,7 @@ def select_judges(
     if not run.is_judged:
         return []
     for judge in judges:
-        judge.take_over_from(run.record.judges)
+        judge.reuse_id_from(run.record.judges)
     if judges:
         run.record.judges = [judge.record for judge in judges]
     given = {judge.record.id: judge for judge in judges}

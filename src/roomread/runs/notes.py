@@ -33,8 +33,8 @@ def notes_on(run: Run, outcomes: Sequence[Outcome], counts: Mapping[str, int], j
         notes.append(f"{len(excluded)} of {data.participants['count']} participants are excluded: {reasons}.")
     notes += run.task.notes([outcome for outcome in outcomes if outcome.state != "unavailable"], run.config)
     notes += run.record.backend.get("notes", []) + run.record.file_notes
-    if seen := trained_items(run, [outcome for outcome in outcomes if outcome.state != "unavailable"]):
-        notes.append(f"The model was trained on the videos of {len(seen)} of these items, so this is no fair test.")
+    if trained := trained_items(run, [outcome for outcome in outcomes if outcome.state != "unavailable"]):
+        notes.append(f"The model was trained on the videos of {len(trained)} of these items, so this is no fair test.")
     notes += [SMALL_JUDGE.format(judge.name) for judge in run.record.judges if judge.is_small]
     again = "Add them to the predictions file." if run.config.imported else "Run the same command again."
     remedies = {"unavailable": "They are left out.", "failed": again, "missing": again}
@@ -89,8 +89,8 @@ def _on_truncation(run: Run, truncated: Sequence[Outcome]) -> str:
 
 
 def trained_items(run: Run, outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """The items whose video the model was trained on: the same file in any dataset, or the same id in the same dataset."""
-    seen = run.record.model.trained_on or {"dataset": None, "videos": (), "files": ()}
-    videos = set(seen["videos"]) if seen["dataset"] == run.record.data.dataset else set()
-    videos |= {video for video, files in run.seen_files.items() if files.get("video") in seen["files"]}
+    """The items whose video the model was trained on: the same file in any dataset, or the same id in its dataset."""
+    trained_on = run.record.model.trained_on or {"dataset": None, "videos": (), "files": ()}
+    videos = set(trained_on["videos"]) if trained_on["dataset"] == run.record.data.dataset else set()
+    videos |= {video for video, files in run.seen_files.items() if files.get("video") in trained_on["files"]}
     return [outcome for outcome in outcomes if outcome.row["video_id"] in videos]

@@ -49,8 +49,9 @@ def sort_options(given: Mapping[str, Any]) -> tuple[Choices, Options]:
     check_concurrency(options.concurrency, options.judge, options.model)
     if options.baseline is not None and (choices.max_tokens or choices.temperature):
         raise InputError(f"{options.model} is no language model. Leave out --max-tokens and --temperature.")
-    for name in asked.keys() & {"top_p", "top_k", "system", "thinking"} if options.baseline is not None else ():
-        raise InputError(f"{options.model} is no language model. Leave out --{name.replace('_', '-')}.")
+    if options.baseline is not None:
+        for name in asked.keys() & {"top_p", "top_k", "system", "thinking"}:
+            raise InputError(f"{options.model} is no language model. Leave out --{name.replace('_', '-')}.")
     if options.baseline is not None and (options.workers or options.ray):
         raise InputError(f"{options.model} needs no workers. Leave out --workers and --ray.")
     return choices, options

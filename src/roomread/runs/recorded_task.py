@@ -8,7 +8,7 @@ from roomread.errors import InputError
 from roomread.io import digest
 from roomread.media.parts import Sampling
 from roomread.request import Decoding, Reply, Request
-from roomread.tasks.base import Clip, Columns, Config, Outcome, Row, Scorer, Span, Tables, Task
+from roomread.tasks.base import Clip, Columns, Config, DatasetRow, Outcome, Scorer, Span, Tables, Task
 from roomread.tasks.prompts import JUDGE, Template
 from roomread.tasks.registry import all_tasks
 
@@ -31,7 +31,7 @@ def replies_hash(replies: Mapping[str, Reply]) -> str:
 
 
 def recording(
-    task: Task, config: Config, rows: Sequence[Row], outcomes: Sequence[Outcome], results: Mapping[str, Any]
+    task: Task, config: Config, rows: Sequence[DatasetRow], outcomes: Sequence[Outcome], results: Mapping[str, Any]
 ) -> dict[str, Any]:
     scored = [outcome for outcome in outcomes if outcome.state != "unavailable"]
     columns = task.columns(scored, config)
@@ -67,7 +67,7 @@ def _item(task: Task, outcome: Outcome, config: Config) -> dict[str, Any]:
         "description": task.describe(outcome.row, config),
         "groups": task.groups(outcome.row, config),
         "span": task.question_span(outcome.row, config),
-        "case": task.case(outcome, config) if is_judgeable else None,
+        "case": task.judge_inputs(outcome, config) if is_judgeable else None,
         "verdicts": outcome.verdicts,
         "is_right": task.is_right(outcome, config) if is_decided else None,
     }
@@ -136,31 +136,31 @@ class RecordedTask(Task):
     def baselines(self) -> Mapping[str, Any]:
         return {}
 
-    def finished(self, row: Row, replies: Sequence[Reply], config: Config) -> bool:
+    def finished(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> bool:
         return bool(self._item(row)["is_finished"])
 
-    def counts_when_truncated(self, row: Row, reply: Reply, config: Config) -> bool:
+    def counts_when_truncated(self, row: DatasetRow, reply: Reply, config: Config) -> bool:
         return True
 
-    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> Any:
+    def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> Any:
         return self._item(row)["prediction"]
 
-    def reference(self, row: Row, config: Config) -> Any:
+    def reference(self, row: DatasetRow, config: Config) -> Any:
         return self._item(row)["reference"]
 
-    def describe(self, row: Row, config: Config) -> tuple[str, str]:
+    def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
         return tuple(self._item(row)["description"])
 
     def describe_prediction(self, outcome: Outcome, config: Config) -> Any:
         return self._item(outcome.row)["shown_prediction"]
 
-    def question_span(self, row: Row, config: Config) -> Span | None:
+    def question_span(self, row: DatasetRow, config: Config) -> Span | None:
         return (span := self._item(row)["span"]) and tuple(span)
 
-    def groups(self, row: Row, config: Config) -> Mapping[str, str]:
+    def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
         return dict(self._item(row)["groups"])
 
-    def case(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
+    def judge_inputs(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
         return (case := self._item(outcome.row)["case"]) and dict(case)
 
     def columns(self, outcomes: Sequence[Outcome], config: Config) -> Columns:
@@ -172,10 +172,10 @@ class RecordedTask(Task):
     def is_right(self, outcome: Outcome, config: Config) -> bool | None:
         return super().is_right(outcome, config) if self.takes_any_judge else self._item(outcome.row)["is_right"]
 
-    def metric_options(self, rows: Sequence[Row], config: Config) -> dict[str, Any]:
+    def metric_options(self, rows: Sequence[DatasetRow], config: Config) -> dict[str, Any]:
         return dict(self._recorded["metric_options"])
 
-    def facets(self, rows: Sequence[Row], config: Config) -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
+    def facets(self, rows: Sequence[DatasetRow], config: Config) -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
         return dict(self._recorded["facets"])
 
     def tables(self, outcomes: Sequence[Outcome], config: Config, score: Scorer) -> Tables:
@@ -191,7 +191,7 @@ class RecordedTask(Task):
     def _has_same_verdicts(self, outcomes: Sequence[Outcome]) -> bool:
         return all(list(outcome.verdicts) == self._item(outcome.row)["verdicts"] for outcome in outcomes)
 
-    def _item(self, row: Row) -> Any:
+    def _item(self, row: DatasetRow) -> Any:
         if row["id"] not in self._items:
             raise InputError(f"{self._where} was stopped before it was scored. {NEEDS_OBJECT}")
         return self._items[row["id"]]

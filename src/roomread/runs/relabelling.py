@@ -3,14 +3,14 @@
 from roomread.runs.folder import ITEMS
 from roomread.runs.record import RunRecord
 from roomread.runs.state import Run, item_hash
-from roomread.tasks.base import Row
+from roomread.tasks.base import DatasetRow
 
 
 def take_new_labels(run: Run, stored: RunRecord) -> str | None:
     """Let `run`, which has the new data, keep the replies in its folder. Returns the reason if it cannot."""
     labels = run.task.label_columns(run.config)
 
-    def asked(row: Row) -> str:
+    def asked(row: DatasetRow) -> str:
         return item_hash({name: value for name, value in row.items() if name not in labels})
 
     earlier = {item["id"]: asked(item["row"]) for item in run.folder.records(ITEMS)}

@@ -42,10 +42,26 @@ def score(
     concurrency: int | None = None,
     task: Task | None = None,
 ) -> dict[str, Any]:
-    """Score a run folder again, or a task's `predictions` file. Returns what results.json holds.
+    """Score a run again, or score a file of replies. Returns the content of results.json.
 
-    The arguments mirror `roomread score`. Without `judge`, a run keeps its last judges. With `task`, a run of
-    your own task is read by that object again, and not as it was recorded.
+    Args:
+        target: A run's folder, or with `predictions` a task.
+        predictions: A table of `id` and `reply`, or a result file of the benchmark's official code.
+        data, split: The data, as in `roomread.run`. A run's folder knows its own.
+        out: With `predictions`, a folder in which they are kept as a run.
+        name: With `predictions`, what the results call the model.
+        judge: The model that grades open answers, or a list of models that vote.
+        judge_args: Options for the judges, as in `model_args` of `roomread.run`.
+        concurrency: How many requests to a service are in flight at once.
+        protocol: `standard` or `paper`. It must match a run's own.
+        prompt: A file that replaces the judge's prompt.
+        settings: New values for settings that affect only the scoring.
+        task: Your own `Task` object, to parse a run's replies again after you have changed it.
+
+    Without `judge`, a run keeps its last judges.
+
+    Example:
+        roomread.score("runs/mimeqa", judge="openai:gpt-4o")
     """
     check_concurrency(concurrency, judge)
     with contextlib.ExitStack() as stack:
@@ -151,7 +167,7 @@ def _check_against_data(run: Run, data: Location) -> None:
             source.store.revision,
             fingerprint,
         )
-        if not all(run.is_settled(row) or row["id"] in run.record.unavailable for row in run.items):
+        if not all(run.is_done(row) or row["id"] in run.record.unavailable for row in run.items):
             run.remarks.append("Scoring asks no model. The run's own command, with this --data, asks about the rest.")
     recorded.participants = participants_in(source.find)
 
@@ -190,5 +206,5 @@ def _apply_options(
         run.config = replace(
             run.config, settings={**run.config.settings, **changed}, templates={**run.config.templates, **own}
         )
-        run.config = run.task.settle(run.config) if changed else run.config
+        run.config = run.task.validate_config(run.config) if changed else run.config
         run.task.check_scoring(run.rows, run.config)

@@ -14,7 +14,7 @@ from roomread.runs.folder import ITEMS, RunFolder
 from roomread.runs.record import RunRecord
 from roomread.runs.relabelling import take_new_labels
 from roomread.runs.state import Run, item_hash
-from roomread.tasks.base import Row
+from roomread.tasks.base import DatasetRow
 from roomread.tasks.configure import config_to_json
 from roomread.tasks.prompts import JUDGE
 
@@ -78,7 +78,7 @@ def resume(run: Run, *, keep_rubric: bool) -> None:
         run.config = replace(run.config, templates={**run.config.templates, JUDGE: rubric})
 
 
-def changed_item(folder: RunFolder, rows: Sequence[Row]) -> str:
+def changed_item(folder: RunFolder, rows: Sequence[DatasetRow]) -> str:
     """The first way in which rows differ from the items of a run."""
     before = {item["id"]: item["hash"] for item in folder.records(ITEMS)}
     now = {row["id"]: item_hash(row) for row in rows}

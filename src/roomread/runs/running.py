@@ -48,12 +48,40 @@ def run(
     top_p: float | None = None,
     top_k: int | None = None,
 ) -> dict[str, Any]:
-    """Run a task, a benchmark or `all` into the folder `out`, or resume it. Returns what results.json holds.
+    """Run a task into a folder, or resume the run that is there. Returns the content of its results.json.
 
-    The arguments mirror `roomread run`. `model` and `judge` (or a list of judges) also take a function of one
-    request, an object with the `Model` protocol, or a transformers model, alone or as `(model, processor)`.
-    Such a model cannot be fingerprinted, so its run resumes only under the same `name`. `asr` also takes a
-    function from 16 kHz mono samples to text, or to `(start, end, text)` lines.
+    Args:
+        task: A name from `roomread list`, a benchmark's name, `all`, or a `Task` object.
+        model: A Hub id, a folder, `openai:NAME`, `gemini:NAME`, `baseline:NAME` or `python:MODULE:FACTORY`. It may also
+            be a function of one `Request`, an object with the `Model` protocol, or a transformers model, alone or as
+            `(model, processor)`. A run of such an object resumes only under the same `name`.
+        out: The run's folder.
+        data: A folder of official files, a built dataset or a Hub id. The default is the task's data on the Hub.
+        split: `train`, `validation` or `test`.
+        media: The clips' folder, if they are apart from the data.
+        judge: The model that grades open answers, in any form that `model` takes, or a list of models that vote.
+        protocol: `standard`, or `paper` to follow the paper's setup as far as it is known.
+        inputs: Any of `video`, `audio` and `transcript`, or `none`.
+        frames, fps: The number of frames for each clip, or else for each second.
+        asr: A Whisper model whose transcript replaces the sound. It may also be a function from 16 kHz mono samples to
+            text, or to `(start, end, text)` lines.
+        settings: Values for the task's settings, which `roomread list` shows.
+        prompt: A file that replaces the prompt.
+        max_tokens, temperature, top_p, top_k, seed: The decoding. A temperature of 0 is greedy.
+        system: A system message, or a file that holds one.
+        thinking: Whether the model reasons before it answers. None leaves that to the model.
+        model_args, judge_args: Options of the back end, such as `{"dtype": "bfloat16"}`.
+        limit: Ask only the first so many items.
+        reuse: With False, the clip is decoded and encoded again for every question.
+        dry_run: Check everything and describe the requests, without asking any.
+        name: What the results call the model.
+        concurrency: How many requests to a service are in flight at once.
+        max_requests: Stop after this many requests. The same call continues.
+        workers, ray: The number of copies of the model, and `local` or the address of their Ray cluster.
+
+    Example:
+        results = roomread.run("socialomni/who", model="Qwen/Qwen2.5-Omni-7B", out="runs/who")
+        results["metrics"]["accuracy"]  # value, low, high and n
     """
     choices, options = sort_options({key: value for key, value in locals().items() if key not in ("task", "out")})
     (tasks, is_group), root = select(task), Path(out).expanduser()

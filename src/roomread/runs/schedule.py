@@ -13,14 +13,14 @@ from roomread.request import Request
 from roomread.runs.progress import progress
 from roomread.runs.state import Run
 from roomread.sources.source import Place, Source
-from roomread.tasks.base import Clip, Row
+from roomread.tasks.base import Clip, DatasetRow
 
 # One clip is downloaded before the run starts, so that a model that cannot take any is refused at once.
 _MOST_EARLY_DOWNLOADS = 3
 
 
 @dataclass(eq=False)
-class Entry:
+class ClipEntry:
     """One run's questions about one clip."""
 
     schedule: "Schedule"
@@ -44,8 +44,8 @@ class Schedule:
     def __init__(self, run: Run, source: Source, *, download: Literal["none", "first", "all"]) -> None:
         self.run = run
         #: In the data's order. Those that are still to be downloaded are among them.
-        self.entries: list[Entry] = []
-        self.failed_downloads: list[tuple[Sequence[Row], str]] = []
+        self.entries: list[ClipEntry] = []
+        self.failed_downloads: list[tuple[Sequence[DatasetRow], str]] = []
         self._downloads_left = {"none": 0, "first": _MOST_EARLY_DOWNLOADS, "all": len(run.items)}[download]
         by_clip, unlimited = _by_clip(run.items), _by_clip(run.rows)
         with progress("Finding clips", len(by_clip), "clips", delay_seconds=3) as bar:
@@ -66,17 +66,17 @@ class Schedule:
         return [request for entry in self.entries for request in entry.requests]
 
     @property
-    def not_downloaded(self) -> list[Sequence[Row]]:
+    def not_downloaded(self) -> list[Sequence[DatasetRow]]:
         return [entry.clip.rows for entry in self.entries if not entry.requests]
 
-    def check_files(self, entry: Entry, files: Mapping[str, Path]) -> None:
+    def check_files(self, entry: ClipEntry, files: Mapping[str, Path]) -> None:
         """Give an entry its files, and the requests that they allow."""
         run, clip = self.run, replace(entry.clip, files=files)
         try:
             self._check_unchanged(clip)
             if files:
                 run.record.clips[entry.video_id] = {kind: str(path.absolute()) for kind, path in files.items()}
-            if not all(map(run.is_settled, clip.rows)):
+            if not all(map(run.is_done, clip.rows)):
                 entry.clip, entry.requests = self._plan(clip)
         except ClipError as error:
             mark_unavailable(run, clip.rows, str(error))
@@ -86,11 +86,11 @@ class Schedule:
         try:
             kinds = run.task.clip_files(rows, run.config)
             places = {kind: source.locate(kind, rows[0], run.record.split) for kind in kinds}
-            entry = Entry(self, clip, places)
+            entry = ClipEntry(self, clip, places)
             files = {kind: path for kind, (store, name) in places.items() if (path := store.at_hand(name))}
             if len(files) < len(places):
                 # A Hub file cannot change within a commit, so a finished clip need not be downloaded to be checked.
-                if all(map(run.is_settled, rows)):
+                if all(map(run.is_done, rows)):
                     return
                 if not self._downloads_left:
                     self.entries.append(entry)
@@ -110,18 +110,19 @@ class Schedule:
         run = self.run
         if "video" in clip.files:
             clip = replace(clip, duration_seconds=timeline_of(clip.files["video"]).duration_seconds)
-        faults = {row["id"]: fault for row in clip.rows if (fault := run.task.fault(row, clip, run.config))}
-        requests = self._possible(replace(clip, rows=[row for row in clip.rows if row["id"] not in faults]))
-        broken = {part: fault for part in {p for request in requests for p in request.parts} if (fault := _fault(part))}
-        for request in requests if broken else ():
-            faults |= {item: broken[part] for part in request.parts if part in broken for item in request.items}
-        for row in (row for row in clip.rows if row["id"] in faults):
-            mark_unavailable(run, [row], faults[row["id"]])
-        clip = replace(clip, rows=[row for row in clip.rows if row["id"] not in faults])
-        return clip, self._possible(clip) if faults else requests
+        reasons = {row["id"]: why for row in clip.rows if (why := run.task.unavailable_reason(row, clip, run.config))}
+        requests = self._possible(replace(clip, rows=[row for row in clip.rows if row["id"] not in reasons]))
+        parts = {part for request in requests for part in request.parts}
+        if broken := {part: why for part in parts if (why := _media_problem(part))}:
+            for request in requests:
+                reasons |= {item: broken[part] for part in request.parts if part in broken for item in request.items}
+        for row in (row for row in clip.rows if row["id"] in reasons):
+            mark_unavailable(run, [row], reasons[row["id"]])
+        clip = replace(clip, rows=[row for row in clip.rows if row["id"] not in reasons])
+        return clip, self._possible(clip) if reasons else requests
 
     def _possible(self, clip: Clip) -> list[Request]:
-        replies = self.run.settled_replies(clip.rows)
+        replies = self.run.final_replies(clip.rows)
         requests = self.run.task.possible_requests(clip, replies, self.run.config) if clip.rows else ()
         return [request for request in requests if request.key not in replies]
 
@@ -134,8 +135,8 @@ class Schedule:
                 )
 
 
-def due(run: Run, clip: Clip) -> list[Request]:
-    replies = run.settled_replies(clip.rows)
+def pending_requests(run: Run, clip: Clip) -> list[Request]:
+    replies = run.final_replies(clip.rows)
     return [request for request in run.task.requests(clip, replies, run.config) if request.key not in replies]
 
 
@@ -146,8 +147,8 @@ def file_hashes(clip: Clip) -> dict[str, str]:
         raise ClipError(f"{error.filename}: cannot be read ({error.strerror}).") from None
 
 
-def mark_unavailable(run: Run, rows: Sequence[Row], reason: str) -> None:
-    run.record.unavailable |= {row["id"]: reason for row in rows if not run.is_settled(row)}
+def mark_unavailable(run: Run, rows: Sequence[DatasetRow], reason: str) -> None:
+    run.record.unavailable |= {row["id"]: reason for row in rows if not run.is_done(row)}
 
 
 def check_some_available(run: Run) -> None:
@@ -160,14 +161,14 @@ def check_some_available(run: Run) -> None:
         )
 
 
-def _by_clip(rows: Sequence[Row]) -> dict[str, list[Row]]:
-    by_clip: dict[str, list[Row]] = {}
+def _by_clip(rows: Sequence[DatasetRow]) -> dict[str, list[DatasetRow]]:
+    by_clip: dict[str, list[DatasetRow]] = {}
     for row in rows:
         by_clip.setdefault(row["video_id"], []).append(row)
     return by_clip
 
 
-def _fault(part: Part) -> str | None:
+def _media_problem(part: Part) -> str | None:
     try:
         if isinstance(part, Video | Frames):
             plan_frames(part)

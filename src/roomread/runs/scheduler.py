@@ -18,12 +18,12 @@ from roomread.models.engine import Job, OpenClip
 from roomread.models.pipeline import Pipeline
 from roomread.models.secrets import harmless_error
 from roomread.request import Reply, Request
-from roomread.runs.fetching import Fetcher, Visit, visits_of
-from roomread.runs.schedule import Entry, Schedule, due, file_hashes, mark_unavailable
+from roomread.runs.fetching import Fetcher, ScheduledClip, clips_in_order
+from roomread.runs.schedule import ClipEntry, Schedule, file_hashes, mark_unavailable, pending_requests
 from roomread.runs.shown import Describer
 from roomread.runs.speech import Transcriber
 from roomread.runs.state import Run, download_key
-from roomread.tasks.base import Row
+from roomread.tasks.base import DatasetRow
 
 _UNPROVEN_CLIPS = 3
 
@@ -42,11 +42,11 @@ class RequestLimit:
 
 
 @dataclass
-class _Turn:
+class _RunProgress:
     """One run's progress on an open clip."""
 
-    entry: Entry
-    unsettled: dict[str, Row]
+    entry: ClipEntry
+    unfinished: dict[str, DatasetRow]
     #: A clip that arrived after the run began, and that the model has not yet checked.
     is_unchecked: bool
     refusal: str | None = None
@@ -76,33 +76,33 @@ class Scheduler:
         *,
         reuse: bool,
     ) -> None:
-        self._agendas, self._model, self._speech = schedules, model, speech
+        self._schedules, self._model, self._speech = schedules, model, speech
         self._limit, self._bar, self._reuse = limit, bar, reuse
         #: The runs that still have questions about each open clip. The first one is active.
-        self._turns: dict[OpenClip, deque[_Turn]] = {}
+        self._queues: dict[OpenClip, deque[_RunProgress]] = {}
 
     def ask(self) -> None:
         with Pipeline(self._model) as pipeline:
-            fetcher = Fetcher(visits_of(self._agendas), self._model.profile, pipeline.wake)
+            fetcher = Fetcher(clips_in_order(self._schedules), self._model.profile, pipeline.wake)
             with contextlib.closing(fetcher):
                 while True:
-                    while pipeline.has_room and not self._limit.was_reached and (visit := self._next(fetcher)):
-                        self._open(visit, pipeline)
-                    if not self._turns and (fetcher.is_empty or self._limit.was_reached):
+                    while pipeline.has_room and not self._limit.was_reached and (scheduled := self._next(fetcher)):
+                        self._open(scheduled, pipeline)
+                    if not self._queues and (fetcher.is_empty or self._limit.was_reached):
                         break
                     self._advance(pipeline)
-            for schedule in self._agendas:
+            for schedule in self._schedules:
                 schedule.run.remarks += pipeline.engine.remarks
 
-    def _next(self, fetcher: Fetcher) -> Visit | None:
+    def _next(self, fetcher: Fetcher) -> ScheduledClip | None:
         """The next clip. Few are downloaded ahead until a service has answered, since it may reject every request."""
-        return fetcher.take(downloads_ahead=math.inf if self._model.is_proven else _UNPROVEN_CLIPS - len(self._turns))
+        return fetcher.take(downloads_ahead=math.inf if self._model.is_proven else _UNPROVEN_CLIPS - len(self._queues))
 
-    def _open(self, visit: Visit, pipeline: Pipeline) -> None:
-        turns: deque[_Turn] = deque()
-        for entry in visit.entries:
-            run, files = entry.schedule.run, visit.downloads.get(entry)
-            unsettled = {row["id"]: row for row in entry.clip.rows if not run.is_settled(row)}
+    def _open(self, scheduled: ScheduledClip, pipeline: Pipeline) -> None:
+        queue: deque[_RunProgress] = deque()
+        for entry in scheduled.entries:
+            run, files = entry.schedule.run, scheduled.downloads.get(entry)
+            unfinished = {row["id"]: row for row in entry.clip.rows if not run.is_done(row)}
             if isinstance(files, DownloadError):
                 fail_download(run, entry.clip.rows, str(files))
             elif isinstance(files, ClipError):
@@ -112,99 +112,99 @@ class Scheduler:
             elif files:
                 entry.schedule.check_files(entry, files)
             if entry.requests:
-                turns.append(_Turn(entry, unsettled, is_unchecked=bool(files)))
+                queue.append(_RunProgress(entry, unfinished, is_unchecked=bool(files)))
             else:
-                self._bar.update(len(unsettled))
-        if turns:
-            clip = pipeline.open_clip(turns[0].entry.video_id, visit.file)
-            self._turns[clip] = turns
+                self._bar.update(len(unfinished))
+        if queue:
+            clip = pipeline.open_clip(queue[0].entry.video_id, scheduled.file)
+            self._queues[clip] = queue
             self._next_round(clip, pipeline)
 
     def _advance(self, pipeline: Pipeline) -> None:
-        heard_of: dict[OpenClip, None] = {}
+        updated: dict[OpenClip, None] = {}
         for job, outcome in pipeline.advance():
-            heard_of[job.clip] = None
-            turn = self._turns[job.clip][0]
+            updated[job.clip] = None
+            work = self._queues[job.clip][0]
             if isinstance(outcome, Reply):
-                self._save(turn, outcome)
+                self._save(work, outcome)
             elif isinstance(outcome, ClipError):
-                self._give_up(turn, job, outcome)
-        for clip in filter(pipeline.is_finished, heard_of):
+                self._give_up(work, job, outcome)
+        for clip in filter(pipeline.is_finished, updated):
             self._next_round(clip, pipeline)
 
     def _next_round(self, clip: OpenClip, pipeline: Pipeline) -> None:
         """Submit a clip's pending requests, or close the clip if it has none."""
-        turns = self._turns[clip]
-        while turns and not self._limit.was_reached:
-            turn = turns[0]
-            turn.requests = {r.key: r for r in due(turn.run, turn.entry.clip) if r.key not in turn.hashes}
+        queue = self._queues[clip]
+        while queue and not self._limit.was_reached:
+            work = queue[0]
+            work.requests = {r.key: r for r in pending_requests(work.run, work.entry.clip) if r.key not in work.hashes}
             try:
-                turn.hashes |= {key: _content_hash(request) for key, request in turn.requests.items()}
-                turn.files = file_hashes(turn.entry.clip)
+                work.hashes |= {key: _content_hash(request) for key, request in work.requests.items()}
+                work.files = file_hashes(work.entry.clip)
             except ClipError as error:
-                mark_unavailable(turn.run, turn.entry.clip.rows, str(error))
-                turn.requests = {}
-            if not turn.requests:
-                self._bar.update(len(turns.popleft().unsettled))
-            elif new := self._not_asked_before(turn):
-                more_follow = len(turns) > 1 or len(turn.hashes) < len(turn.entry.requests)
-                pipeline.submit(clip, new, more_follow=more_follow, rewrite=partial(self._rewrite, turn))
+                mark_unavailable(work.run, work.entry.clip.rows, str(error))
+                work.requests = {}
+            if not work.requests:
+                self._bar.update(len(queue.popleft().unfinished))
+            elif new := self._not_asked_before(work):
+                more_follow = len(queue) > 1 or len(work.hashes) < len(work.entry.requests)
+                pipeline.submit(clip, new, more_follow=more_follow, rewrite=partial(self._rewrite, work))
                 return
-        del self._turns[clip]
+        del self._queues[clip]
         pipeline.close_clip(clip)
 
-    def _not_asked_before(self, turn: _Turn) -> list[Request]:
+    def _not_asked_before(self, work: _RunProgress) -> list[Request]:
         """The requests to submit. One that another run of this command has already asked gets that run's reply."""
-        others = [schedule.run for schedule in self._agendas if self._reuse and schedule.run is not turn.run]
+        others = [schedule.run for schedule in self._schedules if self._reuse and schedule.run is not work.run]
         new = []
-        for key, request in turn.requests.items():
-            if known := next(filter(None, (other.by_content.get(turn.hashes[key]) for other in others)), None):
-                self._save(turn, replace(known, usage={}))
+        for key, request in work.requests.items():
+            if known := next(filter(None, (other.by_content.get(work.hashes[key]) for other in others)), None):
+                self._save(work, replace(known, usage={}))
             elif self._limit.take():
                 new.append(replace(request, facts={}))
             else:
                 break
         return new
 
-    def _rewrite(self, turn: _Turn, request: Request, reader: MediaReader) -> Request | Reply:
+    def _rewrite(self, work: _RunProgress, request: Request, reader: MediaReader) -> Request | Reply:
         """Check a late clip against the model, and transcribe its speech. This runs in the prepare pool."""
-        if turn.is_unchecked:
-            turn.is_unchecked = False
+        if work.is_unchecked:
+            work.is_unchecked = False
             try:
-                self._model.check(turn.entry.requests)
+                self._model.check(work.entry.requests)
             except NotAtHand as error:
-                turn.refusal = str(error)
-        if turn.refusal:
-            return Reply(request.key, status="failed", error=turn.refusal)
+                work.refusal = str(error)
+        if work.refusal:
+            return Reply(request.key, status="failed", error=work.refusal)
         try:
             if self._speech:
-                request = turn.written[request.key] = self._speech.written(request, turn.run, reader)
+                request = work.written[request.key] = self._speech.written(request, work.run, reader)
             return request
         except (RoomreadError, ReaderClosed):
             raise
         except (Exception, SystemExit) as error:  # a recogniser's error fails only this request
             return Reply(request.key, status="failed", error=f"the recogniser failed with {harmless_error(error)}")
 
-    def _save(self, turn: _Turn, reply: Reply) -> None:
-        request, run = turn.requests[reply.key], turn.run
-        about: dict[str, object] = {"clip": turn.entry.video_id, "files": turn.files, "asked": turn.hashes[reply.key]}
+    def _save(self, work: _RunProgress, reply: Reply) -> None:
+        request, run = work.requests[reply.key], work.run
+        about: dict[str, object] = {"clip": work.entry.video_id, "files": work.files, "asked": work.hashes[reply.key]}
         with contextlib.suppress(ClipError):  # The reply is saved even if its clip has been removed meanwhile.
-            about |= turn.describer.frames(request)
-            about["prompt_hash"] = run.add_prompt(turn.describer.prompt(turn.written.pop(reply.key, request)))
+            about |= work.describer.frames(request)
+            about["prompt_hash"] = run.add_prompt(work.describer.prompt(work.written.pop(reply.key, request)))
         if reply.ending == "length":
             about["max_tokens"] = run.config.decoding.max_tokens
         run.add([(request.items, replace(reply, facts=request.facts))], **about)
-        done = [item for item in request.items if item in turn.unsettled and run.is_settled(turn.unsettled[item])]
-        self._bar.update(len([turn.unsettled.pop(item) for item in done]))
+        done = [item for item in request.items if item in work.unfinished and run.is_done(work.unfinished[item])]
+        self._bar.update(len([work.unfinished.pop(item) for item in done]))
 
-    def _give_up(self, turn: _Turn, job: Job, error: ClipError) -> None:
-        items = {item for key in job.unanswered for item in turn.requests[key].items}
-        mark_unavailable(turn.run, [turn.unsettled[item] for item in items & turn.unsettled.keys()], str(error))
+    def _give_up(self, work: _RunProgress, job: Job, error: ClipError) -> None:
+        items = {item for key in job.unanswered for item in work.requests[key].items}
+        mark_unavailable(work.run, [work.unfinished[item] for item in items & work.unfinished.keys()], str(error))
 
 
-def fail_download(run: Run, rows: Sequence[Row], error: str) -> None:
-    unsettled = (row["id"] for row in rows if not run.is_settled(row))
-    run.add([([item], Reply(download_key(item), None, "failed", error)) for item in unsettled])
+def fail_download(run: Run, rows: Sequence[DatasetRow], error: str) -> None:
+    unfinished = (row["id"] for row in rows if not run.is_done(row))
+    run.add([([item], Reply(download_key(item), None, "failed", error)) for item in unfinished])
 
 
 def _content_hash(request: Request) -> str:

@@ -19,7 +19,7 @@ from roomread.runs.record import DataRecord, ModelRecord, RunRecord
 from roomread.runs.recorded_task import NEEDS_OBJECT, RecordedTask, class_name, is_listed, replies_hash
 from roomread.runs.shown import Shown
 from roomread.sources.source import Source
-from roomread.tasks.base import Config, Outcome, Row, Task
+from roomread.tasks.base import Config, DatasetRow, Outcome, Task
 from roomread.tasks.configure import config_from_json, config_to_json, with_released_templates
 from roomread.tasks.participants import participants_in
 from roomread.tasks.prompts import JUDGE
@@ -37,18 +37,22 @@ _LINE_KEYS = {"request", "items", "status", "reply", "error", "likelihoods", "us
 _LINE_KEYS |= {"clip", "files", "asked", "time", "prompt_hash", "frame_seconds", "video_seconds"}
 
 
-def item_hash(row: Row) -> str:
+def item_hash(row: DatasetRow) -> str:
     return digest({name: value for name, value in row.items() if name not in _UNHASHED_COLUMNS})
 
 
-def items_of(task: Task, config: Config, rows: Sequence[Row], videos: Sequence[str] | None) -> Sequence[Row]:
+def items_of(
+    task: Task, config: Config, rows: Sequence[DatasetRow], videos: Sequence[str] | None
+) -> Sequence[DatasetRow]:
     return [row for row in task.items(rows, config) if videos is None or row["video_id"] in videos]
 
 
 class Run:
     """`record` is the content of run.json, and `rows` the whole split, whatever the limit."""
 
-    def __init__(self, folder: RunFolder, task: Task, config: Config, rows: Sequence[Row], record: RunRecord) -> None:
+    def __init__(
+        self, folder: RunFolder, task: Task, config: Config, rows: Sequence[DatasetRow], record: RunRecord
+    ) -> None:
         self.folder, self.task, self.config, self.rows, self.record = folder, task, config, rows, record
         #: The last reply to each request, and the items that it is about.
         self.replies: dict[str, Reply] = {}
@@ -148,7 +152,7 @@ class Run:
         return {line["hash"]: line["text"] for line in self.folder.records(PROMPTS)}
 
     @property
-    def items(self) -> Sequence[Row]:
+    def items(self) -> Sequence[DatasetRow]:
         return self.rows[: self.record.limit]
 
     @property
@@ -188,23 +192,23 @@ class Run:
             self.prompts[key] = text
         return key
 
-    def requests_about(self, row: Row) -> list[str]:
+    def requests_about(self, row: DatasetRow) -> list[str]:
         return list(self._requests_of[row["id"]])
 
-    def last_prompt(self, row: Row) -> str | None:
+    def last_prompt(self, row: DatasetRow) -> str | None:
         hashes = (self.shown[key].prompt_hash for key in reversed(self._requests_of[row["id"]]))
         return self.prompts.get(next(filter(None, hashes), ""))
 
-    def frames_shown(self, row: Row) -> list[float]:
+    def frames_shown(self, row: DatasetRow) -> list[float]:
         """The times of the frames in any of an item's requests."""
         shown = (self.shown[key] for key in self._requests_of[row["id"]])
         return sorted({seconds for each in shown for seconds in each.frame_seconds})
 
-    def settled_replies(self, rows: Sequence[Row]) -> dict[str, Reply]:
+    def final_replies(self, rows: Sequence[DatasetRow]) -> dict[str, Reply]:
         """The replies about these rows that will not be asked again, by key."""
         return {reply.key: reply for row in rows for reply in self._readable(row) if reply.status != "failed"}
 
-    def is_settled(self, row: Row) -> bool:
+    def is_done(self, row: DatasetRow) -> bool:
         return self._state(row)[0] in ("answered", "refused")
 
     def outcomes(self) -> list[Outcome]:
@@ -220,7 +224,7 @@ class Run:
             outcomes.append(Outcome(row, state, prediction, error, replies, (), bool(cut), is_lost))
         return outcomes
 
-    def _readable(self, row: Row) -> Iterator[Reply]:
+    def _readable(self, row: DatasetRow) -> Iterator[Reply]:
         """An item's replies. The text of a truncated reply is removed if it does not count as an answer."""
         for reply in (self.replies[key] for key in self._requests_of[row["id"]]):
             is_void = (reply.status, reply.ending) == ("ok", "length") and (
@@ -231,7 +235,7 @@ class Run:
     def _is_within_reasoning(self, reply: Reply) -> bool:
         return is_within_reasoning(reply.text or "", template_opens=self._template_opens)
 
-    def _state(self, row: Row) -> tuple[str, list[Reply]]:
+    def _state(self, row: DatasetRow) -> tuple[str, list[Reply]]:
         """An item's state before its replies are read, and those that are neither refused nor failed."""
         replies = list(self._readable(row))
         by_status = {status: [r for r in replies if r.status == status] for status in ("ok", "refused", "failed")}

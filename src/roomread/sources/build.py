@@ -37,8 +37,9 @@ def write_dataset(source: Source, out: Path, *, with_media: bool) -> dict[str, A
     _check_destination(source, out)
     with replacing_folder(out) as draft:
         copies: dict[Path, Path] = {}
-        for split in splits if with_media else ():
-            _copy_media(split, draft / split.folder, copies)
+        if with_media:
+            for split in splits:
+                _copy_media(split, draft / split.folder, copies)
         # One repository cannot mix media folders and plain tables, and `datasets` tells them apart by their files.
         has_video = all(any(not is_still(Path(name)) for name in split.clips.values()) for split in splits)
         tables = {split.folder: f"{split.folder}/{'metadata' if has_video else 'data'}.parquet" for split in splits}
@@ -94,7 +95,8 @@ def _copy_media(split: _Split, folder: Path, copies: dict[Path, Path]) -> None:
             if parent.is_absolute() or ".." in parent.parts:
                 raise InputError(f"{row['file']} lies outside the data and shares its name with another. Rename it.")
             name = str(parent / (path.stem + suffix))
-            split.clips |= {video_id: name} if kind == "video" else {}
+            if kind == "video":
+                split.clips[video_id] = name
             _copy(path, folder / name, copies)
 
 

@@ -29,7 +29,7 @@ def check_fetchable(dataset: str) -> None:
 
     if dataset not in dataset_names() or not names_uploads(dataset):
         others = " and ".join(filter(names_uploads, dataset_names()))
-        raise InputError(f"Only {others} name their clips by YouTube id. `roomread list` tells of {dataset}.")
+        raise InputError(f"Only {others} name their clips by YouTube id. For {dataset}, see `roomread list`.")
 
 
 def fetch_clips(

@@ -200,12 +200,14 @@ def _card_configs(store: DataStore, names: Sequence[str]) -> dict[str, dict[str,
     text = read_text(store.fetch("README.md"))
     configs: dict[str, dict[str, list[str]]] = {}
     try:
-        for config in DatasetCard(text).data.get("configs") or () if text.startswith("---") else ():
-            files = config.get("data_files") or ()
-            if isinstance(files, str) or not all(isinstance(each, dict) for each in files):
-                files = [{"split": "train", "path": files}]
-            splits = {str(each["split"]): found for each in files if (found := tables(each["path"]))}
-            configs |= {str(config["config_name"]): splits} if splits else {}
+        if text.startswith("---"):
+            for config in DatasetCard(text).data.get("configs") or ():
+                files = config.get("data_files") or ()
+                if isinstance(files, str) or not all(isinstance(each, dict) for each in files):
+                    files = [{"split": "train", "path": files}]
+                splits = {str(each["split"]): found for each in files if (found := tables(each["path"]))}
+                if splits:
+                    configs[str(config["config_name"])] = splits
     except Exception as error:  # YAML, and whatever a card holds in place of a mapping
         raise InputError(f"{store.location}: the configs in README.md cannot be read ({error!r:.120}).") from None
     return configs

@@ -25,7 +25,7 @@ _NO_ANSWER = frozenset(("", "na", "n/a", "nan", "-", "-99", "(空)", "(跳过)",
 _SAMPLED_CELLS = 1000
 
 
-class Answer(NamedTuple):
+class RaterAnswer(NamedTuple):
     """A choice of emotions; or with a `value`, the number that was given to one emotion or on one scale."""
 
     place: str
@@ -58,7 +58,7 @@ class SheetRatings:
 
     sheet: Sheet
     shape: str
-    answers: list[Answer] = field(default_factory=list)
+    answers: list[RaterAnswer] = field(default_factory=list)
     #: The headers that were read, by their role, and the headers that were ignored.
     taken: dict[str, list[str]] = field(default_factory=dict)
     left: list[str] = field(default_factory=list)
@@ -156,7 +156,7 @@ def without_floor(read: Sequence[SheetRatings], vocabulary: Vocabulary, remarks:
             f"If they start elsewhere, give --scale {EMOTIONS}=LOW:HIGH."
         )
 
-    def lowered(answer: Answer) -> Answer:
+    def lowered(answer: RaterAnswer) -> RaterAnswer:
         if not answer.value or vocabulary.scale(answer.name) or (number := number_in(answer.value)) is None:
             return answer
         if declared and not declared.low <= number <= declared.high:
@@ -170,7 +170,7 @@ def without_floor(read: Sequence[SheetRatings], vocabulary: Vocabulary, remarks:
         each.answers = list(map(lowered, each.answers))
 
 
-def _floor_of(answers: Sequence[Answer]) -> float:
+def _floor_of(answers: Sequence[RaterAnswer]) -> float:
     given: dict[tuple[str, ...], list[float]] = defaultdict(list)
     for answer in answers:
         if (number := number_in(answer.value)) is not None:
@@ -188,7 +188,7 @@ def _floor_of(answers: Sequence[Answer]) -> float:
     )
 
 
-def scales_of(answers: Iterable[Answer], vocabulary: Vocabulary, remarks: list[str]) -> dict[str, Scale]:
+def scales_of(answers: Iterable[RaterAnswer], vocabulary: Vocabulary, remarks: list[str]) -> dict[str, Scale]:
     """A scale that is not declared gets the narrowest usual range that holds the ratings on all such scales."""
     written: dict[str, set[str]] = defaultdict(set)
     for answer in answers:

@@ -45,7 +45,7 @@ class Collection:
         self.trials = list({trial.id: trial for trial in design.trials}.values())
         self._positions = {trial.id: at for at, trial in enumerate(self.trials)}
         #: Why a trial is left out, by its id.
-        self.faults: dict[str, str] = {}
+        self.problems: dict[str, str] = {}
         self._names, first, *others = list(self.trials[0].about), *(each.column for each in design.questions)
         self._file = RatingsFile(out, [*self._names, "rater", first], [*others, *_FACTS])
         #: By participant, the trials that they have answered, with the latest last; and their code as first written.
@@ -68,7 +68,7 @@ class Collection:
             done = set(self._done.get(key := code_key(rater), ()))
         begun = {trial.block for trial in self.trials if trial.id in done}
         blocks = {each: (each not in begun, digest([self._seed, key, each])) for each in {t.block for t in self.trials}}
-        left = [at for at, trial in enumerate(self.trials) if trial.id not in done and trial.id not in self.faults]
+        left = [at for at, trial in enumerate(self.trials) if trial.id not in done and trial.id not in self.problems]
         return sorted(left, key=lambda at: blocks[self.trials[at].block])
 
     def next_for(self, rater: str) -> int | None:

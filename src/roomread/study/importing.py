@@ -34,11 +34,23 @@ def import_emotion(
     tiers: str | Sequence[str] | None = None,
     asr: Any = None,
 ) -> dict[str, Any]:
-    """Turn a folder of clips or stills, their lines, and ratings into a dataset in `out`.
+    """Turn a folder of clips or stills, their transcripts and people's ratings into an emotion dataset.
 
-    The arguments mirror `roomread import emotion`. Returns what was understood, with the participants and their
-    agreement. Where speakers or a survey's columns are not known, `complete` is False, no dataset is written, and
-    `workbook` names a file to fill in before calling again.
+    Returns how the files were read, with the participants and their agreement. If speakers or a survey's columns are
+    unclear, no dataset is written: `complete` is False, and `workbook` names a file to fill in before calling again.
+
+    Args:
+        folder: The study's files.
+        out: The dataset's folder.
+        ratings: Files of ratings to use in place of those in the folder.
+        columns: The header for each role, such as `{"emotion": "response"}`.
+        scales: Each rating scale's ends, such as `{"valence": "1:9"}`.
+        exclude: Participants to leave out, each as `ID` or `ID=REASON`.
+        tiers: The tiers of an ELAN or Praat file that hold speech.
+        asr: A Whisper model, which drafts the lines of videos that have no transcript.
+
+    Example:
+        roomread.import_emotion("my-study", out="my-dataset", exclude=["P07=failed both attention checks"])
     """
     folder, out = Path(folder).expanduser(), Path(out).expanduser()
     output.check_destination(folder, out)
@@ -185,10 +197,11 @@ class _Import:
             if not bare:
                 raise InputError("--asr has no effect, since no video is without its lines. Leave it out.")
             new = [video for video in bare if video.stem not in self.workbook.drafted]
-            for script in drafted(new, self.asr) if new else ():
-                if not script.cues:
-                    self.inventory.remarks.append(f"No speech was heard in {self.inventory.name(script.path)}.")
-                self.workbook.add_draft(script)
+            if new:
+                for script in drafted(new, self.asr):
+                    if not script.cues:
+                        self.inventory.remarks.append(f"No speech was heard in {self.inventory.name(script.path)}.")
+                    self.workbook.add_draft(script)
         return [script for script in self.workbook.drafts(self.problems) if script.dialogue not in known]
 
     def _with_background(self, rows: list[Row]) -> list[Row]:

@@ -10,9 +10,17 @@ from roomread.io import Row
 from roomread.io.problems import Problems
 from roomread.io.sheets import Sheet
 from roomread.io.values import whole_number
-from roomread.study.answers import EMOTIONS, Answer, Participant, SheetRatings, Vocabulary, scales_of, without_floor
+from roomread.study.answers import (
+    EMOTIONS,
+    Participant,
+    RaterAnswer,
+    SheetRatings,
+    Vocabulary,
+    scales_of,
+    without_floor,
+)
 from roomread.study.naming import UtteranceNames
-from roomread.study.surveys import SKIP, Question, Survey, Target
+from roomread.study.surveys import SKIP, Survey, SurveyQuestion, Target
 from roomread.study.trial_table import TrialTable
 from roomread.study.trials import Trials
 from roomread.study.workbook import Workbook
@@ -44,7 +52,7 @@ def read_sheet(
         dialogue, number = names.within(file.rpartition(".")[0] or file)
         suggestion = Target(task=SKIP) if "practi" in file.casefold() else Target(dialogue, number, task)
         # Every participant's file has the same stimuli, so they are asked about once.
-        target = workbook.target("any file", Question(file, "a stimulus"), suggestion)
+        target = workbook.target("any file", SurveyQuestion(file, "a stimulus"), suggestion)
         return (target.dialogue, target.utterance, target.task) if target else None
 
     survey = Survey(sheet, names, words, chosen.get("rater"))
@@ -117,7 +125,7 @@ def _merge(people: dict[str, Participant], name: str, person: Participant) -> No
         known.is_unfinished |= person.is_unfinished
 
 
-def _rows(answers: Iterable[Answer], name: str, value: str) -> Iterator[Row]:
+def _rows(answers: Iterable[RaterAnswer], name: str, value: str) -> Iterator[Row]:
     columns = ("dialogue", "utterance", "task", "rater", name, value)
     return (Row(answer.place, dict(zip(columns, answer[1:], strict=True))) for answer in answers)
 
@@ -130,14 +138,15 @@ def _check_files_apart(read: Sequence[SheetRatings]) -> None:
             files.setdefault(name, []).append(each)
     shared = {name for name, own in files.items() if len(own) > 1}
     first: dict[tuple[str, ...], tuple[Sheet, str]] = {}
-    for each in read if shared else ():
-        for answer in (answer for answer in each.answers if answer.rater in shared):
-            sheet, place = first.setdefault(
-                (*answer[1:5], answer.name if answer.value else ""), (each.sheet, answer.place)
-            )
-            if sheet is not each.sheet:
-                raise InputError(
-                    f"{answer.place}: {answer.rater!r} has rated this utterance at {place} too. If these are different "
-                    "people, give them different ids, or name a column that has such with --column rater=NAME. If both "
-                    "files are exports of the same answers, name the one to read with --ratings FILE."
+    if shared:
+        for each in read:
+            for answer in (answer for answer in each.answers if answer.rater in shared):
+                sheet, place = first.setdefault(
+                    (*answer[1:5], answer.name if answer.value else ""), (each.sheet, answer.place)
                 )
+                if sheet is not each.sheet:
+                    raise InputError(
+                        f"{answer.place}: {answer.rater!r} has rated this utterance at {place} too. If these are "
+                        "different people, give them different ids, or name a column of ids with --column rater=NAME. "
+                        "If both files are exports of the same answers, name the one to read with --ratings FILE."
+                    )

@@ -67,8 +67,14 @@ def import_pivots(
 ) -> dict[str, Any]:
     """Turn a folder of clips, their subtitles and a table of ratings into a dataset for `pivots/scoring`.
 
-    The table has `clip`, `subject`, `target`, `rater` and the six ratings, and may have `start` and `end`.
-    Returns what was understood, with the raters' agreement.
+    The table has `clip`, `subject`, `target`, `rater` and the six ratings, and may have `start` and `end`. Returns how
+    the files were read, with the raters' agreement.
+
+    Args:
+        folder, out, ratings, exclude, tiers: As in `roomread.import_emotion`.
+
+    Example:
+        roomread.import_pivots("my-pairs", out="my-dataset")
     """
     folder, out, problems = Path(folder).expanduser(), Path(out).expanduser(), Problems()
     output.check_destination(folder, out)
@@ -164,7 +170,8 @@ def _read(rows: Sequence[Row], inventory: Inventory, problems: Problems) -> list
                 for each in DIMENSIONS
                 if row.get(each).casefold() not in ("", "na", "n/a")
             }
-            rated += [_Rated(span, subject, target, rater, scores)] if scores else []
+            if scores:
+                rated.append(_Rated(span, subject, target, rater, scores))
     return rated
 
 

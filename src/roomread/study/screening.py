@@ -101,7 +101,8 @@ def _flags(row: Mapping[str, Any], person: Participant, typical: Mapping[str, tu
         flags.append("straight-lining")
     if (usual := typical["agreement"]) and row["agreement"] is not None:
         is_low = row["agreement"] < min(_AGREEING_SHARE * usual[0], usual[0] - _OUTLYING_DEVIATIONS * usual[1])
-        flags += ["low agreement with the rest"] if is_low and row["answers"] >= _LEAST_ANSWERS else []
+        if is_low and row["answers"] >= _LEAST_ANSWERS:
+            flags.append("low agreement with the rest")
     return [*flags, "marked as spam"] if person.is_spam else flags
 
 

@@ -12,8 +12,8 @@ from roomread.io.sheets import Sheet
 from roomread.io.values import truth_word
 from roomread.study.answers import (
     ATTENTION,
-    Answer,
     Participant,
+    RaterAnswer,
     SheetRatings,
     Vocabulary,
     anonymous,
@@ -56,7 +56,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Question:
+class SurveyQuestion:
     header: str
     #: What the rows under the header say of it.
     wording: str = ""
@@ -78,10 +78,12 @@ class Survey:
         top = self.sheet.lines[:_HEADER_WITHIN_ROWS]
         header = top[_header_at(top)][1] if top else []
         return any(
-            self._named_target(Question(title, "", is_numeric)) for title in header for is_numeric in (False, True)
+            self._named_target(SurveyQuestion(title, "", is_numeric))
+            for title in header
+            for is_numeric in (False, True)
         )
 
-    def read(self, look_up: Callable[[Question, Target], Target | None]) -> SheetRatings | None:
+    def read(self, look_up: Callable[[SurveyQuestion, Target], Target | None]) -> SheetRatings | None:
         """Read the ratings. `look_up` takes a suggestion for a column, and returns the user's decision on it."""
         if not self.sheet.lines:
             return None
@@ -124,7 +126,7 @@ class Survey:
         read.left = [header for header in by_header if header not in used]
         return read
 
-    def _columns(self) -> tuple[list[int], list[Question], int]:
+    def _columns(self) -> tuple[list[int], list[SurveyQuestion], int]:
         """The rows of responses, the columns, and the number of responses that are the researcher's own previews."""
         lines = self.sheet.lines
         start = _header_at(lines[:_HEADER_WITHIN_ROWS])
@@ -138,7 +140,7 @@ class Survey:
         for at, title in enumerate(header):
             cells = [cells[at] for _, cells in responses]
             wording = " ".join(" ".join(row[at] for _, row in wordings if not row[at].startswith("{")).split())
-            columns.append(Question(title or f"column {at + 1}", wording, self.words.holds_numbers(cells), cells))
+            columns.append(SurveyQuestion(title or f"column {at + 1}", wording, self.words.holds_numbers(cells), cells))
         return [number for number, _ in responses], columns, len(given) - len(responses)
 
     def _wording_rows(self, header: list[str], body: list[Line]) -> int:
@@ -152,7 +154,7 @@ class Survey:
         is_response = any(self.words.labels.are_in(c) or number_in(c) is not None for c in coded[1:] or coded)
         return int(len(body) > 1 and len(coded) > sum(map(bool, header)) / 2 and not is_response)
 
-    def _is_question(self, column: Question) -> bool:
+    def _is_question(self, column: SurveyQuestion) -> bool:
         if not column.is_numeric:
             return self.words.holds_emotions(column.cells)
         is_coded = _QUESTION_CODE.fullmatch(column.header)
@@ -176,7 +178,7 @@ class Survey:
         )
         return own or (words.scale_within(anonymous(self.sheet)) or "" if re.search(r"\d", text) else "")
 
-    def _named_target(self, question: Question) -> Target | None:
+    def _named_target(self, question: SurveyQuestion) -> Target | None:
         """What a header such as `bridge-3`, `bridge_3_prediction` or `bridge-3 anger` says by itself."""
         measure = self._measure(question.header) if question.is_numeric else ""
         if (question.is_numeric and not measure) or _QUESTION_CODE.fullmatch(question.header):
@@ -188,7 +190,7 @@ class Survey:
         found = next(filter(None, map(self.names.exactly, names)), None)
         return found and Target(*found, task_in(question.header) or sheet_task(self.sheet) or "recognition", measure)
 
-    def _likely_target(self, question: Question) -> Target:
+    def _likely_target(self, question: SurveyQuestion) -> Target:
         text = (
             question.wording if _QUESTION_CODE.fullmatch(question.header) else f"{question.header} {question.wording}"
         )
@@ -197,8 +199,8 @@ class Survey:
         return Target(*self.names.within(text), task or sheet_task(self.sheet) or "recognition", measure)
 
     def _targets(
-        self, questions: Sequence[Question], look_up: Callable[[Question, Target], Target | None]
-    ) -> list[tuple[Question, Target]]:
+        self, questions: Sequence[SurveyQuestion], look_up: Callable[[SurveyQuestion, Target], Target | None]
+    ) -> list[tuple[SurveyQuestion, Target]]:
         named = [self._named_target(question) for question in questions]
         likely = [own or self._likely_target(question) for question, own in zip(questions, named, strict=True)]
         # If most columns name an utterance, a column that does not is a question about the participant.
@@ -212,7 +214,7 @@ class Survey:
                 targets.append((question, target))
         return targets
 
-    def _check_apart(self, numbers: Sequence[int], raters: Sequence[str], questions: Sequence[Question]) -> None:
+    def _check_apart(self, numbers: Sequence[int], raters: Sequence[str], questions: Sequence[SurveyQuestion]) -> None:
         """Refuse an id on two rows that answer the same question, which would pool two people or count one twice."""
         rows: dict[str, list[int]] = {}
         for at, rater in enumerate(raters):
@@ -225,8 +227,8 @@ class Survey:
             rows[rater].append(at)
 
     def _answers(
-        self, numbers: Sequence[int], raters: Sequence[str], targets: Sequence[tuple[Question, Target]]
-    ) -> list[Answer]:
+        self, numbers: Sequence[int], raters: Sequence[str], targets: Sequence[tuple[SurveyQuestion, Target]]
+    ) -> list[RaterAnswer]:
         answers, known = [], dict[str, bool]()
         about = [(q.cells, f", column {q.header!r}", t, self.words.scale(t.emotion) or t.emotion) for q, t in targets]
         for at, (number, rater) in enumerate(zip(numbers, raters, strict=True)):
@@ -236,14 +238,16 @@ class Survey:
                     known[cell] = self.words.is_answer(cell)
                 if known[cell]:
                     given = (name, cell) if name else (cell, "")
-                    answers.append(Answer(row + column, target.dialogue, target.utterance, target.task, rater, *given))
+                    answers.append(
+                        RaterAnswer(row + column, target.dialogue, target.utterance, target.task, rater, *given)
+                    )
         return answers
 
     def _participants(
         self,
         raters: Sequence[str],
-        columns: dict[str, Question],
-        checks: Sequence[Question],
+        columns: dict[str, SurveyQuestion],
+        checks: Sequence[SurveyQuestion],
         taken: dict[str, list[str]],
     ) -> dict[str, Participant]:
         def cells(role: str, *names: str) -> Sequence[str]:

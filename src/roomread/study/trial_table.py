@@ -83,7 +83,8 @@ class TrialTable:
             found = [each for each in found if any(map(str.strip, self.columns[each]))] or found
             if role in ("rater", "dialogue", "utterance") and plain_name(next(iter(found), role)) != role:
                 self._check_alike(role, found)
-            self.roles |= {role: found[0]} if found else {}
+            if found:
+                self.roles[role] = found[0]
         if "utterance" not in self.roles and "stimulus" not in self.roles and (item := ITEM.header_in(headers)):
             self.roles["utterance"] = item
         if weight := WEIGHT.header_in(headers):

@@ -11,8 +11,8 @@ from roomread.io import Column, plain_name
 from roomread.io.values import read_list, truth_word, whole_number
 from roomread.study.answers import (
     ATTENTION,
-    Answer,
     Participant,
+    RaterAnswer,
     SheetRatings,
     Vocabulary,
     anonymous,
@@ -186,7 +186,7 @@ class Trials:
         has_task = any(map(task_in, (*set(self.table.cells("task")), *self.choices))) or sheet_task(self.table.sheet)
         return shape if has_task else f"{shape}, taken for recognition"
 
-    def _lists_every_emotion(self, answers: Sequence[Answer]) -> bool:
+    def _lists_every_emotion(self, answers: Sequence[RaterAnswer]) -> bool:
         """Whether each rater gives a weight to the same emotions, which means that the weights come from sliders."""
         if "weight" not in self.table.roles:
             return False
@@ -234,7 +234,7 @@ class Trials:
             return both[1], both[2]
         return dialogue or ("" if "dialogue" in self.table.roles else self.names.only), number
 
-    def _answers(self, raters: Sequence[str], look_up: Lookup, skipped: Counter[str]) -> Iterator[Answer]:
+    def _answers(self, raters: Sequence[str], look_up: Lookup, skipped: Counter[str]) -> Iterator[RaterAnswer]:
         table, is_answer = self.table, functools.cache(self.words.is_answer)
         tasks, weights, usual = table.cells("task"), table.cells("weight"), sheet_task(table.sheet) or "recognition"
         task_of, plain, look_up = functools.cache(task_in), functools.cache(_plain_cell), functools.cache(look_up)
@@ -270,13 +270,15 @@ class Trials:
                     header if by_column and header in self.choices else rater,
                 )
                 if name := self.weights.get(header) or self.scales.get(header):
-                    yield Answer(f"{place}, column {header!r}", *own, name, cell)
+                    yield RaterAnswer(f"{place}, column {header!r}", *own, name, cell)
                 else:
-                    yield Answer(f"{place}, column {header!r}" if by_column else place, *own, cell, weights[at].strip())
+                    yield RaterAnswer(
+                        f"{place}, column {header!r}" if by_column else place, *own, cell, weights[at].strip()
+                    )
         for why in [why for why, count in skipped.items() if not count]:
             del skipped[why]
 
-    def _votes(self, place: str, about: tuple[str, str, str], given: Mapping[str, str]) -> Iterator[Answer]:
+    def _votes(self, place: str, about: tuple[str, str, str], given: Mapping[str, str]) -> Iterator[RaterAnswer]:
         """Ratings from a column for each emotion.
 
         Whole numbers count raters, and other numbers are their pooled shares.
@@ -287,11 +289,14 @@ class Trials:
         if len(whole) < len(counts) or sum(whole) > _MOST_VOTES or "emotions" in self.words.declared:
             pooled = anonymous(self.table.sheet, "pooled")
             yield from (
-                Answer(f"{place}, column {h!r}", *about, pooled, self.weights[h], cell) for h, cell in cells.items()
+                RaterAnswer(f"{place}, column {h!r}", *about, pooled, self.weights[h], cell)
+                for h, cell in cells.items()
             )
         else:
             votes = (self.weights[header] for header, count in zip(cells, whole, strict=True) for _ in range(count))
-            yield from (Answer(place, *about, anonymous(self.table.sheet, n), vote) for n, vote in enumerate(votes, 1))
+            yield from (
+                RaterAnswer(place, *about, anonymous(self.table.sheet, n), vote) for n, vote in enumerate(votes, 1)
+            )
 
     def _participants(self, raters: Sequence[str]) -> dict[str, Participant]:
         table, people = self.table, {rater: Participant() for rater in dict.fromkeys(raters)}

@@ -10,7 +10,7 @@ from roomread.io import Column, Cue, Row, clock, parse_seconds, plain_name
 from roomread.io.problems import Problems
 from roomread.io.sheets import read_sheets
 from roomread.study.scripts import Script
-from roomread.study.surveys import SKIP, Question, Target
+from roomread.study.surveys import SKIP, SurveyQuestion, Target
 from roomread.study.workbook_layout import HEADERS, save
 
 _KEPT = ("", "no", "n", "0", "false", "keep", "否")
@@ -34,13 +34,14 @@ class Workbook:
     @classmethod
     def at(cls, path: Path) -> "Workbook":
         book = cls(path)
-        for sheet in read_sheets(path) if path.exists() else ():
-            for title, names in HEADERS.items():
-                if table := sheet.table(list(map(Column, names))):
-                    book._filled[title] = table.rows
-                    cells = ([row.text(name) for name in names] for row in table)
-                    book._rows[title] = {_key(title, at, own): own for at, own in enumerate(cells)}
-                    break
+        if path.exists():
+            for sheet in read_sheets(path):
+                for title, names in HEADERS.items():
+                    if table := sheet.table(list(map(Column, names))):
+                        book._filled[title] = table.rows
+                        cells = ([row.text(name) for name in names] for row in table)
+                        book._rows[title] = {_key(title, at, own): own for at, own in enumerate(cells)}
+                        break
         book._columns = {(row.text("file"), row.text("column")): row for row in book._filled["columns"]}
         return book
 
@@ -85,7 +86,7 @@ class Workbook:
                 self.open_rows["lines"] += not row.get("speaker")
         return [Script(name, self.path, sorted(own, key=lambda cue: cue.start_seconds)) for name, own in cues.items()]
 
-    def target(self, file: str, question: Question, suggestion: Target) -> Target | None:
+    def target(self, file: str, question: SurveyQuestion, suggestion: Target) -> Target | None:
         """What a column rates, or None if it is skipped or undecided. A suggestion counts once the user has seen it."""
         key = file, question.header
         # Another export of the same survey has the same questions.
@@ -95,12 +96,12 @@ class Workbook:
         self._rows["columns"][key] = (*key, question.wording, *astuple(given))
         is_skipped = given.task.casefold() == SKIP
         is_whole = given.dialogue and given.utterance and given.task and (given.emotion or not question.is_numeric)
-        is_settled = bool(row and (is_skipped or is_whole))
-        self.open_rows["columns"] += not is_settled and key not in self._asked
+        is_done = bool(row and (is_skipped or is_whole))
+        self.open_rows["columns"] += not is_done and key not in self._asked
         self._asked.add(key)
-        return given if is_settled and not is_skipped else None
+        return given if is_done and not is_skipped else None
 
-    def _alike(self, question: Question) -> Row | None:
+    def _alike(self, question: SurveyQuestion) -> Row | None:
         rows = (self._columns.get((file, question.header)) for file in self._files)
         return next(
             (row for row in rows if row and question.wording and row.text("question") == question.wording), None
@@ -120,10 +121,14 @@ class Workbook:
     def list_participants(self, people: Sequence[Mapping[str, Any]]) -> None:
         """List the participants, if anyone is flagged or the workbook already exists."""
         rows = self._rows["participants"]
-        for each in people if self.path.exists() or any(each["flags"] for each in people) else ():
-            before = rows.get(each["participant"])
-            self._is_outdated |= before is None or before[-2] != each["flags"]
-            rows[each["participant"]] = (*(each[name] for name in HEADERS["participants"][:-1]), before and before[-1])
+        if self.path.exists() or any(each["flags"] for each in people):
+            for each in people:
+                before = rows.get(each["participant"])
+                self._is_outdated |= before is None or before[-2] != each["flags"]
+                rows[each["participant"]] = (
+                    *(each[name] for name in HEADERS["participants"][:-1]),
+                    before and before[-1],
+                )
         self.write()
 
     def write(self) -> None:

@@ -7,15 +7,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol
 
+from roomread._moved import moved_names
 from roomread.analysis.formats import counted
 from roomread.media.parts import Audio, Part, Sampling, Speech, Text, Transcript, Video
 from roomread.request import Decoding, Reply, Request
-from roomread.tasks.predictions import PLAIN, Prediction, PredictionsFile
+from roomread.tasks.predictions import PLAIN, ImportedReply, PredictionsFile
 from roomread.tasks.prompts import Template
 from roomread.tasks.settings import Condition, Config, Setting
 from roomread.tasks.truncation import opens_with_answer
 
-Row = Mapping[str, Any]
+#: One item: the dataset's columns by name.
+DatasetRow = Mapping[str, Any]
 #: A baseline takes the items, the configuration and any `--model-arg`, and returns a function that answers requests.
 Baseline = Callable[..., Callable[[Request], str]]
 #: A metric's arguments that have a value for each item.
@@ -24,23 +26,25 @@ Tables = dict[str, list[dict[str, Any]]]
 #: A start and an end in seconds. No end means the end of the clip.
 Span = tuple[float, float | None]
 
+_ALIASES = (("validate_config", "settle"), ("unavailable_reason", "fault"), ("judge_inputs", "case"))
+
 
 @dataclass(frozen=True)
 class Clip:
     """The items about one clip, and its `video` and `transcript` files, as far as the run uses them."""
 
-    rows: Sequence[Row]
+    rows: Sequence[DatasetRow]
     files: Mapping[str, Path] = field(default_factory=dict)
     duration_seconds: float | None = None
     #: The clip's rows including those that `--limit` leaves out, for a request that answers several items at once.
-    all_rows: Sequence[Row] = ()
+    all_rows: Sequence[DatasetRow] = ()
 
 
 @dataclass(frozen=True)
 class Outcome:
     """An item's state, replies and prediction after a run."""
 
-    row: Row
+    row: DatasetRow
     state: str
     prediction: Any = None
     error: str | None = None
@@ -59,11 +63,43 @@ class Scorer(Protocol):
 
 
 class Task(ABC):
-    """Subclass this, and name the subclass under the entry point `roomread.tasks`.
+    """A benchmark task: which data to read, what to ask a model, and how to read its replies.
 
-    A task never decodes media or knows the back end. Its rows have `id`, `video_id` and `file`.
+    A subclass sets `name`, `summary`, `dataset` and `metric`, and implements `templates`, `requests`, `predict` and
+    `reference`. Everything else is optional. For multiple choice, `ChoiceTask` implements all four. A task never
+    decodes media and does not know the back end. Pass an instance to `roomread.run`, or register the class under the
+    entry point `roomread.tasks`.
+
+    The methods share these arguments:
+        config: The run's `Config`, with its protocol, inputs, settings and prompt templates.
+        row, rows: One item, or several. Each is a mapping of the dataset's columns, with `id`, `video_id` and `file`.
+        clip: A `Clip`, which holds the rows about one clip and the paths of its files.
+        outcome, outcomes: An item's `Outcome`, which holds its row, state, replies, prediction and verdicts.
+        find: Takes a file's path within the data, and returns the local file or None.
+
+    Example:
+        class Waving(Task):
+            name = "waving"
+            summary = "What a wave means"
+            dataset = Path(__file__).parent / "waving"
+            metric = "judged_accuracy"
+            judged = True
+
+            def templates(self, config):
+                return {self.name: Template("{media}{question}", ("question",), ("media",))}
+
+            def requests(self, clip, replies, config):
+                text, media = config.templates[self.name], clip_parts(clip, config)
+                return [item_request(r, render(text, media, question=r["question"]), config) for r in clip.rows]
+
+            def predict(self, row, replies, config):
+                return open_answer(replies[-1].text) or None
+
+            def reference(self, row, config):
+                return row["answer"]
     """
 
+    #: What `roomread run` calls the task, and its line in `roomread list`.
     name: ClassVar[str]
     summary: ClassVar[str]
     #: The title in a paper's table. By default it is `name`.
@@ -77,11 +113,14 @@ class Task(ABC):
     hub_id: ClassVar[str | None] = None
     hub_revision: ClassVar[str | None] = None
     data_help: ClassVar[str] = "Give its folder as --data."
+    #: The split that is run without `--split`.
     split: ClassVar[str] = "test"
+    #: Which of `video`, `audio` and `transcript` a model can be given, and which it gets without `--inputs`.
     inputs: ClassVar[tuple[str, ...]] = ("video",)
     default_inputs: ClassVar[tuple[str, ...]] = ("video",)
     #: Where a transcript comes from: a `file` (or `--asr` in its place), `speech` by `--asr` alone, or the `rows`.
     transcript: ClassVar[Literal["file", "speech", "rows"]] = "file"
+    #: What `--set` can change. The values arrive in `config.settings`.
     settings: ClassVar[tuple[Setting, ...]] = ()
     #: Whether a judge grades the predictions. The metric's folder then holds a `rubric.py`.
     judged: ClassVar[bool] = False
@@ -104,80 +143,111 @@ class Task(ABC):
     #: By baseline, the inputs that it uses, if any.
     baseline_inputs: ClassVar[Mapping[str, tuple[str, ...]]] = {}
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # A subclass may override a method by either of its names, and both then call the override.
+        for names in _ALIASES:
+            nearest = next(vars(each) for each in cls.__mro__ if vars(each).keys() & names)
+            method = next(nearest[name] for name in names if name in nearest)
+            for name in names:
+                if name not in nearest:
+                    setattr(cls, name, method)
+
     @property
     def shown_name(self) -> str:
-        """A subclass with a name of its own does not inherit a title."""
+        """The task's `title`, or else its `name`. A subclass with a name of its own does not inherit a title."""
         named = next((each for each in type(self).__mro__ if vars(each).keys() & {"name", "title"}), Task)
         return str(vars(named).get("title") or self.name)
 
     # Configuration
 
     def sampling(self, protocol: str, settings: Mapping[str, Any]) -> Sampling:
-        """The default frame rate, frame cap and pixel budget."""
+        """The default frame rate, frame cap and pixel budget, such as `Sampling(fps=1, max_frames=32)`.
+
+        Args:
+            protocol: `standard` or `paper`.
+            settings: The value of each of the task's settings, by name.
+        """
         return Sampling()
 
     def decoding(self, protocol: str, settings: Mapping[str, Any]) -> Decoding:
+        """The default decoding, such as `Decoding(max_tokens=64)`. The arguments are those of `sampling`."""
         return Decoding()
 
-    def settle(self, config: Config) -> Config:
-        """Refuse settings that do not go together, and read any files that they name."""
+    def validate_config(self, config: Config) -> Config:
+        """Raise an InputError for settings that conflict, and return the configuration to use.
+
+        This is also the place to read a file that a setting names. `settle` is an alias.
+        """
         return config
 
     def idle_settings(self, config: Config) -> list[str]:
-        """Those that were set, and have no effect with the run's inputs and other settings."""
+        """The names of the settings that were changed but have no effect in this run, which is then refused."""
         return []
 
     @abstractmethod
     def templates(self, config: Config) -> Mapping[str, Template]:
-        """The prompts that `--prompt` can replace. The main one has the task's name."""
+        """The default prompts by name, which `--prompt` can replace. The main prompt has the task's name.
+
+        For example, `{self.name: Template("{media}{question}", ("question",), ("media",))}`. `requests` should take
+        their texts from `config.templates`, which has the user's replacements.
+        """
 
     def released_templates(self, config: Config, find: Callable[[str], Path | None]) -> Mapping[str, str]:
-        """Under `paper`, the templates that the data brings as files. `find` gives a file of the data by its path."""
+        """Under `--protocol paper`, the text of each prompt that the data includes as a file, by template name."""
         return {}
 
     def rubric(self, config: Config) -> str | Path | None:
-        """The metric whose `rubric.py` a judge is asked by, if one is."""
+        """The metric whose `rubric.py` holds the judge's prompt, or None if no judge is needed."""
         return self.metric if self.judged else None
 
     def departures(self, config: Config) -> list[str]:
-        """How `--protocol paper` still differs from the paper."""
+        """A sentence for each way in which `--protocol paper` still differs from the paper."""
         return ["This task does not define the paper's protocol, so it is run as under `standard`."]
 
     def dataset_config(self, dataset: str, config: Config) -> str | None:
-        """Which of a dataset's configs the task reads, if not the first."""
+        """The name of the config to read from the named `dataset`, or None for its first."""
         return None
 
     def headers(self, config: Config) -> Mapping[str, str]:
-        """What the data calls those of the dataset script's columns that it names otherwise."""
+        """The data's own headers for the dataset script's columns, such as `{"question": "Q"}`."""
         return {}
 
-    def with_side_files(self, rows: Sequence[Row], find: Callable[[str], Path | None]) -> Sequence[Row]:
-        """The dataset's rows, with what the data's further files add to them."""
+    def with_side_files(self, rows: Sequence[DatasetRow], find: Callable[[str], Path | None]) -> Sequence[DatasetRow]:
+        """The dataset's rows, extended with columns from other files in the data."""
         return rows
 
     def label_columns(self, config: Config) -> tuple[str, ...]:
-        """Those that no request depends on. If it has any, a run goes on when they change, or items come and go."""
+        """The columns that no request depends on, such as `("ratings",)`.
+
+        If there are any, a run can resume after their values have changed, or after items were added or removed.
+        """
         return ()
 
     def with_data(
-        self, config: Config, dataset: str, rows: Sequence[Row], find: Callable[[str], Path | None]
+        self, config: Config, dataset: str, rows: Sequence[DatasetRow], find: Callable[[str], Path | None]
     ) -> Config:
-        """Refuse settings that this data cannot serve, and read the `side_data` that they need."""
+        """Check the settings against the rows of the named `dataset`, and return the configuration to use.
+
+        Anything else that a setting needs from the data can be added to the configuration's `side_data`.
+        """
         return config
 
-    def check_scoring(self, rows: Sequence[Row], config: Config) -> None:  # noqa: B027
-        """Refuse scoring settings that these rows cannot serve."""
+    def check_scoring(self, rows: Sequence[DatasetRow], config: Config) -> None:  # noqa: B027
+        """Raise an InputError if a scoring setting does not suit these rows."""
 
     def conditions(self) -> Mapping[str, Condition]:
-        """What `roomread ablate` sets against the base."""
+        """The conditions that `roomread ablate` compares with the base run, such as `Condition({"frames": 1})`."""
         return {"text_only": Condition({"inputs": "none"})}
 
     def needs_likelihoods(self, config: Config) -> bool:
         """Whether a model must give the likelihoods of its requests' choices."""
         return False
 
-    def items(self, rows: Sequence[Row], config: Config) -> Sequence[Row]:
-        """The items that a split's rows make."""
+    def items(self, rows: Sequence[DatasetRow], config: Config) -> Sequence[DatasetRow]:
+        """The items to ask about, made from a split's rows. Override this to filter rows, or to split each into
+        several.
+        """
         return rows
 
     # Asking
@@ -188,74 +258,102 @@ class Task(ABC):
         subtitles = "transcript" in config.inputs and self.transcript == "file" and not config.transcribed
         return (("video",) if video else ()) + (("transcript",) if subtitles else ())
 
-    def clip_files(self, rows: Sequence[Row], config: Config) -> tuple[str, ...]:
-        """The same for one clip's rows, where not every clip has them all."""
+    def clip_files(self, rows: Sequence[DatasetRow], config: Config) -> tuple[str, ...]:
+        """Which of those files one clip's `rows` need, for data in which some clips lack a file."""
         return self.files(config)
 
-    def fault(self, row: Row, clip: Clip, config: Config) -> str | None:
-        """Why an item cannot be asked about this clip, which makes it unavailable."""
+    def unavailable_reason(self, row: DatasetRow, clip: Clip, config: Config) -> str | None:
+        """Why an item cannot be asked about its clip, such as "it starts after the clip's end", or None if it can.
+
+        The item is then counted as `unavailable`. `fault` is an alias.
+        """
         return None
 
     @abstractmethod
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
-        """The requests that are due, given the replies so far by key. Answered ones may be among them.
+        """The requests to send for a clip's rows. Those that already have a reply are skipped.
 
-        The runner calls this again after every round, until nothing new comes.
+        The scheduler calls this again after each round of replies, until it returns nothing new. So a request can
+        depend on an earlier reply, as the steps of a stream do.
+
+        Args:
+            replies: The replies about this clip so far, by their request's key.
+
+        Example:
+            return [item_request(row, (*clip_parts(clip, config), Text(row["question"])), config) for row in clip.rows]
         """
 
     def possible_requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
-        """Every request that may yet become due, for the checks before any work and for a dry run."""
+        """Every request that `requests` may return in this round or a later one, for the early checks and dry runs."""
         return self.requests(clip, replies, config)
 
-    def finished(self, row: Row, replies: Sequence[Reply], config: Config) -> bool:
-        """Whether an item has all its replies. Tasks that ask several times for one item override this."""
+    def finished(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> bool:
+        """Whether an item has all the `replies` that it needs. Override this if an item takes several requests."""
         return bool(replies)
 
-    def question(self, row: Row, config: Config) -> str:
+    def question(self, row: DatasetRow, config: Config) -> str:
         """The question as both the model and a judge see it."""
         return str(row["question"])
 
-    def question_span(self, row: Row, config: Config) -> Span | None:
-        """The part of its clip's file that a question is about, if it is timed."""
+    def question_span(self, row: DatasetRow, config: Config) -> Span | None:
+        """The start and end, in seconds of the clip's file, of what a question asks about. None if it is not timed."""
         start, end = row.get("start_seconds"), row.get("end_seconds")
         return None if start is None else (start, end) if end is None or start <= end else (end, start)
 
     def baselines(self) -> Mapping[str, Baseline]:
-        """What `baseline:NAME` can name."""
+        """The baselines that `--model baseline:NAME` can name.
+
+        For example, `{"yes": lambda rows, config: lambda request: "Yes"}`.
+        """
         return {"commonest": self._commonest}
 
-    def taught(self, row: Row, config: Config) -> str:
-        """The reply that fine-tuning teaches."""
+    def taught(self, row: DatasetRow, config: Config) -> str:
+        """The reply that fine-tuning trains a model to give for an item."""
         return str(self.reference(row, config))
 
-    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[Prediction]:
-        """The replies in a file from elsewhere."""
+    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[ImportedReply]:
+        """Yield the replies in a `--predictions` file. By default, it is a table of `id` and `reply`."""
         return file.plain(file.read(PLAIN))
 
     # Scoring
 
     @abstractmethod
-    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> Any:
-        """The answer that an item's replies hold, or None, which makes the item `unparsed`."""
+    def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> Any:
+        """Parse an item's answer from its replies. None makes the item `unparsed`; never return a guess.
 
-    def counts_when_truncated(self, row: Row, reply: Reply, config: Config) -> bool:
-        """An open answer is judged as far as it goes. Any other must be the first thing in its reply."""
+        Args:
+            replies: The item's replies that were neither refused nor failed.
+
+        Example:
+            return parse_option(replies[-1].text, row["options"])
+        """
+
+    def counts_when_truncated(self, row: DatasetRow, reply: Reply, config: Config) -> bool:
+        """Whether a `reply` that the token limit cut off is still passed to `predict` with its text.
+
+        By default, an open answer is judged as far as it goes, and any other answer counts only if the reply starts
+        with it.
+        """
         return self.judged or opens_with_answer(
             reply.text or "", lambda text: self.predict(row, [replace(reply, text=text)], config)
         )
 
     @abstractmethod
-    def reference(self, row: Row, config: Config) -> Any:
-        """The correct answer, or None if the split is unlabelled."""
+    def reference(self, row: DatasetRow, config: Config) -> Any:
+        """The correct answer in the form that `predict` returns, such as "B". None if the split has no labels."""
 
-    def case(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
-        """The fields of the rubric, or None where there is nothing to judge."""
+    def judge_inputs(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
+        """The values for the fields of the judge's prompt, or None if there is nothing to judge. `case` is an alias.
+
+        By default they are the `question`, the `reference`, and the prediction as `candidate`.
+        """
         if outcome.state != "answered":
             return None
         question, reference = self.question(outcome.row, config), self.reference(outcome.row, config)
         return {"question": question, "reference": reference, "candidate": outcome.prediction}
 
     def columns(self, outcomes: Sequence[Outcome], config: Config) -> Columns:
+        """The metric's arguments that have a value for each item, such as `predictions` and `references`."""
         if self.judged:  # An answer needs more than half of the votes.
             votes = [outcome.verdicts for outcome in outcomes]
             return {"predictions": [None if None in each else each.count(True) > len(each) / 2 for each in votes]}
@@ -264,67 +362,85 @@ class Task(ABC):
             "references": [self.reference(outcome.row, config) for outcome in outcomes],
         }
 
-    def metric_options(self, rows: Sequence[Row], config: Config) -> dict[str, Any]:
-        """The metric's other arguments."""
+    def metric_options(self, rows: Sequence[DatasetRow], config: Config) -> dict[str, Any]:
+        """The metric's other arguments, such as `{"labels": ["joy", "anger"]}`."""
         return {}
 
-    def groups(self, row: Row, config: Config) -> Mapping[str, str]:
+    def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
         """The groups that an item is also scored in, such as `{"category": "affect"}`."""
         return {}
 
-    def facets(self, rows: Sequence[Row], config: Config) -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
-        """Groups that are not sets of items, such as labels: by grouping and name, the metric's options for each."""
+    def facets(self, rows: Sequence[DatasetRow], config: Config) -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
+        """Breakdowns that score all the items with other metric options, such as on only some of the labels.
+
+        Returns the options for each, by grouping and name: `{"emotions": {"basic": {...}, "complex": {...}}}`.
+        """
         return {}
 
     def tables(self, outcomes: Sequence[Outcome], config: Config, score: Scorer) -> Tables:
-        """More for the results. A cell is text, a number or a figure."""
+        """Further tables for the results, by name. Each is a list of rows, whose cells are text, numbers or figures.
+
+        Args:
+            score: Computes the metric's figures on any outcomes, with intervals.
+
+        Example:
+            return {"first_ten": [{"items": 10, **score(outcomes[:10])}]}
+        """
         return {}
 
     def exports(self, outcomes: Sequence[Outcome], config: Config) -> Tables:
-        """Tables that are too long for the results, by the name of the CSV file that the run folder gets."""
+        """Tables that are too long for the results, by the name of the CSV file that they get in the run folder."""
         return {}
 
     def notes(self, outcomes: Sequence[Outcome], config: Config) -> list[str]:
-        """What a reader of the results must know."""
+        """Sentences that are printed with the results, such as a warning that most replies were the same."""
         return []
 
-    def describe(self, row: Row, config: Config) -> tuple[str, str]:
-        """An item's question and reference, for a reader."""
+    def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
+        """An item's question and correct answer, as reports show them."""
         return self.question(row, config), str(self.reference(row, config))
 
     def describe_prediction(self, outcome: Outcome, config: Config) -> str | int | float:
-        """What was read in an item's replies, as one value for a table."""
+        """An item's prediction as one value for a table's cell."""
         value = outcome.prediction
         if isinstance(value, list | tuple):
             return ", ".join(map(str, value))
         return value if isinstance(value, str | int | float) else str(value)
 
-    def describe_material(self, rows: Sequence[Row], config: Config) -> str:
+    def describe_material(self, rows: Sequence[DatasetRow], config: Config) -> str:
+        """The sentences on the items for a draft of a paper's methods."""
         clusters = counted(len({row[self.cluster[0]] for row in rows}), self.cluster[1])
         return f"There were {counted(len(rows), 'items')} from {clusters}, asked under the {config.protocol} protocol."
 
     def describe_asking(self, config: Config) -> str:
+        """The sentences on how the replies were generated, for a draft of a paper's methods."""
         return f"Replies were {describe_decoding(config.decoding)}."
 
-    def shown_span(self, row: Row, clip: Clip, config: Config) -> Span:
-        """The part of a clip's file that a reader needs for an item."""
+    def shown_span(self, row: DatasetRow, clip: Clip, config: Config) -> Span:
+        """The start and end, in seconds, of the part of the clip that the app plays for an item."""
         return 0.0, None
 
-    def key_frames(self, row: Row, clip: Clip) -> Mapping[str, float]:
-        """The times of the frames that an item asks about, by what it calls them."""
+    def key_frames(self, row: DatasetRow, clip: Clip) -> Mapping[str, float]:
+        """The times of the frames that an item asks about, by their captions, such as `{"A": 1.5, "B": 4.0}`."""
         return {}
 
     def shares(self, outcome: Outcome, config: Config) -> Mapping[str, Mapping[str, float]]:
-        """Where an answer is a distribution over labels: the `model`'s and `people`'s, as far as they are known."""
+        """If an answer is a distribution over labels, each label's share for the `model` and for `people`."""
         return {}
 
     def is_right(self, outcome: Outcome, config: Config) -> bool | None:
-        """For sorting answered items in a report; None where there is no right and wrong."""
+        """Whether an answered item is right, for sorting items in a report. None if there is no right and wrong."""
         if self.judged:
             return outcome.verdicts.count(True) > len(outcome.verdicts) / 2
         return bool(outcome.prediction == self.reference(outcome.row, config))
 
-    def _commonest(self, rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
+    # Aliases
+
+    settle = validate_config
+    fault = unavailable_reason
+    case = judge_inputs
+
+    def _commonest(self, rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
         ((answer, _),) = Counter(self.reference(row, config) for row in rows).most_common(1)
         return lambda request: str(answer)
 
@@ -337,7 +453,16 @@ def clip_parts(
     *,
     redacted: tuple[tuple[str, str], ...] = (),
 ) -> list[Part]:
-    """The pictures, sound and transcript of a span, as far as the run uses them. By default, of the whole clip."""
+    """The video, audio and transcript parts of a span, as far as the run's inputs include them.
+
+    Args:
+        clip, config: As given to `Task.requests`.
+        start_seconds, end_seconds: The span. By default, it is the whole clip.
+        redacted: Pairs of a word to hide in the transcript and its replacement.
+
+    Example:
+        first_ten_seconds = clip_parts(clip, config, 0, 10)
+    """
     span = (start_seconds, end_seconds)
     parts: list[Part] = []
     if "video" in config.inputs:
@@ -358,6 +483,18 @@ def describe_decoding(decoding: Decoding) -> str:
     return "decoded greedily"
 
 
-def item_request(row: Row, parts: tuple[Part, ...], config: Config) -> Request:
-    """The one request of an item that needs only one."""
+def item_request(row: DatasetRow, parts: tuple[Part, ...], config: Config) -> Request:
+    """The request for an item that needs only one. Its key is the item's id.
+
+    Args:
+        row: The item.
+        parts: The prompt, usually from `render`.
+        config: The run's configuration, which gives the decoding.
+
+    Example:
+        item_request(row, (*clip_parts(clip, config), Text("Who waves?")), config)
+    """
     return Request(key=row["id"], items=(row["id"],), parts=parts, decoding=config.decoding)
+
+
+__getattr__ = moved_names(__name__)

@@ -6,7 +6,7 @@ from typing import Any
 
 from roomread.media.parts import Part
 from roomread.request import Decoding, Reply, Request
-from roomread.tasks.base import Baseline, Clip, Config, Row, Task, clip_parts, item_request
+from roomread.tasks.base import Baseline, Clip, Config, DatasetRow, Task, clip_parts, item_request
 from roomread.tasks.options import parse_option
 from roomread.tasks.prompts import Template, render
 
@@ -19,17 +19,22 @@ Reply with the letter of the best option, and nothing else."""
 
 
 class ChoiceTask(Task):
-    """A task whose rows have `question`, `options` and `answer`, the correct option's position."""
+    """A multiple-choice task, whose rows have `question`, `options` and `answer`, the right option's index from 0.
+
+    A subclass needs only `name`, `summary` and `dataset`.
+    """
 
     metric = "choice_accuracy"
 
     def baselines(self) -> Mapping[str, Baseline]:
         return {**super().baselines(), "random": self._random}
 
-    def labels(self, row: Row, config: Config) -> Sequence[str]:
+    def labels(self, row: DatasetRow, config: Config) -> Sequence[str]:
+        """What the prompt calls an item's options: A, B, C and so on."""
         return string.ascii_uppercase[: len(row["options"])]
 
     def prompt(self, config: Config) -> str:
+        """The default template, with the fields `{media}`, `{question}` and `{options}`."""
         return LETTERED
 
     def decoding(self, protocol: str, settings: Mapping[str, Any]) -> Decoding:
@@ -40,7 +45,7 @@ class ChoiceTask(Task):
         return {self.name: Template(self.prompt(config), ("question", "options"), ("media",))}
 
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
-        def request(row: Row) -> Request:
+        def request(row: DatasetRow) -> Request:
             fields = {"question": self.question(row, config), "options": self._listed(row, config)}
             return item_request(
                 row, render(config.templates[self.name], self.media(row, clip, config), **fields), config
@@ -48,23 +53,24 @@ class ChoiceTask(Task):
 
         return [request(row) for row in clip.rows]
 
-    def media(self, row: Row, clip: Clip, config: Config) -> Sequence[Part]:
+    def media(self, row: DatasetRow, clip: Clip, config: Config) -> Sequence[Part]:
+        """The parts that an item's prompt shows. By default, they cover the whole clip."""
         return clip_parts(clip, config)
 
-    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> str | None:
+    def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> str | None:
         return parse_option(replies[-1].text, row["options"], labels=self.labels(row, config))
 
-    def reference(self, row: Row, config: Config) -> str | None:
+    def reference(self, row: DatasetRow, config: Config) -> str | None:
         return None if row["answer"] is None else self.labels(row, config)[row["answer"]]
 
-    def describe(self, row: Row, config: Config) -> tuple[str, str]:
+    def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
         return f"{self.question(row, config)}\n{self._listed(row, config)}", str(self.reference(row, config))
 
-    def _listed(self, row: Row, config: Config) -> str:
+    def _listed(self, row: DatasetRow, config: Config) -> str:
         return "\n".join(
             f"{label}. {text}" for label, text in zip(self.labels(row, config), row["options"], strict=True)
         )
 
-    def _random(self, rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
+    def _random(self, rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
         labels = {row["id"]: self.labels(row, config) for row in rows}
         return lambda request: request.random().choice(labels[request.items[0]])

@@ -250,4 +250,4 @@ def _configure(task: Task, choices: Choices) -> Config:
         transcribed=choices.asr and "transcript" in inputs and task.transcript != "rows",
         imported=choices.imported,
     )
-    return task.settle(config)
+    return task.validate_config(config)

@@ -23,7 +23,16 @@ _CORRECTION = re.compile(r"\b(?:wait|actually|on second thought)\b")
 
 
 def parse_decision(reply: str | None, *, lettered: bool = False) -> bool | None:
-    """True for yes, False for no. With `lettered`, A is yes and B is no as well."""
+    """True if a reply says yes, False if it says no, and None if it says neither or both.
+
+    Args:
+        reply: The model's text, with any reasoning.
+        lettered: Also take A for yes and B for no.
+
+    Example:
+        >>> parse_decision("No, he is still talking.")
+        False
+    """
     text = shortened(without_reasoning(reply or ""))
     text = with_marks_as(json_answer(text, _JSON_KEYS) or text, "\nfinal answer: ")
     text = unicodedata.normalize("NFKC", text).casefold()

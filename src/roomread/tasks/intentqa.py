@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-from roomread.tasks.base import Config, Row
+from roomread.tasks.base import Config, DatasetRow
 from roomread.tasks.choice import ChoiceTask
 
 
@@ -19,7 +19,7 @@ class IntentQA(ChoiceTask):
     )
     group_order: ClassVar = {"type": ("CW", "CH", "TN", "TP")}
 
-    def groups(self, row: Row, config: Config) -> Mapping[str, str]:
+    def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
         return {"type": "TN" if config.protocol == "paper" and row["type"] == "TP" else row["type"]}
 
     def departures(self, config: Config) -> list[str]:

@@ -23,9 +23,10 @@ def datasets_of(task: Task) -> dict[str, str | Path]:
 
 def check_names(option: str, location: Location, tasks: list[Task]) -> None:
     known = dict.fromkeys(name for task in tasks for name in datasets_of(task))
-    for name in location if isinstance(location, Mapping) else ():
-        if name not in known:
-            raise InputError(f"{option}: {unknown('dataset', name, known)}")
+    if isinstance(location, Mapping):
+        for name in location:
+            if name not in known:
+                raise InputError(f"{option}: {unknown('dataset', name, known)}")
 
 
 def open_source(

@@ -13,9 +13,16 @@ _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|[\n。]")
 
 
 def parse_option(reply: str | None, options: Sequence[str], *, labels: Sequence[str] | None = None) -> str | None:
-    """The label of the option that a reply chooses, or None if it chooses none, or several.
+    """The label of the option that a reply chooses, or None if it chooses none or several.
 
-    `options` are the options' texts, in order. `labels` are what the prompt called them: A, B, C... by default.
+    Args:
+        reply: The model's text, with any reasoning.
+        options: The options' texts, in order.
+        labels: What the prompt called the options. The default is A, B, C and so on.
+
+    Example:
+        >>> parse_option("I think she says goodbye, so the answer is B.", ["Hello", "Goodbye"])
+        'B'
     """
     names = list(string.ascii_uppercase[: len(options)] if labels is None else map(str, labels))
     if isinstance(options, str) or not options or len(names) != len(options):
@@ -59,10 +66,10 @@ class _Reader:
             return _only(matches)
         stated = sorted({*self._stated(text), *self._opening(text)})
         if stated:
-            return self._settle(text, stated)
+            return self._final_answer(text, stated)
         return self._mentioned(text)
 
-    def _settle(self, text: str, stated: list[tuple[int, bool, str]]) -> str | None:
+    def _final_answer(self, text: str, stated: list[tuple[int, bool, str]]) -> str | None:
         """Choose among statements that disagree. Only one that is called final, or an explicit change of mind, wins."""
         position, final, label = stated[-1]
         others = [at for at, _, other in stated if other != label]

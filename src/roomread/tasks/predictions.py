@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from roomread import io
+from roomread._moved import moved_names
 from roomread.errors import InputError, unknown
 from roomread.request import Reply
 
@@ -14,7 +15,7 @@ PLAIN = (io.Column("id"), io.Column("reply"))
 
 
 @dataclass(frozen=True)
-class Prediction:
+class ImportedReply:
     item: str
     reply: Reply
     #: The verdicts that the file brought with it, by judge.
@@ -51,17 +52,19 @@ class PredictionsFile:
                 f"unknown id {item!r}. This split's ids look like {nearest[0]!r}; check the id, --data and --split."
             )
         if earlier := self._places.get((item, request)):
-            twin = f" The data repeats this id, and its second question is {item + '#2'!r}."
-            raise line.error(
-                f"the id {item!r} is repeated from {earlier}. Keep one reply for it."
-                + twin * (f"{item}#2" in self._known)
-            )
+            message = f"the id {item!r} is repeated from {earlier}. Keep one reply for it."
+            if f"{item}#2" in self._known:
+                message += f" The data repeats this id, and its second question is {item + '#2'!r}."
+            raise line.error(message)
         self._places[item, request] = line.place
         return item
 
-    def plain(self, table: io.Table) -> Iterator[Prediction]:
+    def plain(self, table: io.Table) -> Iterator[ImportedReply]:
         """Yield one reply for each item. A null reply means that the item was not asked."""
         for line in table:
             item = self.item(line)
             if (reply := line.cells["reply"]) is not None:
-                yield Prediction(item, Reply(item, reply.strip()))
+                yield ImportedReply(item, Reply(item, reply.strip()))
+
+
+__getattr__ = moved_names(__name__)

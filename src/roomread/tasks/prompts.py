@@ -39,7 +39,17 @@ class Template:
 
 
 def render(template: str, media: Sequence[Part] = (), **fields: str | Sequence[Part]) -> tuple[Part, ...]:
-    """Fill a template in one pass, so that braces in a field stay text. With no `{media}`, media comes first."""
+    """Fill in a template, and return the prompt's parts. Braces within a field's value stay text.
+
+    Args:
+        template: The text, usually from `config.templates`.
+        media: The parts that replace `{media}`. Without that field, they come first.
+        fields: The text for each of the other fields.
+
+    Example:
+        >>> render("{media}Question: {question}", question="Who waves?")
+        (Text(text='Question: Who waves?'),)
+    """
     template = template if "{media}" in template else "{media}" + template
     fields["media"] = media
     # A field that has a line to itself takes the line with it when it is empty.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from random import Random
 
 from roomread.request import Request
-from roomread.tasks.base import Config, Row
+from roomread.tasks.base import Config, DatasetRow
 
 
 def draw_other(random: Random, count: int, own: Sequence[int]) -> int | None:
@@ -17,7 +17,7 @@ def draw_other(random: Random, count: int, own: Sequence[int]) -> int | None:
     return drawn + bisect_right(range(len(own)), drawn, key=lambda at: own[at] - at)
 
 
-def another_videos_answer(rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
+def another_videos_answer(rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
     """A baseline that gives another video's answer, to show what a judge awards a fluent but uninformed reply."""
     videos, places = {row["id"]: row["video_id"] for row in rows}, defaultdict[str, list[int]](list)
     for at, row in enumerate(rows):

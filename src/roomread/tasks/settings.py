@@ -1,19 +1,22 @@
 """A task's settings, and its configuration for a run."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from roomread.errors import InputError, unknown
+from roomread.errors import InputError
 from roomread.io import plain_name
 from roomread.media.parts import Sampling
 from roomread.request import Decoding
+from roomread.validation import validated
 
 
 @dataclass(frozen=True)
 class Setting:
-    """Something that `--set` can change. It takes values of its default's type."""
+    """Something that `--set NAME=VALUE` can change. Its values have the type of its default.
+
+    For example, `Setting("context", 10, "how many earlier lines the prompt shows", allows_zero=True)`.
+    """
 
     name: str
     default: str | int | float | bool
@@ -30,24 +33,9 @@ class Setting:
     below: float | None = None
 
     def convert(self, value: Any) -> Any:
-        text, kind = str(value).strip(), type(self.default)
-        if kind is str:
-            spelt = next((choice for choice in self.choices if plain_name(choice) == plain_name(text)), None)
-            if self.choices and spelt is None:
-                raise InputError(unknown(self.name, text, self.choices))
-            return spelt or text
-        if kind is bool:
-            if text.lower() not in ("true", "false", "yes", "no", "1", "0"):
-                raise InputError(f"--set {self.name}={text}: give true or false.")
-            return text.lower() in ("true", "yes", "1")
-        try:
-            number = float(text) if kind is float else int(text)
-        except ValueError:
-            number = -1
-        if (number > 0 or (number == 0 and self.allows_zero)) and number < (self.below or math.inf):
-            return number
-        limits = ("of 0 or more" if self.allows_zero else "above 0") + (f", below {self.below}" if self.below else "")
-        raise InputError(f"--set {self.name}={text}: give a {'whole ' if kind is int else ''}number {limits}.")
+        """Parse and check a value for this setting. Raises InputError with the remedy."""
+        limits: dict[str, Any] = {"choices": self.choices, "allows_zero": self.allows_zero, "below": self.below}
+        return validated(self.name, value, type(self.default), flag="--set", **limits)
 
 
 def column_pairs(written: str) -> dict[str, str]:

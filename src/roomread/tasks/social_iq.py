@@ -5,7 +5,7 @@ from typing import Any
 
 from roomread.media.parts import Sampling
 from roomread.request import Decoding
-from roomread.tasks.base import Config, Row
+from roomread.tasks.base import Config, DatasetRow
 from roomread.tasks.choice import ChoiceTask
 from roomread.tasks.mimeqa.task import QWEN_SAMPLING, with_time_clause
 
@@ -39,10 +39,10 @@ class SocialIQ(ChoiceTask):
     def prompt(self, config: Config) -> str:
         return _NUMBERED if config.protocol == "paper" else super().prompt(config)
 
-    def labels(self, row: Row, config: Config) -> Sequence[str]:
+    def labels(self, row: DatasetRow, config: Config) -> Sequence[str]:
         return "0123" if config.protocol == "paper" else super().labels(row, config)
 
-    def question(self, row: Row, config: Config) -> str:
+    def question(self, row: DatasetRow, config: Config) -> str:
         return with_time_clause(row, "paper") if config.protocol == "paper" else str(row["question"])
 
     def departures(self, config: Config) -> list[str]:

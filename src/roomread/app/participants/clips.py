@@ -29,8 +29,8 @@ class Clips:
     They are checked at the start and cut in the background, or at once if a participant needs one.
     """
 
-    def __init__(self, trials: Sequence[Trial], on_fault: Callable[[Trial, str], None]) -> None:
-        self._trials, self._on_fault = [trial for trial in trials if trial.find_clip], on_fault
+    def __init__(self, trials: Sequence[Trial], on_error: Callable[[Trial, str], None]) -> None:
+        self._trials, self._on_error = [trial for trial in trials if trial.find_clip], on_error
         self._folder = tempfile.TemporaryDirectory(prefix="roomread-cuts-", ignore_cleanup_errors=True)
         self._locks = {trial.id: threading.Lock() for trial in self._trials}
         self._spans: dict[str, Video] = {}
@@ -55,7 +55,7 @@ class Clips:
                     read_frames(Video(path, _GLANCE) if is_still(path) else Video(path, _GLANCE, *span))
                     self._spans[trial.id] = Video(path, _PLAYBACK, *span)
                 except RoomreadError as error:
-                    self._on_fault(trial, str(error))
+                    self._on_error(trial, str(error))
                 bar.update()
         # Anyone may start with any dialogue, so every first utterance comes first.
         for trial in sorted(self._trials, key=lambda trial: len(trial.lines)):
@@ -79,7 +79,7 @@ class Clips:
                         self._cut[trial.id] = self._write(span, Path(self._folder.name, trial.id))
                 except (RoomreadError, OSError, RuntimeError) as error:
                     self._spans.pop(trial.id, None)
-                    self._on_fault(trial, one_line(error))
+                    self._on_error(trial, one_line(error))
             return self._cut.get(trial.id)
 
     def _write(self, span: Video, stem: Path) -> Path:

@@ -52,8 +52,8 @@ def serve_study(
     page = _participants_page(collection, consent, instructions)
 
     def leave_out(trial: Trial, why: str) -> None:
-        collection.faults[trial.id] = f"{name_of(trial)}: {why}"
-        log.warning("Left out: %s", collection.faults[trial.id])
+        collection.problems[trial.id] = f"{name_of(trial)}: {why}"
+        log.warning("Left out: %s", collection.problems[trial.id])
 
     # Python's default SIGTERM handler would leave the cut clips on disk.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -62,13 +62,13 @@ def serve_study(
         stack.enter_context(only_writer(path, refusal))
         listener = stack.enter_context(_listen(host, port))
         (clips := stack.enter_context(Clips(collection.trials, leave_out))).check()
-        if len(collection.faults) == len(collection.trials):
-            raise InputError(f"None of the clips of {source} can be played. Fix the faults above.")
+        if len(collection.problems) == len(collection.trials):
+            raise InputError(f"None of the clips of {source} can be played. Fix the errors above.")
         register = Register(path)
         app = _application(page, Sessions(collection, clips, register, completion_code), clips, register, collection)
         name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         address = f"http://{name}:{listener.getsockname()[1]}"
-        log.info("%d trials are ready. Ratings go into %s.", len(collection.trials) - len(collection.faults), path)
+        log.info("%d trials are ready. Ratings go into %s.", len(collection.trials) - len(collection.problems), path)
         log.info("For participants: %s/%s/", address, register.secrets["participants"])
         log.info("For you alone, who has finished: %s/%s/", address, register.secrets["researcher"])
         # A log of requests would hold the secret.
@@ -106,10 +106,10 @@ def _application(page: str, sessions: Sessions, clips: Clips, register: Register
 
     def home(request: Request) -> Response:
         if has_secret(request, "researcher"):
-            faults, rows = list(collection.faults.values()), sessions.progress()
+            problems, rows = list(collection.problems.values()), sessions.progress()
             finished = sum(row["finished"] == "yes" for row in rows)
             shown = render(
-                "rate_progress.html.jinja", rows=as_text(rows), count=len(rows), finished=finished, faults=faults
+                "rate_progress.html.jinja", rows=as_text(rows), count=len(rows), finished=finished, problems=problems
             )
             return HTMLResponse(shown, headers=_HEADERS)
         return HTMLResponse(page, headers=_HEADERS) if has_secret(request, "participants") else _refusal()

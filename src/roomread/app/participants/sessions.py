@@ -123,7 +123,7 @@ class Sessions:
         if self._collection.design.hides_the_next and code_key(code) not in self._unseen:
             return None
         return next(
-            (each for each in self._collection.answered_by(code)[-1:] if each.id not in self._collection.faults), None
+            (each for each in self._collection.answered_by(code)[-1:] if each.id not in self._collection.problems), None
         )
 
     def _shown(self, trial: Trial) -> dict[str, Any]:

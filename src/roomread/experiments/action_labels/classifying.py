@@ -48,6 +48,10 @@ def action_probabilities(
         weights: The checkpoint's file or address. By default, the published one is downloaded.
         all_views: Average ten samplings and their mirrors, as the authors do. One view is twenty times as fast.
         image_size: The frames' height and width. They matter only where all joints lie within ten pixels.
+        device: `auto`, `cpu`, `cuda` or another of torch's devices.
+
+    Example:
+        roomread.action_probabilities(keypoints, scores, all_views=False).argmax()
     """
     points, scores = np.asarray(keypoints, np.float32), np.asarray(scores, np.float32)
     if points.shape[2:] != (JOINTS, 2) or scores.shape != points.shape[:3] or not points.size:

@@ -53,6 +53,10 @@ def actions(
         all_views: Average twenty views of each window, in place of one.
         draw: A folder for copies of the clips with their skeletons.
         limit: Take only the first so many clips.
+        device: `auto`, `cpu`, `cuda` or another of torch's devices.
+
+    Example:
+        roomread.actions("mimeqa", out="actions.csv")
     """
     limits: dict[str, tuple[float, float]] = {
         "window": (window, _MOST_WINDOW_SECONDS),
@@ -102,14 +106,16 @@ def actions(
                 with progress(f"Clip {number} of {len(clips)}", frame_count(path := fetch(), fps), "frames") as bar:
                     poses = _counted(poses_in(path, fps, estimate, drawing), bar)
                     table.add(name, label_clip(path, poses, Windows(window, stride, fps), classify))
-                files += [str(drawing)] if drawing else []
+                if drawing:
+                    files.append(str(drawing))
             except ClipError as error:
                 failed[name] = str(error)
         table.save()
     labelled = {row[0] for row in table.rows}
     nobody = [name for name in clips if name in table.done and name not in labelled]
     notes = [f"{len(labelled & clips.keys())} of {len(clips)} clips have labels, made by a model."]
-    notes += [f"Nobody was found in {len(nobody)}, such as {nobody[0]}."] if nobody else []
+    if nobody:
+        notes.append(f"Nobody was found in {len(nobody)}, such as {nobody[0]}.")
     notes += [f"{name} failed, and the same command tries it again: {why}" for name, why in failed.items()]
     return {
         "format": FORMAT,
@@ -142,7 +148,9 @@ def _clips(source: str | Path) -> dict[str, Callable[[], Path]]:
         is_drawing = path.stem.endswith("-skeletons")
         is_clip = path.suffix in VIDEO_SUFFIXES and not (path.name.startswith(".") or is_drawing)
         if is_clip and paths.setdefault(path.stem, path) != path:
-            raise InputError(f"{paths[path.stem]} and {path} have one name, which the table goes by. Rename one.")
+            raise InputError(
+                f"{paths[path.stem]} and {path} have the same name, so the table could not tell them apart. Rename one."
+            )
     if not paths:
         raise InputError(f"{folder} holds no clips. Give a folder of videos, or {_DATASET}.")
     return {path.name: functools.partial(Path, path) for path in paths.values()}

@@ -57,8 +57,8 @@ def load_network(path: Path) -> PoseC3D:
     for name, tensor in wanted.items():
         found = tensors.get(name) if isinstance(tensors, dict) else None
         if not isinstance(found, torch.Tensor) or found.shape != tensor.shape:
-            fault = f"has {name} as {list(found.shape)}" if isinstance(found, torch.Tensor) else f"lacks {name}"
-            raise InputError(f"{path} is not PoseC3D for NTU RGB+D's 60 actions: it {fault}. {_REMEDY}")
+            problem = f"has {name} as {list(found.shape)}" if isinstance(found, torch.Tensor) else f"lacks {name}"
+            raise InputError(f"{path} is not PoseC3D for NTU RGB+D's 60 actions: it {problem}. {_REMEDY}")
         wanted[name] = found
     network.load_state_dict(wanted)
     return network.eval()

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from roomread.models.api.faults import RetryableError
+from roomread.models.api.errors import RetryableError
 
 
 class Deadline(threading.local):

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from roomread.errors import ServiceError
-from roomread.models.engine import Engine, Job, Outcome
+from roomread.models.engine import Engine, Job, JobResult
 from roomread.models.threads import DaemonThreads
 from roomread.request import Reply, Request
 
@@ -37,7 +37,7 @@ class ServiceEngine(Engine):
     def has_work(self, *, is_job_coming: bool) -> bool:
         return not self._results.empty() or bool(self._service.stop_reason and not self._unsaved)
 
-    def step(self) -> Iterator[Outcome]:
+    def step(self) -> Iterator[JobResult]:
         for _ in range(self._results.qsize()):
             job, reply, saved = self._results.get()
             if reply:
@@ -57,7 +57,7 @@ class ServiceEngine(Engine):
     def _ask(self, job: Job, request: Request, content: Any, saved: threading.Event) -> None:
         # The permit is held until the reply is saved, so that a kill loses no more than are in flight.
         with contextlib.ExitStack() as permit:
-            reply = self._service.settle(request, content, permit, is_wanted=lambda: not self._is_closed)
+            reply = self._service.ask_with_retries(request, content, permit, is_wanted=lambda: not self._is_closed)
             self._results.put((job, reply, saved))
             self._wake()
             if reply:

@@ -16,7 +16,7 @@ from roomread.errors import InputError, NotAtHand, import_extra, one_line
 from roomread.media import text_of
 from roomread.media.parts import Audio, Frames, Text, Transcript, Video, is_soundtrack
 from roomread.media.reader import MediaReader
-from roomread.models.api import encoding, faults
+from roomread.models.api import encoding, errors
 from roomread.models.api.address import Provider
 from roomread.models.api.service import Service, ServiceArguments, count, member
 from roomread.request import Reply, Request
@@ -145,11 +145,11 @@ class GeminiModel(Service):
                     chunks = [self._client.models.generate_content(**call)]
         except self._sdk.errors.APIError as error:
             headers = getattr(error.response, "headers", {})
-            raise faults.from_status(error.code or 500, headers, error.details, self.key_remedy) from None
-        except faults.Fault:
+            raise errors.from_status(error.code or 500, headers, error.details, self.key_remedy) from None
+        except errors.RequestError:
             raise
         except Exception as error:  # the SDK lets its transport's and its parser's errors through
-            kind = faults.Unreachable if "Connect" in type(error).__name__ else faults.RetryableError
+            kind = errors.Unreachable if "Connect" in type(error).__name__ else errors.RetryableError
             raise kind(f"the request failed ({one_line(error, 2000)})") from None
         return self._read(request, [each.model_dump(mode="json", exclude_none=True, warnings=False) for each in chunks])
 
@@ -167,14 +167,14 @@ class GeminiModel(Service):
         usage = {name: tokens for name, tokens in usage.items() if tokens}
         ending, block = last("candidates", 0, "finish_reason"), last("prompt_feedback", "block_reason")
         if block or any(word in str(ending) for word in _BLOCKS):
-            raise faults.Blocked(str(block or ending), usage)
+            raise errors.Blocked(str(block or ending), usage)
         parts = [part for chunk in chunks for part in member(chunk, "candidates", 0, "content", "parts") or ()]
         text = "".join(part.get("text", "") for part in parts if not part.get("thought"))
         is_cut = ending == "MAX_TOKENS"
         if thoughts or (is_cut and not text.strip()):
             self.room.thinks_apart = True
         if not is_cut and not (parts and (ending == "STOP" or (ending is None and not self.arguments.stream))):
-            raise faults.RetryableError(f"its reply holds no whole message (it ended with {ending})", usage=usage)
+            raise errors.RetryableError(f"its reply holds no whole message (it ended with {ending})", usage=usage)
         kinds = {each.get("modality") for each in last("usage_metadata", "prompt_tokens_details") or ()}
         if kinds == {"TEXT"} and (request.visuals or request.sounds):
             self.note_dropped("its pictures or sound")
@@ -201,7 +201,7 @@ class GeminiModel(Service):
                 file = self._uploads[digest] = self._client.files.get(name=file.name)
             if file.state in ("PROCESSING", "FAILED"):
                 self._delete(digest)
-                raise faults.RetryableError("Gemini did not process the uploaded file")
+                raise errors.RetryableError("Gemini did not process the uploaded file")
         for old in list(self._uploads)[: -_UPLOADS_KEPT_FOR_EACH_CLIP * self.clips_at_once]:
             self._delete(old)
         return {"file_uri": file.uri, "mime_type": mime_type}

@@ -14,7 +14,7 @@ from roomread.media import plan_frames, text_of
 from roomread.media.parts import Audio, Frames, Text, Transcript, Video
 from roomread.media.reader import MediaReader
 from roomread.media.video import told_seconds
-from roomread.models.api import encoding, faults
+from roomread.models.api import encoding, errors
 from roomread.models.api.address import Provider
 from roomread.models.api.service import Service, ServiceArguments, count, member
 from roomread.request import Reply, Request
@@ -62,13 +62,14 @@ class OpenAIModel(Service):
         self._client.close()
 
     def check(self, requests: Sequence[Request]) -> None:
-        for request in requests if self.address.is_providers else ():
-            if request.decoding.top_k:
-                raise NotAtHand("OpenAI has no top-k. Leave out --top-k.")
-            if (frames := sum(len(plan_frames(part).indices) for part in request.visuals)) > _MOST_IMAGES:
-                raise NotAtHand(
-                    f"Item {request.items[0]} has {frames} frames, and OpenAI takes {_MOST_IMAGES}. Give --frames."
-                )
+        if self.address.is_providers:
+            for request in requests:
+                if request.decoding.top_k:
+                    raise NotAtHand("OpenAI has no top-k. Leave out --top-k.")
+                if (frames := sum(len(plan_frames(part).indices) for part in request.visuals)) > _MOST_IMAGES:
+                    raise NotAtHand(
+                        f"Item {request.items[0]} has {frames} frames, and OpenAI takes {_MOST_IMAGES}. Give --frames."
+                    )
 
     def frame_tokens(self, height: int, width: int) -> float:
         if not self.address.is_providers:
@@ -115,17 +116,17 @@ class OpenAIModel(Service):
                     self.room.thinks_apart = True
                     return Reply(request.key, "", ending="length")
                 if not (error.status_code in (400, 422) and self._adapt(body, error.response.text)):
-                    raise self._fault(error.response) from None
+                    raise self._request_error(error.response) from None
             except self._sdk.APITimeoutError:
-                raise faults.RetryableError(f"no reply within {self.arguments.timeout:g} s") from None
+                raise errors.RetryableError(f"no reply within {self.arguments.timeout:g} s") from None
             except self._sdk.APIConnectionError as error:
                 cause = error.__cause__ or error
-                kind = faults.Unreachable if "Connect" in type(cause).__name__ else faults.RetryableError
+                kind = errors.Unreachable if "Connect" in type(cause).__name__ else errors.RetryableError
                 raise kind(f"the connection failed ({one_line(cause)})") from None
-            except faults.Fault:
+            except errors.RequestError:
                 raise
             except Exception as error:  # a stream that breaks off raises its transport's errors
-                raise faults.RetryableError(f"its reply could not be read ({one_line(error, 2000)})") from None
+                raise errors.RetryableError(f"its reply could not be read ({one_line(error, 2000)})") from None
 
     def _body(self, request: Request, content: list[dict[str, Any]], max_tokens: int) -> dict[str, Any]:
         # Every server takes plain text, and some take nothing else for a text-only model.
@@ -147,12 +148,13 @@ class OpenAIModel(Service):
             body["chat_template_kwargs"] = dict.fromkeys(("enable_thinking", "thinking"), decoding.thinking)
         if self.arguments.stream:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
-        for part in request.visuals if self.arguments.frames_as == "video_url" else ():
-            if isinstance(part, Video):
-                # With an index for each frame, vLLM refuses more than its cap, where it would keep only the first.
-                seconds, times = plan_frames(part).duration_seconds, [round(t * 1000) for t in told_seconds(part)]
-                timing = {"fps": 1000, "frames_indices": times, "total_num_frames": math.ceil(seconds * 1000) + 1}
-                body["media_io_kwargs"] = {"video": {**timing, "duration": seconds}}
+        if self.arguments.frames_as == "video_url":
+            for part in request.visuals:
+                if isinstance(part, Video):
+                    # With an index for each frame, vLLM refuses more than its cap, where it would keep only the first.
+                    seconds, times = plan_frames(part).duration_seconds, [round(t * 1000) for t in told_seconds(part)]
+                    timing = {"fps": 1000, "frames_indices": times, "total_num_frames": math.ceil(seconds * 1000) + 1}
+                    body["media_io_kwargs"] = {"video": {**timing, "duration": seconds}}
         return {**{name: body[name] for name in body if name not in self._rejected}, **self.arguments.extra_body}
 
     def _adapt(self, body: dict[str, Any], complaint: str) -> bool:
@@ -170,9 +172,9 @@ class OpenAIModel(Service):
             self.note(f"{self.name} has a fixed temperature, so it sampled at that and not at the one in the settings.")
         return True
 
-    def _fault(self, response: Any) -> faults.Fault:
+    def _request_error(self, response: Any) -> errors.RequestError:
         if "frames_indices" in response.text:
-            return faults.Fatal(
+            return errors.Fatal(
                 "The server's cap on frames would cut the video short. Give fewer --frames, or start vLLM with "
                 """--media-io-kwargs '{"video": {"num_frames": -1}}'."""
             )
@@ -180,7 +182,7 @@ class OpenAIModel(Service):
             body = response.json()
         except ValueError:
             body = response.text[:2000]
-        return faults.from_status(response.status_code, response.headers, body, self.key_remedy)
+        return errors.from_status(response.status_code, response.headers, body, self.key_remedy)
 
     def _post(self, body: dict[str, Any]) -> Any:
         """Send the request as plain JSON, since the SDK's own types are slow to build and do not check the reply's
@@ -204,7 +206,7 @@ class OpenAIModel(Service):
         usage = {name: tokens for name, tokens in usage.items() if tokens}
         ending, text = str(member(choice, "finish_reason")), member(choice, "message", "content")
         if (refusal := member(choice, "message", "refusal")) or ending.startswith("content_filter"):
-            raise faults.Blocked(str(refusal or ending), usage)
+            raise errors.Blocked(str(refusal or ending), usage)
         is_empty = not (_text_of(text) or "").strip()
         if (
             usage.get("reasoning_tokens")
@@ -215,9 +217,9 @@ class OpenAIModel(Service):
         text = "" if ending in _LENGTH and is_empty else _text_of(text)
         if text is None or ending == "error":
             shown = json.dumps(completion, default=str)[:2000]
-            raise faults.RetryableError(f"its reply holds no message: {shown}", usage=usage)
+            raise errors.RetryableError(f"its reply holds no message: {shown}", usage=usage)
         if ending == _BROKE_OFF:
-            raise faults.RetryableError("its stream ended before the reply did", usage=usage)
+            raise errors.RetryableError("its stream ended before the reply did", usage=usage)
         if request.sounds and member(counted, "prompt_tokens_details", "audio_tokens") == 0:
             self.note_dropped("the sound")
         return Reply(request.key, text, usage=usage, ending="length" if ending in _LENGTH else "stop")

@@ -15,7 +15,7 @@ from roomread.errors import InputError, one_line
 from roomread.media import plan_audio, plan_frames
 from roomread.media.parts import Text
 from roomread.media.reader import MediaReader
-from roomread.models.api import faults
+from roomread.models.api import errors
 from roomread.models.api.address import Address, Provider
 from roomread.models.api.deadline import Deadline
 from roomread.models.api.engine import ServiceEngine
@@ -24,7 +24,7 @@ from roomread.models.api.reasoning import ReasoningRoom
 from roomread.models.arguments import parse_arguments, storable
 from roomread.models.base import Backend
 from roomread.models.engine import Engine, Job
-from roomread.models.pipeline import DirectAsker
+from roomread.models.pipeline import BlockingPipeline
 from roomread.models.secrets import hidden, secrets_in
 from roomread.request import REASONING_TOKENS, Decoding, Reply, Request
 from roomread.wrappers import holds_reasoning
@@ -166,10 +166,10 @@ class Service(Backend):
         return ServiceEngine(self, wake)
 
     def answer(self, requests: Sequence[Request]) -> Iterator[Reply]:
-        with contextlib.closing(DirectAsker(self)) as asker:
-            yield from asker.answer(requests)
+        with contextlib.closing(BlockingPipeline(self)) as pipeline:
+            yield from pipeline.answer(requests)
 
-    def settle(
+    def ask_with_retries(
         self, request: Request, content: Any, permit: contextlib.ExitStack, *, is_wanted: Callable[[], bool]
     ) -> Reply | None:
         """A request's reply after any retries, or None if the run has stopped. The permit stays held by `permit`."""
@@ -183,19 +183,19 @@ class Service(Backend):
             reply = self._checked(request, self.room.reply(request.decoding, ask, while_waiting=permit.close))
         except Stopped:
             return None
-        except faults.Fatal as fault:
-            self._stop_for(str(fault))
+        except errors.Fatal as failure:
+            self._stop_for(str(failure))
             return None
-        except faults.Blocked as fault:
-            reply = Reply(request.key, status="refused", error=str(fault))
-        except faults.Forbidden as fault:
-            if isinstance(problem := self._probe(request), faults.Forbidden | faults.Fatal):
-                self._stop_for(f"{fault}\n{self.key_remedy}")
+        except errors.Blocked as failure:
+            reply = Reply(request.key, status="refused", error=str(failure))
+        except errors.Forbidden as failure:
+            if isinstance(problem := self._probe(request), errors.Forbidden | errors.Fatal):
+                self._stop_for(f"{failure}\n{self.key_remedy}")
                 return None
-            reply = Reply(request.key, status="failed" if problem else "refused", error=str(fault))
-        except faults.Fault as fault:
-            self._count_failure(request, fault)
-            reply = Reply(request.key, status="failed", error=str(fault))
+            reply = Reply(request.key, status="failed" if problem else "refused", error=str(failure))
+        except errors.RequestError as failure:
+            self._count_failure(request, failure)
+            reply = Reply(request.key, status="failed", error=str(failure))
         except Exception as error:  # an SDK may raise any error for an unexpected reply
             reply = Reply(request.key, status="failed", error=one_line(error, 10_000))
         text, problem_text = reply.text, reply.error
@@ -219,15 +219,17 @@ class Service(Backend):
         )
         return Reply(request.key, status="failed", error=error, ending="length")
 
-    def _count_failure(self, request: Request, fault: faults.Fault) -> None:
+    def _count_failure(self, request: Request, failure: errors.RequestError) -> None:
         """Stop the run where every other request would fail too."""
         self._failures.append(frozenset(part.path for part in (*request.visuals, *request.sounds)))
         count, clips = len(self._failures), len(set(self._failures[-100:]))
         is_widespread = clips >= _MOST_FAILING_CLIPS and count >= _FAILURES_BEFORE_PROBE
-        if not self.is_proven and (is_widespread or isinstance(fault, faults.AboveRateLimit)):
-            self._stop_for(f"{fault}\nNo request has succeeded, so the run stops. Fix that; the same command goes on.")
+        if not self.is_proven and (is_widespread or isinstance(failure, errors.AboveRateLimit)):
+            self._stop_for(
+                f"{failure}\nNo request has succeeded, so the run stops. Fix that; the same command goes on."
+            )
         elif count % _FAILURES_BEFORE_PROBE == 0 and self._probe(request):
-            self._stop_for(f"{fault}\nIt fails the simplest question too. Fix that; the same command goes on.")
+            self._stop_for(f"{failure}\nIt fails the simplest question too. Fix that; the same command goes on.")
 
     def _probe(self, like: Request) -> Exception | None:
         """Send a short text with the same settings, and return the error if there is one."""
@@ -235,7 +237,7 @@ class Service(Backend):
         try:
             with contextlib.closing(MediaReader()) as reader:
                 self.send(request, self.content(request, reader), like.decoding.max_tokens)
-        except faults.Blocked:
+        except errors.Blocked:
             return None
         except Exception as error:
             return error
@@ -268,13 +270,13 @@ class Service(Backend):
                 raise Stopped
             try:
                 reply = self.send(request, content, max_tokens)
-            except faults.RetryableError as fault:
-                spent.update(fault.usage)
-                delay, attempt = self._delay_after(fault, attempt, sent_at), attempt + 1
+            except errors.RetryableError as failure:
+                spent.update(failure.usage)
+                delay, attempt = self._delay_after(failure, attempt, sent_at), attempt + 1
                 permit.close()
                 continue
-            except faults.Fault as fault:
-                spent.update(fault.usage)
+            except errors.RequestError as failure:
+                spent.update(failure.usage)
                 self._was_reached, self._unreached = True, 0
                 raise
             spent.update(reply.usage)
@@ -282,23 +284,27 @@ class Service(Backend):
             self._limiter.succeeded()
             return reply
 
-    def _delay_after(self, fault: faults.RetryableError, attempt: int, sent_at: float) -> float:
+    def _delay_after(self, failure: errors.RetryableError, attempt: int, sent_at: float) -> float:
         """How long to wait before the next attempt. Raises the error if there should be none."""
         is_last = attempt >= self.arguments.retries
-        if isinstance(fault, faults.Unreachable):
+        if isinstance(failure, errors.Unreachable):
             self._unreached += is_last
             if (not self._was_reached and (attempt or is_last)) or self._unreached >= _MOST_UNREACHED:
-                raise faults.Fatal(f"{fault}\nCheck the address, and that the server is up; the same command goes on.")
+                raise errors.Fatal(
+                    f"{failure}\nCheck the address, and that the server is up; the same command goes on."
+                )
         else:
             self._was_reached = True
-        if (fault.delay_seconds or 0) > _LONGEST_OBEYED_SECONDS:
-            raise faults.Fatal(f"{fault}\nIt asks for {fault.delay_seconds:.0f} s. Run the same command again then.")
-        if fault.is_overload:
-            self._limiter.overloaded(sent_at, fault.delay_seconds or 0)
+        if (failure.delay_seconds or 0) > _LONGEST_OBEYED_SECONDS:
+            raise errors.Fatal(
+                f"{failure}\nIt asks for {failure.delay_seconds:.0f} s. Run the same command again then."
+            )
+        if failure.is_overload:
+            self._limiter.overloaded(sent_at, failure.delay_seconds or 0)
         if is_last:
-            raise fault
+            raise failure
         own = min(_LONGEST_DELAY_SECONDS, _FIRST_DELAY_SECONDS * 2**attempt) * random.uniform(0.75, 1)
-        return own if fault.delay_seconds is None else fault.delay_seconds
+        return own if failure.delay_seconds is None else failure.delay_seconds
 
     def _check_media_arrived(self, request: Request, reply: Reply) -> None:
         """Check by the token count that the media reached the model, since gateways silently drop unknown parts."""

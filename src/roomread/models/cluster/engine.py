@@ -11,7 +11,7 @@ from roomread.errors import ClipError, WorkerLost
 from roomread.media.parts import Text
 from roomread.models.cluster.remote import RemoteWorker
 from roomread.models.cluster.worker import Order, Status
-from roomread.models.engine import Engine, Job, OpenClip, Outcome
+from roomread.models.engine import Engine, Job, JobResult, OpenClip
 from roomread.profile import Profile
 from roomread.request import Reply
 
@@ -34,7 +34,7 @@ class ClusterEngine(Engine):
         self._clips_each, self._profile, self._wake = clips_each, profile, wake
         self.remarks: list[str] = []
         self._commands: dict[RemoteWorker, queue.SimpleQueue[Command]] = {w: queue.SimpleQueue() for w in workers}
-        self._reports: queue.SimpleQueue[Outcome | tuple[RemoteWorker, BaseException]] = queue.SimpleQueue()
+        self._reports: queue.SimpleQueue[JobResult | tuple[RemoteWorker, BaseException]] = queue.SimpleQueue()
         self._worker_of: dict[OpenClip, RemoteWorker] = {}
         self._jobs: dict[Job, None] = {}
         self._losses: Counter[OpenClip] = Counter()
@@ -58,7 +58,7 @@ class ClusterEngine(Engine):
     def has_work(self, *, is_job_coming: bool) -> bool:
         return not self._reports.empty()
 
-    def step(self) -> Iterator[Outcome]:
+    def step(self) -> Iterator[JobResult]:
         for _ in range(self._reports.qsize()):
             match self._reports.get():
                 case (Job() as job, Reply() | ClipError() | WorkerLost() as outcome):
@@ -140,6 +140,6 @@ class ClusterEngine(Engine):
         except BaseException as error:
             self._report((worker, error))
 
-    def _report(self, report: Outcome | tuple[RemoteWorker, BaseException]) -> None:
+    def _report(self, report: JobResult | tuple[RemoteWorker, BaseException]) -> None:
         self._reports.put(report)
         self._wake()

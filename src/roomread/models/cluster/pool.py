@@ -14,7 +14,7 @@ from roomread.models.cluster.engine import ClusterEngine
 from roomread.models.cluster.remote import RemoteWorker
 from roomread.models.cluster.worker import Worker
 from roomread.models.engine import Engine
-from roomread.models.pipeline import DirectAsker
+from roomread.models.pipeline import BlockingPipeline
 from roomread.models.spec import is_service, open_model
 from roomread.request import Reply, Request
 
@@ -82,8 +82,8 @@ class Pool(Backend):
         return ClusterEngine(self._workers, self._clips_each, self.profile, wake)
 
     def answer(self, requests: Sequence[Request]) -> Iterator[Reply]:
-        with contextlib.closing(DirectAsker(self)) as asker:
-            yield from asker.answer(requests)
+        with contextlib.closing(BlockingPipeline(self)) as pipeline:
+            yield from pipeline.answer(requests)
 
     def details(self) -> dict[str, Any]:
         each = []

@@ -56,7 +56,7 @@ class Tokens:
 class SlottedLayer(DynamicLayer):
     """Keys and values shaped (slots, heads, columns, size), written in place."""
 
-    def __init__(self, pool: "Pool", like: Any) -> None:
+    def __init__(self, pool: "CachePool", like: Any) -> None:
         super().__init__()
         self.pool, self.is_initialized, self.is_sliding = pool, True, pool.window is not None
         self.keys, self.values = (t.new_zeros(0, t.shape[1], 0, t.shape[3]) for t in (like.keys, like.values))
@@ -75,10 +75,10 @@ class SlottedLayer(DynamicLayer):
         return max(self.pool.used, default=0)
 
 
-class View:
+class CacheView:
     """The part of a cache pool that one forward pass attends to."""
 
-    def __init__(self, pool: "Pool", tokens: Tokens, targets: torch.Tensor) -> None:
+    def __init__(self, pool: "CachePool", tokens: Tokens, targets: torch.Tensor) -> None:
         self.tokens, self.targets, self.window = tokens, targets, pool.window
         self.columns = _rounded(max(pool.used[slot] for slot in tokens.counts))
         self._owners, self._places = (each[tokens.span, None, : self.columns] for each in (pool.owners, pool.places))
@@ -98,10 +98,10 @@ class View:
         return self._masks[key]
 
 
-class Pool:
+class CachePool:
     """The layers that have the same window, and so the same tokens in the same columns."""
 
-    view: View
+    view: CacheView
 
     def __init__(self, window: int | None, like: dict[int, Any], device: torch.device) -> None:
         self.window = window
@@ -141,7 +141,7 @@ class Pool:
             self.used[slot] += count
         targets = send([tokens.slots, columns], self.owners.device)
         self.owners[targets[0], targets[1]], self.places[targets[0], targets[1]] = tokens.owners, tokens.places
-        self.view = View(self, tokens, targets)
+        self.view = CacheView(self, tokens, targets)
 
     def _resize(self, slots: int, columns: int) -> None:
         """Resize one layer at a time, so that the whole cache is never in memory twice."""

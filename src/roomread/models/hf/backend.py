@@ -23,7 +23,7 @@ from roomread.models.hf.processors import load_processor
 from roomread.models.hf.prompt import Prompt
 from roomread.models.hf.sampling import LogitsHook, stop_tokens
 from roomread.models.hf.trial import Layout, find_reuse, layout_of
-from roomread.models.pipeline import DirectAsker
+from roomread.models.pipeline import BlockingPipeline
 from roomread.models.store import Store
 from roomread.models.training_record import read_training
 from roomread.request import REASONING_TOKENS, Decoding, Reply, Request
@@ -77,7 +77,7 @@ class TransformersModel(Backend):
         self._running: dict[str, Any] = {"device": None}
         self._store: Store | None = None
         self._feature_cache: FeatureCache | None = None
-        self._direct = DirectAsker(self)
+        self._direct = BlockingPipeline(self)
         self._training: list[Any] = []
         self._frame_tokens: dict[tuple[int, int], float] = {}
 
@@ -175,7 +175,7 @@ class TransformersModel(Backend):
         return TransformersEngine(self.network, self._limits, self.profile, self._feature_cache, self.logits_hook)
 
     def job_key(self, request: Request) -> Hashable:
-        """A layout's first request triggers its reuse trial here, on the model's thread, before anything is prepared."""
+        """A layout's first request triggers its reuse trial here, on the model's thread, before it is prepared."""
         if self._may_reuse and (layout := layout_of(request)) not in self._reuse:
             with self.profile.timing("trial"):
                 reuse, reason = find_reuse(self.network, self._chat, layout, self._store)

@@ -18,7 +18,7 @@ from roomread.profile import Profile
 class BatchRow:
     answer: Answer
     #: The tokens that are still to go into the model.
-    due: deque[int]
+    pending: deque[int]
     #: How many tokens have gone into the model, including the prefix.
     length: int
     #: The next token's position, on each of the model's axes.
@@ -66,7 +66,7 @@ class Batch(ABC):
         """
         tokens, positions = [], []
         for row, count in zip(rows, counts, strict=True):
-            tokens += [row.due.popleft() for _ in range(count)]
+            tokens += [row.pending.popleft() for _ in range(count)]
             positions += [[at + offset for at in row.position] for offset in range(count)]
             row.length, row.position = row.length + count, [at + count for at in row.position]
         shape = (1 if is_flat else len(rows), -1)
@@ -90,8 +90,8 @@ class ForkedBatch(Batch):
     def add(self, prefix: Prefix, answers: Sequence[Answer]) -> None:
         for answer in answers:
             row, cache = BatchRow.after(prefix, answer), fork(prefix.cache)
-            if len(row.due) > 1:
-                self._decoder.forward(self._inputs([row], [len(row.due) - 1]), cache)
+            if len(row.pending) > 1:
+                self._decoder.forward(self._inputs([row], [len(row.pending) - 1]), cache)
             self.rows.append(row)
             self._caches[row] = cache
 

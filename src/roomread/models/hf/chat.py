@@ -184,16 +184,16 @@ class Chat:
         media: dict[str, Any],
     ) -> dict[str, Any]:
         """apply_chat_template takes a soundtrack only from a file, so the processor is called directly."""
-        heard, owners, videos = [], [], 0
+        waveforms, owners, videos = [], [], 0
         for piece in content:
             videos += isinstance(piece, DecodedFrames)
             if isinstance(piece, DecodedAudio):
-                heard.append(piece.samples)
+                waveforms.append(piece.samples)
                 owners.append(videos - 1 if self._is_interleaved(piece, content) else None)
-        if heard:
+        if waveforms:
             # By default, the feature extractor silently truncates audio at 30 s.
             hop = self._audio_processor.hop_length
-            media["audio_kwargs"] = {"max_length": (max(map(len, heard)) // hop + 4) * hop, "truncation": False}
+            media["audio_kwargs"] = {"max_length": (max(map(len, waveforms)) // hop + 4) * hop, "truncation": False}
         if interleaved := any(owner is not None for owner in owners):
             media |= {"load_audio_from_video": True, "audio_from_video_indices": owners}
         given = {kind: [e[kind] for e in messages[-1]["content"] if e["type"] == kind] for kind in ("image", "video")}
@@ -201,7 +201,7 @@ class Chat:
             text=self.processor.apply_chat_template(messages, tokenize=False, **options),
             images=given["image"] or None,
             videos=given["video"] or None,
-            audio=heard or None,
+            audio=waveforms or None,
             return_tensors="pt",
             **media,
         )
@@ -250,7 +250,8 @@ class Chat:
             if isinstance(piece, str):
                 add_text(self._as_text(piece))
             elif isinstance(piece, DecodedAudio):
-                entries += [] if self._is_interleaved(piece, content) else [{"type": "audio", "audio": piece.samples}]
+                if not self._is_interleaved(piece, content):
+                    entries.append({"type": "audio", "audio": piece.samples})
             elif as_video:
                 entries.append({"type": "video", "video": self._fitted(piece.frames).pixels})
             else:

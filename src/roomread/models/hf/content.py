@@ -47,7 +47,7 @@ def read_content(parts: Sequence[Part], sample_rate: int, reader: MediaReader) -
     content: list[str | DecodedFrames | DecodedAudio] = []
     for before, part in zip([None, *parts], parts, strict=False):
         if isinstance(part, Video | Frames):
-            content.append(_seen(part, reader))
+            content.append(_planned_frames(part, reader))
         elif isinstance(part, Audio):
             key = digest(["audio", file_digest(part.path), plan_audio(part)])
             content.append(DecodedAudio(reader.sound(part, sample_rate), key, is_soundtrack(part, before)))
@@ -59,19 +59,21 @@ def read_content(parts: Sequence[Part], sample_rate: int, reader: MediaReader) -
 
 
 def decoded(content: Content) -> Content:
-    def filled(seen: DecodedFrames) -> DecodedFrames:
-        return replace(seen, frames=replace(seen.frames, pixels=torch.stack(seen.decode(range(len(seen.keys))))))
+    def filled(visuals: DecodedFrames) -> DecodedFrames:
+        return replace(
+            visuals, frames=replace(visuals.frames, pixels=torch.stack(visuals.decode(range(len(visuals.keys)))))
+        )
 
     return [filled(piece) if isinstance(piece, DecodedFrames) else piece for piece in content]
 
 
 def pictures_key(content: Content) -> str:
     """A hash of all of a prompt's frames, computed without decoding them."""
-    seen = (piece for piece in content if isinstance(piece, DecodedFrames))
-    return digest([(each.keys, each.frames.seconds, each.frames.duration_seconds, each.stills) for each in seen])
+    visuals = (piece for piece in content if isinstance(piece, DecodedFrames))
+    return digest([(each.keys, each.frames.seconds, each.frames.duration_seconds, each.stills) for each in visuals])
 
 
-def _seen(part: Video | Frames, reader: MediaReader) -> DecodedFrames:
+def _planned_frames(part: Video | Frames, reader: MediaReader) -> DecodedFrames:
     plan, file = plan_frames(part), file_digest(part.path)
     keys = tuple(digest([file, index, plan.form]) for index in plan.indices)
     frames = FrameSet(_black(len(keys), plan.height, plan.width), told_seconds(part), plan.duration_seconds)

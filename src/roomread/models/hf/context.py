@@ -39,11 +39,11 @@ Outline = list[str | _Shape | _Sound]
 def check_controls(name: str, chat: Chat, decoding: Decoding) -> None:
     if decoding.system:
         try:
-            fault = chat.dropped_text(["?"], Controls(decoding.system)) and "leaves it out"
+            problem = chat.dropped_text(["?"], Controls(decoding.system)) and "leaves it out"
         except Exception as error:  # a template may raise any error
-            fault = f"fails with {one_line(error)}"
-        if fault:
-            raise NotAtHand(f"{name} takes no system message: its chat template {fault}. Put the text in --prompt.")
+            problem = f"fails with {one_line(error)}"
+        if problem:
+            raise NotAtHand(f"{name} takes no system message: its chat template {problem}. Put the text in --prompt.")
     if decoding.thinking is not None and not chat.thinking_switch:
         raise NotAtHand(f"The chat template of {name} has no switch for thinking. Leave out --thinking.")
 
@@ -55,7 +55,7 @@ def check_context(name: str, chat: Chat, limit: int | None, requests: Sequence[R
         try:
             tokens = _count(chat, outline, limit or math.inf) + request.decoding.max_tokens
             tokens += len(chat.tokenizer.tokenize(request.decoding.system or ""))
-            dropped, unheard = chat.dropped_text(_content(chat, outline, 2)), _unheard_seconds(chat, outline)
+            dropped, unheard = chat.dropped_text(_content(chat, outline, 2)), _truncated_sound_seconds(chat, outline)
         except Exception as error:  # a processor may raise any error
             raise NotAtHand(
                 f"{name} cannot take item {request.items[0]} ({one_line(error)}). "
@@ -68,7 +68,7 @@ def check_context(name: str, chat: Chat, limit: int | None, requests: Sequence[R
             )
         if unheard:
             raise NotAtHand(
-                f"{name} does not hear the end of item {request.items[0]}'s {unheard:g} s of sound. "
+                f"{name} cuts off the end of item {request.items[0]}'s {unheard:g} s of sound. "
                 "Give --asr openai/whisper-small, or another model."
             )
         if limit and tokens > limit:
@@ -123,7 +123,7 @@ def _content(chat: Chat, outline: Outline, most_frames: int) -> Content:
     ]
 
 
-def _unheard_seconds(chat: Chat, outline: Outline) -> float | None:
+def _truncated_sound_seconds(chat: Chat, outline: Outline) -> float | None:
     """The length of a sound if the processor would truncate it."""
     seconds = max((piece.seconds for piece in outline if isinstance(piece, _Sound)), default=0)
     if not seconds:

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from roomread.errors import one_line
-from roomread.models.engine import Engine, Job, OpenClip, Outcome
+from roomread.models.engine import Engine, Job, JobResult, OpenClip
 from roomread.models.hf import devices
 from roomread.models.hf.answers import Answer, Question
 from roomread.models.hf.batch import Batch, ForkedBatch
@@ -69,7 +69,7 @@ class TransformersEngine(Engine):
         self._batch: Batch | None = None
         #: Each unfinished answer's question, and the replies that are ready.
         self._questions: dict[Answer, tuple[Job, Question]] = {}
-        self._ready: deque[Outcome] = deque()
+        self._ready: deque[JobResult] = deque()
 
     def has_room(self) -> bool:
         answers = len(self._batch.rows) if self._batch else 0
@@ -84,7 +84,7 @@ class TransformersEngine(Engine):
     def has_work(self, *, is_job_coming: bool) -> bool:
         return bool(self._ready or self._waiting or (self._running and not is_job_coming))
 
-    def step(self) -> Iterator[Outcome]:
+    def step(self) -> Iterator[JobResult]:
         if not self._ready:
             self._work()
         while self._ready:
@@ -160,14 +160,14 @@ class TransformersEngine(Engine):
         with self._profile.timing("generate"):
             logits = batch.step()
             # The other rows are still being fed their questions' tokens.
-            places = [at for at, row in enumerate(batch.rows) if not row.due]
+            places = [at for at, row in enumerate(batch.rows) if not row.pending]
             rows = [batch.rows[at] for at in places]
             if rows:
                 logits = logits if len(rows) == len(logits) else logits[devices.send(places, logits.device)]
                 choose([row.answer for row in rows], logits, self._hook)
                 self._profile.count(tokens_generated=len(rows))
             for row in rows:
-                row.due.append(row.answer.tokens[-1])
+                row.pending.append(row.answer.tokens[-1])
             if finished := {row for row in rows if row.answer.is_done}:
                 self._finish([row.answer for row in rows if row in finished])
                 if self._running:

@@ -84,8 +84,9 @@ def _joined(outputs: Sequence[Any]) -> Any:
         return [join(layer) for layer in zip(*values, strict=True)]
 
     joined = copy.copy(outputs[0])
-    for name in list(joined) if len(outputs) > 1 else ():
-        joined[name] = join([output[name] for output in outputs])
+    if len(outputs) > 1:
+        for name in list(joined):
+            joined[name] = join([output[name] for output in outputs])
     return joined
 
 

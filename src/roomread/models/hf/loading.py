@@ -149,7 +149,7 @@ def _bits(arguments: Arguments) -> int | None:
 
 
 def _check_attention(arguments: Arguments) -> None:
-    """Refuse flash attention if it is not installed, since transformers would fetch a kernel from the Hub in its place."""
+    """Refuse flash attention if it is not installed, since transformers would fetch a Hub kernel instead."""
     asked = arguments.attn_implementation or ""
     version = re.fullmatch(r"flash_attention_(\d)", asked)
     is_installed = version and getattr(transformers.utils, f"is_flash_attn_{version[1]}_available", bool)()
@@ -160,11 +160,11 @@ def _check_attention(arguments: Arguments) -> None:
         )
 
 
-def _refuse_gaps(checkpoint: Checkpoint, fault: str, keys: set[str]) -> None:
+def _refuse_gaps(checkpoint: Checkpoint, problem: str, keys: set[str]) -> None:
     # transformers only warns, and would go on with random or unadapted weights.
     if keys:
         raise InputError(
-            f"{checkpoint.name}: {len(keys)} weights {fault}, such as {min(keys)}. "
+            f"{checkpoint.name}: {len(keys)} weights {problem}, such as {min(keys)}. "
             "Save the whole model again; for an adapter, name its base with --model-arg base=ID_OR_FOLDER."
         )
 
@@ -177,7 +177,7 @@ def _base_of(adapter: Checkpoint, named: str | None) -> Checkpoint:
         return find_checkpoint(config.get("base_model_name_or_path") or "(not named)", config.get("revision"))
     except InputError as error:
         raise InputError(
-            f"{adapter.name} is an adapter whose base is not at hand: {error} "
+            f"{adapter.name} is an adapter whose base was not found: {error} "
             "Name the base with --model-arg base=ID_OR_FOLDER."
         ) from None
 

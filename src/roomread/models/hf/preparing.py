@@ -20,7 +20,7 @@ from roomread.models.hf.feature_cache import FeatureCache
 from roomread.models.hf.preprocessing import PICTURE_PARTS, SOUND_PARTS, Handler
 from roomread.models.hf.prompt import Pictures, Prompt, Segment, is_per_token, is_pixels, is_sound
 
-Run = Callable[[Any], Any]
+Preprocess = Callable[[Any], Any]
 
 
 class PromptMaker:
@@ -33,41 +33,41 @@ class PromptMaker:
         self._lock = threading.Lock()
 
     def make(self, content: Content, cache: LRUCache, controls: Controls = DEFAULTS) -> Prompt:
-        seen = [piece for piece in content if isinstance(piece, DecodedFrames)]
-        heard = digest([piece.key for piece in content if isinstance(piece, DecodedAudio)])
+        visuals = [piece for piece in content if isinstance(piece, DecodedFrames)]
+        audio_key = digest([piece.key for piece in content if isinstance(piece, DecodedAudio)])
         calls = itertools.count()
 
-        def sound(run: Run, samples: Any) -> Any:
-            return cache.get_or_make(("sound", heard, next(calls)), lambda: run(samples))
+        def sound(preprocess: Preprocess, samples: Any) -> Any:
+            return cache.get_or_make(("sound", audio_key, next(calls)), lambda: preprocess(samples))
 
         def write(shown: Content, pictures: Handler) -> dict[str, Any]:
             handlers = {**dict.fromkeys(SOUND_PARTS, sound), **dict.fromkeys(PICTURE_PARTS, pictures)}
             return self._chat.tensors(shown, controls, handlers=handlers)
 
         pictures: list[Pictures] = []
-        if not seen:
-            inputs = write(content, lambda run, media: run(media))
-        elif self._are_stills(seen, content):
+        if not visuals:
+            inputs = write(content, lambda preprocess, media: preprocess(media))
+        elif self._are_stills(visuals, content):
             inputs, pictures = self._with_stills(content, cache, write)
         else:
             inputs, pictures = self._with_whole(content, cache, write)
         tokens = inputs["input_ids"][0].tolist()
-        segments = _picture_segments(_places(inputs, self._chat.picture_tokens, "frames"), pictures) if seen else []
+        segments = _picture_segments(_places(inputs, self._chat.picture_tokens, "frames"), pictures) if visuals else []
         if any(isinstance(piece, DecodedAudio) for piece in content):
             at = _places(inputs, self._chat.sound_tokens, "sound")
             tensors = {name: value for name, value in inputs.items() if is_sound(name)}
-            segments.append(Segment(at[0], at[-1] + 1, heard, sound=tensors))
+            segments.append(Segment(at[0], at[-1] + 1, audio_key, sound=tensors))
         light = {name: value for name, value in inputs.items() if not is_pixels(name)}
-        return Prompt(light, tokens, tuple(segments), sum(len(each.keys) for each in seen))
+        return Prompt(light, tokens, tuple(segments), sum(len(each.keys) for each in visuals))
 
-    def _are_stills(self, seen: Sequence[DecodedFrames], content: Content) -> bool:
+    def _are_stills(self, visuals: Sequence[DecodedFrames], content: Content) -> bool:
         """Whether the pictures can be taken one by one. Those of one size take the same number of tokens each."""
-        if self._chat.shows_as_video(content) or len({each.frames.pixels.shape[1:] for each in seen}) > 1:
+        if self._chat.shows_as_video(content) or len({each.frames.pixels.shape[1:] for each in visuals}) > 1:
             return False
 
-        def learn(run: Run, pictures: Any) -> Any:
-            self._axes = preprocessing.learn_axes(run, pictures)
-            return run(pictures)
+        def learn(preprocess: Preprocess, pictures: Any) -> Any:
+            self._axes = preprocessing.learn_axes(preprocess, pictures)
+            return preprocess(pictures)
 
         with self._lock:
             if self._axes is None:
@@ -83,16 +83,16 @@ class PromptMaker:
         known = {key: found for key in dict.fromkeys(keys) if (found := self._find(key, 1, cache, axes))}
         new: dict[str, Any] = {}
 
-        def shown(seen: DecodedFrames) -> DecodedFrames:
-            places = [at for at, key in enumerate(seen.keys) if key not in known]
-            images = dict(zip(places, map(to_image, seen.decode(places)), strict=True))
-            black = to_image(seen.frames.pixels[0])
-            return replace(seen, images=tuple(images.get(at, black) for at in range(len(seen.keys))))
+        def shown(visuals: DecodedFrames) -> DecodedFrames:
+            places = [at for at, key in enumerate(visuals.keys) if key not in known]
+            images = dict(zip(places, map(to_image, visuals.decode(places)), strict=True))
+            black = to_image(visuals.frames.pixels[0])
+            return replace(visuals, images=tuple(images.get(at, black) for at in range(len(visuals.keys))))
 
-        def one_by_one(run: Run, pictures: Any) -> Any:
+        def one_by_one(preprocess: Preprocess, pictures: Any) -> Any:
             for key, picture in zip(keys, make_flat_list_of_images(pictures), strict=True):
                 if key not in known:
-                    new[key] = run([picture])
+                    new[key] = preprocess([picture])
                     known[key] = Pictures(key, 1, [preprocessing.without_pixels(new[key])], axes=axes)
             return preprocessing.joined([known[key].outline[0] for key in keys], axes, pixels=False)
 
@@ -108,11 +108,11 @@ class PromptMaker:
         key, count = pictures_key(content), sum(len(each.keys) for each in content if isinstance(each, DecodedFrames))
         if known := self._find(key, count, cache):
             outputs = iter(known.outline)
-            return write(content, lambda run, pictures: next(outputs)), [known]
+            return write(content, lambda preprocess, pictures: next(outputs)), [known]
         outline = []
 
-        def recording(run: Run, pictures: Any) -> Any:
-            outline.append(preprocessing.without_pixels(output := run(pictures)))
+        def recording(preprocess: Preprocess, pictures: Any) -> Any:
+            outline.append(preprocessing.without_pixels(output := preprocess(pictures)))
             return output
 
         inputs = write(decoded(content), recording)

@@ -84,7 +84,7 @@ def _base_in_card(card: Path) -> str | None:
 
 
 def _downloaded_twin(config: Any) -> Iterator[Checkpoint]:
-    """Find a checkpoint's base model in the Hub cache by its configuration, since transformers does not save its name."""
+    """Find a checkpoint's base model in the Hub cache by its configuration, since its name is not saved."""
     from huggingface_hub import constants
 
     twins = {}

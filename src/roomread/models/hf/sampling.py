@@ -25,8 +25,9 @@ def choose(answers: Sequence[Answer], logits: torch.Tensor, hook: LogitsHook | N
     that the request's own random numbers give. So a sample does not depend on the batch or on the device.
     """
     scores = logits = logits.float()
-    for answer, row in zip(answers, logits, strict=True) if hook else ():
-        hook(answer.request.key, row)  # type: ignore[misc]
+    if hook:
+        for answer, row in zip(answers, logits, strict=True):
+            hook(answer.request.key, row)
     if any(temperatures := [answer.request.decoding.temperature for answer in answers]):
         offsets = send([answer.random.getrandbits(_OFFSET_BITS) for answer in answers], logits.device)
         noise = _gumbel_windows(logits.shape[1], logits.device)[offsets]

@@ -10,7 +10,7 @@ from transformers.cache_utils import Cache, DummyLayer, LinearAttentionLayer
 
 from roomread.models.hf import internals
 from roomread.models.hf.answers import Answer
-from roomread.models.hf.attention import SLOTTED, Pool, Tokens
+from roomread.models.hf.attention import SLOTTED, CachePool, Tokens
 from roomread.models.hf.batch import Batch, BatchRow
 from roomread.models.hf.decoder import ATTENTION_LAYERS, Decoder, recurrent_states, state_bytes
 from roomread.models.hf.devices import send
@@ -39,7 +39,7 @@ class SlottedBatch(Batch):
         for at, layer in enumerate(first.cache.layers):
             if type(layer) in ATTENTION_LAYERS and layer.is_initialized:
                 by_window.setdefault(getattr(layer, "sliding_window", None), {})[at] = layer
-        self._pools = [Pool(window, layers, decoder.device) for window, layers in by_window.items()]
+        self._pools = [CachePool(window, layers, decoder.device) for window, layers in by_window.items()]
         self._layers: Layers = dict.fromkeys(range(len(first.cache.layers)), DummyLayer())
         for pool in self._pools:
             self._layers |= pool.layers
@@ -47,7 +47,7 @@ class SlottedBatch(Batch):
         self._state_bytes = _STATE_COPIES * state_bytes(first.cache)
         #: Each row's slot and its index within the slot; and each slot's prefix length and the most tokens that can
         #: follow.
-        self._seats: dict[BatchRow, tuple[int, int]] = {}
+        self._placements: dict[BatchRow, tuple[int, int]] = {}
         self._sizes: dict[int, tuple[int, int]] = {}
 
     def bytes_with(self, prefix_length: int, answers: Sequence[Answer]) -> int:
@@ -57,17 +57,19 @@ class SlottedBatch(Batch):
     def add(self, prefix: Prefix, answers: Sequence[Answer]) -> None:
         slot, rows = self._free_slot(), [BatchRow.after(prefix, answer) for answer in answers]
         self._sizes[slot] = _size(len(prefix.tokens), answers)
-        self._seats |= {row: (slot, number) for number, row in enumerate(rows)}
-        spare = sum(len(row.due) + min(row.answer.max_tokens, _RESERVED_TOKENS) for row in rows)
-        affordable = (self.budget_bytes - len(self._seats) * self._state_bytes) // (self._slot_bytes(self._sizes) or 1)
+        self._placements |= {row: (slot, number) for number, row in enumerate(rows)}
+        spare = sum(len(row.pending) + min(row.answer.max_tokens, _RESERVED_TOKENS) for row in rows)
+        affordable = (self.budget_bytes - len(self._placements) * self._state_bytes) // (
+            self._slot_bytes(self._sizes) or 1
+        )
         slots = max(max(self._sizes) + 1, min(2 * max(self._sizes), affordable))
         for pool in self._pools:
             pool.fill(slot, prefix.cache, len(prefix.tokens), spare_columns=spare, slots=slots)
         recurrent = {at: each for at, each in enumerate(prefix.cache.layers) if type(each) is LinearAttentionLayer}
         if recurrent:
             self._add_states(self._prefill_in_pieces(rows, self._selected(recurrent, [0] * len(rows))))
-        elif longer := [row for row in rows if len(row.due) > 1]:
-            self._pass(longer, [len(row.due) - 1 for row in longer], {}, is_flat=True)
+        elif longer := [row for row in rows if len(row.pending) > 1]:
+            self._pass(longer, [len(row.pending) - 1 for row in longer], {}, is_flat=True)
         self.rows += rows
 
     def step(self) -> torch.Tensor:
@@ -77,10 +79,10 @@ class SlottedBatch(Batch):
     def remove(self, finished: Collection[BatchRow]) -> None:
         staying = [at for at, row in enumerate(self.rows) if row not in finished]
         self.rows = [self.rows[at] for at in staying]
-        self._seats = {row: self._seats[row] for row in self.rows}
+        self._placements = {row: self._placements[row] for row in self.rows}
         for at in self._recurrent:  # One layer at a time, so that the states are never in memory twice.
             self._recurrent |= self._selected({at: self._recurrent[at]}, staying)
-        for slot in self._sizes.keys() - {slot for slot, _ in self._seats.values()}:
+        for slot in self._sizes.keys() - {slot for slot, _ in self._placements.values()}:
             del self._sizes[slot]
             for pool in self._pools:
                 pool.free(slot)
@@ -88,8 +90,10 @@ class SlottedBatch(Batch):
     def _pass(
         self, rows: Sequence[BatchRow], counts: Sequence[int], recurrent: Layers, *, is_flat: bool = False
     ) -> torch.Tensor:
-        seats = [(*self._seats[row], row.length + at) for row, n in zip(rows, counts, strict=True) for at in range(n)]
-        slots, owners, places = zip(*seats, strict=True)
+        placements = [
+            (*self._placements[row], row.length + at) for row, n in zip(rows, counts, strict=True) for at in range(n)
+        ]
+        slots, owners, places = zip(*placements, strict=True)
         tokens = Tokens(slots, owners, places, self._decoder.device)
         for pool in self._pools:
             pool.begin_pass(tokens)
@@ -99,9 +103,9 @@ class SlottedBatch(Batch):
 
     def _prefill_in_pieces(self, rows: Sequence[BatchRow], recurrent: Layers) -> Layers:
         for shortest in itertools.chain([2], itertools.repeat(_SHORTEST_PIECE)):
-            if not (chosen := [at for at, row in enumerate(rows) if len(row.due) > shortest]):
+            if not (chosen := [at for at, row in enumerate(rows) if len(row.pending) > shortest]):
                 break
-            count, own = min(len(rows[at].due) for at in chosen) - 1, self._selected(recurrent, chosen)
+            count, own = min(len(rows[at].pending) for at in chosen) - 1, self._selected(recurrent, chosen)
             self._pass([rows[at] for at in chosen], [count] * len(chosen), own)
             for at, layer in recurrent.items():
                 for (states, key), (new, _) in zip(recurrent_states(layer), recurrent_states(own[at]), strict=True):

@@ -48,7 +48,7 @@ def train_adapter(
     folder: Path,
     *,
     seed: int,
-    seen: Mapping[str, Any],
+    trained_on: Mapping[str, Any],
     epochs: float,
     learning_rate: float,
     rank: int,
@@ -99,7 +99,7 @@ def train_adapter(
     model.save_pretrained(folder)
     if loader.notes or loader.arguments.processor:  # The base has none of its own.
         loader.processor.save_pretrained(folder)
-    (folder / RECORD).write_text(json.dumps({"format": 1, **seen}, indent=2) + "\n", encoding="utf-8")
+    (folder / RECORD).write_text(json.dumps({"format": 1, **trained_on}, indent=2) + "\n", encoding="utf-8")
     shutil.rmtree(checkpoints, ignore_errors=True)
     del trainer, model, network
     devices.release_memory()

@@ -70,14 +70,14 @@ def find_reuse(model: Any, chat: Chat, layout: Layout, store: ByteStore | None =
         return candidates[0], reason
     for reuse in candidates:
         try:
-            fault = _by_trial(model, chat, layout, reuse)
+            problem = _by_trial(model, chat, layout, reuse)
         except Exception as error:  # any error only rules out this level of reuse
-            fault = f"a trial of it failed with {one_line(error, 160)}"
-        if fault is None:
+            problem = f"a trial of it failed with {one_line(error, 160)}"
+        if problem is None:
             if store and reuse == candidates[0]:
                 store.write(key, b"passed")
             return reuse, reason
-        log.debug("The reuse %r is not safe, as %s.", reuse, reason := fault)
+        log.debug("The reuse %r is not safe, as %s.", reuse, reason := problem)
     return "frames", reason
 
 
@@ -124,13 +124,13 @@ def _by_trial(model: Any, chat: Chat, layout: Layout, reuse: Reuse) -> str | Non
     maker = PromptMaker(chat, model, features)
     engine = TransformersEngine(model, Limits(4, 2, 2**62), Profile(), features, logits.__setitem__)
     submit("Then answer." if layout.frames == "stills" else "Be brief.", 1)
-    if fault := failure():
-        return fault
+    if problem := failure():
+        return problem
     engine.flush()
     (ours,) = submit("Then answer.", 3)[-1].answers
     while engine.has_work(is_job_coming=False):
-        if fault := failure():
-            return fault
+        if problem := failure():
+            return problem
     engine.close()
     found, prompt = logits[ours.request.key], chat.encode(content("Then answer.", _QUESTIONS[-1], 3))
     if prompt.tokens != ours.prompt.tokens:

@@ -107,7 +107,7 @@ class _GeluBySigmoid(TorchFunctionMode):
 
 @contextlib.contextmanager
 def _picture_by_picture(tower: Any) -> Iterator[None]:
-    """Encode one picture at a time on a CPU, since a batch's activations outgrow its caches and must be allocated anew."""
+    """Encode one picture at a time on a CPU, since a batch's activations outgrow its caches and are reallocated."""
     whole, was_replaced = tower.forward, "forward" in vars(tower)
 
     def forward(*args: Any, **kwargs: Any) -> Any:

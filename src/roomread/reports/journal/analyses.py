@@ -11,7 +11,7 @@ import numpy as np
 from roomread.analysis.figures import Metric
 from roomread.analysis.metrics import metric_file
 from roomread.reports.collection import TaskRuns
-from roomread.runs.reading import Reading
+from roomread.runs.loading import LoadedRun
 
 Rows = list[dict[str, Any]]
 
@@ -31,9 +31,9 @@ class Analyses:
     @functools.cached_property
     def cells(self) -> list[tuple[str, str]]:
         """Each run's model and condition. Runs that have both in common are told apart by their labels."""
-        pairs = [(reading.model, reading.condition_by_inputs) for reading in self.task.readings]
+        pairs = [(loaded.model, loaded.condition_by_inputs) for loaded in self.task.loaded_runs]
         counts = Counter(pairs)
-        labelled = zip(pairs, self.task.readings, strict=True)
+        labelled = zip(pairs, self.task.loaded_runs, strict=True)
         return [(f"{model} ({r.label})" if counts[model, own] > 1 else model, own) for (model, own), r in labelled]
 
     @functools.cached_property
@@ -44,15 +44,15 @@ class Analyses:
         """
         return [
             {"model": model, "condition": condition, **row}
-            for (model, condition), reading in zip(self.cells, self.task.readings, strict=True)
-            for row in self._scores_of(reading)
+            for (model, condition), loaded in zip(self.cells, self.task.loaded_runs, strict=True)
+            for row in self._scores_of(loaded)
         ]
 
-    def _scores_of(self, reading: Reading) -> Rows:
-        task, config, name = reading.run.task, reading.run.config, self.task.headline
-        formula, options = Metric(task.metric).formula, task.metric_options(reading.run.rows, config)
+    def _scores_of(self, loaded: LoadedRun) -> Rows:
+        task, config, name = loaded.run.task, loaded.run.config, self.task.headline
+        formula, options = Metric(task.metric).formula, task.metric_options(loaded.run.rows, config)
         clusters: dict[str, list[Any]] = {}
-        for outcome in reading.scored:
+        for outcome in loaded.scored:
             clusters.setdefault(outcome.row[task.cluster[0]], []).append(outcome)
         rows = []
         for cluster, own in clusters.items():
@@ -130,10 +130,10 @@ class Analyses:
         adjusted = metric_file("paired_difference", "formula").holm([row["p_uncorrected"] for row in rows])
         return [{**row, "p": p} for row, p in zip(rows, adjusted, strict=True)]
 
-    def label_tests(self, reading: Reading) -> Rows:
+    def label_tests(self, loaded: LoadedRun) -> Rows:
         """The task's own tests for each emotion or scale, with their degrees of freedom."""
-        tables = reading.results["tables"]
-        answered = [each for each in reading.scored if each.prediction is not None]
+        tables = loaded.results["tables"]
+        answered = [each for each in loaded.scored if each.prediction is not None]
         rows = []
         for row in tables.get("emotions") or tables.get("scales") or ():
             clusters = row.get("dialogues") or len({each.row["dialogue"] for each in answered})

@@ -15,7 +15,7 @@ _HEADINGS = {"js_divergence": "JS divergence", "top1": "top emotion", "mae": "MA
 
 
 @dataclass(frozen=True)
-class Table:
+class ApaTable:
     title: str
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -51,10 +51,10 @@ def plain(text: str) -> str:
     return text.replace("*", "∗")
 
 
-def tables_of(analyses: Analyses) -> Iterator[Table]:
+def tables_of(analyses: Analyses) -> Iterator[ApaTable]:
     yield _scores(analyses)
-    for (model, condition), reading in zip(analyses.cells, analyses.task.readings, strict=True):
-        if rows := analyses.label_tests(reading):
+    for (model, condition), loaded in zip(analyses.cells, analyses.task.loaded_runs, strict=True):
+        if rows := analyses.label_tests(loaded):
             yield _label_tests(
                 f"{plain(analyses.task.title)}: {plain(model)} Against People, With {plain(condition).title()}", rows
             )
@@ -66,7 +66,7 @@ def tables_of(analyses: Analyses) -> Iterator[Table]:
 
 def cluster_score(analyses: Analyses) -> str:
     task = analyses.task
-    unit = task.readings[0].run.task.cluster[1].removesuffix("s")
+    unit = task.loaded_runs[0].run.task.cluster[1].removesuffix("s")
     return f"each {unit}'s {readable(task.headline)}" + (", as Fisher's *z*" if analyses.is_on_fisher_z else "")
 
 
@@ -79,14 +79,15 @@ def _interval(low: float | None, high: float | None, digits: int = 2, *, is_boun
     return NOTHING if low is None else f"[{', '.join(ends)}]"
 
 
-def _scores(analyses: Analyses) -> Table:
+def _scores(analyses: Analyses) -> ApaTable:
     task = analyses.task
     units = dict(list(task.units.items())[:_MOST_FIGURES])
     rows, marks = [], dict[str, None]()
-    for cell, reading in zip(analyses.cells, task.readings, strict=True):
-        figures, mark = reading.results["metrics"], marks_of(reading.results)
+    for cell, loaded in zip(analyses.cells, task.loaded_runs, strict=True):
+        figures, mark = loaded.results["metrics"], marks_of(loaded.results)
         rows.append(row := [*cell, str(figures[task.headline]["n"])])
-        marks |= {f"{plain(cell[0])}, {plain(cell[1])}: {mark}.": None} if mark else {}
+        if mark:
+            marks[f"{plain(cell[0])}, {plain(cell[1])}: {mark}."] = None
         for name, unit in units.items():
             scale, digits = (100, 1) if unit == "fraction" else (1, 2)
             value, *ends = (
@@ -100,9 +101,9 @@ def _scores(analyses: Analyses) -> Table:
     headings = [
         _HEADINGS.get(name, readable(name)) + (" (%)" if unit == "fraction" else "") for name, unit in units.items()
     ]
-    clusters = task.readings[0].run.task.cluster[1]
+    clusters = task.loaded_runs[0].run.task.cluster[1]
     note = f"*n* counts the items. CI = confidence interval over the {clusters}, of which it needs {MIN_CLUSTERS}."
-    return Table(
+    return ApaTable(
         f"{plain(task.title)}: Agreement With People by Model and Condition",
         ["Model", "Condition", "*n*", *["Value", "95% CI"] * len(units)],
         rows,
@@ -112,7 +113,7 @@ def _scores(analyses: Analyses) -> Table:
     )
 
 
-def _label_tests(title: str, tests: Rows) -> Table:
+def _label_tests(title: str, tests: Rows) -> ApaTable:
     kind, is_paired = "emotion" if "emotion" in tests[0] else "scale", any(row["paired_df"] for row in tests)
     prefixes = ["paired_", ""] if is_paired else [""]
     rows = []
@@ -133,7 +134,7 @@ def _label_tests(title: str, tests: Rows) -> Table:
         )
     what = "Means are each emotion's share of an utterance" if kind == "emotion" else "Means are in the scale's points"
     headings = ["Test by dialogue", "Test by utterance"][-len(prefixes) :]
-    return Table(
+    return ApaTable(
         title,
         [kind.capitalize(), "*M*", "*SD*", "*M*", "*SD*", "*d*", *["*t*", "*df*", "*p*", "95% CI"] * len(prefixes)],
         rows,
@@ -145,14 +146,14 @@ def _label_tests(title: str, tests: Rows) -> Table:
     )
 
 
-def _model_by_condition(analyses: Analyses) -> Table:
+def _model_by_condition(analyses: Analyses) -> ApaTable:
     tests = analyses.model_by_condition
     rows = [
         [row["effect"].capitalize(), number(row["F"]), _df(row, "df"), _df(row, "df_error"), p_value(row["p"])]
         + [number(row[name], is_bounded=True) for name in ("partial_eta_squared", "epsilon")]
         for row in tests
     ]
-    return Table(
+    return ApaTable(
         f"{plain(analyses.task.title)}: Repeated-Measures Analysis of Variance",
         ["Effect", "*F*", "*df*", "Error *df*", "*p*", "Partial η²", "ε"],
         rows,
@@ -161,7 +162,7 @@ def _model_by_condition(analyses: Analyses) -> Table:
     )
 
 
-def _between_genres(analyses: Analyses) -> Table:
+def _between_genres(analyses: Analyses) -> ApaTable:
     rows = [
         [
             row["model"],
@@ -175,7 +176,7 @@ def _between_genres(analyses: Analyses) -> Table:
         ]
         for row in analyses.between_genres
     ]
-    return Table(
+    return ApaTable(
         f"{plain(analyses.task.title)}: Differences Between Genres",
         ["Model", "Condition", "*N*", "*F*", "*df*", "Error *df*", "*p*", "η²"],
         rows,

@@ -62,8 +62,8 @@ def _results(analyses: Analyses) -> str:
         sentences.append(
             "Models and conditions were not compared: that takes two runs, and three dialogues or clips that differ."
         )
-    for (model, condition), reading in zip(analyses.cells, analyses.task.readings, strict=True):
-        tests = analyses.label_tests(reading)
+    for (model, condition), loaded in zip(analyses.cells, analyses.task.loaded_runs, strict=True):
+        tests = analyses.label_tests(loaded)
         name = "paired_p" if any(row["paired_df"] for row in tests) else "p"
         differing = [row.get("emotion") or row["scale"] for row in tests if row[name] is not None and row[name] < 0.05]
         if tests:
@@ -78,16 +78,16 @@ def _results(analyses: Analyses) -> str:
 
 def _by_model_and_condition(analyses: Analyses) -> TaskRuns:
     """The runs under the names that the tables give them."""
-    readings = []
-    for cell, reading in zip(analyses.cells, analyses.task.readings, strict=True):
-        readings.append(renamed := replace(reading, label=", ".join(cell)))
-        vars(renamed)["results"] = reading.results  # Reuse its results, so that it is not scored again.
-    return replace(analyses.task, readings=readings)
+    loaded_runs = []
+    for cell, loaded in zip(analyses.cells, analyses.task.loaded_runs, strict=True):
+        loaded_runs.append(renamed := replace(loaded, label=", ".join(cell)))
+        vars(renamed)["results"] = loaded.results  # Reuse its results, so that it is not scored again.
+    return replace(analyses.task, loaded_runs=loaded_runs)
 
 
 def _figures(every: Sequence[Analyses]) -> Iterator[tuple[str, bytes, str]]:
     for task in map(_by_model_and_condition, every):
-        clusters = task.readings[0].run.task.cluster[1]
+        clusters = task.loaded_runs[0].run.task.cluster[1]
         usual = f"Error bars are 95% confidence intervals with the {clusters} as the units, where there are five."
         drawings = [
             (partial(figures.scores, task), "Agreement With People", usual),
@@ -132,7 +132,7 @@ def _note(document: Any, text: str) -> None:
     paragraph.paragraph_format.space_before = Pt(6)
 
 
-def _add_table(document: Any, table: apa.Table) -> None:
+def _add_table(document: Any, table: apa.ApaTable) -> None:
     """Add a table in APA style, with rules only above and below its headers and at its foot."""
     spanning = [[""] * len(table.headers)] if table.spanners else []
     lines = [*spanning, table.headers, *([apa.plain(cell) for cell in row] for row in table.rows)]

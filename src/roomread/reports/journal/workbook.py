@@ -28,16 +28,17 @@ _SHEETS = {
 def long_rows(task: TaskRuns) -> Rows:
     """The long table, with column names that R and SPSS accept."""
     rows = []
-    for (model, condition), reading in zip(Analyses(task).cells, task.readings, strict=True):
-        about, run = {"task": task.name, "model": model, "condition": condition}, reading.run
-        exported = run.task.exports(reading.scored, run.config)
+    for (model, condition), loaded in zip(Analyses(task).cells, task.loaded_runs, strict=True):
+        about, run = {"task": task.name, "model": model, "condition": condition}, loaded.run
+        exported = run.task.exports(loaded.scored, run.config)
         for row in exported.get("distributions.csv") or exported.get("scale_means.csv") or ():
             shared = {name: row[name] for name in ("dialogue", "utterance", "speaker", "genre", "state", "raters")}
             measure = {"measure": row.get("emotion") or row["scale"], "kind": row.get("group", "scale")}
             rows.append({**about, **shared, **measure, "model_value": row["model"], "people_value": row["people"]})
-        for item in () if "dialogue" in run.task.cluster else items_of(reading):
-            values = {"model_value": item.prediction, "people_value": item.reference, "score": item.score}
-            rows.append({**about, "clip": item.row["video_id"], "item": item.row["id"], **item.groups, **values})
+        if "dialogue" not in run.task.cluster:
+            for item in items_of(loaded):
+                values = {"model_value": item.prediction, "people_value": item.reference, "score": item.score}
+                rows.append({**about, "clip": item.row["video_id"], "item": item.row["id"], **item.groups, **values})
     return rows
 
 
@@ -48,7 +49,7 @@ def as_workbook(tasks: Mapping[str, TaskRuns]) -> bytes:
     for each in every:
         for name, rows in _rows_of(each).items():
             sheets[name] += rows
-    people = (reading.run.record.data.participants for each in every for reading in each.task.readings)
+    people = (loaded.run.record.data.participants for each in every for loaded in each.task.loaded_runs)
     excluded = {name: why for own in people for name, why in own.get("excluded", {}).items()}
     sheets["excluded"] = [{"participant": name, "reason": why} for name, why in excluded.items()]
     if len(sheets["long"]) > _SHEET_ROWS:
@@ -66,8 +67,8 @@ def as_workbook(tasks: Mapping[str, TaskRuns]) -> bytes:
 
 def _rows_of(analyses: Analyses) -> dict[str, Rows]:
     task, sheets = analyses.task, dict[str, Rows](scores=[], emotions=[], scales=[])
-    for (model, condition), reading in zip(analyses.cells, task.readings, strict=True):
-        about, results = {"model": model, "condition": condition}, reading.results
+    for (model, condition), loaded in zip(analyses.cells, task.loaded_runs, strict=True):
+        about, results = {"model": model, "condition": condition}, loaded.results
         groups = [("overall", "", results["metrics"])]
         groups += [(by, name, own) for by, named in results["groups"].items() for name, own in named.items()]
         for by, name, figures in groups:
@@ -75,7 +76,7 @@ def _rows_of(analyses: Analyses) -> dict[str, Rows]:
             sheets["scores"] += [
                 {**own, "figure": key, **each, "note": marks_of(results)} for key, each in figures.items()
             ]
-        for row in analyses.label_tests(reading):
+        for row in analyses.label_tests(loaded):
             sheets["emotions" if "emotion" in row else "scales"].append({**about, **row})
     sheets |= {"model by condition": analyses.model_by_condition, "genres": analyses.between_genres}
     sheets |= {"by dialogue": analyses.cluster_scores, "long": long_rows(task)}

@@ -13,7 +13,7 @@ from roomread.io import Column, digest, parse_seconds, read_table
 from roomread.media import timeline_of
 from roomread.study.answers import number_in
 from roomread.study.rating.wording import CHINESE_ENDS, LANGUAGES, POLES, texts
-from roomread.tasks.base import Clip, Config, Row, Span, Task
+from roomread.tasks.base import Clip, Config, DatasetRow, Span, Task
 from roomread.tasks.configure import Choices, configure_one
 from roomread.tasks.emotion.dialogues import task_in
 from roomread.tasks.emotion.rating_scales import USUAL, Scale, given_scales, scale_header
@@ -35,7 +35,7 @@ def trial_id(about: Mapping[str, str]) -> str:
 
 
 @dataclass(frozen=True)
-class Question:
+class RatingQuestion:
     #: Where its answer goes in the file.
     column: str
     #: What is saved for each answer, and what the participant reads.
@@ -66,7 +66,7 @@ class Trial:
 @dataclass(frozen=True)
 class Design:
     trials: Sequence[Trial]
-    questions: Sequence[Question]
+    questions: Sequence[RatingQuestion]
     language: str
     #: The context that a judge gets too. Participants read it with the instructions.
     guidance: str = ""
@@ -112,24 +112,24 @@ def _emotions(path: Path, kind: str, language: str, several: bool, scales: Mappi
         trials.append(Trial(about, words[kind].format(person), lines, row["dialogue"], find))
     labels = zip(rows[0]["labels"], rows[0]["chinese_labels"], strict=True) if rows else ()
     options = {name: (chinese if language == "zh" else "") or name for name, chinese in labels}
-    questions = [Question("emotion", options, words["several"] if several else "", takes_several=several)]
+    questions = [RatingQuestion("emotion", options, words["several"] if several else "", takes_several=several)]
     questions += [_scale_question(scale, language) for scale in scales.values()]
     return Design(trials, questions, language, hides_the_next=kind == "prediction")
 
 
-def _clip_of(source: Any, task: Task, config: Config, row: Row) -> tuple[Path, Span]:
+def _clip_of(source: Any, task: Task, config: Config, row: DatasetRow) -> tuple[Path, Span]:
     path = source.fetch("video", row, task.split)
     return path, task.shown_span(row, Clip([row], {"video": path}, timeline_of(path).duration_seconds, [row]), config)
 
 
-def _scale_question(scale: Scale, language: str) -> Question:
+def _scale_question(scale: Scale, language: str) -> RatingQuestion:
     if scale.low % 1 or scale.high % 1 or scale.high - scale.low >= _MOST_POINTS:
         raise InputError(f"--scale {scale.scale}: give whole numbers with at most {_MOST_POINTS} points, such as 1:9.")
     points = [str(point) for point in range(int(scale.low), int(scale.high) + 1)]
     title, low, high = scale.scale.replace("_", " ").capitalize(), scale.low_label, scale.high_label
     if language == "zh":
         title, low, high = (*USUAL.get(scale.scale, ("", "", ()))[2], title)[0], CHINESE_ENDS[low], CHINESE_ENDS[high]
-    return Question(scale_header(scale), dict(zip(points, points, strict=True)), title, (low, high))
+    return RatingQuestion(scale_header(scale), dict(zip(points, points, strict=True)), title, (low, high))
 
 
 Pair = tuple[dict[str, str], Callable[[], tuple[Path, Span]]]
@@ -142,7 +142,9 @@ def _relationships(pairs: Sequence[Pair], language: str) -> Design:
     ]
     poles = {letter: each[LANGUAGES.index(language)] for letter, each in POLES.items()}
     return Design(
-        trials, [Question(letter, points, name, (low, high)) for letter, (name, low, high) in poles.items()], language
+        trials,
+        [RatingQuestion(letter, points, name, (low, high)) for letter, (name, low, high) in poles.items()],
+        language,
     )
 
 
@@ -183,5 +185,5 @@ def _grades(table: Any, language: str) -> Design:
     grades = {grade: f"{grade}: {meaning}" for grade, meaning in re.findall(r"(?m)^(\d+): (.+)", rubric)}
     cases = [{each.name: row.text(each.name) for each in _CASE if each.name in table.columns} for row in table]
     trials = [Trial(case, words[column], [(words[name], text) for name, text in case.items()]) for case in cases]
-    question = Question(column, grades if is_graded else {name: words[name] for name in ("yes", "no")})
+    question = RatingQuestion(column, grades if is_graded else {name: words[name] for name in ("yes", "no")})
     return Design(trials, [question], language, guidance=rubric.partition("\n\n")[0])

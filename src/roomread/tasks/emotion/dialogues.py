@@ -80,8 +80,9 @@ def read_utterances(rows: Iterable[Row], problems: Problems) -> dict[Key, dict[s
     for numbered in found.values():
         for name in BACKGROUND:
             given = {each[name] for each in numbered.values()} - {None}
-            for each in numbered.values() if len(given) == 1 else ():
-                each[name] = next(iter(given))
+            if len(given) == 1:
+                for each in numbered.values():
+                    each[name] = next(iter(given))
     return {(dialogue, number): each[number] for dialogue, each in found.items() for number in sorted(each)}
 
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from statistics import median
 
 from roomread.analysis.formats import counted, listed
-from roomread.tasks.base import Config, Row, describe_decoding
+from roomread.tasks.base import Config, DatasetRow, describe_decoding
 
 _WHOSE = {"speaker": "the speaker", "listener": "the listener", "next": "the next speaker"}
 _LANGUAGES = {"en": "English", "zh": "Chinese"}
 
 
-def emotion_material(rows: Sequence[Row], rated: str, config: Config) -> str:
+def emotion_material(rows: Sequence[DatasetRow], rated: str, config: Config) -> str:
     """`rated` is the rows' column of ratings: `recognition` or `prediction`."""
     whose = _WHOSE[config.settings["whose"]]
     raters = median(len({choice["rater"] for choice in row[rated]}) for row in rows)
@@ -24,7 +24,7 @@ def emotion_material(rows: Sequence[Row], rated: str, config: Config) -> str:
     )
 
 
-def scale_material(rows: Sequence[Row]) -> str:
+def scale_material(rows: Sequence[DatasetRow]) -> str:
     scales = listed(f"{row['scale']} ({row['low']:g} to {row['high']:g})" for row in rows)
     return f"The model rated {_utterances(rows)} on {scales}. Its rating was compared with the participants' mean."
 
@@ -39,6 +39,6 @@ def asking(config: Config) -> str:
     return f"Prompts were in {_LANGUAGES[config.settings['language']]}. {ways[config.settings['distribution']]}"
 
 
-def _utterances(rows: Sequence[Row]) -> str:
+def _utterances(rows: Sequence[DatasetRow]) -> str:
     utterances = counted(len({(row["dialogue"], row["utterance"]) for row in rows}), "utterances")
     return f"{utterances} from {counted(len({row['dialogue'] for row in rows}), 'dialogues')}"

@@ -13,7 +13,7 @@ from roomread.errors import NotAtHand
 from roomread.io import read_table, table_names
 from roomread.io.problems import Problems
 from roomread.request import Decoding, Reply, Request
-from roomread.tasks.base import Baseline, Columns, Config, Outcome, Row, Scorer, Tables
+from roomread.tasks.base import Baseline, Columns, Config, DatasetRow, Outcome, Scorer, Tables
 from roomread.tasks.emotion import methods, tables
 from roomread.tasks.emotion.prompts import WORDINGS
 from roomread.tasks.emotion.rating_scales import (
@@ -54,10 +54,10 @@ class Scales(EmotionTask):
     def label_columns(self, config: Config) -> tuple[str, ...]:
         return (*super().label_columns(config), "ratings")
 
-    def describe_material(self, rows: Sequence[Row], config: Config) -> str:
+    def describe_material(self, rows: Sequence[DatasetRow], config: Config) -> str:
         return methods.scale_material(rows)
 
-    def with_side_files(self, rows: Sequence[Row], find: Callable[[str], Path | None]) -> Sequence[Row]:
+    def with_side_files(self, rows: Sequence[DatasetRow], find: Callable[[str], Path | None]) -> Sequence[DatasetRow]:
         paths = [next(filter(None, map(find, table_names(name))), None) for name in (SCALES, SCALE_RATINGS)]
         if not (paths[0] and paths[1]):
             raise NotAtHand(f"The data has no {SCALES} and {SCALE_RATINGS}. `roomread import emotion` writes them.")
@@ -68,13 +68,13 @@ class Scales(EmotionTask):
             values[each.dialogue, each.utterance].setdefault((each.task, each.scale), []).append(each.value)
         problems.raise_any()
 
-        def on_scales(row: Row) -> list[dict[str, Any]]:
+        def on_scales(row: DatasetRow) -> list[dict[str, Any]]:
             own = values[row["dialogue"], row["utterance"]].items()
             return [{"task": task, **asdict(scales[name]), "ratings": given} for (task, name), given in own]
 
         return [{**row, "scales": on_scales(row)} for row in rows]
 
-    def items(self, rows: Sequence[Row], config: Config) -> Sequence[Row]:
+    def items(self, rows: Sequence[DatasetRow], config: Config) -> Sequence[DatasetRow]:
         """An item for each utterance and scale, which shows what recognition or prediction would."""
         items = []
         for task in (Recognition(), Prediction()):
@@ -93,43 +93,43 @@ class Scales(EmotionTask):
         text = f"{wording.scale_opening}{{background}}{{dialogue}}{{media}}\n{{question}} {wording.one_number}"
         return {self.name: Template(text, ("question",), ("background", "dialogue", "media"))}
 
-    def prompt_fields(self, row: Row, config: Config) -> dict[str, str]:
+    def prompt_fields(self, row: DatasetRow, config: Config) -> dict[str, str]:
         whose = "listener" if row["task"] == "prediction" else config.settings["whose"]
         return {"question": self._question(row, config, self.person(row, whose, config))}
 
-    def _question(self, row: Row, config: Config, person: str) -> str:
+    def _question(self, row: DatasetRow, config: Config, person: str) -> str:
         language, name = config.settings["language"], row["scale"].replace("_", " ")
         chinese = USUAL.get(name, ("", "", ()))[2] if language == "zh" else ()
         ends = {end: f"{row[end]:g} ({row[f'{end}_label']})" for end in ("low", "high")}
         return WORDINGS[language].scale_questions[row["task"]].format(scale=(*chinese, name)[0], person=person, **ends)
 
-    def choices(self, row: Row, config: Config) -> tuple[str, ...]:
+    def choices(self, row: DatasetRow, config: Config) -> tuple[str, ...]:
         length = row["high"] - row["low"]
         steps = int(length) if length.is_integer() and 1 < length < _MOST_POINTS else _MOST_POINTS - 1
         return tuple(f"{round(row['low'] + length * step / steps, 6):g}" for step in range(steps + 1))
 
-    def counts_when_truncated(self, row: Row, reply: Reply, config: Config) -> bool:
+    def counts_when_truncated(self, row: DatasetRow, reply: Reply, config: Config) -> bool:
         return bool(reply.likelihoods or re.match(rf"\W*{_NUMBER}\D", reply.text or ""))
 
-    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> float | None:
+    def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> float | None:
         read = [
             each for reply in wanted_samples(replies, config) if (each := self._read(reply, row, config)) is not None
         ]
         return fmean(read) if read else None
 
-    def _read(self, reply: Reply, row: Row, config: Config) -> Any:
+    def _read(self, reply: Reply, row: DatasetRow, config: Config) -> Any:
         if config.settings["distribution"] != "likelihoods":
             return read_rating(reply.text or "", row["low"], row["high"])
         likelihoods = {float(point): (reply.likelihoods or {}).get(point, 0.0) for point in self.choices(row, config)}
         return fmean(likelihoods, list(likelihoods.values())) if any(likelihoods.values()) else None
 
-    def reference(self, row: Row, config: Config) -> Any:
+    def reference(self, row: DatasetRow, config: Config) -> Any:
         return fmean(row["ratings"])
 
     def columns(self, outcomes: Sequence[Outcome], config: Config) -> Columns:
         return {**super().columns(outcomes, config), "scales": [tables.scale_name(each.row) for each in outcomes]}
 
-    def describe(self, row: Row, config: Config) -> tuple[str, str]:
+    def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
         asked = (
             f"{row['speaker']}: {row['text'] or ''}\n{tables.scale_name(row)}, from {row['low']:g} to {row['high']:g}"
         )
@@ -141,13 +141,13 @@ class Scales(EmotionTask):
     def is_right(self, outcome: Outcome, config: Config) -> None:
         return None
 
-    def groups(self, row: Row, config: Config) -> Mapping[str, str]:
+    def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
         return {"scale": tables.scale_name(row), **({"genre": row["genre"]} if row["genre"] else {})}
 
-    def metric_options(self, rows: Sequence[Row], config: Config) -> dict[str, Any]:
+    def metric_options(self, rows: Sequence[DatasetRow], config: Config) -> dict[str, Any]:
         return {}
 
-    def facets(self, rows: Sequence[Row], config: Config) -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
+    def facets(self, rows: Sequence[DatasetRow], config: Config) -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
         return {}
 
     def tables(self, outcomes: Sequence[Outcome], config: Config, score: Scorer) -> Tables:
@@ -159,7 +159,7 @@ class Scales(EmotionTask):
     def baselines(self) -> Mapping[str, Baseline]:
         return {"random": self._random}
 
-    def _random(self, rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
+    def _random(self, rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
         points = {row["id"]: self.choices(row, config) for row in rows}
         return lambda request: request.random().choice(points[request.items[0]])
 

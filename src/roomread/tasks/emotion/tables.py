@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from roomread.analysis.metrics import metric_file
-from roomread.tasks.base import Outcome, Row, Scorer
+from roomread.tasks.base import DatasetRow, Outcome, Scorer
 from roomread.tasks.emotion.distributions import pooled
 
 _SPLITS = 20
@@ -26,7 +26,7 @@ def by_emotion(outcomes: Sequence[Outcome], task: str) -> list[dict[str, Any]]:
 
 
 def human_ceiling(outcomes: Sequence[Outcome], task: str, score: Scorer) -> list[dict[str, Any]]:
-    """The human ceiling: one half of each utterance's raters scored against the other half, averaged over many splits."""
+    """The human ceiling: one half of each utterance's raters against the other half, averaged over many splits."""
     shared = [o for o in outcomes if len({choice["rater"] for choice in o.row[task]}) > 1]
     if len(shared) < 2:
         return []
@@ -40,14 +40,14 @@ def human_ceiling(outcomes: Sequence[Outcome], task: str, score: Scorer) -> list
 
     splits = [score(list(map(halved, shared))) for _ in range(_SPLITS)]
     halves = {name: _combined([split[name] for split in splits], fmean) for name in splits[0]}
-    # The Spearman–Brown formula gives the expected correlation with a second group of raters of the same size.
+    # The Spearman-Brown formula gives the expected correlation with a second group of raters of the same size.
     stepped = {
         n: _combined([halves[n]], lambda r: max(-1, 2 * r[0] / (1 + r[0] or 1e-9))) for n in ("spearman", "pearson")
     }
     return [
         {"against_people": "the model", **score(shared)},
         {"against_people": "half of the raters", **halves},
-        {"against_people": "as many raters again (ceiling)", **dict.fromkeys(halves), **stepped},
+        {"against_people": "a second group of raters (ceiling)", **dict.fromkeys(halves), **stepped},
     ]
 
 
@@ -70,7 +70,7 @@ def tidy(outcomes: Sequence[Outcome], task: str) -> list[dict[str, Any]]:
     return rows
 
 
-def scale_name(row: Row) -> str:
+def scale_name(row: DatasetRow) -> str:
     return row["scale"] + (" (predicted)" if row["task"] == "prediction" else "")
 
 

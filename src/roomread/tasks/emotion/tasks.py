@@ -13,7 +13,19 @@ from roomread.media.parts import Frames, Part, Sampling, Text
 from roomread.media.stills import is_still
 from roomread.request import Decoding, Reply, Request
 from roomread.tasks import predictions
-from roomread.tasks.base import Baseline, Clip, Config, Outcome, Row, Scorer, Setting, Span, Tables, Task, clip_parts
+from roomread.tasks.base import (
+    Baseline,
+    Clip,
+    Config,
+    DatasetRow,
+    Outcome,
+    Scorer,
+    Setting,
+    Span,
+    Tables,
+    Task,
+    clip_parts,
+)
 from roomread.tasks.emotion import methods, tables
 from roomread.tasks.emotion.distributions import Distribution, normalised, pooled, read_label, read_probabilities
 from roomread.tasks.emotion.labels import Labels
@@ -25,7 +37,7 @@ _CONTEXT = Setting("context", 100, "the most earlier utterances that the transcr
 _SAMPLES = Setting("samples", 10, "replies for each utterance; more extend a run", scoring_only=True, below=1001)
 _SETTINGS = (
     _CONTEXT,
-    Setting("background", False, "tell the location and the relationship"),
+    Setting("background", False, "give the model the location and the relationship"),
     Setting(
         "crop_bottom", 0.0, "the share of the picture cut off, to hide burnt-in subtitles", allows_zero=True, below=1
     ),
@@ -78,7 +90,7 @@ class EmotionTask(Task):
         }
         return [name for name, is_idle in idle.items() if is_idle]
 
-    def question_span(self, row: Row, config: Config) -> None:
+    def question_span(self, row: DatasetRow, config: Config) -> None:
         """No span is reported, since an item's frames all come from its utterance."""
 
     def needs_likelihoods(self, config: Config) -> bool:
@@ -95,7 +107,7 @@ class EmotionTask(Task):
     def conditions(self) -> Mapping[str, Condition]:
         return {name: Condition({"inputs": name}) for name in ("video", "transcript")}
 
-    def with_data(self, config: Config, dataset: str, rows: Sequence[Row], find: object) -> Config:
+    def with_data(self, config: Config, dataset: str, rows: Sequence[DatasetRow], find: object) -> Config:
         whose = self.settings[0].default
         if dataset == "meld" and config.settings["whose"] not in (whose, "next"):
             raise NotAtHand(f"MELD's labels for {self.name} are the {whose}'s. Leave out --set whose.")
@@ -114,13 +126,13 @@ class EmotionTask(Task):
     def departures(self, config: Config) -> list[str]:
         return ["The study's prompts, trials and pooling are not public. Only its labels and its t-tests are followed."]
 
-    def describe_material(self, rows: Sequence[Row], config: Config) -> str:
+    def describe_material(self, rows: Sequence[DatasetRow], config: Config) -> str:
         return methods.emotion_material(rows, self.rated, config)
 
     def describe_asking(self, config: Config) -> str:
         return methods.asking(config)
 
-    def items(self, rows: Sequence[Row], config: Config) -> Sequence[Row]:
+    def items(self, rows: Sequence[DatasetRow], config: Config) -> Sequence[DatasetRow]:
         """The rated utterances; with no ratings yet, all that could be."""
         items, is_rated = [], any(row[self.rated] for row in rows)
         for _, grouped in itertools.groupby(rows, key=lambda row: row["dialogue"]):
@@ -140,7 +152,7 @@ class EmotionTask(Task):
                     )
         return items
 
-    def _looking_ahead(self, row: Row, following: Row | None, listener: str | None) -> dict[str, Any]:
+    def _looking_ahead(self, row: DatasetRow, following: DatasetRow | None, listener: str | None) -> dict[str, Any]:
         return {"listener": listener}
 
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
@@ -158,7 +170,7 @@ class EmotionTask(Task):
                 )
         return requests
 
-    def _parts(self, row: Row, clip: Clip, config: Config) -> tuple[Part, ...]:
+    def _parts(self, row: DatasetRow, clip: Clip, config: Config) -> tuple[Part, ...]:
         wording, reads = WORDINGS[config.settings["language"]], "transcript" in config.inputs
         lines = (f"{speaker}: {text or ''}\n" for speaker, text in (*row["earlier"], (row["speaker"], row["text"])))
         facts = ("location", "relationship") if config.settings["background"] else ()
@@ -171,42 +183,44 @@ class EmotionTask(Task):
             **self.prompt_fields(row, config),
         )
 
-    def prompt_fields(self, row: Row, config: Config) -> dict[str, str]:
+    def prompt_fields(self, row: DatasetRow, config: Config) -> dict[str, str]:
         labels = WORDINGS[config.settings["language"]].label_separator.join(_words(row, config))
         return {"labels": labels, "person": self.person(row, config.settings["whose"], config)}
 
-    def person(self, row: Row, whose: str, config: Config) -> str:
+    def person(self, row: DatasetRow, whose: str, config: Config) -> str:
         """How the prompt refers to the person. Without a transcript, nobody is named."""
         return str(
             ("transcript" in config.inputs and row[whose]) or WORDINGS[config.settings["language"]].unnamed[whose]
         )
 
-    def choices(self, row: Row, config: Config) -> tuple[str, ...]:
+    def choices(self, row: DatasetRow, config: Config) -> tuple[str, ...]:
         return _words(row, config)
 
-    def finished(self, row: Row, replies: Sequence[Reply], config: Config) -> bool:
+    def finished(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> bool:
         if config.imported or config.settings["distribution"] != "samples":
             return bool(replies)
         return len(wanted_samples(replies, config)) == config.settings["samples"]
 
-    def read_predictions(self, file: predictions.PredictionsFile, config: Config) -> Iterator[predictions.Prediction]:
+    def read_predictions(
+        self, file: predictions.PredictionsFile, config: Config
+    ) -> Iterator[predictions.ImportedReply]:
         """A reply is a label or stated probabilities. With a `sample` column, an item may have several."""
         for line in file.read((*predictions.PLAIN, Column("sample", required=False))):
             item = file.item(line, line.get("sample"))
             if line.cells["reply"] is not None:
-                yield predictions.Prediction(item, Reply(f"{item}#{line.get('sample')}", line.get("reply")))
+                yield predictions.ImportedReply(item, Reply(f"{item}#{line.get('sample')}", line.get("reply")))
 
-    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> Any:
+    def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> Any:
         read = [each for reply in wanted_samples(replies, config) if (each := self._read(reply, row, config))]
         return normalised([sum(column) for column in zip(*read, strict=True)])
 
-    def counts_when_truncated(self, row: Row, reply: Reply, config: Config) -> bool:
+    def counts_when_truncated(self, row: DatasetRow, reply: Reply, config: Config) -> bool:
         # Only a complete JSON object shows that no label was cut off.
         if config.settings["distribution"] == "probabilities":
             return "}" in (reply.text or "")
         return super().counts_when_truncated(row, reply, config)
 
-    def _read(self, reply: Reply, row: Row, config: Config) -> Distribution | None:
+    def _read(self, reply: Reply, row: DatasetRow, config: Config) -> Distribution | None:
         labels, mode = _labels(row), config.settings["distribution"]
         if mode == "likelihoods":
             return normalised([(reply.likelihoods or {}).get(word, 0.0) for word in _words(row, config)])
@@ -215,10 +229,10 @@ class EmotionTask(Task):
         label = read_label(reply.text, labels)
         return normalised([float(name == label) for name in labels.names])
 
-    def reference(self, row: Row, config: Config) -> Distribution | None:
+    def reference(self, row: DatasetRow, config: Config) -> Distribution | None:
         return pooled(row[self.rated], row["labels"])
 
-    def describe(self, row: Row, config: Config) -> tuple[str, str]:
+    def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
         person = row[config.settings["whose"]] or WORDINGS["en"].unnamed[config.settings["whose"]]
         asked = f"What does {person} feel?" if self.rated == "recognition" else f"What will {person} feel next?"
         return f"{row['speaker']}: {row['text'] or ''}\n{asked}", _shares(self.reference(row, config) or (), row)
@@ -226,7 +240,7 @@ class EmotionTask(Task):
     def describe_prediction(self, outcome: Outcome, config: Config) -> str:
         return _shares(outcome.prediction, outcome.row)
 
-    def shown_span(self, row: Row, clip: Clip, config: Config) -> Span:
+    def shown_span(self, row: DatasetRow, clip: Clip, config: Config) -> Span:
         return row["start_seconds"] or 0.0, row["end_seconds"]
 
     def shares(self, outcome: Outcome, config: Config) -> Mapping[str, Mapping[str, float]]:
@@ -238,15 +252,15 @@ class EmotionTask(Task):
         people, model = self.reference(outcome.row, config), outcome.prediction
         return None if people is None else bool(people[model.index(max(model))] == max(people))
 
-    def groups(self, row: Row, config: Config) -> Mapping[str, str]:
+    def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
         # In the study each dialogue is from a film of its own. MELD's are all from one series, and have no genre.
         film = row["film"] or (row["dialogue"] if any(row["label_groups"]) or row["genre"] else None)
         return {name: value for name, value in (("genre", row["genre"]), ("film", film)) if value}
 
-    def metric_options(self, rows: Sequence[Row], config: Config) -> dict[str, Any]:
+    def metric_options(self, rows: Sequence[DatasetRow], config: Config) -> dict[str, Any]:
         return {"labels": list(rows[0]["labels"])}
 
-    def facets(self, rows: Sequence[Row], config: Config) -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
+    def facets(self, rows: Sequence[DatasetRow], config: Config) -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
         labels, kinds = _labels(rows[0]), {}
         if not any(row[self.rated] for row in rows):
             return {}
@@ -282,7 +296,7 @@ class EmotionTask(Task):
     def baselines(self) -> Mapping[str, Baseline]:
         return {"commonest": self._commonest, "random": _random}
 
-    def _commonest(self, rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
+    def _commonest(self, rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
         totals = [sum(each) for each in zip(*filter(None, (self.reference(row, config) for row in rows)), strict=True)]
         if not totals:
             raise NotAtHand(f"{self.name} has no ratings, so no emotion is the commonest.")
@@ -312,7 +326,7 @@ class Prediction(EmotionTask):
         *_SETTINGS,
     )
 
-    def _looking_ahead(self, row: Row, following: Row | None, listener: str | None) -> dict[str, Any]:
+    def _looking_ahead(self, row: DatasetRow, following: DatasetRow | None, listener: str | None) -> dict[str, Any]:
         """The only facts that are taken from the next utterance: who speaks it, and where the clip must end."""
         ahead = {"listener": listener, "next": following and following["speaker"]}
         if following and following["file"] == row["file"] and not is_still(Path(row["file"] or "")):
@@ -323,11 +337,11 @@ class Prediction(EmotionTask):
         return ahead
 
 
-def _labels(row: Row) -> Labels:
+def _labels(row: DatasetRow) -> Labels:
     return Labels(tuple(row["labels"]), tuple(row["label_groups"]), tuple(row["chinese_labels"]))
 
 
-def _words(row: Row, config: Config) -> tuple[str, ...]:
+def _words(row: DatasetRow, config: Config) -> tuple[str, ...]:
     return tuple(row["chinese_labels" if config.settings["language"] == "zh" else "labels"])
 
 
@@ -335,7 +349,7 @@ def wanted_samples(replies: Sequence[Reply], config: Config) -> list[Reply]:
     return [reply for reply in replies if reply.facts.get("sample", 0) <= config.settings["samples"]]
 
 
-def _media(row: Row, clip: Clip, config: Config) -> list[Part]:
+def _media(row: DatasetRow, clip: Clip, config: Config) -> list[Part]:
     parts = clip_parts(clip, config, row["start_seconds"] or 0.0, row["end_seconds"])
     if "video" in config.inputs and is_still(path := clip.files["video"]):
         parts[0] = Frames(path, (0.0,), config.sampling.max_pixels, config.sampling.crop_bottom, timed=False)
@@ -346,10 +360,10 @@ def _as_reply(label: str, config: Config) -> str:
     return json.dumps({label: 1}, ensure_ascii=False) if config.settings["distribution"] == "probabilities" else label
 
 
-def _random(rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
+def _random(rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
     return lambda request: _as_reply(request.random().choice(rows[0]["labels"]), config)
 
 
-def _shares(distribution: Sequence[float], row: Row) -> str:
+def _shares(distribution: Sequence[float], row: DatasetRow) -> str:
     shares = sorted(zip(distribution, row["labels"], strict=False), reverse=True)
     return ", ".join(f"{name} {share:.0%}" for share, name in shares if share)

@@ -13,9 +13,20 @@ from roomread.io import Column, Table, clock, plain_name, table_names
 from roomread.io.values import truth_word
 from roomread.media.parts import Sampling, Text
 from roomread.request import Decoding, Reply, Request
-from roomread.tasks.base import Baseline, Clip, Config, Outcome, Row, Setting, Span, Task, clip_parts, item_request
+from roomread.tasks.base import (
+    Baseline,
+    Clip,
+    Config,
+    DatasetRow,
+    Outcome,
+    Setting,
+    Span,
+    Task,
+    clip_parts,
+    item_request,
+)
 from roomread.tasks.mimeqa.action_table import read_actions
-from roomread.tasks.predictions import PLAIN, Prediction, PredictionsFile
+from roomread.tasks.predictions import PLAIN, ImportedReply, PredictionsFile
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.random_baselines import another_videos_answer
 from roomread.tasks.settings import Condition, column_pairs
@@ -49,12 +60,12 @@ _RESULT_FILE = (
 )
 
 # The authors' code carries on past such rows, and so does this.
-_ODDITIES: dict[str, Callable[[Row], bool]] = {
+_ODDITIES: dict[str, Callable[[DatasetRow], bool]] = {
     "have a category that the paper does not, and are asked as scene questions": lambda row: row["level"] == "other",
     "have no span that can be read, and are asked without one": (
         lambda row: row["level"] != "global" and row["start_seconds"] is None
     ),
-    "have a span that ends before it starts, which is told as it is written": (
+    "have a span that ends before it starts, which is used as it is written": (
         lambda row: row["level"] != "global" and (row["end_seconds"] or 0) < (row["start_seconds"] or 0)
     ),
     "have no reference answer, and are judged against an empty one": lambda row: not row["reference_answer"],
@@ -92,7 +103,7 @@ _SCRIPTS = {
 }
 
 
-def with_time_clause(row: Row, protocol: str) -> str:
+def with_time_clause(row: DatasetRow, protocol: str) -> str:
     """The question, after a clause that names its span if it has one."""
     if row["start_seconds"] is None:
         return str(row["question"])
@@ -122,9 +133,9 @@ class MimeQA(Task):
             choices=tuple(_SCRIPTS),
             protocol="paper",
         ),
-        Setting("title", False, "tell the video's title"),
+        Setting("title", False, "give the model the video's title"),
         Setting("reasoning", False, "ask for reasoning first; only the final answer is judged"),
-        Setting("actions", "", "tell timed action labels: true for the data's actions.csv, or a table's path"),
+        Setting("actions", "", "add timed action labels: true for the data's actions.csv, or a table's path"),
         Setting("columns", "", "the data's own headers, as in question=Q,reference_answer=Gold", for_predictions=True),
     )
     is_trainable = True
@@ -143,7 +154,7 @@ class MimeQA(Task):
         usual = _SCRIPTS[settings["script"]].max_tokens if protocol == "paper" else 128
         return Decoding(max_tokens=max(usual, _REASONING_TOKENS * settings["reasoning"]))
 
-    def settle(self, config: Config) -> Config:
+    def validate_config(self, config: Config) -> Config:
         self.headers(config)
         # An unset value is not recorded.
         return replace(config, settings={k: v for k, v in config.settings.items() if v or k != "columns"})
@@ -160,7 +171,7 @@ class MimeQA(Task):
         return {**super().conditions(), **told, "on_screen_text": Condition()}
 
     def with_data(
-        self, config: Config, dataset: str, rows: Sequence[Row], find: Callable[[str], Path | None]
+        self, config: Config, dataset: str, rows: Sequence[DatasetRow], find: Callable[[str], Path | None]
     ) -> Config:
         side, source = {}, config.settings["actions"]
         if config.settings["title"]:
@@ -187,11 +198,11 @@ class MimeQA(Task):
             _SCRIPTS[config.settings["script"]].departure,
         ]
 
-    def question(self, row: Row, config: Config) -> str:
+    def question(self, row: DatasetRow, config: Config) -> str:
         # The level decides, as in the official code: a global question's timestamp is not shown.
         return str(row["question"]) if row["level"] == "global" else with_time_clause(row, config.protocol)
 
-    def question_span(self, row: Row, config: Config) -> Span | None:
+    def question_span(self, row: DatasetRow, config: Config) -> Span | None:
         return None if row["level"] == "global" else super().question_span(row, config)
 
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
@@ -209,18 +220,18 @@ class MimeQA(Task):
             for row in clip.rows
         ]
 
-    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> str | None:
+    def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> str | None:
         text = open_answer(replies[-1].text or "")
         return (final_answer(text) if config.settings["reasoning"] else text) or None
 
-    def counts_when_truncated(self, row: Row, reply: Reply, config: Config) -> bool:
+    def counts_when_truncated(self, row: DatasetRow, reply: Reply, config: Config) -> bool:
         """If the prompt asks for reasoning, a truncated reply counts only if its answer line has begun."""
         return not config.settings["reasoning"] or bool(re.search(r"(?im)^\W*(?:final )?answer\W*:", reply.text or ""))
 
-    def reference(self, row: Row, config: Config) -> str:
+    def reference(self, row: DatasetRow, config: Config) -> str:
         return str(row["reference_answer"])
 
-    def groups(self, row: Row, config: Config) -> Mapping[str, str]:
+    def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
         return {"level": row["level"], "category": row["category"]}
 
     def notes(self, outcomes: Sequence[Outcome], config: Config) -> list[str]:
@@ -235,7 +246,7 @@ class MimeQA(Task):
     def baselines(self) -> Mapping[str, Baseline]:
         return {**super().baselines(), "random": another_videos_answer}
 
-    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[Prediction]:
+    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[ImportedReply]:
         table = file.read(PLAIN, _RESULT_FILE)
         return file.plain(table) if "reply" in table.columns else _by_question(table, file)
 
@@ -248,7 +259,7 @@ def final_answer(reply: str) -> str | None:
     return reply if "\n" not in reply and len(re.findall(r"[.!?] ", reply)) < 2 and len(reply) < 300 else None
 
 
-def _by_question(table: Table, file: PredictionsFile) -> Iterator[Prediction]:
+def _by_question(table: Table, file: PredictionsFile) -> Iterator[ImportedReply]:
     """The scripts' files have no ids. Rows are paired by video and question, never by position as the scripts do."""
     waiting: dict[tuple[str, str], list[str]] = defaultdict(list)
     for row in file.rows:
@@ -256,9 +267,9 @@ def _by_question(table: Table, file: PredictionsFile) -> Iterator[Prediction]:
     for line in table:
         key = PureWindowsPath(line.require("file")).stem, plain_name(line.require("question"))
         if not waiting.get(key):
-            fault = "is repeated" if key in waiting else "is not in the data"
+            problem = "is repeated" if key in waiting else "is not in the data"
             raise line.error(
-                f"the question {line.get('question')!r} about {line.get('file')} {fault}. "
+                f"the question {line.get('question')!r} about {line.get('file')} {problem}. "
                 "Remove the row, or check --data."
             )
         item = waiting[key].pop(0)
@@ -267,4 +278,4 @@ def _by_question(table: Table, file: PredictionsFile) -> Iterator[Prediction]:
         if reply := line.get("generated_response"):
             if verdict is None and line.get("auto_eval"):
                 raise line.error(f"cannot read Auto Eval {line.get('auto_eval')!r}. Write True or False, or nothing.")
-            yield Prediction(item, Reply(item, reply), {} if verdict is None else {"Auto Eval": verdict})
+            yield ImportedReply(item, Reply(item, reply), {} if verdict is None else {"Auto Eval": verdict})

@@ -11,9 +11,9 @@ from roomread.io import Column, read_subtitles, read_text
 from roomread.io.digests import file_version
 from roomread.media.parts import Frames, Part, Sampling, Video
 from roomread.request import Decoding
-from roomread.tasks.base import Clip, Config, Row, Span, Task
+from roomread.tasks.base import Clip, Config, DatasetRow, Span, Task
 from roomread.tasks.pivots import prompts
-from roomread.tasks.predictions import PLAIN, Prediction, PredictionsFile
+from roomread.tasks.predictions import PLAIN, ImportedReply, PredictionsFile
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.settings import Condition
 
@@ -75,32 +75,33 @@ class PivotsTask(Task):
             "The paper sampled with each provider's defaults; here decoding is as in the settings.",
         ]
 
-    def groups(self, row: Row, config: Config) -> Mapping[str, str]:
+    def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
         return {"dimension": row["dimension"], "subset": row["subset"]}
 
-    def fault(self, row: Row, clip: Clip, config: Config) -> str | None:
+    def unavailable_reason(self, row: DatasetRow, clip: Clip, config: Config) -> str | None:
         if clip.duration_seconds is None:
             return None
         if (end := video_span(row, clip)[1]) > clip.duration_seconds + _SHORT_BY_SECONDS:
             return f"{clip.files['video']} lasts {clip.duration_seconds:g} s, and the item needs it up to {end:g} s."
         return None
 
-    def question_span(self, row: Row, config: Config) -> None:
+    def question_span(self, row: DatasetRow, config: Config) -> None:
         """No span is reported: an item's times say where its clip was cut from, and it asks about the whole clip."""
 
-    def shown_span(self, row: Row, clip: Clip, config: Config) -> Span:
+    def shown_span(self, row: DatasetRow, clip: Clip, config: Config) -> Span:
         return video_span(row, clip) if _video_is_uncut(row, clip) else (0.0, None)
 
-    def key_frames(self, row: Row, clip: Clip) -> Mapping[str, float]:
+    def key_frames(self, row: DatasetRow, clip: Clip) -> Mapping[str, float]:
         named = dict(zip("ABCDE", row.get("option_seconds", ()), strict=False))
-        named |= {"The frame": row["frame_seconds"]} if "frame_seconds" in row else {}
+        if "frame_seconds" in row:
+            named["The frame"] = row["frame_seconds"]
         return {name: video_span(row, clip)[0] + seconds for name, seconds in named.items()}
 
-    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[Prediction]:
+    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[ImportedReply]:
         """Parse the toolkit's raw replies again. Its own `pred` and labels are ignored."""
         return file.plain(file.read(PLAIN, _RESULT_FILE))
 
-    def describe(self, row: Row, config: Config) -> tuple[str, str]:
+    def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
         return f"The {scale_of(row)}", str(self.reference(row, config))
 
     def parts(
@@ -113,28 +114,28 @@ class PivotsTask(Task):
         return render(config.templates[self.name], media, **fields)
 
 
-def _is_uncut(row: Row, path: Path, reaches_past_span: bool) -> bool:
+def _is_uncut(row: DatasetRow, path: Path, reaches_past_span: bool) -> bool:
     """Whether a file is the whole source, from which the clip has yet to be cut: by its name, or by its length."""
     is_social_iq = path.stem == row["youtube_id"] and path.stem not in (row["video_id"], Path(row["file"]).stem)
     return bool(row["subset"] == "own" or is_social_iq or reaches_past_span)
 
 
-def _video_is_uncut(row: Row, clip: Clip) -> bool:
+def _video_is_uncut(row: DatasetRow, clip: Clip) -> bool:
     duration, end = clip.duration_seconds or 0, row["end_seconds"]
     is_longer = duration > end - row["start_seconds"] + _SHORT_BY_SECONDS and duration >= end - _SHORT_BY_SECONDS
     return "video" in clip.files and _is_uncut(row, clip.files["video"], is_longer)
 
 
-def _span(row: Row, is_uncut: bool) -> tuple[float, float]:
+def _span(row: DatasetRow, is_uncut: bool) -> tuple[float, float]:
     start = row["start_seconds"] if is_uncut else 0.0
     return start, start + row["end_seconds"] - row["start_seconds"]
 
 
-def video_span(row: Row, clip: Clip) -> tuple[float, float]:
+def video_span(row: DatasetRow, clip: Clip) -> tuple[float, float]:
     return _span(row, _video_is_uncut(row, clip))
 
 
-def transcript_span(row: Row, clip: Clip) -> tuple[float, float]:
+def transcript_span(row: DatasetRow, clip: Clip) -> tuple[float, float]:
     """The span of the subtitles to show.
 
     They cover the whole source if a cue starts after the clip's end, or if they are named like its video.
@@ -155,7 +156,7 @@ def _last_cue_start(path: Path, version: object) -> float:
         return 0
 
 
-def clip_frames(row: Row, clip: Clip, config: Config) -> Part:
+def clip_frames(row: DatasetRow, clip: Clip, config: Config) -> Part:
     path, sampling = clip.files["video"], config.sampling
     start, end = video_span(row, clip)
     if config.protocol != "paper":
@@ -166,13 +167,13 @@ def clip_frames(row: Row, clip: Clip, config: Config) -> Part:
     return frames_at([round(k * (end - start) / (count + 1), 3) for k in range(1, count + 1)], row, clip, config)
 
 
-def frames_at(seconds: Sequence[float], row: Row, clip: Clip, config: Config) -> Frames:
+def frames_at(seconds: Sequence[float], row: DatasetRow, clip: Clip, config: Config) -> Frames:
     """Frames without their times, since the times would reveal the middle one of five options."""
     path, start = clip.files["video"], video_span(row, clip)[0]
     return Frames(path, tuple(start + each for each in seconds), config.sampling.max_pixels, timed=False)
 
 
-def scale_of(row: Row) -> str:
+def scale_of(row: DatasetRow) -> str:
     return (
         f"{row['dimension']} ({prompts.DIMENSIONS[row['dimension']]}) rating from {row['subject']} to {row['target']}"
     )

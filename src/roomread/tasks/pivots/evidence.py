@@ -6,7 +6,7 @@ from typing import Any
 
 from roomread.media.parts import Part, Text
 from roomread.request import Reply, Request
-from roomread.tasks.base import Baseline, Clip, Columns, Config, Outcome, Row, item_request
+from roomread.tasks.base import Baseline, Clip, Columns, Config, DatasetRow, Outcome, item_request
 from roomread.tasks.pivots import common
 from roomread.tasks.pivots.prompts import CUES
 from roomread.tasks.pivots.replies import LETTERS, read_letter, read_letters
@@ -28,7 +28,7 @@ class Keyframe(common.PivotsTask):
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
         return [item_request(row, self._parts(row, clip, config), config) for row in clip.rows]
 
-    def _parts(self, row: Row, clip: Clip, config: Config) -> tuple[Part, ...]:
+    def _parts(self, row: DatasetRow, clip: Clip, config: Config) -> tuple[Part, ...]:
         question = f"Which frame, of A to E, best shows the {common.scale_of(row)}?"
         if "video" not in config.inputs:
             return self.parts(config, (), (), question=question)
@@ -43,10 +43,10 @@ class Keyframe(common.PivotsTask):
             media += [Text(f"\nOption {letter}: "), common.frames_at([seconds], row, clip, config)]
         return self.parts(config, ["frames from a clip", "five frames to choose from"], media, question=question)
 
-    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> str | None:
+    def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> str | None:
         return read_letter(replies[-1].text)
 
-    def reference(self, row: Row, config: Config) -> str:
+    def reference(self, row: DatasetRow, config: Config) -> str:
         return LETTERS[row["answer"]]
 
     def baselines(self) -> Mapping[str, Baseline]:
@@ -63,7 +63,7 @@ class Cues(common.PivotsTask):
         return "cues"
 
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
-        def request(row: Row) -> Request:
+        def request(row: DatasetRow) -> Request:
             media = [common.frames_at([row["frame_seconds"]], row, clip, config)] if "video" in config.inputs else []
             # The letters are positions. A cue's own code, which is a letter too, is never shown.
             options = "; ".join(f"{letter}: {name}" for letter, name in zip(LETTERS, _names(row), strict=True))
@@ -73,20 +73,20 @@ class Cues(common.PivotsTask):
 
         return list(map(request, clip.rows))
 
-    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> list[str] | None:
+    def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> list[str] | None:
         return read_letters(replies[-1].text, _names(row))
 
-    def reference(self, row: Row, config: Config) -> list[str]:
+    def reference(self, row: DatasetRow, config: Config) -> list[str]:
         return [LETTERS[position] for position in row["answer"]]
 
-    def describe(self, row: Row, config: Config) -> tuple[str, str]:
+    def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
         options = "\n".join(f"{letter}: {name}" for letter, name in zip(LETTERS, _names(row), strict=True))
         return f"The {common.scale_of(row)}\n{options}", ", ".join(self.reference(row, config))
 
     def columns(self, outcomes: Sequence[Outcome], config: Config) -> Columns:
         return {**super().columns(outcomes, config), "options": [_names(outcome.row) for outcome in outcomes]}
 
-    def facets(self, rows: Sequence[Row], config: Config) -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
+    def facets(self, rows: Sequence[DatasetRow], config: Config) -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
         correct = {_names(row)[position] for row in rows for position in row["answer"]}
         return {"cue": {name: {"cue": name} for name in CUES.values() if name in correct}}
 
@@ -94,16 +94,16 @@ class Cues(common.PivotsTask):
         return {"commonest": _commonest_cues, "random": _random_cues}
 
 
-def _names(row: Row) -> list[str]:
+def _names(row: DatasetRow) -> list[str]:
     return [CUES[code] for code in row["option_cues"]]
 
 
-def _commonest_cues(rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
+def _commonest_cues(rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
     """The two options whose cues are most often the correct ones."""
     counts = Counter(row["option_cues"][position] for row in rows for position in row["answer"])
     ranked = {row["id"]: sorted(range(5), key=lambda at: -counts[row["option_cues"][at]]) for row in rows}
     return lambda request: ",".join(LETTERS[at] for at in ranked[request.items[0]][:2])
 
 
-def _random_cues(rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
+def _random_cues(rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
     return lambda request: ",".join(request.random().sample(LETTERS, 2))

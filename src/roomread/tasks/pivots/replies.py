@@ -45,7 +45,7 @@ def read_score(reply: str | None) -> int | None:
         # A lone number is a rating if it ends its phrase, which it does not in "2 people talk".
         ending = re.finditer(rf"(?<!not ){_NUMBER}(?= ?(?:$|[\n.,;:()\]#-]|because\b))", text)
         found = [(match.end(), match[1]) for match in ending]
-    score = _settled(text, [(at, float(number)) for at, number in found])
+    score = _final_answer(text, [(at, float(number)) for at, number in found])
     return int(score) if score is not None and score in range(-2, 3) else None
 
 
@@ -59,7 +59,7 @@ def read_vectors(reply: str | None, count: int) -> list[Vector] | None:
         given = [(0, [vectors[0] for _, vectors in marked] or _vectors_in(text))]
     else:
         given = marked
-    vectors = _settled(text, [(at, tuple(each)) for at, each in given])
+    vectors = _final_answer(text, [(at, tuple(each)) for at, each in given])
     if not vectors or len(vectors) != count or any(value not in range(-2, 3) for each in vectors for value in each):
         return None
     return [tuple(map(int, each)) for each in vectors]
@@ -70,7 +70,7 @@ def read_letter(reply: str | None) -> str | None:
         r"(?i)\b(first|second|third|fourth|fifth) frame", r"\1 image", _PICTURE.sub(r"Option \1", _cleaned(reply))
     )
     marked = _marked(text, lambda payload: parse_option(payload, _FRAMES))
-    return _settled(text, marked) if marked else parse_option(text.replace("#", ""), _FRAMES)
+    return _final_answer(text, marked) if marked else parse_option(text.replace("#", ""), _FRAMES)
 
 
 def read_letters(reply: str | None, options: Sequence[str]) -> list[str] | None:
@@ -80,7 +80,7 @@ def read_letters(reply: str | None, options: Sequence[str]) -> list[str] | None:
     if marked and all(len(letters) == 1 for _, letters in marked):
         chosen = frozenset().union(*(letters for _, letters in marked))
     elif marked:
-        chosen = _settled(text, marked) or frozenset()
+        chosen = _final_answer(text, marked) or frozenset()
     else:
         *before, stated = re.split(r"(?i)\banswers?(?: is| are)?\s*:?\s*(?=\S)", text)
         stated = stated.partition("\n\n")[0] if before else text
@@ -100,7 +100,7 @@ def _marked(text: str, read: Callable[[str], T | None]) -> list[tuple[int, T]]:
     return [(match.start(), value) for match in _MARKED.finditer(text) if (value := read(match[1]))]
 
 
-def _settled(text: str, found: Sequence[tuple[int, T]]) -> T | None:
+def _final_answer(text: str, found: Sequence[tuple[int, T]]) -> T | None:
     """Choose among answers that differ. The last one wins only if it is called final or follows a change of mind."""
     if not found:
         return None

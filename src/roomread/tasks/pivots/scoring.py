@@ -10,7 +10,7 @@ from typing import ClassVar
 from roomread.io.sheets import read_sheets
 from roomread.media.parts import Audio, Part, Speech, Text, Transcript
 from roomread.request import Reply, Request
-from roomread.tasks.base import Baseline, Clip, Columns, Config, Outcome, Row, Setting
+from roomread.tasks.base import Baseline, Clip, Columns, Config, DatasetRow, Outcome, Setting
 from roomread.tasks.pivots import common
 from roomread.tasks.pivots.prompts import DIMENSIONS, ROLES
 from roomread.tasks.pivots.replies import read_score, read_vectors
@@ -48,10 +48,10 @@ class Scoring(common.PivotsTask):
         return str(config.settings["setting"])
 
     def label_columns(self, config: Config) -> tuple[str, ...]:
-        """No label may change where one reply covers several items, since it is saved for the items that existed then."""
+        """There are none where one reply covers several items, since it is saved for the items that existed then."""
         return () if self.form(config) in _DIRECTIONS else ("score",)
 
-    def settle(self, config: Config) -> Config:
+    def validate_config(self, config: Config) -> Config:
         words = config.settings["redact_words"]
         if re.search(r"[/\\]|\.(?:txt|csv|tsv|xlsx)$", words):
             sheets = read_sheets(Path(words).expanduser())
@@ -86,7 +86,7 @@ class Scoring(common.PivotsTask):
             for key, row in {_key(row, config): row for row in clip.rows}.items()
         ]
 
-    def _parts(self, row: Row, clip: Clip, config: Config) -> tuple[Part, ...]:
+    def _parts(self, row: DatasetRow, clip: Clip, config: Config) -> tuple[Part, ...]:
         media = [common.clip_frames(row, clip, config)] if "video" in config.inputs else []
         if "audio" in config.inputs:
             media.append(Audio(clip.files["video"], *common.video_span(row, clip)))
@@ -96,7 +96,7 @@ class Scoring(common.PivotsTask):
         given = [_ANNOUNCED[name] for name in config.inputs]
         return self.parts(config, given, media, question=self.question(row, config), transcript=transcript)
 
-    def question(self, row: Row, config: Config) -> str:
+    def question(self, row: DatasetRow, config: Config) -> str:
         first, second = _pair(row)
         if self.form(config) == "pairwise":
             return f"What are the six ratings from {first} to {second}, and then those from {second} to {first}?"
@@ -104,7 +104,7 @@ class Scoring(common.PivotsTask):
             return f"What are the six ratings from {row['subject']} to {row['target']}?"
         return f"What is the {common.scale_of(row)}? Answer -2, -1, 0, 1 or 2."
 
-    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> int | None:
+    def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> int | None:
         text, place = replies[-1].text, list(DIMENSIONS).index(row["dimension"])
         if config.imported:  # The toolkit records no setting, and asks for an item's own direction first.
             vectors = read_vectors(text, 2) or read_vectors(text, 1)
@@ -114,7 +114,7 @@ class Scoring(common.PivotsTask):
         vectors = read_vectors(text, _DIRECTIONS[self.form(config)])
         return vectors[0 if row["subject"] == _pair(row)[0] else -1][place] if vectors else None
 
-    def reference(self, row: Row, config: Config) -> int:
+    def reference(self, row: DatasetRow, config: Config) -> int:
         return int(row["score"])
 
     def columns(self, outcomes: Sequence[Outcome], config: Config) -> Columns:
@@ -122,23 +122,23 @@ class Scoring(common.PivotsTask):
         pairs = ["|".join((row["video_id"], *_pair(row), row["dimension"])) for row in rows]
         return {**super().columns(outcomes, config), "dimensions": [row["dimension"] for row in rows], "pairs": pairs}
 
-    def groups(self, row: Row, config: Config) -> Mapping[str, str]:
+    def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
         return {**super().groups(row, config), "subset_dimension": f"{row['subset']} {row['dimension']}"}
 
     def baselines(self) -> Mapping[str, Baseline]:
         return {"commonest": _commonest, "random": _random}
 
 
-def _pair(row: Row) -> list[str]:
+def _pair(row: DatasetRow) -> list[str]:
     return sorted((row["subject"], row["target"]))
 
 
-def _key(row: Row, config: Config) -> str:
+def _key(row: DatasetRow, config: Config) -> str:
     keys = {"joint": row["record"], "pairwise": "|".join((row["video_id"], *_pair(row)))}
     return str(keys.get(config.settings["setting"], row["id"]))
 
 
-def _transcript(row: Row, clip: Clip, config: Config) -> Part:
+def _transcript(row: DatasetRow, clip: Clip, config: Config) -> Part:
     more = tuple((word, "[PERSON]") for word in config.settings["redact_words"].split(",") if word)
     redacted = (*ROLES, *more) if config.settings["redact"] else ()
     if config.transcribed:
@@ -147,7 +147,9 @@ def _transcript(row: Row, clip: Clip, config: Config) -> Part:
     return Transcript(path, *common.transcript_span(row, clip), redacted)
 
 
-def _answering(rows: Sequence[Row], config: Config, choose: Callable[[str, Request], int]) -> Callable[[Request], str]:
+def _answering(
+    rows: Sequence[DatasetRow], config: Config, choose: Callable[[str, Request], int]
+) -> Callable[[Request], str]:
     """Replies in the form that the setting asks for."""
     dimensions = {row["id"]: row["dimension"] for row in rows}
 
@@ -160,12 +162,12 @@ def _answering(rows: Sequence[Row], config: Config, choose: Callable[[str, Reque
     return answer
 
 
-def _commonest(rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
+def _commonest(rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
     counts = {each: Counter(row["score"] for row in rows if row["dimension"] == each) for each in DIMENSIONS}
     return _answering(rows, config, lambda dimension, _: max(range(-2, 3), key=counts[dimension].__getitem__))
 
 
-def _random(rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
+def _random(rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
     return _answering(
         rows, config, lambda name, request: replace(request, key=request.key + name).random().randint(-2, 2)
     )

@@ -10,30 +10,30 @@ from roomread.errors import InputError
 from roomread.media import plan_audio, read_audio
 from roomread.media.audio import decibels
 from roomread.request import Request
-from roomread.tasks.base import Baseline, Config, Row
+from roomread.tasks.base import Baseline, Config, DatasetRow
 
-Answer = Callable[[Request], str]
+Responder = Callable[[Request], str]
 
 # A run opens the recogniser that `asr` names. Whisper hears 30 s at a time, and only the last sentence matters.
 _WHISPER, _WHISPER_SECONDS = "openai/whisper-small", 30
 _SENTENCE_END = re.compile(r"(?:(?<!\.)\.|[?!。？！])[\"'”’」)]*$")
 
 
-def always_yes(rows: Sequence[Row], config: Config) -> Answer:
+def always_yes(rows: Sequence[DatasetRow], config: Config) -> Responder:
     return lambda request: "Yes"
 
 
-def random(rows: Sequence[Row], config: Config) -> Answer:
+def random(rows: Sequence[DatasetRow], config: Config) -> Responder:
     return lambda request: request.random().choice(("Yes", "No"))
 
 
-def two_people(rows: Sequence[Row], config: Config) -> Answer:
+def two_people(rows: Sequence[DatasetRow], config: Config) -> Responder:
     """Yes where two people are present. No model is told this count, but most gold-no items name a bystander."""
     people = {row["id"]: row["people"] for row in rows}
     return lambda request: "Yes" if people[request.items[0]] == 2 else "No"
 
 
-def pause(rows: Sequence[Row], config: Config, seconds: float = 0.5, dbfs: float = -35) -> Answer:
+def pause(rows: Sequence[DatasetRow], config: Config, seconds: float = 0.5, dbfs: float = -35) -> Responder:
     """Yes where the last `seconds` before the cut are quieter than `dbfs`."""
     if not (isinstance(seconds, int | float) and 0 < seconds < math.inf and isinstance(dbfs, int | float) and dbfs < 0):
         raise InputError(f"A pause: give seconds above 0 and dbfs below 0, not {seconds!r} and {dbfs!r}.")
@@ -41,7 +41,7 @@ def pause(rows: Sequence[Row], config: Config, seconds: float = 0.5, dbfs: float
     return lambda request: "Yes" if decibels(_last_seconds(request, seconds)) < dbfs else "No"
 
 
-def whisper(rows: Sequence[Row], config: Config, asr: Any = _WHISPER) -> Answer:
+def whisper(rows: Sequence[DatasetRow], config: Config, asr: Any = _WHISPER) -> Responder:
     """Yes where the transcript of the sound before the cut ends a sentence. One that trails off does not."""
 
     def answer(request: Request) -> str:
@@ -52,8 +52,8 @@ def whisper(rows: Sequence[Row], config: Config, asr: Any = _WHISPER) -> Answer:
 
 
 def whisper_pause(
-    rows: Sequence[Row], config: Config, asr: Any = _WHISPER, seconds: float = 0.2, dbfs: float = -35
-) -> Answer:
+    rows: Sequence[DatasetRow], config: Config, asr: Any = _WHISPER, seconds: float = 0.2, dbfs: float = -35
+) -> Responder:
     """Yes where a sentence has ended and a pause has followed."""
     rules = pause(rows, config, seconds, dbfs), whisper(rows, config, asr)
     return lambda request: "Yes" if all(rule(request) == "Yes" for rule in rules) else "No"

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from roomread.media.parts import Sampling
 from roomread.request import Decoding, Request
-from roomread.tasks.base import Baseline, Clip, Config, Row, Setting, Task, clip_parts, item_request
+from roomread.tasks.base import Baseline, Clip, Config, DatasetRow, Setting, Task, clip_parts, item_request
 from roomread.tasks.decisions import parse_decision
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.settings import Condition
@@ -64,7 +64,7 @@ class SocialOmniTask(Task):
     def decoding(self, protocol: str, settings: Mapping[str, Any]) -> Decoding:
         return Decoding(max_tokens=8192, temperature=0.3) if protocol == "paper" else Decoding(max_tokens=64)
 
-    def groups(self, row: Row, config: Config) -> Mapping[str, str]:
+    def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
         return {name: str(row[name]) for name in ("consistency", "shot", "people") if row[name] is not None}
 
 
@@ -87,16 +87,16 @@ class TurnTask(SocialOmniTask):
     def dataset_config(self, dataset: str, config: Config) -> str:
         return "interaction"
 
-    def items(self, rows: Sequence[Row], config: Config) -> Sequence[Row]:
+    def items(self, rows: Sequence[DatasetRow], config: Config) -> Sequence[DatasetRow]:
         return [row for row in rows if row["core"] or config.settings.get("items") == "all"]
 
-    def groups(self, row: Row, config: Config) -> Mapping[str, str]:
+    def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
         return {} if row["people"] is None else {"people": "2" if row["people"] == 2 else "other"}
 
-    def fault(self, row: Row, clip: Clip, config: Config) -> str | None:
+    def unavailable_reason(self, row: DatasetRow, clip: Clip, config: Config) -> str | None:
         return outside(row["seconds"], clip)
 
-    def describe(self, row: Row, config: Config) -> tuple[str, str]:
+    def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
         reference = f"{'Yes' if row['should_speak'] else 'No'}, at {row['seconds']:g} s"
         return f"Should {row['target']} speak?", reference
 
@@ -116,7 +116,7 @@ def decision_template(config: Config) -> Template:
     return LETTERED_DECISION if config.protocol == "paper" else DECISION
 
 
-def decision_request(row: Row, clip: Clip, config: Config) -> Request:
+def decision_request(row: DatasetRow, clip: Clip, config: Config) -> Request:
     """The request for the decision. It is the same in `when` and `how`, so it is asked once if they run together."""
     media = clip_parts(clip, config, 0.0, row["seconds"])
     return item_request(row, render(config.templates[WHEN], media, target=row["target"]), config)
@@ -129,7 +129,7 @@ def read_decision(reply: str | None, template: str, config: Config) -> bool | No
     return parse_decision(reply, lettered=lettered)
 
 
-def line_case(row: Row, line: str, config: Config) -> dict[str, str]:
+def line_case(row: DatasetRow, line: str, config: Config) -> dict[str, str]:
     """A judge's inputs for a line, with the dialogue only as far as the reference line."""
     context = row["paper_context" if config.protocol == "paper" else "context"]
     return {

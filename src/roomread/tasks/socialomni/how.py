@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from roomread.analysis.metrics import metric_file
 from roomread.request import Reply, Request
-from roomread.tasks.base import Baseline, Clip, Columns, Config, Outcome, Row, Scorer, Tables, clip_parts
-from roomread.tasks.predictions import Prediction, PredictionsFile
+from roomread.tasks.base import Baseline, Clip, Columns, Config, DatasetRow, Outcome, Scorer, Tables, clip_parts
+from roomread.tasks.predictions import ImportedReply, PredictionsFile
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.random_baselines import draw_other
 from roomread.tasks.socialomni import common, result_files
@@ -23,7 +23,7 @@ class How(common.TurnTask):
     judged = True
     baseline_inputs: ClassVar = {}
 
-    def items(self, rows: Sequence[Row], config: Config) -> Sequence[Row]:
+    def items(self, rows: Sequence[DatasetRow], config: Config) -> Sequence[DatasetRow]:
         return [row for row in super().items(rows, config) if row["should_speak"]]
 
     def templates(self, config: Config) -> Mapping[str, Template]:
@@ -45,36 +45,36 @@ class How(common.TurnTask):
             requests.append(Request(key=line_key(row["id"]), items=(row["id"],), parts=parts, decoding=config.decoding))
         return requests
 
-    def finished(self, row: Row, replies: Sequence[Reply], config: Config) -> bool:
+    def finished(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> bool:
         return len(replies) == 2 or any(reply.facts.get(NOT_GENERATED) for reply in replies)
 
     def baselines(self) -> Mapping[str, Baseline]:
         return {"random": _another_clips_line}
 
-    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[Prediction]:
+    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[ImportedReply]:
         return result_files.how(file, lambda reply: common.read_decision(reply, "", config))
 
-    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> tuple[bool, str] | None:
+    def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> tuple[bool, str] | None:
         decision, line = _decision(row, replies, config), _line(row, replies)
         if any(reply.facts.get(NOT_GENERATED) for reply in replies):
             return False, ""
         return None if decision is None or not line else (decision, line)
 
-    def counts_when_truncated(self, row: Row, reply: Reply, config: Config) -> bool:
+    def counts_when_truncated(self, row: DatasetRow, reply: Reply, config: Config) -> bool:
         return reply.key == line_key(row["id"]) or opens_with_answer(
             reply.text or "", lambda text: common.read_decision(text, config.templates[common.WHEN], config)
         )
 
-    def reference(self, row: Row, config: Config) -> str:
+    def reference(self, row: DatasetRow, config: Config) -> str:
         return str(row["reference"])
 
-    def describe(self, row: Row, config: Config) -> tuple[str, str]:
+    def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
         return f"At {row['seconds']:g} s: {row['how_question']}", row["reference"]
 
     def is_right(self, outcome: Outcome, config: Config) -> None:
         return None
 
-    def case(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
+    def judge_inputs(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
         """A line is graded whatever the decision was, since `q_gold` needs it."""
         line = _line(outcome.row, outcome.replies)
         return common.line_case(outcome.row, line, config) if line else None
@@ -101,16 +101,16 @@ class How(common.TurnTask):
         ]
 
 
-def _decision(row: Row, replies: Sequence[Reply], config: Config) -> bool | None:
+def _decision(row: DatasetRow, replies: Sequence[Reply], config: Config) -> bool | None:
     text = next((reply.text for reply in replies if reply.key == row["id"]), None)
     return common.read_decision(text, config.templates[common.WHEN], config)
 
 
-def _line(row: Row, replies: Sequence[Reply]) -> str | None:
+def _line(row: DatasetRow, replies: Sequence[Reply]) -> str | None:
     return next((open_answer(r.text or "") for r in replies if r.key == line_key(row["id"])), None)
 
 
-def _another_clips_line(rows: Sequence[Row], config: Config) -> Callable[[Request], str]:
+def _another_clips_line(rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
     """A baseline that always speaks another clip's line, to show what judges award a real but unrelated line."""
     places = {row["id"]: at for at, row in enumerate(rows)}
 

@@ -8,7 +8,7 @@ from roomread.analysis.metrics import metric_file
 from roomread.io import Column, Row, Table, parse_seconds
 from roomread.io.values import truth_word
 from roomread.request import Reply
-from roomread.tasks.predictions import PLAIN, Prediction, PredictionsFile
+from roomread.tasks.predictions import PLAIN, ImportedReply, PredictionsFile
 
 #: The fact that marks an uncovered item for which a file has no line.
 NOT_GENERATED = "not_generated"
@@ -40,7 +40,7 @@ def step_key(item: str, step: int) -> str:
     return f"{item}@{step}"
 
 
-def who(file: PredictionsFile) -> Iterator[Prediction]:
+def who(file: PredictionsFile) -> Iterator[ImportedReply]:
     table = file.read(PLAIN, _HOSTED, _LEGACY_WHO)
     if "raw_response" not in table.columns:
         yield from _hosted(file, table, "who") if "task" in table.columns else file.plain(table)
@@ -48,24 +48,26 @@ def who(file: PredictionsFile) -> Iterator[Prediction]:
     for line in table:
         item, skipped = file.item(line), line.get("skip_reason")
         if "block" in skipped:
-            yield Prediction(item, Reply(item, status="refused", error=skipped))
+            yield ImportedReply(item, Reply(item, status="refused", error=skipped))
         else:
-            yield Prediction(item, _reply(item, line.get("raw_response"), skipped))
+            yield ImportedReply(item, _reply(item, line.get("raw_response"), skipped))
 
 
-def when(file: PredictionsFile) -> Iterator[Prediction]:
+def when(file: PredictionsFile) -> Iterator[ImportedReply]:
     table = file.read(PLAIN, _HOSTED, _LEGACY_TURNS, _V3_WHEN)
     if "reply" in table.columns or "task" in table.columns:
         yield from _hosted(file, table, "when") if "task" in table.columns else file.plain(table)
     elif "q1_response" in table.columns:
-        yield from (Prediction(item, _legacy_decision(item, line)) for item, line in _legacy_rows(file, table).items())
+        yield from (
+            ImportedReply(item, _legacy_decision(item, line)) for item, line in _legacy_rows(file, table).items()
+        )
     else:
         for line in table:
             item, failed = file.item(line), truth_word(line.get("request_failed")) in ("true", "1")
-            yield Prediction(item, _reply(item, line.get("q1_prediction"), "the request failed" if failed else ""))
+            yield ImportedReply(item, _reply(item, line.get("q1_prediction"), "the request failed" if failed else ""))
 
 
-def how(file: PredictionsFile, decide: Decide) -> Iterator[Prediction]:
+def how(file: PredictionsFile, decide: Decide) -> Iterator[ImportedReply]:
     table = file.read((*PLAIN, Column("decision")), _HOSTED, _LEGACY_TURNS, _COVERED)
     if "task" in table.columns:
         yield from _hosted(file, table, "when")
@@ -79,7 +81,7 @@ def how(file: PredictionsFile, decide: Decide) -> Iterator[Prediction]:
         yield from _lines(file, table, decide)
 
 
-def stream(file: PredictionsFile, decide: Decide) -> Iterator[Prediction]:
+def stream(file: PredictionsFile, decide: Decide) -> Iterator[ImportedReply]:
     """A row for each step, or only for the last one: the first yes, or the no with which the clip ended."""
     steps: dict[str, list[tuple[float, str]]] = {}
     for line in file.read((*PLAIN, Column("seconds"))):
@@ -88,12 +90,12 @@ def stream(file: PredictionsFile, decide: Decide) -> Iterator[Prediction]:
     for item, replies in steps.items():
         for step, (seconds, text) in enumerate(sorted(replies), 1):
             facts = {"step": step, "seconds": seconds, "steps": len(replies)}
-            yield Prediction(item, Reply(step_key(item, step), text, facts=facts))
+            yield ImportedReply(item, Reply(step_key(item, step), text, facts=facts))
             if decide(text) is not False:
                 break
 
 
-def _lines(file: PredictionsFile, table: Table, decide: Decide) -> Iterator[Prediction]:
+def _lines(file: PredictionsFile, table: Table, decide: Decide) -> Iterator[ImportedReply]:
     decisions = {}
     for line in table:
         item = file.item(line)
@@ -109,24 +111,24 @@ def _lines(file: PredictionsFile, table: Table, decide: Decide) -> Iterator[Pred
             f"The file holds only covered replies, so the other {len(absent)} items count as not covered, "
             "and q_gold is unknown."
         )
-        yield from (Prediction(item, Reply(item, "", facts={NOT_GENERATED: True})) for item in absent)
+        yield from (ImportedReply(item, Reply(item, "", facts={NOT_GENERATED: True})) for item in absent)
 
 
 def _with_line(
     item: str, decision: Reply, line: str, grades: dict[str, Any], decide: Decide, error: str = ""
-) -> Iterator[Prediction]:
+) -> Iterator[ImportedReply]:
     if not line and decision.status == "ok" and not decide(decision.text):
-        yield Prediction(item, Reply(item, decision.text, facts={NOT_GENERATED: True}))
+        yield ImportedReply(item, Reply(item, decision.text, facts={NOT_GENERATED: True}))
         return
-    yield Prediction(item, decision)
-    yield Prediction(item, _reply(line_key(item), line, "" if line else error), grades)
+    yield ImportedReply(item, decision)
+    yield ImportedReply(item, _reply(line_key(item), line, "" if line else error), grades)
 
 
-def _hosted(file: PredictionsFile, table: Table, task: str) -> Iterator[Prediction]:
+def _hosted(file: PredictionsFile, table: Table, task: str) -> Iterator[ImportedReply]:
     for line in (line for line in table if line.get("task") == task):
         item, failed = file.item(line, task), truth_word(line.get("request_success")) in ("false", "0")
         key = line_key(item) if task == "how" else item
-        yield Prediction(item, _reply(key, line.get("text"), "the request failed" if failed else ""))
+        yield ImportedReply(item, _reply(key, line.get("text"), "the request failed" if failed else ""))
 
 
 def _legacy_rows(file: PredictionsFile, table: Table) -> dict[str, Row]:

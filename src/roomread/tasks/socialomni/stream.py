@@ -9,8 +9,8 @@ from typing import Any
 from roomread.errors import InputError
 from roomread.media.parts import Frames, Part
 from roomread.request import Reply, Request
-from roomread.tasks.base import Clip, Columns, Config, Outcome, Row, Scorer, Setting, Tables, clip_parts
-from roomread.tasks.predictions import Prediction, PredictionsFile
+from roomread.tasks.base import Clip, Columns, Config, DatasetRow, Outcome, Scorer, Setting, Tables, clip_parts
+from roomread.tasks.predictions import ImportedReply, PredictionsFile
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.socialomni import common, result_files
 from roomread.tasks.socialomni.result_files import line_key, step_key
@@ -24,7 +24,7 @@ _SHORTEST_STRIDE_SECONDS = 0.04
 
 
 @dataclass(frozen=True)
-class Entry:
+class TurnStart:
     """The second of the first yes, or None if the clip ended without one."""
 
     seconds: float | None
@@ -50,7 +50,7 @@ class Stream(common.TurnTask):
         ),
     )
 
-    def settle(self, config: Config) -> Config:
+    def validate_config(self, config: Config) -> Config:
         if config.settings["stride_seconds"] < _SHORTEST_STRIDE_SECONDS:
             raise InputError(f"--set stride_seconds: give {_SHORTEST_STRIDE_SECONDS} or more, which is about a frame.")
         if config.settings["late_seconds"] < config.settings["on_time_seconds"]:
@@ -70,21 +70,21 @@ class Stream(common.TurnTask):
         return ("video",)  # whatever the inputs, since the stream ends with the clip
 
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
-        due = (self._next(row, clip, replies, config) for row in clip.rows)
-        return [request for request in due if request]
+        pending = (self._next(row, clip, replies, config) for row in clip.rows)
+        return [request for request in pending if request]
 
     def possible_requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
         steps = range(1, _steps(clip, config) + 1)
         requests = []
         for row in clip.rows:
-            if due := self._next(row, clip, replies, config):
-                later = steps[due.facts["step"] :] if due.key != line_key(row["id"]) else ()
-                requests += [due, *(self._request(row, clip, config, step) for step in later)]
+            if pending := self._next(row, clip, replies, config):
+                later = steps[pending.facts["step"] :] if pending.key != line_key(row["id"]) else ()
+                requests += [pending, *(self._request(row, clip, config, step) for step in later)]
                 if later and _speaks(config) and row["should_speak"]:
                     requests.append(self._request(row, clip, config, steps[-1], line=True))
         return requests
 
-    def _next(self, row: Row, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Request | None:
+    def _next(self, row: DatasetRow, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Request | None:
         """The next request.
 
         The label never decides when a stream ends, since its length would then reveal the label.
@@ -100,7 +100,7 @@ class Stream(common.TurnTask):
                 break
         return None
 
-    def _request(self, row: Row, clip: Clip, config: Config, step: int, *, line: bool = False) -> Request:
+    def _request(self, row: DatasetRow, clip: Clip, config: Config, step: int, *, line: bool = False) -> Request:
         seconds = min(round(step * config.settings["stride_seconds"], 6), clip.duration_seconds or math.inf)
         template = config.templates[common.HOW if line else self.name]
         return Request(
@@ -116,7 +116,7 @@ class Stream(common.TurnTask):
             },
         )
 
-    def finished(self, row: Row, replies: Sequence[Reply], config: Config) -> bool:
+    def finished(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> bool:
         if (last := self._last_step(row, replies, config)) is None:
             return False
         decision = self._decision(last, config)
@@ -124,18 +124,18 @@ class Stream(common.TurnTask):
             return any(reply.key == line_key(row["id"]) for reply in replies)
         return decision is not False or last.facts["step"] == last.facts["steps"]
 
-    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[Prediction]:
+    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[ImportedReply]:
         return result_files.stream(file, lambda reply: common.read_decision(reply, "", config))
 
-    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> Entry | None:
+    def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> TurnStart | None:
         last = self._last_step(row, replies, config)
         decision = self._decision(last, config) if last else None
-        return None if last is None or decision is None else Entry(last.facts["seconds"] if decision else None)
+        return None if last is None or decision is None else TurnStart(last.facts["seconds"] if decision else None)
 
-    def counts_when_truncated(self, row: Row, reply: Reply, config: Config) -> bool:
+    def counts_when_truncated(self, row: DatasetRow, reply: Reply, config: Config) -> bool:
         return reply.key == line_key(row["id"]) or super().counts_when_truncated(row, reply, config)
 
-    def _last_step(self, row: Row, replies: Sequence[Reply], config: Config) -> Reply | None:
+    def _last_step(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> Reply | None:
         """Where the stream ends, or the step before one that is to be asked again."""
         steps = sorted((r for r in replies if r.key != line_key(row["id"])), key=lambda reply: reply.facts["step"])
         if config.imported or len(steps) < 2:
@@ -148,19 +148,21 @@ class Stream(common.TurnTask):
     def _decision(self, reply: Reply, config: Config) -> bool | None:
         return common.read_decision(reply.text, config.templates[self.name], config)
 
-    def reference(self, row: Row, config: Config) -> Entry:
-        return Entry(row["seconds"] if row["should_speak"] else None)
+    def reference(self, row: DatasetRow, config: Config) -> TurnStart:
+        return TurnStart(row["seconds"] if row["should_speak"] else None)
 
     def describe_prediction(self, outcome: Outcome, config: Config) -> str:
         return "No" if outcome.prediction.seconds is None else f"Yes, at {outcome.prediction.seconds:g} s"
 
     def is_right(self, outcome: Outcome, config: Config) -> bool:
-        said, due = outcome.prediction.seconds, self.reference(outcome.row, config).seconds
-        if said is None or due is None:
-            return said is due
-        return bool(-config.settings["early_seconds"] <= round(said - due, 6) <= config.settings["on_time_seconds"])
+        said, expected = outcome.prediction.seconds, self.reference(outcome.row, config).seconds
+        if said is None or expected is None:
+            return said is expected
+        return bool(
+            -config.settings["early_seconds"] <= round(said - expected, 6) <= config.settings["on_time_seconds"]
+        )
 
-    def case(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
+    def judge_inputs(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
         lines = (reply.text or "" for reply in outcome.replies if reply.key == line_key(outcome.row["id"]))
         line = open_answer(next(lines, ""))
         return common.line_case(outcome.row, line, config) if line else None
@@ -173,7 +175,7 @@ class Stream(common.TurnTask):
         }
         return {**columns, "grades": [list(o.verdicts) or None for o in outcomes]} if _speaks(config) else columns
 
-    def metric_options(self, rows: Sequence[Row], config: Config) -> dict[str, Any]:
+    def metric_options(self, rows: Sequence[DatasetRow], config: Config) -> dict[str, Any]:
         return {name: config.settings[name] for name in _LIMITS}
 
     def tables(self, outcomes: Sequence[Outcome], config: Config, score: Scorer) -> Tables:
@@ -210,14 +212,14 @@ def _steps(clip: Clip, config: Config) -> int:
 
 def _prefix(clip: Clip, config: Config, seconds: float) -> list[Part]:
     """Frames lie on a fixed grid and are only ever added, so that a model can go on from the step before."""
-    heard = clip_parts(clip, replace(config, inputs=tuple(set(config.inputs) - {"video"})), 0.0, seconds)
+    other_parts = clip_parts(clip, replace(config, inputs=tuple(set(config.inputs) - {"video"})), 0.0, seconds)
     if "video" not in config.inputs:
-        return heard
+        return other_parts
     sampling = config.sampling
     spacing = 1 / sampling.fps if sampling.fps else config.settings["stride_seconds"]
     grid = [spacing * at for at in range(1, math.floor(seconds / spacing + 1e-6) + 1)] or [seconds]
     times = tuple(round(time - _JUST_BEFORE_SECONDS, 6) for time in grid[-sampling.max_frames :])
-    return [Frames(clip.files["video"], times, sampling.max_pixels, is_blank=sampling.is_blank), *heard]
+    return [Frames(clip.files["video"], times, sampling.max_pixels, is_blank=sampling.is_blank), *other_parts]
 
 
 def _seconds_after_gold(outcomes: Sequence[Outcome], config: Config) -> list[float]:

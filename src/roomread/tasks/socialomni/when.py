@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from roomread.request import Reply, Request
-from roomread.tasks.base import Clip, Config, Row
-from roomread.tasks.predictions import Prediction, PredictionsFile
+from roomread.tasks.base import Clip, Config, DatasetRow
+from roomread.tasks.predictions import ImportedReply, PredictionsFile
 from roomread.tasks.prompts import Template
 from roomread.tasks.socialomni import common, result_files
 
@@ -28,11 +28,11 @@ class When(common.TurnTask):
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
         return [common.decision_request(row, clip, config) for row in clip.rows]
 
-    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[Prediction]:
+    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[ImportedReply]:
         return result_files.when(file)
 
-    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> bool | None:
+    def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> bool | None:
         return common.read_decision(replies[-1].text, config.templates[self.name], config)
 
-    def reference(self, row: Row, config: Config) -> bool:
+    def reference(self, row: DatasetRow, config: Config) -> bool:
         return bool(row["should_speak"])

@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 from roomread.io import plain_name
 from roomread.media.parts import Part
 from roomread.request import Reply
-from roomread.tasks.base import Clip, Columns, Config, Outcome, Row, Scorer, Setting, Tables, clip_parts
+from roomread.tasks.base import Clip, Columns, Config, DatasetRow, Outcome, Scorer, Setting, Tables, clip_parts
 from roomread.tasks.choice import ChoiceTask
-from roomread.tasks.predictions import Prediction, PredictionsFile
+from roomread.tasks.predictions import ImportedReply, PredictionsFile
 from roomread.tasks.socialomni import result_files
 from roomread.tasks.socialomni.common import BLANK_FRAMES, FRAMES_DEPARTURE, SocialOmniTask, outside
 from roomread.wrappers import without_reasoning
@@ -53,20 +53,20 @@ class Who(SocialOmniTask, ChoiceTask):
     def departures(self, config: Config) -> list[str]:
         return ["The prompt is in roomread's words, and shows the question before its options.", FRAMES_DEPARTURE]
 
-    def fault(self, row: Row, clip: Clip, config: Config) -> str | None:
+    def unavailable_reason(self, row: DatasetRow, clip: Clip, config: Config) -> str | None:
         if config.settings.get("media") != "cut":
             return None
         if row["end_seconds"] is None:
             return f"no time can be read in {row['question']!r}, so the clip cannot be cut."
         return outside(row["end_seconds"], clip)
 
-    def media(self, row: Row, clip: Clip, config: Config) -> Sequence[Part]:
+    def media(self, row: DatasetRow, clip: Clip, config: Config) -> Sequence[Part]:
         return clip_parts(clip, config, 0.0, row["end_seconds"] if config.settings.get("media") == "cut" else None)
 
-    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[Prediction]:
+    def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[ImportedReply]:
         return result_files.who(file)
 
-    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> str | None:
+    def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> str | None:
         if config.protocol == "paper":
             # The paper's own result files are read as its authors read them, letters within reasoning included.
             text = replies[-1].text or ""
@@ -77,7 +77,7 @@ class Who(SocialOmniTask, ChoiceTask):
         consistent = [outcome.row["consistency"] == "consistent" for outcome in outcomes]
         return {**super().columns(outcomes, config), "consistent": consistent}
 
-    def metric_options(self, rows: Sequence[Row], config: Config) -> dict[str, Any]:
+    def metric_options(self, rows: Sequence[DatasetRow], config: Config) -> dict[str, Any]:
         return {"labels": list("ABCD")}
 
     def tables(self, outcomes: Sequence[Outcome], config: Config, score: Scorer) -> Tables:

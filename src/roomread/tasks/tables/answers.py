@@ -98,12 +98,12 @@ _MEANINGS = {
 def right_options(rows: Sequence[Row], options: Sequence[Sequence[str]], form: str) -> list[list[int]]:
     """Each row's right positions. One form must fit the whole column, so that no row is guessed at."""
     answers = [row.text("answer") or row.require("answer") for row in rows]
-    readings = {name: list(map(read, answers, options)) for name, read in FORMS.items() if form in (name, "auto")}
-    fitting = {name: found for name, found in readings.items() if all(found)}
+    loaded_runs = {name: list(map(read, answers, options)) for name, read in FORMS.items() if form in (name, "auto")}
+    fitting = {name: found for name, found in loaded_runs.items() if all(found)}
     if not fitting and form == "auto" and all(mixed := list(map(_by_letter_or_text, answers, options))):
         return mixed
     if not fitting:
-        raise _no_fit(rows, options, readings)
+        raise _no_fit(rows, options, loaded_runs)
     (name, first), *others = fitting.items()
     for other, found in others:
         if (at := next((at for at, own in enumerate(first) if own[0] != found[at][0]), None)) is not None:
@@ -116,12 +116,12 @@ def right_options(rows: Sequence[Row], options: Sequence[Sequence[str]], form: s
 
 
 def _no_fit(
-    rows: Sequence[Row], options: Sequence[Sequence[str]], readings: Mapping[str, Sequence[Sequence[int]]]
+    rows: Sequence[Row], options: Sequence[Sequence[str]], loaded_runs: Mapping[str, Sequence[Sequence[int]]]
 ) -> InputError:
-    name, found = max(readings.items(), key=lambda pair: sum(map(bool, pair[1])))
+    name, found = max(loaded_runs.items(), key=lambda pair: sum(map(bool, pair[1])))
     at = next(at for at, own in enumerate(found) if not own)
     listed = "; ".join(f"{letter}. {option[:40]}" for letter, option in zip(LETTERS, options[at], strict=False))
-    how = f", read as {_MEANINGS[name]}" if any(found) or len(readings) == 1 else ""
+    how = f", read as {_MEANINGS[name]}" if any(found) or len(loaded_runs) == 1 else ""
     return rows[at].error(
         f"the answer {rows[at].get('answer')[:100]!r} is not among its options ({listed}){how}. Fix the row, or say "
         f"how answers are written with --set answers={'|'.join(FORMS)}, or where with --set columns=answer=THEIRS."

@@ -38,7 +38,8 @@ def read_questions(paths: Sequence[Path], headers: Mapping[str, str], answers: s
             own |= {name: (line.others.get(name) or "").strip() for name in kept}
             cells.append({name: text for name, text in own.items() if len(text) <= _LONGEST_GROUP})
     taken = [f"{ours}={theirs}" for ours, theirs in table.headers.items() if not (apart and ours == "options")]
-    taken += [f"options={'+'.join(apart)}"] if apart else []
+    if apart:
+        taken.append(f"options={'+'.join(apart)}")
     log.info(
         "%s has %d questions. Read: %s. Left: %s.", path.name, len(lines), ", ".join(taken), ", ".join(kept) or "none"
     )

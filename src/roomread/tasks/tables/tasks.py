@@ -13,7 +13,18 @@ from roomread.media.parts import Part, Text
 from roomread.media.transcript import lines_within
 from roomread.request import Reply, Request
 from roomread.sources.tables import TableSource
-from roomread.tasks.base import Baseline, Clip, Config, Outcome, Row, Setting, Span, Task, clip_parts, item_request
+from roomread.tasks.base import (
+    Baseline,
+    Clip,
+    Config,
+    DatasetRow,
+    Outcome,
+    Setting,
+    Span,
+    Task,
+    clip_parts,
+    item_request,
+)
 from roomread.tasks.choice import ChoiceTask
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.random_baselines import another_videos_answer
@@ -56,14 +67,14 @@ class TableTask(Task):
         return TableSource(read, data, media, revision, config.settings["subset"])
 
     def with_data(
-        self, config: Config, dataset: str, rows: Sequence[Row], find: Callable[[str], Path | None]
+        self, config: Config, dataset: str, rows: Sequence[DatasetRow], find: Callable[[str], Path | None]
     ) -> Config:
         self.check_scoring(rows, config)
         if config.settings["span"] == "tell" and all(row["start_seconds"] is None for row in rows):
             raise InputError("--set span has no effect, since no question has a start or an end. Leave it out.")
         return config
 
-    def check_scoring(self, rows: Sequence[Row], config: Config) -> None:
+    def check_scoring(self, rows: Sequence[DatasetRow], config: Config) -> None:
         known = list(dict.fromkeys(name for row in rows for name in row["table_cells"]))
         for name in _names(config.settings["group_by"]):
             if name not in known and not Column(name).header_in(known):
@@ -73,10 +84,10 @@ class TableTask(Task):
                     f"--set group_by: {name} has {count} values. Name a column with at most {_MOST_GROUPS}."
                 )
 
-    def clip_files(self, rows: Sequence[Row], config: Config) -> tuple[str, ...]:
+    def clip_files(self, rows: Sequence[DatasetRow], config: Config) -> tuple[str, ...]:
         return tuple(kind for kind in self.files(config) if kind == "video" or rows[0]["table_subtitles_file"])
 
-    def fault(self, row: Row, clip: Clip, config: Config) -> str | None:
+    def unavailable_reason(self, row: DatasetRow, clip: Clip, config: Config) -> str | None:
         start = row["start_seconds"]
         if start is not None and clip.duration_seconds is not None and start > clip.duration_seconds:
             return (
@@ -84,10 +95,10 @@ class TableTask(Task):
             )
         return None
 
-    def shown_span(self, row: Row, clip: Clip, config: Config) -> Span:
+    def shown_span(self, row: DatasetRow, clip: Clip, config: Config) -> Span:
         return (row["start_seconds"] or 0.0, row["end_seconds"]) if config.settings["span"] == "cut" else (0.0, None)
 
-    def media(self, row: Row, clip: Clip, config: Config) -> Sequence[Part]:
+    def media(self, row: DatasetRow, clip: Clip, config: Config) -> Sequence[Part]:
         start, end = self.shown_span(row, clip, config)
         parts = clip_parts(clip, config, start, end)
         if (text := row["subtitles"]) and "transcript" in config.inputs and not config.transcribed:
@@ -95,14 +106,14 @@ class TableTask(Task):
             parts.append(Text(f"\nTranscript:\n{text}"))
         return parts
 
-    def question(self, row: Row, config: Config) -> str:
+    def question(self, row: DatasetRow, config: Config) -> str:
         start, end = row["start_seconds"], row["end_seconds"]
         if config.settings["span"] == "cut" or start is None:
             return str(row["question"])
         when = f"From {clock(start)}" if end is None else f"Between {clock(start)} and {clock(end)}"
         return f"{when}: {row['question']}"
 
-    def groups(self, row: Row, config: Config) -> Mapping[str, str]:
+    def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
         return {name: _group(row, name) for name in _names(config.settings["group_by"])}
 
     def notes(self, outcomes: Sequence[Outcome], config: Config) -> list[str]:
@@ -124,7 +135,7 @@ class Choice(TableTask, ChoiceTask):
     def prompt(self, config: Config) -> str:
         return _CHOICE
 
-    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> str | None:
+    def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> str | None:
         chosen, labels = super().predict(row, replies, config), self.labels(row, config)
         return labels[row["answer"]] if chosen in [labels[at] for at in row["also_right"]] else chosen
 
@@ -139,16 +150,16 @@ class Open(TableTask):
         return {self.name: Template(_OPEN, ("question",), ("media",))}
 
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
-        def request(row: Row) -> Request:
+        def request(row: DatasetRow) -> Request:
             media, question = self.media(row, clip, config), self.question(row, config)
             return item_request(row, render(config.templates[self.name], media, question=question), config)
 
         return list(map(request, clip.rows))
 
-    def predict(self, row: Row, replies: Sequence[Reply], config: Config) -> str | None:
+    def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> str | None:
         return open_answer(replies[-1].text or "") or None
 
-    def reference(self, row: Row, config: Config) -> str:
+    def reference(self, row: DatasetRow, config: Config) -> str:
         return str(row["reference_answer"])
 
     def baselines(self) -> Mapping[str, Baseline]:
@@ -164,6 +175,6 @@ def _names(listed: str) -> list[str]:
     return [name.strip() for name in listed.split(",") if name.strip()]
 
 
-def _group(row: Row, name: str) -> str:
+def _group(row: DatasetRow, name: str) -> str:
     cells = row["table_cells"]
     return str(cells.get(name if name in cells else Column(name).header_in(list(cells))) or "(none)")

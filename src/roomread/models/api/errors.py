@@ -24,7 +24,7 @@ _NO_SUCH_INPUT = re.compile(
 _TOO_LARGE = re.compile(r"context.{0,20}(?:length|window)|too (?:large|long|many)|at most \d+|exceeds", re.IGNORECASE)
 
 
-class Fault(Exception):
+class RequestError(Exception):
     """This request has failed, and asking again at once would not help."""
 
     def __init__(self, message: str, usage: Mapping[str, int] | None = None) -> None:
@@ -32,7 +32,7 @@ class Fault(Exception):
         self.usage = usage or {}
 
 
-class RetryableError(Fault):
+class RetryableError(RequestError):
     """The request should be retried, after the service's own delay if it gives one."""
 
     def __init__(
@@ -51,23 +51,23 @@ class Unreachable(RetryableError):
     """Nothing answers at the address."""
 
 
-class Blocked(Fault):
+class Blocked(RequestError):
     """The provider will not answer this."""
 
 
-class Forbidden(Fault):
+class Forbidden(RequestError):
     """Either this request is not allowed, or none is."""
 
 
-class AboveRateLimit(Fault):
+class AboveRateLimit(RequestError):
     """This request alone has more tokens than the account may send in a minute."""
 
 
-class Fatal(Fault):
+class Fatal(RequestError):
     """No other request can succeed either."""
 
 
-def from_status(status: int, headers: Mapping[str, str], body: Any, key_remedy: str) -> Fault:
+def from_status(status: int, headers: Mapping[str, str], body: Any, key_remedy: str) -> RequestError:
     """The error for an HTTP status. `body` may be JSON of any shape, or text."""
     error = body[0] if isinstance(body, list) and body else body
     error = error.get("error", error) if isinstance(error, dict) else error
@@ -95,7 +95,7 @@ def from_status(status: int, headers: Mapping[str, str], body: Any, key_remedy: 
     if advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500)):
         return RetryableError(message, delay, is_overload=status in (429, 503, 529))
     too_large = status == 413 or _TOO_LARGE.search(message)
-    return Fault(message + (f" ({FEWER_FRAMES})" if too_large else ""))
+    return RequestError(message + (f" ({FEWER_FRAMES})" if too_large else ""))
 
 
 def _delay_seconds(headers: Mapping[str, str], body: str) -> float | None:

@@ -13,7 +13,7 @@ from roomread.runs.judging import with_verdicts
 from roomread.runs.naming import short_names
 from roomread.runs.scoring import results_of
 from roomread.runs.state import Run, item_hash
-from roomread.tasks.base import Outcome, Row, Task
+from roomread.tasks.base import DatasetRow, Outcome, Task
 from roomread.tasks.registry import all_tasks
 from roomread.tasks.tables import TableTask
 
@@ -21,7 +21,7 @@ ABLATION, BASE = "ablation.json", "base"
 
 
 @dataclass
-class Reading:
+class LoadedRun:
     label: str
     run: Run
     outcomes: Sequence[Outcome]
@@ -31,7 +31,7 @@ class Reading:
     model: str = ""
 
     @classmethod
-    def of(cls, path: Path, label: str | None = None, task: Task | None = None) -> "Reading":
+    def of(cls, path: Path, label: str | None = None, task: Task | None = None) -> "LoadedRun":
         run = Run.stored(RunFolder(path), task)
         model = run.record.model.name
         return cls(label or model, run, with_verdicts(run, run.outcomes())[0], model=model)
@@ -51,7 +51,7 @@ class Reading:
             return self.condition_by_inputs
         return self.run.folder.path.name if self.is_condition else BASE
 
-    def content_of(self, row: Row) -> str:
+    def content_of(self, row: DatasetRow) -> str:
         """A hash of an item that is the same in any run."""
         return item_hash({name: value for name, value in row.items() if name not in self.run.task.setting_columns})
 
@@ -70,59 +70,60 @@ def each_path(runs: Iterable[str | Path | Sequence[str | Path]]) -> list[str | P
 
 def open_runs(
     paths: Iterable[str | Path], *, with_short_names: bool = False, unreadable: dict[Path, str] | None = None
-) -> dict[str, list[Reading]]:
+) -> dict[str, list[LoadedRun]]:
     """The runs in or under each path, by task. Each is labelled by its model, or by its folder if that is ambiguous.
 
     With `unreadable`, a damaged run is left out and its error is added there.
     """
-    readings = [reading for path in paths for reading in _runs_under(Path(path).expanduser(), unreadable)]
-    if not readings and not unreadable:
+    loaded_runs = [loaded for path in paths for loaded in _runs_under(Path(path).expanduser(), unreadable)]
+    if not loaded_runs and not unreadable:
         raise InputError("Give at least one run's folder.")
-    names = short_names([reading.run.record.model for reading in readings])
-    for reading, name in zip(readings, names, strict=True) if with_short_names else ():
-        reading.model, reading.label = name, reading.condition if reading.is_condition else name
-    by_task: dict[str, list[Reading]] = {}
-    for task in dict.fromkeys([*all_tasks(), *(reading.run.task.name for reading in readings)]):
-        if own := [reading for reading in readings if reading.run.task.name == task]:
+    names = short_names([loaded.run.record.model for loaded in loaded_runs])
+    if with_short_names:
+        for loaded, name in zip(loaded_runs, names, strict=True):
+            loaded.model, loaded.label = name, loaded.condition if loaded.is_condition else name
+    by_task: dict[str, list[LoadedRun]] = {}
+    for task in dict.fromkeys([*all_tasks(), *(loaded.run.task.name for loaded in loaded_runs)]):
+        if own := [loaded for loaded in loaded_runs if loaded.run.task.name == task]:
             by_task |= _by_benchmark(own) if isinstance(own[0].run.task, TableTask) else {task: own}
     for own in by_task.values():
         ways = [_with_model] if with_short_names else []
-        for describe in (*ways, _short_place, lambda reading: str(reading.run.folder.path)):
-            counts = Counter(reading.label for reading in own)
-            for reading in (reading for reading in own if counts[reading.label] > 1):
-                reading.label = describe(reading)
+        for describe in (*ways, _short_place, lambda loaded: str(loaded.run.folder.path)):
+            counts = Counter(loaded.label for loaded in own)
+            for loaded in (loaded for loaded in own if counts[loaded.label] > 1):
+                loaded.label = describe(loaded)
     return by_task
 
 
-def _runs_under(root: Path, unreadable: dict[Path, str] | None) -> Iterator[Reading]:
+def _runs_under(root: Path, unreadable: dict[Path, str] | None) -> Iterator[LoadedRun]:
     folders = [root] if RunFolder(root).exists else [each.path for each in runs_in(root)]
     if not folders:
         raise InputError(f"{root} is not a run: it has no {RUN}. Give the folder that was a command's --out.")
     order = (RunFolder(root).read(ABLATION) or {}).get("order", [])
     for folder in sorted(folders, key=lambda each: order.index(each.name) if each.name in order else len(order)):
         try:
-            reading = Reading.of(folder, folder.name if order else None)
+            loaded = LoadedRun.of(folder, folder.name if order else None)
         except (InputError, OSError, LookupError, TypeError) as error:
-            fault = str(error) if isinstance(error, InputError) else f"{folder} is damaged ({error!r:.100})."
+            problem = str(error) if isinstance(error, InputError) else f"{folder} is damaged ({error!r:.100})."
             if unreadable is None:
-                raise InputError(fault) from None
-            unreadable[folder] = fault
+                raise InputError(problem) from None
+            unreadable[folder] = problem
             continue
-        reading.is_condition = bool(order)
-        yield reading
+        loaded.is_condition = bool(order)
+        yield loaded
 
 
-def _by_benchmark(readings: Sequence[Reading]) -> dict[str, list[Reading]]:
+def _by_benchmark(loaded_runs: Sequence[LoadedRun]) -> dict[str, list[LoadedRun]]:
     """Group the runs of a table task by benchmark. Runs belong together if they share an item or read the same file."""
-    benchmarks: list[tuple[set[str], list[Reading]]] = []
-    for reading in readings:
-        data = reading.run.record.data
-        marks = {f"{data.source} {data.dataset} {reading.run.record.split}", *map(item_hash, reading.run.rows)}
+    benchmarks: list[tuple[set[str], list[LoadedRun]]] = []
+    for loaded in loaded_runs:
+        data = loaded.run.record.data
+        marks = {f"{data.source} {data.dataset} {loaded.run.record.split}", *map(item_hash, loaded.run.rows)}
         if not (known := next((each for each in benchmarks if each[0] & marks), None)):
             benchmarks.append(known := (set(), []))
         known[0].update(marks)
-        known[1].append(reading)
-    task = readings[0].run.task.name
+        known[1].append(loaded)
+    task = loaded_runs[0].run.task.name
     if len(benchmarks) == 1:
         return {task: benchmarks[0][1]}
     names = [f"{task}: {own[0].run.record.data.dataset}" for _, own in benchmarks]
@@ -132,11 +133,11 @@ def _by_benchmark(readings: Sequence[Reading]) -> dict[str, list[Reading]]:
     }
 
 
-def _with_model(reading: Reading) -> str:
-    return f"{reading.model}: {reading.label}" if reading.is_condition else reading.label
+def _with_model(loaded: LoadedRun) -> str:
+    return f"{loaded.model}: {loaded.label}" if loaded.is_condition else loaded.label
 
 
-def _short_place(reading: Reading) -> str:
-    parts = reading.run.folder.path.resolve().parts
-    own = [part for part in parts if part not in reading.run.task.name.split("/")] or parts
-    return "/".join(own[-2:] if reading.is_condition else own[-1:])
+def _short_place(loaded: LoadedRun) -> str:
+    parts = loaded.run.folder.path.resolve().parts
+    own = [part for part in parts if part not in loaded.run.task.name.split("/")] or parts
+    return "/".join(own[-2:] if loaded.is_condition else own[-1:])
