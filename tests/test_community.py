@@ -3,12 +3,14 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import omni_data
 import pytest
 import yaml
 from huggingface_hub import RepoCard, parse_eval_result_entries
+from packaging.requirements import Requirement
 
 import roomread
 from roomread import InputError
@@ -67,12 +69,19 @@ print(json.dumps([scores, rows]))"""
     assert [name for name, card in cards.items() if card["sdk"] != "static"] == ["roomread"]
 
 
+def test_the_space_installs_everything_that_its_copy_of_the_package_needs():
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    lines = (ROOT / "spaces/roomread/requirements.txt").read_text().splitlines()
+    installed = {Requirement(line).name for line in lines if not line.startswith("#")}
+    assert {Requirement(line).name for line in needed} - installed == set()
+
+
 def test_only_what_may_be_passed_on_is_published(siq, mime, tmp_path):
     found = roomread.publish(
         namespace="lab", data={"social_iq": siq, "mimeqa": mime}, widgets=True, dry_run=tmp_path / "hub"
     )
     assert "--may-redistribute mimeqa" in found["skipped"]["mimeqa"]
-    assert "not at hand" in found["skipped"]["socialomni"]
+    assert "was not found" in found["skipped"]["socialomni"]
     assert not list((tmp_path / "hub").rglob("*.mp4")) + list((tmp_path / "hub").rglob("*.vtt"))
     assert (tmp_path / "hub/datasets/lab/social_iq/loading_script/social_iq.py").is_file()
     assert (tmp_path / "hub/spaces/lab/turn_timing/app.py").is_file()
