@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from roomread.analysis.plots import in_brackets, legend, rows_figure, series, short
 from roomread.tasks.benchmark import PlottedTask
 
@@ -13,6 +11,8 @@ if TYPE_CHECKING:
 
 
 def emotions(task: PlottedTask) -> "Figure | None":
+    import numpy as np
+
     from roomread.analysis.intervals import MIN_CLUSTERS
 
     shown = [run for run in task.runs if "emotions" in run.results["tables"]]
@@ -43,6 +43,7 @@ def emotions(task: PlottedTask) -> "Figure | None":
 
 def _mean_percent(shares: Sequence[Sequence[float]], units: Sequence[str]) -> tuple[Any, Any]:
     """Each column's mean, and half of its interval by a jackknife over the units."""
+    import numpy as np
     from scipy import stats
 
     values, (_, codes, sizes) = 100 * np.array(shares), np.unique(units, return_inverse=True, return_counts=True)

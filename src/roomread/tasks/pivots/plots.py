@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from roomread.analysis.plots import in_brackets, new_figure, short
 from roomread.tasks.benchmark import PlottedTask
 
@@ -12,6 +10,8 @@ if TYPE_CHECKING:
 
 
 def confusions(task: PlottedTask) -> "Figure | None":
+    import numpy as np
+
     shown = [run for run in task.runs if any(outcome.prediction is not None for outcome in run.outcomes)]
     if not shown or task.has_other_class:
         return None

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from roomread.analysis.formats import label
 from roomread.analysis.plots import COLOURS, draw_point, in_brackets, legend, new_figure, rows_figure, series, short
 from roomread.tasks.benchmark import PlottedRun, PlottedTask
@@ -35,6 +33,7 @@ def profile(tasks: Mapping[str, PlottedTask]) -> "Figure | None":
 
 
 def perception_and_generation(tasks: Mapping[str, PlottedTask]) -> "Figure | None":
+    import numpy as np
     from scipy import stats
 
     if not {"socialomni/who", "socialomni/how"} <= tasks.keys():
@@ -62,6 +61,8 @@ def perception_and_generation(tasks: Mapping[str, PlottedTask]) -> "Figure | Non
 
 
 def offsets(task: PlottedTask) -> "Figure | None":
+    import numpy as np
+
     if task.has_other_class:
         return None
     found = {
