@@ -52,8 +52,8 @@ def test_what_cannot_be_loaded_as_asked_is_refused(arguments, message, tiny):
 
 @pytest.mark.parametrize(("bits", "storage", "least_agreement"), [(4, torch.uint8, 0.7), (8, torch.int8, 0.98)])
 def test_the_language_model_loads_in_fewer_bits(bits, storage, least_agreement, tiny, clips):
-    whole = open_model(tiny("qwen2_5_vl"), {"dtype": "float32"})
-    small = open_model(tiny("qwen2_5_vl"), {"dtype": "float32", f"load_in_{bits}bit": True})
+    whole = open_model(tiny("quantizable"), {"dtype": "float32"})
+    small = open_model(tiny("quantizable"), {"dtype": "float32", f"load_in_{bits}bit": True})
     requests = about(clips / "pattern.mp4", max_tokens=1)
     logits = [replies_and_logits(model, [requests])[1]["pattern-1"][0] for model in (whole, small)]
     assert least_agreement < torch.corrcoef(torch.stack(logits))[0, 1] < 1

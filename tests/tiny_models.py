@@ -52,11 +52,10 @@ def tokenizer(**options):
     )
 
 
-def qwen2_5_vl():
+def qwen2_5_vl(**text):
     rope = {"rope_type": "default", "rope_theta": 10000.0, "mrope_section": [2, 3, 3]}
     config = tf.Qwen2_5_VLConfig(
-        # On a CPU with bfloat16 instructions, bitsandbytes needs widths that are multiples of 64, as real models have.
-        text_config={**TEXT, "intermediate_size": 128, "rope_parameters": rope},
+        text_config={**TEXT, **text, "rope_parameters": rope},
         vision_config={**VISION_ENCODER, "fullatt_block_indexes": [1]},
         **TOKENS,
     )
@@ -65,6 +64,11 @@ def qwen2_5_vl():
         tf.Qwen2VLImageProcessor(size=size), tokenizer(), tf.Qwen2VLVideoProcessor(size=size), QWEN_TEMPLATE
     )
     return tf.Qwen2_5_VLForConditionalGeneration(config), processor
+
+
+def quantizable():
+    """On a CPU with bfloat16 instructions, bitsandbytes needs widths that are multiples of 64, as real models have."""
+    return qwen2_5_vl(intermediate_size=128)
 
 
 def qwen3_vl():
