@@ -261,6 +261,14 @@ def test_people_grade_on_the_judges_scale(tmp_path):
     assert all(label in rubric and len(label) > 20 for label in question.options.values())
 
 
+def test_options_that_a_sample_of_replies_cannot_use_are_named(tmp_path, caplog):
+    sample = write_csv(tmp_path / "sample.csv", [("question", "reference", "candidate"), tuple("qra")])
+    Collection.of(sample, tmp_path / "graded.csv", None)
+    assert "no effect" not in caplog.text
+    Collection.of(sample, tmp_path / "graded.csv", "prediction", seed=3)
+    assert "--rate-task prediction has no effect" in caplog.text and "--seed has no effect" in caplog.text
+
+
 def test_graded_answers_are_what_check_judge_reads(tmp_path):
     sample = write_csv(
         tmp_path / "sample.csv",

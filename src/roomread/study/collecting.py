@@ -1,5 +1,6 @@
 """Who has rated what, and which trial each participant gets next."""
 
+import logging
 import threading
 import unicodedata
 from collections import defaultdict
@@ -12,6 +13,8 @@ from roomread.errors import InputError
 from roomread.io import digest
 from roomread.study.rating.design import Design, Trial, design_of, trial_id
 from roomread.study.rating.ratings_file import Cells, RatingsFile
+
+log = logging.getLogger(__name__)
 
 _FACTS = ("shown", "response_time", "replays", "corrected", "saved_at")
 _MOST_LETTERS = 80
@@ -43,6 +46,8 @@ class Collection:
     def __init__(self, design: Design, out: Path, seed: int = 0) -> None:
         self.design, self._seed, self._lock = design, seed, threading.RLock()
         self.trials = list({trial.id: trial for trial in design.trials}.values())
+        if seed and len({trial.block for trial in self.trials}) == 1:
+            log.warning("--seed has no effect, since these trials always come in one order.")
         self._positions = {trial.id: at for at, trial in enumerate(self.trials)}
         #: Why a trial is left out, by its id.
         self.problems: dict[str, str] = {}
@@ -92,10 +97,10 @@ class Collection:
         """Save the answers to a participant's next trial, or a correction of their last one."""
         with self._lock:
             key, at = code_key(rater), self.next_for(rater)
-            due = self.answered_by(rater)[-1:] if corrects else [] if at is None else [self.trials[at]]
-            if wanted not in (trial.id for trial in due):
+            expected = self.answered_by(rater)[-1:] if corrects else [] if at is None else [self.trials[at]]
+            if wanted not in (trial.id for trial in expected):
                 return False
-            row = {**due[0].about, "rater": self._codes.get(key, rater), **answers, **facts, "saved_at": now()}
+            row = {**expected[0].about, "rater": self._codes.get(key, rater), **answers, **facts, "saved_at": now()}
             row["corrected"] = "yes" if corrects else ""
             self._file.add(row, (lambda other: self._whose(other) == (key, wanted)) if corrects else None)
             self._note(row)

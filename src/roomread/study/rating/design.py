@@ -1,6 +1,7 @@
 """A study's trials and questions: emotions in dialogues, relationships in clips, or grades for a model's replies."""
 
 import functools
+import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ from roomread.tasks.emotion.dialogues import task_in
 from roomread.tasks.emotion.rating_scales import USUAL, Scale, given_scales, scale_header
 from roomread.tasks.locations import open_source
 from roomread.tasks.registry import all_tasks
+
+log = logging.getLogger(__name__)
 
 TASKS = ("recognition", "prediction", "relationships")
 
@@ -94,6 +97,8 @@ def design_of(
         design = _grades(table, language)
     else:
         design = _relationships(_pairs_in_dataset(path) if table is None else _pairs_in_table(table, path), language)
+    if table is not None and task and (task != "relationships" or "candidate" in table.columns):
+        log.warning("--rate-task %s has no effect, since the columns of %s decide what is rated.", task, path)
     if not design.trials:
         raise InputError(f"{path} has nothing to rate{f' for {task}' if task else ''}.")
     return design
