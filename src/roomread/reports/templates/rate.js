@@ -1,4 +1,4 @@
-// The participants' page. The server says which trial is due, and every answer names the trial that it was given for.
+// The participants' page. The server says which trial is next, and every answer names the trial that it was given for.
 const $ = (selector) => document.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const video = $("video"), still = $("img"), play = $("#play"), answers = $("#answers");
