@@ -177,6 +177,15 @@ def test_samples_share_one_prefill_and_likelihoods_make_a_distribution(data, tin
         roomread.run("emotion/recognition", data=data, model="baseline:random", **likelihoods)
 
 
+def test_an_unknown_emotion_is_named_once_with_the_labels_and_without_a_far_guess(data):
+    write_csv(data / "ratings.csv", [RATINGS, *(("d", 1, "recognition", f"r{n}", "awe, anxiety") for n in range(30))])
+    with pytest.raises(
+        InputError, match=r"(?s)row 2.*write one of amusement, anger, .*'anxiety' is in 30 cells"
+    ) as caught:
+        roomread.load_dataset("emotion", data)
+    assert str(caught.value).count("unknown emotion") == 1
+
+
 def test_every_bad_rating_is_named_at_once(data):
     rows = [
         ("d", 1, "recognition", "r1", "angre"),

@@ -82,6 +82,9 @@ def test_only_the_user_excludes_and_the_results_say_who_and_why(study, imported,
     assert "paper" not in " ".join(results["notes"])
     with pytest.raises(InputError, match="unknown participant 'P77'"):
         imported(exclude="P77")
+    assert "was excluded" not in " ".join(imported(exclude="p07=slept, mostly")["notes"])
+    (note,) = (each for each in imported()["notes"] if "was excluded" in each)
+    assert note.endswith("is now included. To leave them out again, give --exclude 'P07=slept, mostly'.")
 
 
 def test_an_intended_emotion_is_never_taken_for_the_response(study, imported, tmp_path, cli):

@@ -176,7 +176,8 @@ def test_relationships_with_several_raters(study, tmp_path, cli, asked):
     assert roomread.read_frames(request.visuals[0]).seconds == pytest.approx((1.5, 2.5))
     assert [word in request.text for word in ("Before\n", "Within\n", "After\n")] == [False, True, False]
     assert results["notes"] == ["1 of 3 participants are excluded: c (untrained)."]
-    assert "dimension" in cli("import", "pivots", study, "--out", tmp_path / "dataset").out
+    again = cli("import", "pivots", study, "--out", tmp_path / "dataset").out
+    assert "dimension" in again and "is now included. To leave them out again, give --exclude c=untrained." in again
 
 
 @pytest.mark.parametrize(("start", "end", "seconds"), [(2, 4, 3), (18, 22, 2)])

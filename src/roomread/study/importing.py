@@ -96,6 +96,7 @@ class _Import:
         read.clear()  # A large study's answers take more memory than all that follows.
         people = self._screened(study, exclude)
         study = study.without({each["participant"] for each in people if each["excluded"]})
+        remarks += output.readmitted(out, {each["participant"] for each in people if not each["excluded"]})
         output.write_emotions(out, spoken, study, words.labels, people, files)
         return {
             **report,
@@ -156,7 +157,9 @@ class _Import:
                 script = self.workbook.with_speakers(script) if script in scripts else script
                 own = list(utterances.rows_of_script(script)) if all(cue.speaker for cue in script.cues) else []
                 rows += own
-                meaning = f"{len(script.cues)} cues" + (f", in {len(own)} utterances" if own else "")
+                meaning = f"{len(script.cues)} {'cues' if script in scripts else 'lines'}" + (
+                    f", in {len(own)} utterances" if own else ""
+                )
                 self._note(script.path, meaning + (f", from the {script.tiers}" if script.tiers else ""))
         if not dialogues:
             self.problems.raise_any()

@@ -3,9 +3,10 @@
 import itertools
 import json
 import os
+import shlex
 import shutil
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields
 from operator import attrgetter, itemgetter
 from pathlib import Path
@@ -23,7 +24,7 @@ from roomread.study.utterances import Utterances
 from roomread.tasks.emotion.dialogues import TASKS
 from roomread.tasks.emotion.labels import Labels
 from roomread.tasks.emotion.rating_scales import SCALE_RATINGS, SCALES
-from roomread.tasks.participants import PARTICIPANTS
+from roomread.tasks.participants import PARTICIPANTS, participants_in
 
 # The hash keeps `datasets` from serving an earlier import of the same name from its cache.
 _CARD = """\
@@ -56,6 +57,17 @@ def check_destination(folder: Path, out: Path) -> None:
     ]
     if changed or not written or folder.resolve().is_relative_to(out.resolve()):
         raise InputError(f"{out} holds {next(iter(changed), 'files')}, which an import would lose. Give another --out.")
+
+
+def readmitted(out: Path, kept: Collection[str]) -> list[str]:
+    """A note on each of the `kept` participants whom the dataset that is about to be replaced excludes."""
+    earlier = participants_in(lambda name: out / name if (out / name).is_file() else None).get("excluded", {})
+    return [
+        f"{name} was excluded from {out} before, and is now included. To leave them out again, give "
+        f"--exclude {shlex.quote(f'{name}={reason}')}."
+        for name, reason in earlier.items()
+        if name in kept
+    ]
 
 
 def write(out: Path, about: Mapping[str, str], contents: Mapping[str, bytes], files: Mapping[str, Path]) -> None:

@@ -96,6 +96,7 @@ def import_pivots(
     }
     stems = {path.stem for path in files.values()}
     contents |= {f"transcripts/{name}.vtt": webvtt(scripts[name].cues).encode() for name in stems & scripts.keys()}
+    inventory.remarks += output.readmitted(out, raters.keys() - excluded.keys())
     output.write(out, {"dataset": "pivots", "kind": "own"}, contents, files)
     if silent := sorted(stems - scripts.keys()):
         inventory.remarks.append(

@@ -1,5 +1,6 @@
 """Each dialogue's timed lines: from subtitles, from ELAN or Praat, or drafted from its sound."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from roomread.models.asr import Recogniser
 from roomread.study.annotations import Annotation, read_annotation
 from roomread.study.cues import one_after_another, with_one_speaker_each
 from roomread.study.inventory import Inventory
+
+log = logging.getLogger(__name__)
 
 _LANGUAGE = re.compile(r"[._](?:[a-z]{2}(?:-\w+)?|ch[sti]|eng|zho)$", re.IGNORECASE)
 
@@ -64,6 +67,7 @@ def drafted(videos: Sequence[Path], asr: Any) -> Iterator[Script]:
     recogniser = Recogniser(asr)
     try:
         for video in videos:
+            log.info("Transcribing %s", video.name)
             try:
                 cues = recogniser.transcribe(read_audio(Audio(video)))
             except ClipError as error:

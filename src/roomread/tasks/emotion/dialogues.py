@@ -1,5 +1,7 @@
 """Utterances and their ratings, in the layout of the emotion datasets."""
 
+import functools
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -126,12 +128,23 @@ def read_ratings(
     A rater's second choice of one emotion is an error, unless `repeats` is given to collect them.
     """
 
+    # A study with labels of its own has each unknown word in many cells, so only a word's first cell is reported.
+    unknown_words = Counter[str]()
+
     def emotions_of(row: Row) -> list[str]:
         return row.parse("emotion", labels.parse)
+
+    @functools.cache
+    def first_unknown(cell: str) -> str | None:
+        return next((word.strip().casefold() for word in labels.words_in(cell) if not labels.find(word)), None)
 
     cells, ratings = RatingCells(utterances, problems), dict[tuple[Any, ...], Rating]()
     for row in rows:
         key, task, rater = cells.about(row)
+        if word := first_unknown(row.get("emotion")):
+            unknown_words[word] += 1
+            if unknown_words[word] > 1:
+                continue
         emotions, weight = cells.read(row, "emotion", emotions_of), cells.read(row, "weight", _weight_of)
         if not (key and task and rater and emotions) or weight is None:
             continue
@@ -145,6 +158,9 @@ def read_ratings(
                     "If two people share this id, give each their own. If one chose it twice, give it the weight 2."
                 )
                 problems.add(row.error(f"{rater!r} already chose {emotion!r} for this utterance. {remedy}"))
+    for word, count in unknown_words.items():
+        if count > 1:
+            problems.add(InputError(f"{word!r} is in {count} cells, of which only the first is named above."))
     return [rating for rating in ratings.values() if rating.weight > 0]
 
 

@@ -92,18 +92,21 @@ class Labels:
     @functools.lru_cache(maxsize=8192)  # noqa: B019
     def are_in(self, cell: str) -> bool:
         """Whether a cell holds one or more labels, and nothing else."""
-        words = [word for word in _BETWEEN_LABELS.split(cell) if word.strip()]
-        return bool(self.find(cell) or (words and all(map(self.find, words))))
+        words = self.words_in(cell)
+        return bool(words) and all(map(self.find, words))
+
+    def words_in(self, cell: str) -> list[str]:
+        return [cell] if self.find(cell) else [word for word in _BETWEEN_LABELS.split(cell) if word.strip()]
 
     def parse(self, cell: str) -> list[str]:
         """The one or more labels in a cell. Raises ValueError, with the nearest label, for any other word."""
         labels = []
-        for word in [cell] if self.find(cell) else filter(str.strip, _BETWEEN_LABELS.split(cell)):
+        for word in self.words_in(cell):
             if (label := self.find(word)) is None:
-                nearest = difflib.get_close_matches(word.strip().casefold(), self.spellings(), n=1, cutoff=0.5)
+                nearest = difflib.get_close_matches(word.strip().casefold(), self.spellings(), n=1, cutoff=0.75)
                 hint = f"did you mean {self.spellings()[nearest[0]]!r}? Write" if nearest else "write"
                 raise ValueError(
-                    f"{word.strip()!r} is an unknown emotion; {hint} one of the {len(self.names)} labels, "
+                    f"{word.strip()!r} is an unknown emotion; {hint} one of {', '.join(self.names)}; "
                     "or list your own in labels.csv"
                 )
             labels.append(label)
