@@ -169,3 +169,29 @@ def test_a_run_from_before_frames_and_participants_were_recorded_takes_new_ratin
     data = import_study(tmp_path / "b", [1, 2])
     write_csv(data / "labels.csv", [("label",), *((name,) for name in STUDY_LABELS.names)])
     assert roomread.score(tmp_path / "run", data=data)["complete"]
+
+
+def test_a_small_studys_results_say_what_is_exploratory_and_how_far_the_raters_agree(tmp_path, cli):
+    (study := tmp_path / "study").mkdir()
+    write_csv(study / "porch.csv", [("speaker", "text"), *(("AB"[n % 2], f"Line {n}") for n in range(8))])
+    chosen = {"a": ["anger"] * 4 + ["doubt"] * 4, "b": ["anger"] * 3 + ["doubt"] * 5}
+    rows = [("porch", n, rater, emotion) for rater, own in chosen.items() for n, emotion in enumerate(own, 1)]
+    write_csv(study / "ratings.csv", [("dialogue", "utterance", "rater", "emotion"), *rows])
+    roomread.import_emotion(study, out=tmp_path / "data")
+    options = {"data": tmp_path / "data", "inputs": "transcript", "settings": {"samples": 1}}
+    for name in "xy":
+        results = roomread.run(
+            "emotion/recognition",
+            model=lambda request: "anger" if request.key.startswith("porch-1") else "awe",
+            name=name,
+            out=tmp_path / name,
+            **options,
+        )
+    roomread.export(tmp_path / "x", out=tmp_path / "results.docx")
+    text = "\n".join(each.text for each in docx.Document(tmp_path / "results.docx").paragraphs)
+    assert "(exploratory tests by utterance, adjusted p < .05); people's share was 0 for awe." in text
+    # Of 16 ratings, 7 are anger and 9 doubt, and one pair disagrees: alpha is 1 - 15 / 63.
+    assert "(Krippendorff's alpha) was .76." in text
+    ceiling = results["tables"]["human_ceiling"][-1]["spearman"]["value"]
+    assert f"of the same size) was {f'{ceiling:.2f}'[1:]}." in text and "JS divergence = " in text
+    assert "An interval and p need five dialogues or more." in cli("compare", tmp_path / "x", tmp_path / "y").out

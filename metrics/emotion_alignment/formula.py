@@ -18,8 +18,8 @@ UNITS = {"spearman": "correlation", "pearson": "correlation", "js_divergence": "
 DESCRIPTIONS = {
     "spearman": ("Spearman's rho", "the rank correlation with people's ratings"),
     "pearson": ("Pearson's r", "the linear correlation with people's ratings"),
-    "js_divergence": ("JS divergence", "the distance between its emotions and people's; lower is better"),
-    "top1": ("Top emotion", "the share of utterances at which its first emotion is people's"),
+    "js_divergence": ("JS divergence", "the distance between the model's emotions and people's; lower is better"),
+    "top1": ("Top emotion", "the share of utterances at which the model's likeliest emotion is people's"),
 }
 
 

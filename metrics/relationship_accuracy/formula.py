@@ -21,7 +21,7 @@ DESCRIPTIONS = {
     "within_one": ("Within one", "the share of ratings at most one point from people's"),
     "commonest_label": ("Commonest label", "what always giving the commonest rating would score"),
     "mae": ("Mean error", "the mean distance from people's rating; lower is better"),
-    "bias": ("Bias", "its mean rating minus people's"),
+    "bias": ("Bias", "the model's mean rating minus people's"),
     "weighted_kappa": ("Weighted kappa", "agreement beyond chance, with near misses counted in part"),
 }
 

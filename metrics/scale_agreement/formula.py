@@ -18,7 +18,7 @@ DESCRIPTIONS = {
     "spearman": ("Spearman's rho", "the rank correlation with people's ratings"),
     "pearson": ("Pearson's r", "the linear correlation with people's ratings"),
     "mae": ("Mean error", "the mean distance from people's rating; lower is better"),
-    "bias": ("Bias", "its mean rating minus people's"),
+    "bias": ("Bias", "the model's mean rating minus people's"),
 }
 
 

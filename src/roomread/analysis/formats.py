@@ -21,6 +21,12 @@ def number(value: float | None, unit: str) -> str:
     return "-" if value is None else format(value * scale + 0.0, form)
 
 
+def bounded(value: float, digits: int = 2) -> str:
+    """A number that cannot exceed 1, as the APA writes it: without a leading zero."""
+    text = f"{round(value, digits) + 0.0:.{digits}f}"
+    return text.replace("0.", ".", 1) if abs(float(text)) < 1 else text
+
+
 def interval(figure: Mapping[str, Any], unit: str) -> str:
     return "-" if figure["low"] is None else f"{number(figure['low'], unit)} to {number(figure['high'], unit)}"
 

@@ -9,9 +9,11 @@ from roomread.cli.scores import figure_rows, named_table
 from roomread.cli.text import Document, table
 
 _KEY = (
-    "A difference is the run minus the base, paired by item. p is corrected for the comparisons in its table. "
-    "Detectable is the\nsmallest true difference that this data would show four times in five."
+    "A difference is the run minus the base, paired by item. Go by p: it is corrected for the number of comparisons\n"
+    "in its table, and the intervals are not. Detectable is the smallest true difference that this data would show\n"
+    "four times in five."
 )
+_FISHER_KEY = "Fisher's z test treats the items as independent, so its p is only exploratory."
 
 
 def comparison(document: Document) -> str:
@@ -54,7 +56,8 @@ def _said(verdict: Any) -> str:
 def _each_task(document: Document, show: Any) -> str:
     tasks = document.get("tasks", {"": document})
     skipped = [f"Skipped {task}: {why}" for task, why in document["skipped"].items()] if "tasks" in document else []
-    key = [_KEY] if any(each["comparisons"] for each in tasks.values()) else []
+    figures = [figure for each in tasks.values() for own in each["comparisons"] for figure in own["metrics"].values()]
+    key = [_KEY + (f" {_FISHER_KEY}" if any("fisher_z" in each for each in figures) else "")] if figures else []
     return "\n\n".join([*("\n".join(show(each)).rstrip() for each in tasks.values()), *skipped, *key])
 
 
@@ -96,6 +99,8 @@ def _conditions(document: Document) -> list[str]:
 
 def _differences(document: Document, *, with_groups: bool | str = False, headline_only: bool = False) -> list[str]:
     """`with_groups` may name the one grouping to show."""
+    from roomread.analysis.intervals import MIN_CLUSTERS
+
     units, comparisons = document["units"], document["comparisons"]
     names = list(units)[:1] if headline_only else list(units)
     overall = [
@@ -111,7 +116,10 @@ def _differences(document: Document, *, with_groups: bool | str = False, headlin
     first = comparisons[0]
     extent = f"{counted(first['items'], 'items')} and {counted(first['clusters'], document['clustered_by'])}"
     lines = [f"{document['task']}: against {document['base']}, on {extent}"]
-    return [*lines, *(line for rows in (overall, grouped) if rows for line in (*_rows(rows, units), ""))]
+    lines += [line for rows in (overall, grouped) if rows for line in (*_rows(rows, units), "")]
+    if first["clusters"] < MIN_CLUSTERS:
+        lines.append(f"An interval and p need five {document['clustered_by']} or more.")
+    return lines
 
 
 def _rows(

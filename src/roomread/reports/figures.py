@@ -55,7 +55,10 @@ def scores(task: TaskRuns) -> Figure | None:
     if not entries:
         return None
     names = [each.label + (" (reported)" if each.kind == REPORTED else "") for each in entries]
-    figure, axes = _rows_of(task, names, task.headline, "with its 95% interval")
+    has_intervals = any(each.figures[task.headline]["low"] is not None for each in entries)
+    figure, axes = _rows_of(task, names, task.headline, "with its 95% interval" if has_intervals else "no intervals")
+    if not has_intervals:  # Without 0 in view, small differences would fill the axis.
+        axes.axvline(0, color=_GREY, linewidth=0.8)
     for at, entry in enumerate(entries):
         draw_point(axes, at, entry.figures[task.headline], is_labelled=True, **_KINDS[entry.kind])
     return figure

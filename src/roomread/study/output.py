@@ -12,15 +12,16 @@ from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Any
 
+from roomread.analysis.agreement import on_a_scale
 from roomread.errors import InputError
 from roomread.io import digest, file_digest, read_json
 from roomread.io.replacing import replacing_folder
 from roomread.io.text import MOST_BYTES, MOST_CELLS
 from roomread.io.writing import csv_bytes, csv_of_rows
 from roomread.sources.source import FORMAT, MANIFEST
-from roomread.study import agreement
 from roomread.study.ratings import StudyRatings
 from roomread.study.utterances import Utterances
+from roomread.tasks.emotion.agreement import on_emotions
 from roomread.tasks.emotion.dialogues import TASKS
 from roomread.tasks.emotion.labels import Labels
 from roomread.tasks.emotion.rating_scales import SCALE_RATINGS, SCALES
@@ -135,13 +136,13 @@ def summary(spoken: Utterances, study: StudyRatings, labels: Labels, notes: list
     if not study.emotions and not study.on_scales:
         notes.append("There are no ratings yet. A model can still be run, and its distributions are exported.")
     by_task = {task: [rating for rating in study.emotions if rating.task == task] for task in TASKS}
-    tasks = {task: agreement.on_emotions(task, own, notes) for task, own in by_task.items() if own}
+    tasks = {task: on_emotions(task, own, notes) for task, own in by_task.items() if own}
     on_scales: dict[str, dict[Any, list[float]]] = {name: {} for name in study.scales}
     for each in study.on_scales:
         on_scales[each.scale].setdefault((each.dialogue, each.utterance, each.task), []).append(each.value)
     scales = {
         name: {"low": study.scales[name].low, "high": study.scales[name].high, "ratings": sum(map(len, own.values()))}
-        | agreement.on_a_scale(own, [unit[0] for unit in own])
+        | on_a_scale(own, [unit[0] for unit in own])
         for name, own in on_scales.items()
     }
     return {

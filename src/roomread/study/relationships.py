@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
+from roomread.analysis import agreement
 from roomread.errors import InputError
 from roomread.io import Column, Row, Table, parse_seconds, plain_name
 from roomread.io.problems import Problems
@@ -16,7 +17,7 @@ from roomread.io.subtitles import webvtt
 from roomread.io.values import whole_number
 from roomread.io.writing import csv_bytes
 from roomread.sources.source import FORMAT
-from roomread.study import agreement, output, screening
+from roomread.study import output, screening
 from roomread.study.answers import Participant
 from roomread.study.importing import listed
 from roomread.study.inventory import Inventory

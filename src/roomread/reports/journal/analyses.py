@@ -15,7 +15,7 @@ from roomread.runs.loading import LoadedRun
 
 Rows = list[dict[str, Any]]
 
-_LEAST_CLUSTERS = 3
+LEAST_CLUSTERS = 3
 # Fisher's z of a perfect correlation is infinite.
 _HIGHEST_CORRELATION = 0.999
 
@@ -88,7 +88,7 @@ class Analyses:
         scores = scores.reindex(
             columns=pd.MultiIndex.from_product([models, conditions], names=scores.columns.names)
         ).dropna()
-        if len(scores) < _LEAST_CLUSTERS:
+        if len(scores) < LEAST_CLUSTERS:
             return []
         long = scores.stack(["model", "condition"], future_stack=True).rename("score").reset_index()
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -130,6 +130,16 @@ class Analyses:
         adjusted = metric_file("paired_difference", "formula").holm([row["p_uncorrected"] for row in rows])
         return [{**row, "p": p} for row, p in zip(rows, adjusted, strict=True)]
 
+    @property
+    def human_ceiling(self) -> Rows:
+        """For each run that has one, the headline's expected value for a second group of raters."""
+        tables = (loaded.results["tables"].get("human_ceiling") for loaded in self.task.loaded_runs)
+        return [
+            {"model": model, "condition": condition, "figure": self.task.headline, **table[-1][self.task.headline]}
+            for (model, condition), table in zip(self.cells, tables, strict=True)
+            if table
+        ]
+
     def label_tests(self, loaded: LoadedRun) -> Rows:
         """The task's own tests for each emotion or scale, with their degrees of freedom."""
         tables = loaded.results["tables"]
@@ -139,6 +149,11 @@ class Analyses:
             clusters = row.get("dialogues") or len({each.row["dialogue"] for each in answered})
             rows.append({**row, "df": 2 * row["n"] - 2, "paired_df": None if row["paired_t"] is None else clusters - 1})
         return rows
+
+
+def never_chosen(tests: Rows) -> list[str]:
+    """The emotions among `label_tests` that no participant chose for any utterance."""
+    return [row["emotion"] for row in tests if "emotion" in row and row["people_mean"] == 0]
 
 
 def _contrasts(levels: int, is_in_effect: bool) -> Any:

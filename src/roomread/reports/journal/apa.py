@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from roomread.analysis.formats import readable
+from roomread.analysis.formats import bounded, listed, readable
 from roomread.analysis.intervals import MIN_CLUSTERS
+from roomread.analysis.metrics import figure_meaning
 from roomread.reports.collection import marks_of, warnings_on
-from roomread.reports.journal.analyses import Analyses, Rows
+from roomread.reports.journal.analyses import Analyses, Rows, never_chosen
 
 NOTHING = "—"
 _MOST_FIGURES = 4
@@ -30,8 +31,7 @@ def number(value: float | None, digits: int = 2, *, is_bounded: bool = False) ->
     """A number in APA style, without a leading zero if it cannot exceed 1."""
     if value is None:
         return NOTHING
-    text = f"{round(value, digits) + 0.0:.{digits}f}"
-    return text.replace("0.", ".", 1) if is_bounded and abs(float(text)) < 1 else text
+    return bounded(value, digits) if is_bounded else f"{round(value, digits) + 0.0:.{digits}f}"
 
 
 def p_value(p: float | None) -> str:
@@ -79,6 +79,11 @@ def _interval(low: float | None, high: float | None, digits: int = 2, *, is_boun
     return NOTHING if low is None else f"[{', '.join(ends)}]"
 
 
+def _heading(figure: str) -> str:
+    heading = _HEADINGS.get(figure, readable(figure))
+    return heading[0].upper() + heading[1:]
+
+
 def _scores(analyses: Analyses) -> ApaTable:
     task = analyses.task
     units = dict(list(task.units.items())[:_MOST_FIGURES])
@@ -98,17 +103,17 @@ def _scores(analyses: Analyses) -> ApaTable:
                 number(value, digits, is_bounded=unit == "correlation"),
                 _interval(ends[0], ends[1], digits, is_bounded=unit == "correlation"),
             ]
-    headings = [
-        _HEADINGS.get(name, readable(name)) + (" (%)" if unit == "fraction" else "") for name, unit in units.items()
-    ]
+    headings = [_heading(name) + (" (%)" if unit == "fraction" else "") for name, unit in units.items()]
     clusters = task.loaded_runs[0].run.task.cluster[1]
     note = f"*n* counts the items. CI = confidence interval over the {clusters}, of which it needs {MIN_CLUSTERS}."
+    meanings = {name: figure_meaning(task.loaded_runs[0].run.task.metric, name) for name in units}
+    key = [f"{_heading(name)} = {meaning}." for name, meaning in meanings.items() if meaning]
     return ApaTable(
         f"{plain(task.title)}: Agreement With People by Model and Condition",
         ["Model", "Condition", "*n*", *["Value", "95% CI"] * len(units)],
         rows,
-        " ".join([note, *marks, *map(plain, warnings_on([analyses.task]))]),
-        [(heading[0].upper() + heading[1:], 3 + 2 * at, 4 + 2 * at) for at, heading in enumerate(headings)],
+        " ".join([note, *key, *marks, *map(plain, warnings_on([analyses.task]))]),
+        [(heading, 3 + 2 * at, 4 + 2 * at) for at, heading in enumerate(headings)],
         stubs=2,
     )
 
@@ -125,13 +130,19 @@ def _label_tests(title: str, tests: Rows) -> ApaTable:
             row += [number(t), NOTHING if t is None else str(df), p_value(p), _interval(low, high)]
     report = (
         "Report the test by dialogue. It is paired, and allows for one dialogue's utterances being alike; the other "
-        "takes them for independent."
+        "treats them as independent."
     )
     if not is_paired:
         report = (
-            f"A test by dialogue needs {MIN_CLUSTERS} dialogues. This one takes the utterances for independent, which "
+            f"A test by dialogue needs {MIN_CLUSTERS} dialogues. This one treats the utterances as independent, which "
             "those of one dialogue are not, so report it as exploratory."
         )
+    if unchosen := never_chosen(tests):
+        report += f" People's share is 0 for {plain(listed(unchosen))}, so even a tiny one can differ significantly."
+    adjusted = (
+        f", and adjusted across the {len(tests)} {kind}s by the Benjamini–Hochberg method; "
+        "the intervals are not adjusted"
+    )
     what = "Means are each emotion's share of an utterance" if kind == "emotion" else "Means are in the scale's points"
     headings = ["Test by dialogue", "Test by utterance"][-len(prefixes) :]
     return ApaTable(
@@ -139,9 +150,8 @@ def _label_tests(title: str, tests: Rows) -> ApaTable:
         [kind.capitalize(), "*M*", "*SD*", "*M*", "*SD*", "*d*", *["*t*", "*df*", "*p*", "95% CI"] * len(prefixes)],
         rows,
         f"{what}, over {max(row['n'] for row in tests)} utterances. *d* = Cohen's *d* with the pooled *SD*. CI = "
-        "confidence "
-        f"interval of the model's mean minus people's. *p* values are two-tailed, and adjusted across the {len(tests)} "
-        f"{kind}s by the Benjamini–Hochberg method; the intervals are not adjusted. {report}",
+        "confidence interval of the model's mean minus people's. *p* values are two-tailed"
+        f"{adjusted if len(tests) > 1 else ''}. {report}",
         [("People", 1, 2), ("Model", 3, 4), *((name, 6 + 4 * at, 9 + 4 * at) for at, name in enumerate(headings))],
     )
 

@@ -89,7 +89,7 @@ def _analysis(every: Sequence[Analyses]) -> str:
         if tests := [row for loaded in task.loaded_runs for row in each.label_tests(loaded)]:
             test = "a paired *t* test, with a jackknife standard error over dialogues"
             if not any(row["paired_df"] for row in tests):
-                test = "an independent-samples *t* test over utterances"
+                test = "an exploratory independent-samples *t* test over utterances"
             sentences.append(
                 f"The model's means were compared with people's by {test}, and *p* values were adjusted by the "
                 "Benjamini–Hochberg method."

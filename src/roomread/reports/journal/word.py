@@ -13,11 +13,10 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Inches, Pt, RGBColor
 
-from roomread.analysis.formats import listed
 from roomread.io.writing import printable
 from roomread.reports import figures
 from roomread.reports.collection import TaskRuns
-from roomread.reports.journal import apa, methods
+from roomread.reports.journal import apa, methods, results
 from roomread.reports.journal.analyses import Analyses
 from roomread.reports.rendering import rendered
 
@@ -36,7 +35,7 @@ def as_word(tasks: Mapping[str, TaskRuns]) -> bytes:
         _write(document.add_paragraph(), text)
     document.add_heading("Results", 1)
     for each in every:
-        _write(document.add_paragraph(), _results(each))
+        _write(document.add_paragraph(), results.paragraph(each))
     page = document.add_section()
     page.orientation, page.page_width, page.page_height = WD_ORIENT.LANDSCAPE, page.page_height, page.page_width
     for number, table in enumerate((table for each in every for table in apa.tables_of(each)), 1):
@@ -53,27 +52,6 @@ def as_word(tasks: Mapping[str, TaskRuns]) -> bytes:
         _note(document, note)
     document.save(content := io.BytesIO())
     return content.getvalue()
-
-
-def _results(analyses: Analyses) -> str:
-    sentences = [f"{apa.plain(analyses.task.title)}."]
-    sentences += [f"The effect of {row['effect']} was {apa.f_test(row)}." for row in analyses.model_by_condition]
-    if not analyses.model_by_condition:
-        sentences.append(
-            "Models and conditions were not compared: that takes two runs, and three dialogues or clips that differ."
-        )
-    for (model, condition), loaded in zip(analyses.cells, analyses.task.loaded_runs, strict=True):
-        tests = analyses.label_tests(loaded)
-        name = "paired_p" if any(row["paired_df"] for row in tests) else "p"
-        differing = [row.get("emotion") or row["scale"] for row in tests if row[name] is not None and row[name] < 0.05]
-        if tests:
-            subject = f"With {apa.plain(condition)}, {apa.plain(model)}"
-            sentences.append(
-                f"{subject} differed from people in {apa.plain(listed(differing))} (adjusted *p* < .05)."
-                if differing
-                else f"{subject} had no mean that differed significantly from people's."
-            )
-    return " ".join(sentences)
 
 
 def _by_model_and_condition(analyses: Analyses) -> TaskRuns:

@@ -14,12 +14,15 @@ from roomread.reports.journal.analyses import Analyses, Rows
 _SHEET_ROWS = 1_048_575
 _SHEETS = {
     "scores": "Each run's figures, overall and by group, with their 95% intervals.",
-    "emotions": "The model against people. Report paired_p, which takes the dialogue as the unit; p takes the "
-    "utterances for independent. Both are adjusted by Benjamini and Hochberg's method.",
-    "scales": "The same tests, for each rating scale.",
+    "emotions": "The model against people. Report paired_p, which takes the dialogue as the unit; it needs five "
+    "dialogues. p treats the utterances as independent, and is only exploratory. Both are adjusted by Benjamini and "
+    "Hochberg's method.",
+    "scales": "The model against people on each rating scale. Report paired_p, which needs five dialogues; p is only "
+    "exploratory.",
+    "human ceiling": "The correlation that is expected between the raters and a second group of the same size.",
     "model by condition": "A repeated-measures ANOVA of score. Report p, which is Greenhouse-Geisser corrected.",
     "genres": "A one-way ANOVA of score in each run. Report p, which is adjusted by Holm's method.",
-    "by dialogue": "What those analyses rest on. For a correlation, score is its Fisher's z.",
+    "by dialogue": "Each dialogue's or clip's score, which the ANOVAs use. For a correlation, it is Fisher's z.",
     "excluded": "The participants who were left out, and why.",
     "long": "A row for each run, utterance and emotion or scale, with the model's value and people's.",
 }
@@ -79,7 +82,7 @@ def _rows_of(analyses: Analyses) -> dict[str, Rows]:
         for row in analyses.label_tests(loaded):
             sheets["emotions" if "emotion" in row else "scales"].append({**about, **row})
     sheets |= {"model by condition": analyses.model_by_condition, "genres": analyses.between_genres}
-    sheets |= {"by dialogue": analyses.cluster_scores, "long": long_rows(task)}
+    sheets |= {"human ceiling": analyses.human_ceiling, "by dialogue": analyses.cluster_scores, "long": long_rows(task)}
     return {name: [{"task": task.name, **row} for row in rows] for name, rows in sheets.items()}
 
 

@@ -1,10 +1,10 @@
-"""How far a study's raters agree."""
+"""How far a study's raters agree on emotions."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from roomread.analysis.figures import Metric
+from roomread.analysis.agreement import on_votes
 from roomread.tasks.emotion.dialogues import Rating
 
 # The distances between so many sets of emotions fill about 100 MB.
@@ -30,17 +30,7 @@ def on_emotions(task: str, ratings: Sequence[Rating], notes: list[str]) -> dict[
             f"Some raters chose several emotions for {task}. Alpha gives sets that overlap some credit, by the MASI "
             "distance; unanimity and kappa ask for the same set."
         )
-    return {**counts, **_figures(votes, sets, [dialogue for dialogue, _ in chosen], {"sets": sets})}
-
-
-def on_a_scale(ratings: Mapping[Hashable, Sequence[float]], clusters: Sequence[Hashable]) -> dict[str, Any]:
-    """The raters' agreement on a scale. `ratings` and `clusters` have an entry for each rated unit."""
-    if not any(len(own) > 1 for own in ratings.values()):
-        return {"metrics": {}, "units": {}}
-    points = sorted({value for own in ratings.values() for value in own})
-    digits = 6 if len(points) <= 201 else 2 if points[-1] - points[0] <= 2 else 1 if points[-1] - points[0] <= 20 else 0
-    votes = [Counter(round(value, digits) for value in own) for own in ratings.values()]
-    return _figures(votes, sorted({value for own in votes for value in own}), clusters, {"ordered": True})
+    return {**counts, **on_votes(votes, sets, [dialogue for dialogue, _ in chosen], {"sets": sets})}
 
 
 def _heaviest(ratings: Sequence[Rating]) -> tuple[str, ...]:
@@ -48,11 +38,3 @@ def _heaviest(ratings: Sequence[Rating]) -> tuple[str, ...]:
         return (ratings[0].emotion,)
     most = max(rating.weight for rating in ratings)
     return tuple(sorted(rating.emotion for rating in ratings if rating.weight == most))
-
-
-def _figures(
-    votes: Sequence[Counter[Any]], categories: Sequence[Any], clusters: Sequence[Hashable], options: Mapping[str, Any]
-) -> dict[str, Any]:
-    metric = Metric("rater_agreement", uses_evaluate=False)
-    figures = metric.figures({"counts": [[own[each] for each in categories] for own in votes]}, clusters, options)
-    return {"metrics": figures, "units": {name: metric.unit(name) for name in figures}}
