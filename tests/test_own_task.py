@@ -12,6 +12,7 @@ from test_own_table import own_assets, same_words  # noqa: F401
 
 import roomread
 from roomread import InputError
+from roomread.tasks import Template, item_request
 from roomread.tasks.mimeqa import MimeQA
 from roomread.tasks.social_iq import SocialIQ
 
@@ -117,3 +118,54 @@ def test_in_all_a_recogniser_serves_only_the_tasks_that_need_sound(tmp_path, cli
     resumed = roomread.run("all", out=tmp_path / "old", **options)["tasks"]["pivots/scoring"]
     assert (list(heard.values()), resumed["complete"]) == ([True] * 5, True)
     assert "in place of the data's own" in json.dumps(resumed["notes"])
+
+
+def counting_task(folder):
+    """A task without questions, on the manual's metric."""
+    page = (ROOT / "docs" / "adding-a-benchmark.md").read_text(encoding="utf-8")
+    (folder / "count_error").mkdir()
+    (folder / "count_error/formula.py").write_text(re.search(r"(?s)count_error/formula.*?```python\n(.*?)```", page)[1])
+
+    class Counting(roomread.Task):
+        name, summary, dataset, split = "counting", "How many people there are", "social_iq", "validation"
+        metric = folder / "count_error"
+
+        def items(self, rows, config):
+            return [{name: row[name] for name in ("id", "video_id", "file")} for row in rows]
+
+        def templates(self, config):
+            return {self.name: Template("How many?", ())}
+
+        def requests(self, clip, replies, config):
+            return [item_request(row, (roomread.Text(row["id"]),), config) for row in clip.rows]
+
+        def predict(self, row, replies, config):
+            return int(replies[-1].text) if replies[-1].text.isdigit() else None
+
+        def reference(self, row, config):
+            return 2
+
+    return Counting
+
+
+def test_a_task_needs_no_questions_and_its_metric_only_a_formula(siq, tmp_path, cli):
+    def model(request):
+        return "some" if request.text.endswith("q0") else request.text[2]
+
+    results = roomread.run(counting_task(tmp_path)(), data=siq, inputs="none", model=model, out=tmp_path / "run")
+    # The six clips get the answers 0 to 5.
+    assert (results["metrics"]["error"]["value"], results["metrics"]["error"]["n"]) == ((2 + 1 + 0 + 1 + 2 + 3) / 6, 6)
+    assert re.search(r"overall +6 +1.500 +0.399 to 2.601", cli("score", tmp_path / "run").out)
+    assert cli("report", tmp_path / "run", "--out", tmp_path / "report.html").status == 0
+    assert "How many people there are" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_what_a_task_lacks_is_named(siq, tmp_path):
+    task, options = counting_task(tmp_path), {"data": siq, "inputs": "none", "model": lambda request: "1"}
+    (task.metric / "formula.py").unlink()
+    with pytest.raises(InputError, match=r"count_error has no formula\.py"):
+        roomread.run(task(), out=tmp_path / "run", **options)
+    assert not (tmp_path / "run").exists()
+    task.metric, task.judged = "judged_accuracy", True
+    with pytest.raises(InputError, match="no question column"):
+        roomread.run(task(), judge=same_words, out=tmp_path / "run", **options)

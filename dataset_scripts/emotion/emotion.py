@@ -1,6 +1,6 @@
 """Emotion in dialogue, from utterances.csv and ratings.csv."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,6 +19,11 @@ class Emotion(LayoutBuilder):
     ANNOTATIONS: ClassVar = {"test": table_names("utterances.csv")}
     SIDE_FILES = table_names("ratings.csv", "labels.csv")
     VIDEO_FOLDERS = ()
+
+    @classmethod
+    def kind(cls, split: str, rows: Sequence[Mapping[str, Any]]) -> str:
+        """The study's own data is not public, so any data in this layout is someone else's."""
+        return "custom"
 
     @classmethod
     def read(cls, annotations: Path, side_files: Mapping[str, Path]) -> Iterator[dict[str, Any]]:

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from roomread.analysis.intervals import Interval, jackknife_interval, leave_one_out, left_out_together, share_interval
-from roomread.analysis.metrics import load_metric, metric_file
+from roomread.analysis.metrics import is_evaluate_module, load_metric, metric_file
 
 Columns = Mapping[str, Sequence[Any]]
 Figures = dict[str, dict[str, Any]]
@@ -35,7 +35,7 @@ class Metric:
 
     @cached_property
     def _module(self) -> Any:
-        return load_metric(self._name) if self._uses_evaluate else self.formula
+        return load_metric(self._name) if self._uses_evaluate and is_evaluate_module(self._name) else self.formula
 
     def unit(self, figure: str) -> str:
         return str(getattr(self.formula, "UNITS", {}).get(figure, "fraction"))

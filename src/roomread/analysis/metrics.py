@@ -4,6 +4,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from roomread.errors import InputError
 from roomread.io.bundled import import_file, script_folder
 
 
@@ -14,7 +15,18 @@ def metric_folder(metric: str | Path) -> Path:
 
 def metric_file(metric: str | Path, name: str) -> ModuleType:
     """A file beside a metric, such as its formula, without the cost of importing `evaluate`."""
-    return import_file(metric_folder(metric) / f"{name}.py")
+    return import_file(metric_path(metric, name))
+
+
+def metric_path(metric: str | Path, name: str) -> Path:
+    if not (path := metric_folder(metric) / f"{name}.py").is_file():
+        raise InputError(f"{path.parent} has no {path.name}. docs/adding-a-benchmark.md says what a metric holds.")
+    return path
+
+
+def is_evaluate_module(metric: str | Path) -> bool:
+    """Whether a metric has an `evaluate` script. A user's own may have only its formula."""
+    return ((folder := metric_folder(metric)) / f"{folder.name}.py").is_file()
 
 
 def load_metric(name: str | Path, **options: Any) -> Any:

@@ -49,7 +49,9 @@ class LayoutBuilder(datasets.GeneratorBasedBuilder):
 
     @classmethod
     def kind(cls, split: str, rows: Sequence[Mapping[str, Any]]) -> str:
-        """`benchmark`, `custom`, `example` or `substitute`."""
+        """`benchmark`, `custom`, `example` or `substitute`; or `own`, where there is no published split."""
+        if not cls.PUBLISHED_ROWS:
+            return "own"
         sizes = cls.PUBLISHED_ROWS.get(split, ())
         return "benchmark" if len(rows) in ((sizes,) if isinstance(sizes, int) else sizes) else "custom"
 

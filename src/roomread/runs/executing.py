@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from roomread.analysis.metrics import metric_path
 from roomread.errors import InputError, NotAtHand, unknown
 from roomread.media import plan_frames
 from roomread.media.parts import Video
@@ -135,6 +136,7 @@ def draft_runs(plans: Sequence[Plan], options: Options, skips: Skips) -> dict[st
     for plan in plans:
         with skips.allowing(plan.key, is_quiet=plan.task.is_optional and any(each is not plan.task for each in tasks)):
             check_inputs(plan.task, plan.config)
+            metric_path(plan.task.metric, "formula")
             plan.folder.check_usable()
             # A resumed run goes on with the Hub commit that it started on.
             stored = plan.folder.read_run().data if plan.folder.exists else None

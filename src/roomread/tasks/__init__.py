@@ -1,6 +1,6 @@
 """One module for each benchmark: rows to requests, and replies to predictions."""
 
-from roomread.tasks.base import Clip, Config, Outcome, Setting, Task, clip_parts, item_request
+from roomread.tasks.base import Clip, Condition, Config, Outcome, Setting, Task, clip_parts, item_request
 from roomread.tasks.choice import ChoiceTask
 from roomread.tasks.decisions import parse_decision
 from roomread.tasks.options import parse_option
@@ -9,6 +9,7 @@ from roomread.tasks.prompts import Template, render
 __all__ = [
     "ChoiceTask",
     "Clip",
+    "Condition",
     "Config",
     "Outcome",
     "Setting",

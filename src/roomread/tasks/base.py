@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, Protocol
 
 from roomread._moved import moved_names
 from roomread.analysis.formats import counted
+from roomread.errors import InputError
 from roomread.media.parts import Audio, Part, Sampling, Speech, Text, Transcript, Video
 from roomread.request import Decoding, Reply, Request
 from roomread.tasks.predictions import PLAIN, ImportedReply, PredictionsFile
@@ -293,6 +294,8 @@ class Task(ABC):
 
     def question(self, row: DatasetRow, config: Config) -> str:
         """The question as both the model and a judge see it."""
+        if "question" not in row:
+            raise InputError(f"The rows of {self.name} have no question column. Add one, or override `question`.")
         return str(row["question"])
 
     def question_span(self, row: DatasetRow, config: Config) -> Span | None:
@@ -397,8 +400,9 @@ class Task(ABC):
         return []
 
     def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
-        """An item's question and correct answer, as reports show them."""
-        return self.question(row, config), str(self.reference(row, config))
+        """An item's question and correct answer, as reports show them. Without a question, they show the `summary`."""
+        has_question = "question" in row or type(self).question is not Task.question
+        return self.question(row, config) if has_question else self.summary, str(self.reference(row, config))
 
     def describe_prediction(self, outcome: Outcome, config: Config) -> str | int | float:
         """An item's prediction as one value for a table's cell."""
