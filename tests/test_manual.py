@@ -99,6 +99,7 @@ def folder(tmp_path, mime, siq, clips, monkeypatch):
 def with_stand_ins(words):
     judges = (f"judge_{number}" for number in itertools.count())
     for option, word in zip(["", *words], words, strict=False):
+        word = word.replace("distribution=likelihoods", "distribution=samples")  # A function gives no likelihoods.
         is_replaced = option in ("--model", "--judge", "--asr") and not word.startswith(("baseline:", "python:"))
         yield f"python:stand_ins:{next(judges) if option == '--judge' else option[2:]}" if is_replaced else word
 
@@ -130,6 +131,7 @@ def test_the_added_benchmark_runs(tmp_path, clips):
     task = import_file(tmp_path / "waving_task.py").WavingTask()
     results = roomread.run(task, data=tmp_path, media=clips, model=lambda request: "Goodbye", out=tmp_path / "run")
     assert results["metrics"]["accuracy"]["value"] == 2 / 3
+    assert "paper" not in " ".join(results["notes"])
     task = import_file(tmp_path / "waving_in_words.py").WavingInWords()
     options = {"data": tmp_path, "media": clips, "model": lambda request: "<think>Hello?</think>Goodbye"}
     results = roomread.run(task, judge=same_words, out=tmp_path / "open", **options)

@@ -1,5 +1,6 @@
 """A first run that needs no key and no dataset."""
 
+import logging
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 MODEL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 JUDGE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 REAL_BENCHMARK = f"roomread run mimeqa --model {MODEL} --judge {JUDGE} --frames 8 --out runs/mimeqa"
+
+log = logging.getLogger(__name__)
 
 
 def run_demo(out: Path | None = None, *, model: str = MODEL, judge: str = JUDGE) -> dict[str, Any]:
@@ -19,10 +22,12 @@ def run_demo(out: Path | None = None, *, model: str = MODEL, judge: str = JUDGE)
     folder = out or Path(tempfile.mkdtemp(prefix="roomread-demo-"))
     write_clips(folder / "data")
     write_conversation(conversation := folder / "conversation")
+    log.info("First, the model and a baseline each watch a generated conversation, and say when to speak.")
     streams = [
         run("socialomni/stream", data=conversation, model=model, inputs="video", max_tokens=8, out=folder / "stream"),
         run("socialomni/stream", data=conversation, model="baseline:pause", out=folder / "stream-pause"),
     ]
+    log.info("Now the model answers questions about generated clips, and the judge grades its answers.")
     results = run("mimeqa", data=folder / "data", model=model, judge=judge, frames=4, max_tokens=32, out=folder / "run")
     turn_taking = {"target": TARGET, "due_seconds": DUE_SECONDS, "runs": streams}
     complete = all(each["complete"] for each in (results, *streams))

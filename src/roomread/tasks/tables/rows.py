@@ -41,7 +41,11 @@ def read_questions(paths: Sequence[Path], headers: Mapping[str, str], answers: s
     if apart:
         taken.append(f"options={'+'.join(apart)}")
     log.info(
-        "%s has %d questions. Read: %s. Left: %s.", path.name, len(lines), ", ".join(taken), ", ".join(kept) or "none"
+        "%s has %d questions. Read: %s. Left for --set group_by: %s.",
+        path.name,
+        len(lines),
+        ", ".join(taken),
+        ", ".join(kept) or "none",
     )
     files = [_file(line) for line in lines]
     videos = _video_ids(files)
