@@ -1,4 +1,8 @@
+import contextlib
+import os
 import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,8 +11,9 @@ from hypothesis import strategies as st
 
 from roomread import Frames, Sampling, Transcript, Video, read_frames
 from roomread.errors import ClipError
-from roomread.media import sampler, text_of
+from roomread.media import sampler, text_of, timeline_of
 from roomread.media.codec import explain_import_failure
+from roomread.media.decoding import FrameFinder
 
 EVERY_FRAME = Sampling(fps=None, max_frames=1000)
 
@@ -85,6 +90,20 @@ def test_pixel_budgets_scale_frames_down(clips):
 def test_a_broken_clip_is_named(name, message, clips):
     with pytest.raises(ClipError, match=f"{name}: {message}"):
         read_frames(Video(clips / name))
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.cpu_count() < 2, reason="needs Linux, and threads for decoding")
+def test_decoding_threads_yield_to_the_caller_whose_priority_stays(clips):
+    threads = Path("/proc/self/task")
+    own, earlier = os.nice(0), set(threads.iterdir())
+    finder = FrameFinder(timeline_of(clips / "base.mp4"))
+    finder.frame(3)
+    priorities = []
+    for thread in set(threads.iterdir()) - earlier:
+        with contextlib.suppress(ProcessLookupError):  # The thread that opened the decoder is ending.
+            priorities.append(os.getpriority(os.PRIO_PROCESS, int(thread.name)))
+    assert priorities.count(min(own + 10, 19)) >= 2
+    assert os.nice(0) == own
 
 
 def test_a_time_outside_the_clip_is_an_error(clips):

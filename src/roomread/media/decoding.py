@@ -1,9 +1,13 @@
 """Finding a video's frames by index. Every seek is checked, since it may land at the wrong frame."""
 
+import contextlib
 import itertools
 import logging
+import os
+import sys
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +22,7 @@ _SAME_WITHIN_SECONDS = 1e-4
 # A frame that does not decode is replaced by the one before it. A longer gap than this means that the file is damaged.
 _LONGEST_GAP_SECONDS = 1.0
 _KEY_FLAG = 1
+_DECODER_NICENESS = 10
 
 
 def raw_frames(path: Path) -> Iterator[Any]:
@@ -89,7 +94,20 @@ class FrameFinder:
 
 
 def _packet_decoder(demuxer: Any) -> Any:
-    return torchcodec().decoders.VideoPacketDecoder(demuxer.streams[0].codec_parameters, "cpu", num_ffmpeg_threads=0)
+    """A decoder that uses every core, at a lower priority than the model.
+
+    Several decoders at normal priority starve the thread that feeds a GPU. FFmpeg's threads inherit the priority of the
+    thread that opens the decoder, and a priority cannot be raised again, so a short-lived thread opens it.
+    """
+    decoder, parameters = torchcodec().decoders.VideoPacketDecoder, demuxer.streams[0].codec_parameters
+    with ThreadPoolExecutor(1, initializer=_lower_thread_priority) as opener:
+        return opener.submit(decoder, parameters, "cpu", num_ffmpeg_threads=0).result()
+
+
+def _lower_thread_priority() -> None:
+    if sys.platform == "linux":  # Elsewhere it would apply to the whole process.
+        with contextlib.suppress(PermissionError):
+            os.nice(_DECODER_NICENESS)
 
 
 def _decoded(packets: Iterable[Any], decoder: Any) -> Iterator[Any]:
