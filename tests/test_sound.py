@@ -13,7 +13,11 @@ from asking import assert_paths_agree, replies_and_logits
 
 from roomread import Audio, Decoding, InputError, Request, Sampling, Text, Video, read_audio
 from roomread.errors import ClipError
+from roomread.media.reader import MediaReader
 from roomread.models import open_model
+from roomread.models.hf import internals
+from roomread.models.hf.chat import Chat
+from roomread.models.hf.content import read_content
 
 OMNI = ("qwen2_5_omni", "qwen3_omni")
 
@@ -113,6 +117,25 @@ def test_frames_and_sound_are_woven_by_their_true_times(sounding, reuse):
     sound, video = times[tokens == tiny_models.AUDIO], times[tokens == tiny_models.VIDEO]
     # 25 positions a second: 16 s of sound, and two pairs of frames 8 s apart.
     assert (len(sound), (video.unique() - sound[0]).tolist()) == (400, [0, 200])
+
+
+def test_interleaved_positions_are_the_models_own_without_a_torch_call_for_each_token(sounding):
+    network, processor = tiny_models.build("qwen2_5_omni")
+    chat, request = Chat("omni", processor, network.config), hearing(sounding("long", "sin(t*900)", 16))[0]
+    inputs = chat.encode(read_content(request.parts, chat.sample_rate, MediaReader())).inputs
+    calls = []
+
+    class Counting(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            calls.append(function.__name__)
+            return function(*args, **kwargs or {})
+
+    with Counting():
+        positions = internals.position_ids(network, inputs)
+    others = {name: value for name, value in inputs.items() if name != "input_ids"}
+    assert torch.equal(positions, network._prepare_position_ids_for_generation(inputs["input_ids"], others))
+    assert calls.count("__getitem__") < 400  # The sound alone has 400 tokens.
+    assert "get_chunked_index" not in vars(network)
 
 
 def test_a_model_that_would_cut_the_sound_off_is_refused(tiny, sounding):

@@ -10,7 +10,21 @@ import torch
 def position_ids(model: Any, inputs: Mapping[str, Any]) -> torch.Tensor:
     """A whole prompt's positions, as `generate` would make them."""
     others = {name: value for name, value in inputs.items() if name != "input_ids"}
-    return model._prepare_position_ids_for_generation(inputs["input_ids"], others)
+    with _chunks_from_lists(model):
+        return model._prepare_position_ids_for_generation(inputs["input_ids"], others)
+
+
+@contextlib.contextmanager
+def _chunks_from_lists(model: Any) -> Iterator[None]:
+    """Qwen2.5-Omni interleaves video and sound in a loop over every token, which is slow on a tensor."""
+    if (chunks := getattr(model, "get_chunked_index", None)) is None:
+        yield
+        return
+    model.get_chunked_index = lambda positions, size, start: chunks(positions.tolist(), size, int(start))
+    try:
+        yield
+    finally:
+        del model.get_chunked_index
 
 
 def takes_features(model: Any) -> bool:
