@@ -25,6 +25,7 @@ from roomread.tasks.base import (
     Tables,
     Task,
     clip_parts,
+    item_request,
 )
 from roomread.tasks.emotion import methods, tables
 from roomread.tasks.emotion.distributions import Distribution, normalised, pooled, read_label, read_probabilities
@@ -158,9 +159,7 @@ class EmotionTask(Task):
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
         requests = []
         for row in clip.rows:
-            request = Request(
-                key=row["id"], items=(row["id"],), parts=self._parts(row, clip, config), decoding=config.decoding
-            )
+            request = item_request(row, self._parts(row, clip, config), config)
             if config.settings["distribution"] == "samples":
                 samples = range(1, config.settings["samples"] + 1)
                 requests += [replace(request, key=f"{row['id']}#{n}", facts={"sample": n}) for n in samples]
