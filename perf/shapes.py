@@ -15,7 +15,7 @@ import watch_once
 import roomread
 from roomread import Frames, Reply, Request, Text, Video
 from roomread.media import plan_frames, text_of, timeline_of
-from roomread.media.video import caption, told_seconds
+from roomread.media.video import caption
 from roomread.tasks import Clip, Config
 
 OTHER_PROMPT = (
@@ -111,7 +111,7 @@ def _content(part: Any) -> list[dict[str, str]]:
         return [{"type": "video", "url": json.dumps([str(part.path), indices])}]
     return [
         entry
-        for index, seconds in zip(indices, told_seconds(part), strict=True)
+        for index, seconds in zip(indices, plan_frames(part).told_seconds, strict=True)
         for entry in (
             {"type": "text", "text": caption(seconds)},
             {"type": "image", "url": json.dumps([str(part.path), [index]])},

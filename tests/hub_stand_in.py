@@ -22,6 +22,8 @@ class Hub(ThreadingHTTPServer):
         self.downloads, self.revisions, self.refused = [], [], set()
         #: So many listings are answered with a 429.
         self.busy_listings = 0
+        #: As a mirror may: the commit that model info names, whether there is any, and whether hashes are served.
+        self.claimed_commit, self.has_info, self.serves_hashes = None, True, True
         #: It is called with each file's name before the file is sent.
         self.before_download = lambda name: None
         #: By `datasets/OWNER/NAME` and the like: each revision's files.
@@ -52,7 +54,9 @@ class _Handler(BaseHTTPRequestHandler):
             numbers = range(1, len(hub.repos[match[1]]))
             found = [{**about, "num": n, "repo": {"name": match[1], "type": "dataset"}} for n in numbers]
             return self.send(200, {"count": len(found), "start": 0, "discussions": found})
-        if match := re.fullmatch(r"/api/(\w+/([^/]+/[^/]+))(?:/revision/(.+))?", path):
+        if re.match(r"/(?!datasets/|spaces/|api/)[^/]+/[^/]+/resolve/", path):
+            path = f"/models{path}"
+        if hub.has_info and (match := re.fullmatch(r"/api/(\w+/([^/]+/[^/]+))(?:/revision/(.+))?", path)):
             if hub.busy_listings:
                 hub.busy_listings -= 1
                 return self.send(429, {})
@@ -63,11 +67,17 @@ class _Handler(BaseHTTPRequestHandler):
                     {"rfilename": name, "size": len(each), "blobId": blob(each)} for name, each in files.items()
                 ]
                 sdk = "gradio" if match[1] in hub.hardware else "static"
-                return self.send(200, {"id": match[2], "sha": commit, "siblings": siblings, "sdk": sdk})
+                return self.send(
+                    200, {"id": match[2], "sha": hub.claimed_commit or commit, "siblings": siblings, "sdk": sdk}
+                )
         elif match := re.fullmatch(r"/(\w+/[^/]+/[^/]+)/resolve/([^/]+)/(.+)", path):
             (commit, files), name = hub.at(match[1], unquote(match[2])), unquote(match[3])
             if name in hub.refused:
                 return self.send(403, {})
+            if len(match[2]) == 40 and not hub.serves_hashes:
+                return self.send(404, {})
+            if commit and name not in files and match[1].startswith("models/"):
+                return self.send(404, {}, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": commit})
             if commit and name in files:
                 hub.before_download(name)
                 hub.downloads += [name] * (self.command == "GET")

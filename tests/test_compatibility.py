@@ -92,3 +92,17 @@ def test_unknown_keys_of_a_record_are_kept_and_a_wrong_one_is_named(stored):
     path.write_text(json.dumps({**record, "judges": [{"name": "mine"}]}))
     with pytest.raises(roomread.InputError, match=r"run.json: .*judges.0.id"):
         roomread.score(stored / "run")
+
+
+def test_a_half_finished_run_goes_on_and_says_which_release_gave_each_reply(stored):
+    replies, asked = stored / "run" / "replies.jsonl", []
+    replies.write_text("".join(replies.read_text().splitlines(keepends=True)[:8]))
+    options = {"model": lambda request: asked.append(request.key) or "A rope.", "name": "stored", "frames": 2}
+    results = roomread.run("mimeqa", data=stored / "built", out=stored / "run", **options)
+    assert (len(asked), results["releases"]) == (4, {"0.1.0": 8, roomread.__version__: 4})
+    assert json.loads(replies.read_text().splitlines()[-1])["roomread"] == roomread.__version__
+
+
+def test_the_changelog_starts_with_this_release():
+    changelog = (Path(__file__).parents[1] / "CHANGELOG.md").read_text(encoding="utf-8")
+    assert changelog.partition("\n## ")[2].startswith(f"{roomread.__version__}\n")

@@ -17,7 +17,7 @@ from roomread.tasks.registry import all_tasks
 
 ROOT = Path(__file__).parent.parent
 CARDS = sorted(ROOT.glob("model_cards/*.md"))
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *CARDS]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md")), *CARDS]
 
 
 def anchors(page):

@@ -123,7 +123,7 @@ def test_a_time_outside_the_clip_is_an_error(clips):
 )
 def test_sampled_frames_are_ordered_capped_and_before_the_cut(gaps, cut, sampling):
     *times, duration = (np.cumsum([0, *gaps]) / 1000).tolist()
-    indices = sampler.sample(times, 0, duration * cut, sampling)
+    indices = sampler.sample(times, 0, duration * cut, sampling).indices
     assert 1 <= len(indices) <= sampling.max_frames
     assert indices == sorted(set(indices))
     assert times[indices[-1]] < duration * cut

@@ -136,7 +136,7 @@ def test_a_film_is_opened_once_and_its_sound_decoded_once(service, clips, tmp_pa
     options = {"inputs": "video,audio", "settings": {"samples": 1}, "out": tmp_path / "run"}
     roomread.run("emotion/recognition", data=film(tmp_path / "data", clips, 4, 5), model=service.openai, **options)
     counts = work(tmp_path / "run")
-    assert (len(service.calls), counts["files_opened"]) == (20, 1)
+    assert (sum(call.text != "." for call in service.calls), counts["files_opened"]) == (20, 1)
     assert counts["samples_decoded"] == pytest.approx(4 * 44100, rel=0.02)
 
 

@@ -161,9 +161,17 @@ def test_attention_that_cannot_be_batched_forks_one_prefill():
     assert work_of(open_model(built), about(None))["tokens_prefilled"] < whole * 0.6
 
 
+def test_positions_that_change_only_beyond_the_context_are_batched(clips):
+    network, processor = tiny_models.build("internvl")
+    network.config.text_config.rope_parameters |= {"rope_type": "dynamic", "factor": 2.0}
+    built = transformers.InternVLForConditionalGeneration(network.config).eval(), processor
+    assert_paths_agree(built, [about(clips / "pattern.mp4") + about(clips / "tall.mp4")])
+
+
 def test_positions_that_change_with_length_still_reuse_features(clips):
     network, processor = tiny_models.build("llava_onevision")
-    network.config.text_config.rope_parameters |= {"rope_type": "dynamic", "factor": 2.0}
+    factors = {"short_factor": [1.0] * 8, "long_factor": [4.0] * 8, "original_max_position_embeddings": 120}
+    network.config.text_config.rope_parameters |= {"rope_type": "longrope", "factor": 2.0, **factors}
     built = transformers.LlavaOnevisionForConditionalGeneration(network.config).eval(), processor
     assert_paths_agree(built, [about(clips / "pattern.mp4")], "features")
     work = work_of(model := open_model(built), about(clips / "pattern.mp4"))

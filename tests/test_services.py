@@ -51,15 +51,14 @@ def lines(tmp_path):
 
 def test_frames_go_with_their_times_and_are_compressed_once(service, run, tmp_path, work):
     results = run(service.openai, limit=2, inputs="video", frames=2, arguments={"input_price": 2, "output_price": 1000})
-    first, second = service.calls
+    first, second = (call for call in service.calls if "Question:" in call.text)
     assert [part["type"] for part in first.parts] == ["text", "image_url", "text", "image_url", "text"]
     assert re.findall(r"Frame at \S+", first.text) == ["Frame at 00:01:", "Frame at 00:03:"]
     assert first.raw.partition(b"Question:")[0] == second.raw.partition(b"Question:")[0]
     picture = Image.open(io.BytesIO(base64.b64decode(first.parts[3]["image_url"]["url"].partition(",")[2])))
     assert (picture.getpixel((9, 9))[0], work(tmp_path / "run")["frames_decoded"]) == (pytest.approx(180, abs=4), 2)
     assert (first.body["max_tokens"], first.body["temperature"]) == (64, 0)
-    assert results["usage"] == {"input_tokens": 10_000, "output_tokens": 4, "price": 0.024}
-    assert not any("dropped" in note for note in results["notes"])
+    assert results["usage"] == {"input_tokens": 15_000, "output_tokens": 6, "price": 0.036}  # One request measures.
 
 
 def test_sound_goes_as_a_wav_that_ends_at_the_cut(service, run, turn):
@@ -231,9 +230,9 @@ def test_the_limit_halves_once_for_a_burst_and_recovers():
         ("gemini", candidate(promptTokensDetails=[{"modality": "TEXT", "tokenCount": 9}])),
     ],
 )
-def test_usage_that_shows_dropped_media_is_a_warning(service, run, kind, response):
+def test_usage_that_shows_dropped_media_fails_the_item(service, run, kind, response):
     service.respond = lambda call: response
-    assert any("dropped" in note for note in run(getattr(service, kind), inputs="video")["notes"])
+    assert run(getattr(service, kind), inputs="video")["counts"]["failed"] == 1
 
 
 @pytest.mark.parametrize("inputs", ["video,audio", "video"])
@@ -408,4 +407,4 @@ def test_a_real_transformers_server(shared, tmp_path, monkeypatch):
         server.kill()
         server.wait()
     assert results["counts"]["answered"] == 2, results["notes"]
-    assert not any("dropped" in note for note in results["notes"])
+    assert not any("read each prompt whole" in note for note in results["notes"])

@@ -5,6 +5,7 @@ from collections import Counter
 
 import omni_data
 import pytest
+import real_templates
 import tiny_models
 import torch
 import transformers as tf
@@ -29,6 +30,10 @@ def scripted(text, template_ending="", special=()):
     model, tokenizer = tiny_models.build("llama")
     tokenizer.chat_template += template_ending
     tokenizer.add_special_tokens({"additional_special_tokens": list(special)})
+    return dictated(model, tokenizer, text)
+
+
+def dictated(model, tokenizer, text):
     script = [*tokenizer.encode(text), tokenizer.eos_token_id]
     backend, written = open_model((model, tokenizer)), Counter()
 
@@ -65,6 +70,54 @@ def test_reasoning_that_the_template_opened_is_no_answer(ask):
     results = ask(scripted("A. No, B.</think>B", SWITCHED), max_tokens=2)
     assert (results["counts"]["unparsed"], results["counts"]["truncated"], results["complete"]) == (4, 4, False)
     assert "--max-tokens 8192" in " ".join(results["notes"])
+
+
+def test_a_turn_ends_where_the_template_ends_it_whatever_the_eos_token(ask, tmp_path):
+    model, tokenizer = tiny_models.build("llama")
+    tokenizer.eos_token = "<|audio_end|>"
+    model.generation_config.eos_token_id = tokenizer.eos_token_id
+    ask(dictated(model, tokenizer, "A<|im_end|>B"))
+    tokenizer.chat_template = tokenizer.chat_template.replace("<|im_end|>", "<|turn_end|>")  # not in its vocabulary
+    ask(dictated(model, tokenizer, "A<|turn_end|>B" * 20), out=tmp_path / "plain")
+    replies = {(line["reply"], line["ending"]) for name in ("run", "plain") for line in lines(tmp_path / name)}
+    assert replies == {("A", "stop")}
+
+
+WEIGHED = Request(key="k", items=("k",), parts=(Text("Who?"),), choices=("A", "B"))
+
+
+@pytest.mark.parametrize("template", ["deepseek_r1_distill", "qwen3_thinking_2507"])
+def test_likelihoods_are_refused_where_the_template_always_opens_the_reasoning(template):
+    with pytest.raises(InputError, match="always thinks first"):
+        open_model(real_templates.text_model(template)).check([WEIGHED])
+
+
+def test_likelihoods_are_read_with_thinking_off_where_it_can_be_turned_off():
+    assert open_model(real_templates.build("qwen3_5_think")).preview(WEIGHED).endswith("</think>\n\n")
+
+
+def always_writes(first):
+    """A tiny model whose every token is this one."""
+    model, tokenizer = tiny_models.build("llama")
+    tokenizer.add_tokens([first])
+    model.lm_head.bias = torch.nn.Parameter(torch.eye(272)[tokenizer.convert_tokens_to_ids(first)] * 100)
+    return model, tokenizer
+
+
+def test_likelihoods_are_refused_where_the_model_opens_the_reasoning_itself():
+    with pytest.raises(InputError, match="always thinks first"):
+        list(open_model(always_writes("<think>")).answer([WEIGHED]))
+
+
+def test_likelihoods_are_not_read_where_one_prompt_makes_the_model_reason():
+    (reply,) = scripted("<think>", special=["<think>"]).answer([WEIGHED])
+    assert (reply.status, reply.likelihoods) == ("failed", None)
+
+
+def test_a_local_judge_that_always_thinks_writes_its_verdict(mime, tmp_path):
+    judge = scripted("No, wait.</think>Yes", "<think>")
+    results = roomread.run("mimeqa", data=mime, inputs="none", limit=2, model=str, judge=judge, out=tmp_path / "run")
+    assert results["metrics"]["accuracy"]["value"] == 1
 
 
 def test_a_box_survives_local_decoding(ask):

@@ -86,6 +86,12 @@ class Reply:
     facts: Mapping[str, Any] = field(default_factory=dict)
     #: Why it ended, where that is known: the model stopped, or it reached its token limit.
     ending: Literal["stop", "length"] | None = None
+    #: The version of the model, as its service reports it.
+    model_version: str | None = field(default=None, compare=False)
+    #: The sampling and thinking that a service was sent, which may be less than was asked for.
+    sampling: Mapping[str, Any] | None = field(default=None, compare=False)
+    #: The release of roomread that asked, which the run fills in.
+    release: str | None = field(default=None, compare=False)
 
 
 __getattr__ = moved_names(__name__)

@@ -78,6 +78,8 @@ def finetune(
         or str(how.model).startswith(("python:", "baseline:"))
     ):
         raise InputError("Fine-tuning needs a transformers model: give its Hub id or folder as --model.")
+    if "weights" in (how.model_args or {}):
+        raise InputError("An adapter names its base by its folder. Give a folder with one model, and no weights=.")
     if how.max_requests or (target.judged and not how.judge and not how.dry_run):
         raise InputError(
             "Leave out --max-requests." if how.max_requests else f"{target.name} needs --judge for its scores."

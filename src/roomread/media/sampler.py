@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from roomread.media.parts import Sampling
 
@@ -15,20 +16,45 @@ def frame_at(frame_seconds: Sequence[float], seconds: float) -> int:
     return max(0, bisect_right(frame_seconds, seconds + _SLACK_SECONDS) - 1)
 
 
-def sample(frame_seconds: Sequence[float], start: float, end: float, sampling: Sampling) -> list[int]:
-    """Indices of frames on screen within [start, end). None is repeated, so a short span gives fewer."""
+class Sample(NamedTuple):
+    indices: list[int]
+    #: When each frame was sampled, from the span's start. The frame itself may have come on screen earlier.
+    seconds: list[float]
+    #: The time from one sampling to the next.
+    step_seconds: float
+
+
+def sample(frame_seconds: Sequence[float], start: float, end: float, sampling: Sampling) -> Sample:
+    """Frames that are on screen within [start, end). None is repeated, so a short span gives fewer."""
     first = frame_at(frame_seconds, start)
     last = max(first, bisect_left(frame_seconds, end - _SLACK_SECONDS) - 1)
     count, length = sampling.max_frames, end - start
     if sampling.fps and (on_grid := max(1, math.ceil(length * sampling.fps - _SLACK_SECONDS))) <= count:
-        times = [start + step / sampling.fps for step in range(on_grid)]
+        step = 1 / sampling.fps
+        times = [number / sampling.fps for number in range(on_grid)]
     elif count > last - first:
-        return list(range(first, last + 1))
+        indices = list(range(first, last + 1))
+        times = [max(0.0, frame_seconds[index] - start) for index in indices]
+        return Sample(indices, times, times[-1] / (last - first) if last > first else length)
     elif sampling.spread == "ends" and count > 1:
-        times = [start + (frame_seconds[last] - start) * step / (count - 1) for step in range(count)]
+        step = (frame_seconds[last] - start) / (count - 1)
+        times = [step * number for number in range(count)]
     else:
-        times = [start + length * (step + 0.5) / count for step in range(count)]
-    return sorted({min(frame_at(frame_seconds, time), last) for time in times})
+        step = length / count
+        times = [step * (number + 0.5) for number in range(count)]
+    sampled_at: dict[int, float] = {}
+    for time in times:
+        sampled_at.setdefault(min(frame_at(frame_seconds, start + time), last), time)
+    return Sample(list(sampled_at), list(sampled_at.values()), step)
+
+
+def evenly_spaced(seconds: Sequence[float], step_seconds: float) -> list[int]:
+    """For each step from the first of these times to the last, the position of the frame to show.
+
+    A frame that stayed on screen for several steps is repeated, for models that take a rate and not times.
+    """
+    steps = round((seconds[-1] - seconds[0]) / step_seconds) + 1
+    return [frame_at(seconds, seconds[0] + (number + 0.25) * step_seconds) for number in range(steps)]
 
 
 def fit(height: float, width: float, max_pixels: float) -> tuple[int, int]:

@@ -21,6 +21,10 @@ class FramePlan:
     indices: tuple[int, ...]
     #: When each frame really starts.
     seconds: tuple[float, ...]
+    #: When each was sampled, which is what a model is told. A span reads the same as a clip that was cut to it.
+    told_seconds: tuple[float, ...]
+    #: The time from one sampling to the next. Separate pictures have none.
+    step_seconds: float | None
     #: The length of the span that the frames stand for.
     duration_seconds: float
     height: int
@@ -60,23 +64,30 @@ def plan_frames(part: Video | Frames) -> FramePlan:
         for seconds in part.seconds:
             timeline.check_within(seconds)
         indices = [sampler.frame_at(times, seconds) for seconds in part.seconds]
+        # To a millisecond, so that the frame from just before a cut at 2 s is told as 2 s.
+        told, step = [round(seconds, 3) for seconds in part.seconds], None
         # The clip's own length would tell a model how much is still to come.
         duration, budget, crop = max(part.seconds), float(part.max_pixels), part.crop_bottom
     else:
         start, end = timeline.span(part.start_seconds, part.end_seconds)
-        duration, indices = end - start, sampler.sample(times, start, end, part.sampling)
+        duration = round(end - start, 6)
+        indices, told, step = sampler.sample(times, start, end, part.sampling)
         budget = min(part.sampling.max_pixels, (part.sampling.total_pixels or float("inf")) / len(indices))
         crop = part.sampling.crop_bottom
     height, width = sampler.fit(timeline.shown_height * (1 - crop), timeline.shown_width, budget)
     cropped = math.ceil(height * crop / (1 - crop) - 1e-9)
     is_blank = (part if isinstance(part, Frames) else part.sampling).is_blank
-    return FramePlan(tuple(indices), tuple(times[at] for at in indices), duration, height, width, cropped, is_blank)
-
-
-def told_seconds(part: Video | Frames) -> tuple[float, ...]:
-    """The times that a model is told: a span reads the same as a clip that was cut to it."""
-    origin = part.start_seconds if isinstance(part, Video) else 0.0
-    return tuple(round(max(0.0, seconds - origin), 6) for seconds in plan_frames(part).seconds)
+    return FramePlan(
+        indices=tuple(indices),
+        seconds=tuple(times[index] for index in indices),
+        told_seconds=tuple(round(seconds, 6) for seconds in told),
+        step_seconds=step,
+        duration_seconds=duration,
+        height=height,
+        width=width,
+        cropped_rows=cropped,
+        is_blank=is_blank,
+    )
 
 
 def caption(seconds: float) -> str:

@@ -10,8 +10,8 @@ from roomread.media.audio import SAMPLE_RATE
 from roomread.media.codec import torchcodec
 from roomread.media.parts import Audio, Video
 from roomread.media.reader import read_audio, read_frames
-from roomread.media.sampler import frame_at
-from roomread.media.video import told_seconds
+from roomread.media.sampler import evenly_spaced
+from roomread.media.video import plan_frames
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -61,13 +61,15 @@ def video_writer(path: Path, *, fps: float) -> Iterator[Callable[[Sequence["Imag
 
 def write_span(part: Video, path: Path, *, with_sound: bool) -> float:
     """A new clip of a span's sampled frames, evenly timed, with nothing from outside it. Gives its frame rate."""
-    frames = read_frames(part)
-    count, times = len(frames.seconds), told_seconds(part)
-    # On a grid, the last frame stands for less than a whole step.
-    is_on_grid = part.sampling.fps and 0 <= count - frames.duration_seconds * part.sampling.fps < 1
-    fps = min(_MOST_FPS, part.sampling.fps or 0 if is_on_grid else count / frames.duration_seconds)
-    count = count if fps < _MOST_FPS else max(1, round(frames.duration_seconds * fps))
-    order = [frame_at(times, (at + (0.25 if is_on_grid else 0.75)) / fps) for at in range(count)]
+    frames, plan = read_frames(part), plan_frames(part)
+    step = plan.step_seconds or plan.duration_seconds
+    order = evenly_spaced(plan.told_seconds, step)
+    # The last frame stays until the span ends.
+    order += order[-1:] * (round(plan.duration_seconds / step) - len(order))
+    fps = min(_MOST_FPS, 1 / step)
+    if fps == _MOST_FPS:
+        count = max(1, round(len(order) * step * fps))
+        order = [order[min(len(order) - 1, round(number / fps / step))] for number in range(count)]
     # H.264 needs an even height and width.
     height, width = (max(2, size // 2 * 2) for size in frames.pixels.shape[2:])
     images = [image.crop((0, 0, width, height)) for image in replace(frames, pixels=frames.pixels[order]).images()]

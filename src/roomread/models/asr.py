@@ -54,21 +54,21 @@ class _Whisper:
     def __init__(self, spec: str) -> None:
         from roomread.models.hf import devices
         from roomread.models.hf.checkpoint import find_checkpoint
+        from roomread.models.hf.weights import whole_weights
 
         self._checkpoint = find_checkpoint(spec)
         if self._checkpoint.read("config.json").get("model_type") != "whisper":
             raise InputError(f"--asr {spec}: not a Whisper model. Give one such as openai/whisper-small.")
         self._device = devices.choose_device()
-        self.identity = {"revision": self._checkpoint.fingerprint(), "dtype": devices.choose_dtype(self._device)}
+        self._weights = whole_weights(self._checkpoint)
+        self.identity = {"revision": self._weights.fingerprint(), "dtype": devices.choose_dtype(self._device)}
         self._pipeline: Any = None
 
     def load(self) -> None:
         from transformers import pipeline
 
-        from roomread.models.hf.checkpoint import check_weights
-
         if self._pipeline is None:
-            check_weights(self._checkpoint)
+            self._weights.tensors()
             options = {"device": self._device, "dtype": self.identity["dtype"]}
             try:
                 self._pipeline = pipeline("automatic-speech-recognition", str(self._checkpoint.folder), **options)

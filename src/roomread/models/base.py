@@ -72,6 +72,10 @@ class Backend(ABC):
         """The tokens that the model may generate beyond a reply's limit, as far as that is known."""
         return 0
 
+    def can_weigh(self, request: Request) -> bool:
+        """Whether it gives the likelihoods of this request's choices. Finding out may load it."""
+        return self.gives_likelihoods
+
     def preview(self, request: Request) -> str | None:
         """A request as it will be sent, where that says more than its parts do."""
         return None

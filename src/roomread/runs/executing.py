@@ -188,7 +188,10 @@ def _baseline(options: Options, run: Run) -> Backend:
 def _check_model_accepts(run: Run, model: Backend) -> None:
     inputs = run.config.inputs
     if run.task.needs_likelihoods(run.config) and not model.gives_likelihoods:
-        raise NotAtHand(f"{model.name} gives no likelihoods. Use a transformers model, or another --set distribution.")
+        raise NotAtHand(
+            f"{model.name} gives no likelihoods: those take a transformers model that can answer without thinking "
+            "first. Give another --set distribution."
+        )
     if model.inputs is not None and (extra := [kind for kind in inputs if kind not in model.inputs]):
         usable = ",".join(kind for kind in inputs if kind in model.inputs) or "none"
         reads = extra == ["audio"] and "transcript" in model.inputs and run.task.transcript != "rows"

@@ -117,6 +117,8 @@ class Judge:
 
     def grade(self, rubric: Rubric, cases: Mapping[str, Mapping[str, str]]) -> Iterator[dict[str, Any]]:
         """A line for verdicts.jsonl for each case, by its hash."""
+        # A judge that always thinks first is found out here, and then writes its verdicts.
+        self.model.can_weigh(Request(key="trial", items=(), parts=(), choices=tuple(rubric.module.CHOICES)))
         requests = [self._request(rubric, key, case) for key, case in cases.items()]
         batches = [requests[start : start + _BATCH] for start in range(0, len(requests), _BATCH)][::-1]
         with Pipeline(self.model) as pipeline:
@@ -131,14 +133,16 @@ class Judge:
                         raise reply
                     verdict, error = self._read(rubric, reply)
                     facts = {"likelihoods": reply.likelihoods} if reply.likelihoods else {"reply": reply.text}
-                    extras = {name: value for name, value in (("error", error), ("usage", reply.usage)) if value}
+                    extras = {"error": error, "usage": reply.usage, "model_version": reply.model_version}
+                    extras = {name: value for name, value in extras.items() if value}
                     yield rubric.line(self.record, reply.key, verdict, **facts, **extras)
                 for clip in list(filter(pipeline.is_finished, clips)):
                     clips.remove(clip)
                     pipeline.close_clip(clip)
 
     def _request(self, rubric: Rubric, key: str, case: Mapping[str, str]) -> Request:
-        parts, choices = (Text(rubric.module.fill(rubric.text, **case)),), tuple(rubric.module.CHOICES)
+        parts = (Text(rubric.module.fill(rubric.text, **case)),)
+        choices = tuple(rubric.module.CHOICES) if self.model.gives_likelihoods else ()
         return Request(key=key, items=(key,), parts=parts, decoding=_DECODING, choices=choices)
 
     def _read(self, rubric: Rubric, reply: Reply) -> tuple[Any, str | None]:

@@ -11,6 +11,7 @@ from roomread.runs.collector import without_cycle_collection
 from roomread.runs.folder import FORMAT, RESULTS, TASK
 from roomread.runs.judging import with_verdicts
 from roomread.runs.notes import notes_on, timed_questions, trained_items
+from roomread.runs.provenance import Provenance, provenance_of
 from roomread.runs.recorded_task import RecordedTask, recording, replies_hash
 from roomread.runs.state import STATES, Run
 from roomread.runs.usage import reported
@@ -44,6 +45,7 @@ def results_of(run: Run) -> tuple[dict[str, Any], Tables]:
     score = RunScorer(run)
     metrics = score(scored)
     exports, data = task.exports(scored, config), run.record.data
+    provenance = provenance_of(run)
     results = {
         "format": FORMAT,
         "task": task.name,
@@ -51,7 +53,9 @@ def results_of(run: Run) -> tuple[dict[str, Any], Tables]:
         "protocol": config.protocol,
         "interface": interface(config),
         "judges": [judge.name for judge in run.record.judges],
-        "settings": _settings(run),
+        "settings": _settings(run, provenance),
+        "releases": provenance.releases,
+        "model_versions": provenance.model_versions,
         "data": {
             "dataset": data.dataset,
             "kind": data.kind,
@@ -76,7 +80,7 @@ def results_of(run: Run) -> tuple[dict[str, Any], Tables]:
         "usage": reported(run),
         "files": list(exports),
         "departures": departures(task, config),
-        "notes": notes_on(run, outcomes, counts, judge_error),
+        "notes": notes_on(run, outcomes, counts, judge_error) + _on_mixed_replies(provenance),
     }
     return results, {name: [{**row, "data": data.kind} for row in rows] for name, rows in exports.items()}
 
@@ -152,7 +156,22 @@ def _each_judge(run: Run, scored: Sequence[Outcome], score: RunScorer) -> Tables
     return {"judges": rows} if rows else {}
 
 
-def _settings(run: Run) -> dict[str, Any]:
+def _on_mixed_replies(provenance: Provenance) -> list[str]:
+    def counted(replies: dict[str, int]) -> str:
+        return ", ".join(f"{count} by {name}" for name, count in replies.items())
+
+    notes = []
+    if len(provenance.releases) > 1:
+        notes.append(
+            f"Several releases of roomread asked for the replies: {counted(provenance.releases)}. "
+            "Its changelog says what differs between them."
+        )
+    if len(provenance.model_versions) > 1:
+        notes.append(f"The service reported several versions for the replies: {counted(provenance.model_versions)}.")
+    return notes
+
+
+def _settings(run: Run, provenance: Provenance) -> dict[str, Any]:
     config = run.config
     settings = {"split": run.record.split, "limit": run.record.limit, **config.settings}
     prompts = {name: digest(text) for name, text in config.templates.items()}
@@ -164,4 +183,6 @@ def _settings(run: Run) -> dict[str, Any]:
     if run.record.asr:
         settings["asr"] = run.record.asr.name
     sampling = asdict(config.sampling) if "video" in config.inputs else {}
-    return {**settings, **sampling, **config.decoding.recorded(), "prompts": prompts}
+    # A temperature of None is the service's own.
+    decoding = {**config.decoding.recorded(), "temperature": None, **provenance.sampling}
+    return {**settings, **sampling, **decoding, "prompts": prompts}

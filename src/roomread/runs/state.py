@@ -35,6 +35,9 @@ _UNHASHED_COLUMNS = ("file", "title", "table_subtitles_file", "table_cells")
 # All else on a line of replies.jsonl is a fact of its request.
 _LINE_KEYS = {"request", "items", "status", "reply", "error", "likelihoods", "usage", "ending", "max_tokens"}
 _LINE_KEYS |= {"clip", "files", "asked", "time", "prompt_hash", "frame_seconds", "video_seconds"}
+_LINE_KEYS |= {"roomread", "model_version", "sampling_sent"}
+# The only release whose lines do not name it.
+_FIRST_RELEASE = "0.1.0"
 
 
 def item_hash(row: DatasetRow) -> str:
@@ -175,12 +178,14 @@ class Run:
         now = datetime.now(UTC).isoformat(timespec="seconds")
         lines = []
         for items, reply in replies:
-            line = {"request": reply.key, "items": list(items), "status": reply.status, "reply": reply.text}
+            line: dict[str, Any] = {"request": reply.key, "items": list(items)}
+            line |= {"status": reply.status, "reply": reply.text}
             extras = {"error": reply.error, "likelihoods": reply.likelihoods, "usage": reply.usage}
-            extras |= {"ending": reply.ending, **facts}
-            lines.append(
-                {**line, **reply.facts, **{name: value for name, value in extras.items() if value}, "time": now}
-            )
+            extras |= {"ending": reply.ending, "model_version": reply.model_version, **facts}
+            line |= {**reply.facts, **{name: value for name, value in extras.items() if value}}
+            if reply.sampling is not None:
+                line["sampling_sent"] = reply.sampling
+            lines.append({**line, "roomread": reply.release or __version__, "time": now})
         self.folder.append(REPLIES, *lines)
         for line in lines:
             self._take(line)
@@ -250,8 +255,19 @@ class Run:
     def _take(self, line: Mapping[str, Any]) -> None:
         key, (ending, limit) = line["request"], self._ending(line)
         facts = {name: value for name, value in line.items() if name not in _LINE_KEYS}
-        extras = (line.get("error"), line.get("likelihoods"), line.get("usage", {}), facts, ending)
-        self.replies[key] = Reply(key, line["reply"], line["status"], *extras)
+        self.replies[key] = Reply(
+            key,
+            line["reply"],
+            line["status"],
+            error=line.get("error"),
+            likelihoods=line.get("likelihoods"),
+            usage=line.get("usage", {}),
+            facts=facts,
+            ending=ending,
+            model_version=line.get("model_version"),
+            sampling=line.get("sampling_sent"),
+            release=line.get("roomread", _FIRST_RELEASE),
+        )
         self.shown[key] = Shown.in_line(line)
         self._template_opens = self._template_opens or starts_within_reasoning(str(line["reply"]))
         # A failed download is recorded before the item's requests are known. Any later line for the item replaces it.

@@ -417,8 +417,8 @@ class Task(ABC):
         return f"There were {counted(len(rows), 'items')} from {clusters}, asked under the {config.protocol} protocol."
 
     def describe_asking(self, config: Config) -> str:
-        """The sentences on how the replies were generated, for a draft of a paper's methods."""
-        return f"Replies were {describe_decoding(config.decoding)}."
+        """Any sentences on how the model was asked, beyond its sampling, for a draft of a paper's methods."""
+        return ""
 
     def shown_span(self, row: DatasetRow, clip: Clip, config: Config) -> Span:
         """The start and end, in seconds, of the part of the clip that the app plays for an item."""
@@ -478,13 +478,6 @@ def clip_parts(
     elif "transcript" in clip.files:
         parts += [Text("\nTranscript:\n"), Transcript(clip.files["transcript"], *span, redacted)]
     return parts
-
-
-def describe_decoding(decoding: Decoding) -> str:
-    """Such as `decoded greedily`, for a sentence of a paper's methods."""
-    if decoding.temperature:
-        return f"sampled at temperature {decoding.temperature:g} (seed {decoding.seed})"
-    return "decoded greedily"
 
 
 def item_request(row: DatasetRow, parts: tuple[Part, ...], config: Config) -> Request:

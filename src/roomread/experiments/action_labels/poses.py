@@ -11,7 +11,8 @@ from PIL import Image, ImageDraw
 
 from roomread.errors import InputError, one_line
 from roomread.experiments.action_labels.heatmaps import JOINTS, Floats
-from roomread.models.hf.checkpoint import Checkpoint, check_weights, find_checkpoint
+from roomread.models.hf.checkpoint import Checkpoint, find_checkpoint
+from roomread.models.hf.weights import whole_weights
 
 _PAIRS = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 _COCO_JOINTS = ["nose", *(side + joint for joint in _PAIRS for side in "lr")]
@@ -31,10 +32,10 @@ class PoseEstimator:
             raise InputError(f"--detector {detector} has no class `person`. Give a detector that was trained on COCO.")
         self._pose_processor, self._pose = self._load("--pose", poser, transformers.VitPoseForPoseEstimation)
         self._processor, self._detector = self._load("--detector", finder, transformers.AutoModelForObjectDetection)
-        self.identity = {"detector": finder.fingerprint(), "pose": poser.fingerprint()}
+        self.identity = {"detector": whole_weights(finder).fingerprint(), "pose": whole_weights(poser).fingerprint()}
 
     def _load(self, option: str, checkpoint: Checkpoint, kind: Any) -> tuple[Any, Any]:
-        check_weights(checkpoint)
+        whole_weights(checkpoint).tensors()
         try:
             processor = transformers.AutoImageProcessor.from_pretrained(checkpoint.folder)
             return processor, kind.from_pretrained(checkpoint.folder, dtype=torch.float32).to(self._device).eval()

@@ -5,12 +5,13 @@ import tempfile
 import wave
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from roomread.io import file_digest
 from roomread.media import SAMPLE_RATE, plan_frames
 from roomread.media.parts import Audio, Frames, Video
 from roomread.media.reader import MediaReader
-from roomread.media.video import caption, to_image, told_seconds
+from roomread.media.video import caption, to_image
 from roomread.media.write import write_span
 
 _JPEG_QUALITY = 90
@@ -31,13 +32,13 @@ def jpegs(part: Video | Frames, reader: MediaReader) -> list[bytes]:
 def captioned(part: Video | Frames, reader: MediaReader) -> list[str | bytes]:
     """The frames, each preceded by its time if the model is to be told it."""
     pieces: list[str | bytes] = []
-    for seconds, jpeg in zip(told_seconds(part), jpegs(part, reader), strict=True):
+    for seconds, jpeg in zip(plan_frames(part).told_seconds, jpegs(part, reader), strict=True):
         pieces += [caption(seconds), jpeg] if isinstance(part, Video) or part.timed else [jpeg]
     return pieces
 
 
 def wav(part: Audio, reader: MediaReader) -> bytes:
-    return reader.cache.get_or_make((file_digest(part.path), part), partial(_wav, part, reader))
+    return reader.cache.get_or_make((file_digest(part.path), part), lambda: as_wav(reader.sound(part)))
 
 
 def mp4(part: Video, reader: MediaReader, *, with_sound: bool) -> tuple[bytes, float]:
@@ -45,10 +46,10 @@ def mp4(part: Video, reader: MediaReader, *, with_sound: bool) -> tuple[bytes, f
     return reader.cache.get_or_make((file_digest(part.path), part, with_sound), partial(_mp4, part, reader, with_sound))
 
 
-def _wav(part: Audio, reader: MediaReader) -> bytes:
+def as_wav(samples: Any) -> bytes:
     with wave.open(content := io.BytesIO(), "wb") as file:
         file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
-        file.writeframes((reader.sound(part).clip(-1, 1) * 32767).astype("<i2").tobytes())
+        file.writeframes((samples.clip(-1, 1) * 32767).astype("<i2").tobytes())
     return content.getvalue()
 
 

@@ -9,7 +9,13 @@ from typing import Any
 
 FEWER_FRAMES = "use fewer --frames, or a lower --set max_pixels"
 
-_BLOCKED = ("invalid_prompt", "content_policy_violation", "content_filter", "data_inspection_failed")
+# A gateway such as LiteLLM replaces the provider's code with the status, and keeps the cause only in its message.
+_BLOCKED = re.compile(
+    r"invalid_prompt|content_?policy_?violation|content_filter|content management policy|ResponsibleAIPolicyViolation"
+    r"|data_?inspection_?failed|violated guardrail|PROHIBITED_CONTENT",
+    re.IGNORECASE,
+)
+_FILTER_IS_DOWN = re.compile(r"content_filter_error")
 _BAD_KEY = re.compile(r"API key (?:not valid|expired)|API_KEY_INVALID|invalid_api_key")
 _NO_MODEL = re.compile(r"model_not_found|model .{0,80}(?:does not exist|not found)|is pinned to", re.IGNORECASE)
 _SPENT = re.compile(r"insufficient_quota|billing_hard_limit|PerDay")
@@ -55,6 +61,17 @@ class Blocked(RequestError):
     """The provider will not answer this."""
 
 
+class PartlyRead(RequestError):
+    """The server answered without reading all of the prompt."""
+
+    def __init__(self, loss: str, usage: Mapping[str, int] | None = None) -> None:
+        super().__init__(
+            f"by the server's token counts, {loss}. Raise its context or use another server, or {FEWER_FRAMES} or "
+            "other --inputs. If it only counts wrongly, give the argument check_usage=false",
+            usage,
+        )
+
+
 class Forbidden(RequestError):
     """Either this request is not allowed, or none is."""
 
@@ -89,7 +106,7 @@ def from_status(status: int, headers: Mapping[str, str], body: Any, key_remedy: 
         return Fatal(f"{message}\nThe quota is spent. Run the same command again when there is more.")
     if status in (404, 405) or 300 <= status < 400 or _NO_MODEL.search(whole):
         return Fatal(f"{message}\nCheck the model's name and the address; an OpenAI-style one usually ends in /v1.")
-    if isinstance(error, dict) and error.get("code") in _BLOCKED:
+    if _BLOCKED.search(whole) and not _FILTER_IS_DOWN.search(whole):
         return Blocked(message)
     delay, advice = _delay_seconds(headers, whole), headers.get("x-should-retry")
     if advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500)):

@@ -9,7 +9,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from roomread.errors import InputError, NotAtHand, import_extra, one_line
@@ -18,12 +18,16 @@ from roomread.media.parts import Audio, Frames, Text, Transcript, Video, is_soun
 from roomread.media.reader import MediaReader
 from roomread.models.api import encoding, errors
 from roomread.models.api.address import Provider
-from roomread.models.api.service import Service, ServiceArguments, count, member
+from roomread.models.api.service import Service, ServiceArguments, count, member, reported_version
 from roomread.request import Reply, Request
 
 log = logging.getLogger(__name__)
 
 _BLOCKS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED", "SPII", "LANGUAGE", "MODEL_ARMOR")
+# From the least thinking to the most. Which of them a model takes shows only when it rejects one.
+_LOW_LEVELS = tuple({"thinking_level": level} for level in ("MINIMAL", "LOW", "MEDIUM"))
+_LOW_BUDGETS = tuple({"thinking_budget": tokens} for tokens in (0, 128))
+_REJECTS_THINKING = re.compile(r"thinking[ _]?(?:level|budget|mode)|budget.{0,20}invalid", re.IGNORECASE)
 _POLL_SECONDS = 1.0
 # Uploads count against a quota of storage, so those that no request has used for a while are deleted.
 _UPLOADS_KEPT_FOR_EACH_CLIP = 8
@@ -59,6 +63,7 @@ class GeminiModel(Service):
         # Given no key, the SDK would send the one in its variable to any host.
         key = address.query.get("key") or address.key or "none"
         self._client = self._sdk.Client(api_key=key, vertexai=False, http_options=options)
+        self._rejected_thinking: list[dict[str, Any]] = []
         self._uploads: dict[str, Any] = {}
         self._uploading: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -128,16 +133,48 @@ class GeminiModel(Service):
             self.note(f"{self.name} has a fixed temperature, so it sampled at that and not at the one in the settings.")
         else:
             config |= {name: getattr(decoding, name) for name in ("temperature", "top_p", "top_k")}
-        if decoding.thinking is not None and self._version >= 3:
-            config["thinking_config"] = {"thinking_level": "HIGH" if decoding.thinking else "MINIMAL"}
+        if decoding.thinking:
+            config["thinking_config"] = {"thinking_level": "HIGH"} if self._version >= 3 else {"thinking_budget": -1}
         elif decoding.thinking is not None:
-            config["thinking_config"] = {"thinking_budget": -1 if decoding.thinking else 0}
+            config["thinking_config"] = self._least_thinking()[0]
         return config
 
+    def _least_thinking(self) -> list[dict[str, Any]]:
+        """The settings that have not been rejected, from the lowest. The last one always stays."""
+        *lower, last = _LOW_LEVELS if self._version >= 3 else _LOW_BUDGETS
+        return [*(setting for setting in lower if setting not in self._rejected_thinking), last]
+
     def send(self, request: Request, content: list[dict[str, Any]], max_tokens: int) -> Reply:
+        while True:
+            config = self._config(request, max_tokens)
+            try:
+                return replace(self._send(request, content, config), sampling=self._sampling_in(config))
+            except errors.RequestError as error:
+                is_about_thinking = str(error).startswith("HTTP 400") and _REJECTS_THINKING.search(str(error))
+                if request.decoding.thinking is not False or not is_about_thinking:
+                    raise
+                if config["thinking_config"] == self._least_thinking()[-1]:
+                    raise
+                self._rejected_thinking.append(config["thinking_config"])
+
+    def _sampling_in(self, config: dict[str, Any]) -> dict[str, Any]:
+        added = member(dict(self.arguments.extra_body), "generationConfig")
+        sampling: dict[str, Any] = {}
+        for name, in_json in (("temperature", "temperature"), ("top_p", "topP"), ("top_k", "topK")):
+            value = config.get(name) if member(added, in_json) is None else member(added, in_json)
+            if isinstance(value, int | float):
+                sampling[name] = value
+        thinking = config.get("thinking_config", {})
+        if level := member(added, "thinkingConfig", "thinkingLevel") or thinking.get("thinking_level"):
+            sampling["thinking_level"] = level
+        elif thinking.get("thinking_budget", 0) > 0:
+            sampling["thinking_level"] = f"{thinking['thinking_budget']} tokens"
+        return sampling
+
+    def _send(self, request: Request, content: list[dict[str, Any]], config: dict[str, Any]) -> Reply:
         try:
             contents = [{"role": "user", "parts": self._within_limit(content)}]
-            call = {"model": self.address.model, "contents": contents, "config": self._config(request, max_tokens)}
+            call = {"model": self.address.model, "contents": contents, "config": config}
             with self.deadline.running(self.arguments.timeout):
                 if self.arguments.stream:
                     chunks = list(self._client.models.generate_content_stream(**call))
@@ -176,9 +213,10 @@ class GeminiModel(Service):
         if not is_cut and not (parts and (ending == "STOP" or (ending is None and not self.arguments.stream))):
             raise errors.RetryableError(f"its reply holds no whole message (it ended with {ending})", usage=usage)
         kinds = {each.get("modality") for each in last("usage_metadata", "prompt_tokens_details") or ()}
-        if kinds == {"TEXT"} and (request.visuals or request.sounds):
-            self.note_dropped("its pictures or sound")
-        return Reply(request.key, text, usage=usage, ending="length" if is_cut else "stop")
+        if kinds == {"TEXT"} and (request.visuals or request.sounds) and self.arguments.check_usage:
+            raise errors.PartlyRead("it dropped pictures or sound", usage)
+        version = reported_version(last("model_version"))
+        return Reply(request.key, text, usage=usage, ending="length" if is_cut else "stop", model_version=version)
 
     def _within_limit(self, content: list[dict[str, Any]]) -> list[dict[str, Any]]:
         sizes = {at: len(part["inline_data"]["data"]) for at, part in enumerate(content) if "inline_data" in part}

@@ -5,24 +5,30 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from roomread.errors import NotAtHand, import_extra, one_line
-from roomread.media import plan_frames, text_of
+from roomread.media import plan_audio, plan_frames, text_of
 from roomread.media.parts import Audio, Frames, Text, Transcript, Video
 from roomread.media.reader import MediaReader
-from roomread.media.video import told_seconds
 from roomread.models.api import encoding, errors
 from roomread.models.api.address import Provider
-from roomread.models.api.service import Service, ServiceArguments, count, member
+from roomread.models.api.metering import Meter, SentPrompt, Unmeasurable
+from roomread.models.api.service import Service, ServiceArguments, count, member, reported_version
 from roomread.request import Reply, Request
 
 _MOST_IMAGES = 1500
 _LENGTH, _BROKE_OFF = ("length", "model_length", "max_tokens", "MAX_TOKENS"), "broke off"
 _OTHER_LIMIT_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 _REJECTED = re.compile(r"unsupported|not supported|unexpected|unknown|unrecognized|not permitted", re.IGNORECASE)
+# From the least thinking to the most. A model that takes none of them does not think.
+_LOW_EFFORTS = ("none", "minimal", "low")
+# DashScope takes sound only as a data URL, which other servers reject.
+_WANTS_URL = re.compile(r"URL does not appear to be valid", re.IGNORECASE)
+_DASHSCOPE = re.compile(r"(?:dashscope[\w-]*|.+\.maas)\.aliyuncs\.com")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +63,11 @@ class OpenAIModel(Service):
         self._headers |= {"Authorization": f"Bearer {address.key}" if address.key else self._sdk.Omit()}
         self._limit_name = "max_completion_tokens" if address.is_providers else "max_tokens"
         self._rejected: set[str] = set()
+        self._rejected_efforts: set[str] = set()
+        self._is_dashscope = bool(_DASHSCOPE.fullmatch(address.host))
+        self._sound_as_url = self._is_dashscope
+        #: By system message, since that is part of every count.
+        self._meters: dict[str | None, Meter] = defaultdict(Meter)
 
     def disconnect(self) -> None:
         self._client.close()
@@ -85,8 +96,7 @@ class OpenAIModel(Service):
         for part in request.parts:
             pieces: Sequence[str | bytes] = ()
             if isinstance(part, Audio):
-                sound = {"data": encoded(encoding.wav(part, reader)), "format": "wav"}
-                content.append({"type": "input_audio", "input_audio": sound})
+                content.append(_sound(encoded(encoding.wav(part, reader))))
             elif isinstance(part, Video) and self.arguments.frames_as == "video_url":
                 frames = ",".join(map(encoded, encoding.jpegs(part, reader)))
                 content.append({"type": "video_url", "video_url": {"url": f"data:video/jpeg;base64,{frames}"}})
@@ -104,13 +114,54 @@ class OpenAIModel(Service):
                     content.append({"type": "text", "text": piece})
         return content
 
+    def unread_part(
+        self, request: Request, content: list[dict[str, Any]], usage: Mapping[str, int], send: Callable[[Any], Reply]
+    ) -> str | None:
+        def count_tokens(text: str, pictures: Sequence[bytes], sound: bytes | None) -> int:
+            urls = [f"data:image/jpeg;base64,{base64.b64encode(picture).decode()}" for picture in pictures]
+            probe = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+            probe += [_sound(base64.b64encode(sound).decode())] if sound else []
+            try:
+                tokens = send([*probe, {"type": "text", "text": text}]).usage.get("input_tokens")
+            except errors.Blocked as refusal:
+                tokens = refusal.usage.get("input_tokens")
+            except (errors.RetryableError, errors.Fatal):
+                raise
+            except errors.RequestError:
+                raise Unmeasurable("it rejects the short requests that measure it") from None
+            if not tokens:
+                raise Unmeasurable("it reports no usage for a short request")
+            return tokens
+
+        reported_loss = "it dropped the sound" if request.sounds and usage.get("audio_tokens") == 0 else None
+        if self.address.is_providers:  # OpenAI itself rejects a prompt that is too long.
+            return reported_loss
+        try:
+            # Some gateways report no audio tokens for sound that was heard, so measuring comes first.
+            meter = self._meters[request.decoding.system]
+            return meter.loss(self._as_sent(request, content), usage["input_tokens"], count_tokens)
+        except Unmeasurable:
+            if reported_loss:
+                return reported_loss
+            raise
+
+    def _as_sent(self, request: Request, content: list[dict[str, Any]]) -> SentPrompt:
+        pictures: Counter[tuple[int, int]] = Counter()
+        for part in request.visuals:
+            # A video's frames share a budget, and vLLM refuses one that it would cut.
+            if isinstance(part, Frames) or self.arguments.frames_as == "images":
+                plan = plan_frames(part)
+                pictures[plan.height, plan.width] += len(plan.indices)
+        text = "".join(piece["text"] for piece in content if piece["type"] == "text")
+        return SentPrompt(text, pictures, [end - start for start, end in map(plan_audio, request.sounds)])
+
     def send(self, request: Request, content: list[dict[str, Any]], max_tokens: int) -> Reply:
         while True:
             body = self._body(request, content, max_tokens)
             try:
                 with self.deadline.running(self.arguments.timeout):
                     completion = self._post(body)
-                return self._read(request, completion)
+                return replace(self._read(request, completion), sampling=_sampling_in(body))
             except self._sdk.APIStatusError as error:
                 if "model output limit was reached" in error.response.text:  # a reasoning model used up its limit
                     self.room.thinks_apart = True
@@ -123,6 +174,8 @@ class OpenAIModel(Service):
                 cause = error.__cause__ or error
                 kind = errors.Unreachable if "Connect" in type(cause).__name__ else errors.RetryableError
                 raise kind(f"the connection failed ({one_line(cause)})") from None
+            except self._sdk.APIError as error:  # an error within a stream, after its status of 200
+                raise errors.from_status(500, {}, error.body or error.message, self.key_remedy) from None
             except errors.RequestError:
                 raise
             except Exception as error:  # a stream that breaks off raises its transport's errors
@@ -132,6 +185,8 @@ class OpenAIModel(Service):
         # Every server takes plain text, and some take nothing else for a text-only model.
         is_text = len(content) == 1 and content[0]["type"] == "text"
         decoding = request.decoding
+        if self._sound_as_url:
+            content = [_with_data_url(piece) if piece["type"] == "input_audio" else piece for piece in content]
         messages = [{"role": "system", "content": decoding.system}] if decoding.system else []
         body = {
             "model": self.address.model,
@@ -142,25 +197,40 @@ class OpenAIModel(Service):
         if decoding.temperature:
             body["seed"] = request.random().getrandbits(31)
             body |= {name: value for name in ("top_p", "top_k") if (value := getattr(decoding, name))}
-        if decoding.thinking is not None and self.address.is_providers:
-            body["reasoning_effort"] = "medium" if decoding.thinking else "none"
-        elif decoding.thinking is not None:
-            body["chat_template_kwargs"] = dict.fromkeys(("enable_thinking", "thinking"), decoding.thinking)
+        if decoding.thinking is not None:
+            body |= self._thinking(decoding.thinking)
         if self.arguments.stream:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
         if self.arguments.frames_as == "video_url":
             for part in request.visuals:
-                if isinstance(part, Video):
+                if isinstance(part, Video) and any(piece["type"] == "video_url" for piece in content):
                     # With an index for each frame, vLLM refuses more than its cap, where it would keep only the first.
-                    seconds, times = plan_frames(part).duration_seconds, [round(t * 1000) for t in told_seconds(part)]
+                    plan = plan_frames(part)
+                    seconds, times = plan.duration_seconds, [round(time * 1000) for time in plan.told_seconds]
                     timing = {"fps": 1000, "frames_indices": times, "total_num_frames": math.ceil(seconds * 1000) + 1}
                     body["media_io_kwargs"] = {"video": {**timing, "duration": seconds}}
         return {**{name: body[name] for name in body if name not in self._rejected}, **self.arguments.extra_body}
 
+    def _thinking(self, is_on: bool) -> dict[str, Any]:
+        if self.address.is_providers:
+            efforts = ["medium"] if is_on else [name for name in _LOW_EFFORTS if name not in self._rejected_efforts]
+            return {"reasoning_effort": efforts[0]} if efforts else {}
+        if self._is_dashscope:
+            return {"enable_thinking": is_on}
+        return {"chat_template_kwargs": dict.fromkeys(("enable_thinking", "thinking"), is_on)}
+
     def _adapt(self, body: dict[str, Any], complaint: str) -> bool:
-        """Adapt the parameters after a rejection: reasoning models fix the temperature, and servers name the token
-        limit differently.
-        """
+        """Adapt the next attempt to a rejection, if it names something that can be sent in another way."""
+        content = body["messages"][-1]["content"]
+        sounds = [piece["input_audio"]["data"] for piece in content if "input_audio" in piece]
+        if _WANTS_URL.search(complaint) and sounds and not sounds[0].startswith("data:"):
+            self._sound_as_url = True
+            return True
+        effort = None if "reasoning_effort" in self.arguments.extra_body else body.get("reasoning_effort")
+        if effort in _LOW_EFFORTS and re.search(r"reasoning[._]effort", complaint):
+            self._rejected_efforts.add(effort)
+            return True
+        # Reasoning models fix the temperature, and servers name the token limit differently.
         names = (*_OTHER_LIMIT_NAME, "temperature", "seed", "stream_options")
         own = [name for name in names if name in body and name not in self.arguments.extra_body]
         name = next((name for name in own if re.search(rf"\b{name}\b", complaint)), None)
@@ -204,6 +274,9 @@ class OpenAIModel(Service):
             "reasoning_tokens": count(member(counted, "completion_tokens_details", "reasoning_tokens")),
         }
         usage = {name: tokens for name, tokens in usage.items() if tokens}
+        heard = member(counted, "prompt_tokens_details", "audio_tokens")
+        if request.sounds and isinstance(heard, int):
+            usage["audio_tokens"] = count(heard)
         ending, text = str(member(choice, "finish_reason")), member(choice, "message", "content")
         if (refusal := member(choice, "message", "refusal")) or ending.startswith("content_filter"):
             raise errors.Blocked(str(refusal or ending), usage)
@@ -220,9 +293,27 @@ class OpenAIModel(Service):
             raise errors.RetryableError(f"its reply holds no message: {shown}", usage=usage)
         if ending == _BROKE_OFF:
             raise errors.RetryableError("its stream ended before the reply did", usage=usage)
-        if request.sounds and member(counted, "prompt_tokens_details", "audio_tokens") == 0:
-            self.note_dropped("the sound")
-        return Reply(request.key, text, usage=usage, ending="length" if ending in _LENGTH else "stop")
+        version = reported_version(member(completion, "model"))
+        return Reply(
+            request.key, text, usage=usage, ending="length" if ending in _LENGTH else "stop", model_version=version
+        )
+
+
+def _sound(data: str) -> dict[str, Any]:
+    return {"type": "input_audio", "input_audio": {"data": data, "format": "wav"}}
+
+
+def _with_data_url(piece: dict[str, Any]) -> dict[str, Any]:
+    return _sound(f"data:;base64,{piece['input_audio']['data']}")
+
+
+def _sampling_in(body: dict[str, Any]) -> dict[str, Any]:
+    sampling = {
+        name: body[name] for name in ("temperature", "top_p", "top_k") if isinstance(body.get(name), int | float)
+    }
+    if body.get("reasoning_effort") not in (None, "none"):
+        sampling["thinking_level"] = body["reasoning_effort"]
+    return sampling
 
 
 def _text_of(content: Any) -> str | None:
@@ -240,11 +331,14 @@ def _has_thoughts(message: Any) -> bool:
 
 def _joined(chunks: Iterable[Any]) -> dict[str, Any]:
     """A streamed reply, in the form of a whole one."""
-    texts, refusal, has_thoughts, ending, usage = [], "", False, _BROKE_OFF, None
+    texts, refusal, has_thoughts, ending, usage, model = [], "", False, _BROKE_OFF, None, None
     for chunk in chunks:
         delta = member(chunk, "choices", 0, "delta")
         texts.append(_text_of(member(delta, "content")) or "")
-        refusal, has_thoughts = refusal + (member(delta, "refusal") or ""), has_thoughts or _has_thoughts(delta)
-        ending, usage = member(chunk, "choices", 0, "finish_reason") or ending, member(chunk, "usage") or usage
+        refusal += member(delta, "refusal") or ""
+        has_thoughts = has_thoughts or _has_thoughts(delta)
+        ending = member(chunk, "choices", 0, "finish_reason") or ending
+        usage = member(chunk, "usage") or usage
+        model = member(chunk, "model") or model
     message = {"content": "".join(texts), "refusal": refusal, "reasoning": has_thoughts}
-    return {"choices": [{"message": message, "finish_reason": ending}], "usage": usage}
+    return {"choices": [{"message": message, "finish_reason": ending}], "usage": usage, "model": model}

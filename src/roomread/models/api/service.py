@@ -5,6 +5,7 @@ import json
 import logging
 import random
 import re
+import time
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -12,13 +13,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from roomread.errors import InputError, one_line
-from roomread.media import plan_audio, plan_frames
 from roomread.media.parts import Text
 from roomread.media.reader import MediaReader
 from roomread.models.api import errors
 from roomread.models.api.address import Address, Provider
 from roomread.models.api.deadline import Deadline
 from roomread.models.api.engine import ServiceEngine
+from roomread.models.api.metering import Unmeasurable, has_too_few_tokens
 from roomread.models.api.pacing import RateLimiter, Stopped
 from roomread.models.api.reasoning import ReasoningRoom
 from roomread.models.arguments import parse_arguments, storable
@@ -39,6 +40,7 @@ _MOST_UNREACHED = 20
 _FAILURES_BEFORE_PROBE = 8
 # If it does, but no request of the run has succeeded, the run stops after failures on this many clips.
 _MOST_FAILING_CLIPS = 5
+_PROBE_TOKENS = 16  # The least that OpenAI's servers take.
 _PROBE = (Text("Reply with the word OK."),)
 
 
@@ -55,6 +57,8 @@ class ServiceArguments:
     retries: int = field(default=5, metadata={"least": 0})
     #: Tokens added to the reply's limit, for a model whose reasoning counts against it. With -1, its replies decide.
     reasoning_tokens: int = field(default=-1, metadata={"least": 0})
+    #: Whether a reply fails where the token counts show that part of its prompt was not read.
+    check_usage: bool = True
     #: The price of a million tokens, in any one currency.
     input_price: float = field(default=0.0, metadata={"least": 0})
     output_price: float = field(default=0.0, metadata={"least": 0})
@@ -106,6 +110,12 @@ class Service(Backend):
     @abstractmethod
     def send(self, request: Request, content: Any, max_tokens: int) -> Reply:
         """Make one attempt. Raises a `RequestError`."""
+
+    def unread_part(
+        self, request: Request, content: Any, usage: Mapping[str, int], send: Callable[[Any], Reply]
+    ) -> str | None:
+        """What the server did not read of a prompt whose count is plausible. `send` takes content to measure with."""
+        return None
 
     @property
     def key_remedy(self) -> str:
@@ -179,8 +189,15 @@ class Service(Backend):
             permit.close()
             return self._with_retries(request, content, request.decoding.max_tokens + room, permit, is_wanted, spent)
 
+        def measure(probe: Any) -> Reply:
+            # It goes out under the reply's own permit, so that a kill loses no more replies than are in flight.
+            return self._with_retries(request, probe, _PROBE_TOKENS, None, is_wanted, spent)
+
         try:
-            reply = self._checked(request, self.room.reply(request.decoding, ask, while_waiting=permit.close))
+            reply = self.room.reply(request.decoding, ask, while_waiting=permit.close)
+            self._check_read_whole(request, content, reply, measure)
+            self.is_proven, self._failures = True, []
+            reply = self._checked(request, reply)
         except Stopped:
             return None
         except errors.Fatal as failure:
@@ -202,13 +219,16 @@ class Service(Backend):
         return replace(
             reply,
             text=text and self.address.hide_in_reply(text),
+            model_version=reply.model_version and self._hidden(reply.model_version),
             error=problem_text and self._hidden(problem_text)[:500],
             usage=dict(spent),
         )
 
     def _checked(self, request: Request, reply: Reply) -> Reply:
-        self._check_media_arrived(request, reply)
-        if request.decoding.thinking is False and (self.room.thinks_apart or holds_reasoning(reply.text or "")):
+        level = (reply.sampling or {}).get("thinking_level")
+        if request.decoding.thinking is False and level:
+            self.note(f"{self.name} cannot turn thinking off, so it was sent the level {level}.")
+        elif request.decoding.thinking is False and (self.room.thinks_apart or holds_reasoning(reply.text or "")):
             self.note(f"{self.name} went on thinking although --thinking was off.")
         if reply.ending != "length" or (reply.text or "").strip():
             return reply
@@ -217,7 +237,7 @@ class Service(Backend):
             f"it used its {request.decoding.max_tokens + room} tokens before it replied; "
             f"give the argument reasoning_tokens={max(REASONING_TOKENS, 2 * room)}"
         )
-        return Reply(request.key, status="failed", error=error, ending="length")
+        return replace(reply, text=None, status="failed", error=error)
 
     def _count_failure(self, request: Request, failure: errors.RequestError) -> None:
         """Stop the run where every other request would fail too."""
@@ -258,14 +278,21 @@ class Service(Backend):
         request: Request,
         content: Any,
         max_tokens: int,
-        permit: contextlib.ExitStack,
+        permit: contextlib.ExitStack | None,
         is_wanted: Callable[[], bool],
         spent: Counter[str],
     ) -> Reply:
-        """Send a request, with retries. Every attempt's tokens are added to `spent`."""
+        """Send a request, with retries. Every attempt's tokens are added to `spent`.
+
+        Without `permit`, the caller holds one already.
+        """
         delay, attempt = 0.0, 0
         while True:
-            sent_at = permit.enter_context(self._limiter.permit(delay))
+            if permit is None:
+                time.sleep(delay)
+                sent_at = time.monotonic()
+            else:
+                sent_at = permit.enter_context(self._limiter.permit(delay))
             if not is_wanted():
                 raise Stopped
             try:
@@ -273,14 +300,15 @@ class Service(Backend):
             except errors.RetryableError as failure:
                 spent.update(failure.usage)
                 delay, attempt = self._delay_after(failure, attempt, sent_at), attempt + 1
-                permit.close()
+                if permit is not None:
+                    permit.close()
                 continue
             except errors.RequestError as failure:
                 spent.update(failure.usage)
                 self._was_reached, self._unreached = True, 0
                 raise
             spent.update(reply.usage)
-            self._was_reached, self._unreached, self.is_proven, self._failures = True, 0, True, []
+            self._was_reached, self._unreached = True, 0
             self._limiter.succeeded()
             return reply
 
@@ -306,21 +334,24 @@ class Service(Backend):
         own = min(_LONGEST_DELAY_SECONDS, _FIRST_DELAY_SECONDS * 2**attempt) * random.uniform(0.75, 1)
         return own if failure.delay_seconds is None else failure.delay_seconds
 
-    def _check_media_arrived(self, request: Request, reply: Reply) -> None:
-        """Check by the token count that the media reached the model, since gateways silently drop unknown parts."""
-        if not (request.visuals or request.sounds) or not (counted := reply.usage.get("input_tokens")):
-            return
-        plans, spans = map(plan_frames, request.visuals), map(plan_audio, request.sounds)
-        # Well below what any model spends on a frame, or on a second of sound.
-        least = sum(len(plan.indices) * min(40, plan.height * plan.width / 2048) for plan in plans)
-        least += sum(6 * (end - start) for start, end in spans) + len(request.text) / 4.2
-        if counted < least:
-            self.note_dropped("its pictures or sound")
+    def _check_read_whole(self, request: Request, content: Any, reply: Reply, measure: Callable[[Any], Reply]) -> None:
+        counted = reply.usage.get("input_tokens")
+        try:
+            if not self.arguments.check_usage:
+                raise Unmeasurable("check_usage is false")
+            if not counted:
+                raise Unmeasurable("it reports no usage")
+            if has_too_few_tokens(request, counted):
+                raise errors.PartlyRead("it dropped pictures or sound")
+            if loss := self.unread_part(request, content, reply.usage, measure):
+                raise errors.PartlyRead(loss)
+        except Unmeasurable as reason:
+            if request.visuals or request.sounds:
+                self.note(f"Nothing shows whether {self.name} read each prompt whole, since {reason}.")
 
-    def note_dropped(self, what: str) -> None:
-        self.note(
-            f"The usage that {self.name} reports suggests that it dropped {what}. Check before you trust the scores."
-        )
+
+def reported_version(value: Any) -> str | None:
+    return value[:200] if isinstance(value, str) and value else None
 
 
 def count(value: Any) -> int:

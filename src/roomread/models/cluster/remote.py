@@ -54,10 +54,14 @@ class RemoteWorker:
         path = path.resolve()
         if self.result(self.actor.exists.remote(str(path))):
             return str(path)
-        for file in [path] if path.is_file() else path.iterdir():
+        if path.is_file():
+            self._send(path, f"model/{path.name}")
+            return f"{HOME}/model/{path.name}"
+        adapters = [file for file in path.glob("*/adapter_*") if not file.parent.name.startswith("checkpoint-")]
+        for file in [*path.iterdir(), *adapters]:
             if file.is_file() and not file.name.startswith(_TRAINING_STATE):
-                self._send(file, f"model/{file.name}")
-        return f"{HOME}/model/{path.name}" if path.is_file() else f"{HOME}/model"
+                self._send(file, f"model/{file.relative_to(path).as_posix()}")
+        return f"{HOME}/model"
 
     def _send(self, path: Path, name: str) -> None:
         with path.open("rb") as file:

@@ -8,6 +8,8 @@ from roomread.models.hf.prompt import Prompt
 from roomread.request import REASONING_TOKENS, Reply, Request
 from roomread.wrappers import has_reasoning
 
+NO_LIKELIHOODS = "Likelihoods are read at a reply's first token, before any reasoning. Give --set distribution=samples."
+
 
 class Answer:
     """One sequence of tokens after a prompt. With `forced`, those tokens are fed in to measure their likelihood."""
@@ -33,6 +35,8 @@ class Answer:
         self.tokens: list[int] = []
         #: The probabilities of the watched tokens, at each step.
         self.probabilities: list[float] = []
+        #: The token that the model would have begun with, even where another is forced.
+        self.first_choice: int | None = None
         self.error: str | None = None
         self.random = self.request.random()
 
@@ -47,6 +51,8 @@ class Answer:
         return self.error is not None or has_stopped or len(self.tokens) >= self.max_tokens
 
     def take(self, token: int, probabilities: Sequence[float]) -> None:
+        if not self.tokens:
+            self.first_choice = token
         self.tokens.append(self.forced[len(self.tokens)] if self.forced else token)
         self.probabilities += probabilities
         if len(self.tokens) == self.max_tokens < self.most_tokens and self.is_reasoning(self.tokens):
@@ -76,7 +82,7 @@ class Question:
                 (choice, token) for choice in request.choices for token in sorted(chat.first_tokens(choice))
             ]
             self.answers = [Answer(request, prompt, stops, watched=[token for _, token in self._firsts])]
-        self._open_marker = None if request.choices else chat.open_marker(request.decoding.thinking)
+        self._open_marker = None if request.choices else chat.template.open_marker(request.decoding.thinking)
         if request.decoding.may_extend and not request.choices:
             self._give_room(self.answers[0], context)
 
@@ -96,6 +102,9 @@ class Question:
         key, usage = self.request.key, {"input_tokens": len(self.prompt.tokens)}
         if error := next(filter(None, (answer.error for answer in self.answers)), None):
             return Reply(key, status="failed", error=error)
+        first = self.answers[0].first_choice
+        if self.request.choices and first is not None and has_reasoning(self._chat.decode([first])):
+            return Reply(key, status="failed", error=f"the model began to reason. {NO_LIKELIHOODS}")
         if self._spelled:
             likelihoods = {choice: sum(map(self._alone, answers)) for choice, answers in self._spelled.items()}
             likeliest = max(likelihoods, key=likelihoods.__getitem__)
@@ -106,6 +115,8 @@ class Question:
             likelihoods[choice] += probability
         text = self._chat.decode([token for token in answer.tokens if token not in answer.stops])
         is_cut = not self.request.choices and answer.tokens[-1] not in answer.stops
+        if (end := self._chat.template.end_text) and end in text:
+            text, is_cut = text.partition(end)[0].strip(), False
         if is_cut and self._open_marker and not has_reasoning(text):
             # Without the opening marker, a parser could not tell that the text is reasoning.
             text = self._open_marker + text

@@ -1,27 +1,31 @@
 """The transformers back end."""
 
+import contextlib
 import logging
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from roomread.errors import InputError, NotAtHand, RoomreadError, one_line
-from roomread.media.reader import ReaderClosed
+from roomread.media.reader import MediaReader, ReaderClosed
 from roomread.models.arguments import parse_arguments
 from roomread.models.base import Backend
 from roomread.models.engine import Engine, Job
 from roomread.models.hf import devices, internals
-from roomread.models.hf.answers import Question
-from roomread.models.hf.chat import Chat, Controls
+from roomread.models.hf.answers import NO_LIKELIHOODS, Question
+from roomread.models.hf.chat import Chat
 from roomread.models.hf.content import made_up_frames, read_content
 from roomread.models.hf.context import check_context
 from roomread.models.hf.engine import Limits, TransformersEngine
 from roomread.models.hf.feature_cache import FeatureCache, store_for
 from roomread.models.hf.groups import Prepared, Reuse, groups_of
 from roomread.models.hf.loading import Arguments, Loader
+from roomread.models.hf.plain import begins_with_reasoning
 from roomread.models.hf.preparing import PromptMaker
 from roomread.models.hf.processors import load_processor
 from roomread.models.hf.prompt import Prompt
+from roomread.models.hf.prompt_check import readable
 from roomread.models.hf.sampling import LogitsHook, stop_tokens
+from roomread.models.hf.template import Controls
 from roomread.models.hf.trial import Layout, find_reuse, layout_of
 from roomread.models.pipeline import BlockingPipeline
 from roomread.models.store import Store
@@ -56,7 +60,7 @@ class TransformersModel(Backend):
         if self._loader:
             self.identity = {**self._loader.identity(), "frames_as": self._chat.frames_as}
             self._notes += self._loader.notes
-            self.trained_on = read_training((self._loader.adapter or self._loader.base).folder)
+            self.trained_on = read_training(self._loader.checkpoint.folder)
         text = source.config.get_text_config()
         self.parameters = 12 * getattr(text, "num_hidden_layers", 0) * getattr(text, "hidden_size", 0) ** 2
         self._context = getattr(text, "max_position_embeddings", None)
@@ -71,6 +75,8 @@ class TransformersModel(Backend):
         self._may_reuse = reuse
         #: What the trial of each layout has allowed.
         self._reuse: dict[Layout, Reuse] = {}
+        self.gives_likelihoods = not self._chat.template.open_marker(False)
+        self._has_tried_opening = False
         #: If it is set before the first request, it sees the logits of every step.
         self.logits_hook: LogitsHook | None = None
         self.network: Any = None
@@ -108,11 +114,26 @@ class TransformersModel(Backend):
             raise NotAtHand(
                 "Likelihoods are read at a reply's first token, before any reasoning. Leave out --thinking."
             )
+        if any(request.choices for request in requests) and not self.gives_likelihoods:
+            raise NotAtHand(f"{self.name} always thinks first. {NO_LIKELIHOODS}")
         for choices in {request.choices for request in requests if request.choices}:
             spellings = list(map(self._chat.spellings, choices))
             if len(set().union(*spellings) - {()}) < sum(map(len, spellings)):
                 raise InputError(f"The vocabulary of {self.name} cannot tell {choices} apart. Use another model.")
         check_context(self.name, self._chat, self._context, requests)
+
+    def can_weigh(self, request: Request) -> bool:
+        if self.gives_likelihoods and not self._has_tried_opening:
+            self.load()
+            with self.profile.timing("trial"):
+                thinks = begins_with_reasoning(self.network, self._chat, Controls.of(request), self._stops)
+            self.gives_likelihoods, self._has_tried_opening = not thinks, True
+        return self.gives_likelihoods
+
+    def preview(self, request: Request) -> str:
+        with contextlib.closing(MediaReader()) as reader:
+            content = read_content(request.parts, self._chat.sample_rate, reader)
+            return readable(self._chat, self._chat.encode(content, Controls.of(request)))
 
     def frame_tokens(self, height: int, width: int) -> float:
         if (height, width) not in self._frame_tokens:
@@ -121,12 +142,12 @@ class TransformersModel(Backend):
         return self._frame_tokens[height, width]
 
     def reasoning_room(self, decoding: Decoding) -> int:
-        thinks = decoding.thinking or self._chat.open_marker(decoding.thinking)
+        thinks = decoding.thinking or self._chat.template.open_marker(decoding.thinking)
         return REASONING_TOKENS if thinks and decoding.may_extend else 0
 
     def fetch(self) -> None:
         if self._loader:
-            self._loader.fetch()
+            self._loader.download()
 
     def load(self) -> None:
         if self.network is not None:
@@ -146,7 +167,7 @@ class TransformersModel(Backend):
             self._store = store_for(self.name, {**identity, "hub_kernels": self._running["hub_kernels"]}, network)
             self._feature_cache = FeatureCache(self._store, self.profile)
         self._maker = PromptMaker(self._chat, network, self._feature_cache)
-        self._stops = stop_tokens(network, self._chat.tokenizer)
+        self._stops = stop_tokens(network, self._chat)
         self.network = network
 
     def details(self) -> dict[str, Any]:
@@ -176,6 +197,8 @@ class TransformersModel(Backend):
 
     def job_key(self, request: Request) -> Hashable:
         """A layout's first request triggers its reuse trial here, on the model's thread, before it is prepared."""
+        if request.choices and not self.can_weigh(request):
+            raise InputError(f"{self.name} always thinks first. {NO_LIKELIHOODS}")
         if self._may_reuse and (layout := layout_of(request)) not in self._reuse:
             with self.profile.timing("trial"):
                 reuse, reason = find_reuse(self.network, self._chat, layout, self._store)

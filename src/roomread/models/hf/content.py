@@ -12,7 +12,6 @@ from roomread.io import digest, file_digest
 from roomread.media import FrameSet, plan_audio, plan_frames, text_of
 from roomread.media.parts import Audio, Frames, Part, Speech, Video, is_soundtrack
 from roomread.media.reader import MediaReader
-from roomread.media.video import told_seconds
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,8 @@ class DecodedFrames:
     #: Whether the frames are pictures of their own, rather than a video.
     stills: bool
     timed: bool = True
+    #: The time from one sampling to the next, for a video.
+    step_seconds: float | None = None
     #: The frames as PIL images, where they are at hand.
     images: tuple[Any, ...] = ()
 
@@ -70,18 +71,19 @@ def decoded(content: Content) -> Content:
 def pictures_key(content: Content) -> str:
     """A hash of all of a prompt's frames, computed without decoding them."""
     visuals = (piece for piece in content if isinstance(piece, DecodedFrames))
-    return digest([(each.keys, each.frames.seconds, each.frames.duration_seconds, each.stills) for each in visuals])
+    return digest([(v.keys, v.frames.seconds, v.frames.duration_seconds, v.stills, v.step_seconds) for v in visuals])
 
 
 def _planned_frames(part: Video | Frames, reader: MediaReader) -> DecodedFrames:
     plan, file = plan_frames(part), file_digest(part.path)
     keys = tuple(digest([file, index, plan.form]) for index in plan.indices)
-    frames = FrameSet(_black(len(keys), plan.height, plan.width), told_seconds(part), plan.duration_seconds)
+    frames = FrameSet(_black(len(keys), plan.height, plan.width), plan.told_seconds, plan.duration_seconds)
 
     def decode(places: Sequence[int]) -> list[torch.Tensor]:
         return reader.frames(part.path, plan, [plan.indices[at] for at in places])
 
-    return DecodedFrames(frames, keys, decode, isinstance(part, Frames), not isinstance(part, Frames) or part.timed)
+    is_timed = isinstance(part, Video) or part.timed
+    return DecodedFrames(frames, keys, decode, isinstance(part, Frames), is_timed, plan.step_seconds)
 
 
 def _black(count: int, height: int, width: int) -> torch.Tensor:
@@ -89,7 +91,9 @@ def _black(count: int, height: int, width: int) -> torch.Tensor:
     return torch.zeros((), dtype=torch.uint8).expand(count, 3, height, width)
 
 
-def made_up_frames(count: int, height: int, width: int, *, stills: bool = False) -> DecodedFrames:
+def made_up_frames(
+    count: int, height: int, width: int, *, stills: bool = False, first_seconds: float = 0, step_seconds: float = 1
+) -> DecodedFrames:
     """Frames of noise, for checks that need a picture but no clip. A longer sequence starts with the same frames."""
 
     def decode(places: Sequence[int]) -> list[torch.Tensor]:
@@ -97,9 +101,9 @@ def made_up_frames(count: int, height: int, width: int, *, stills: bool = False)
         return [torch.randint(256, (3, height, width), dtype=torch.uint8, generator=each) for each in generators]
 
     keys = tuple(f"noise {number} {height} {width}" for number in range(count))
-    return DecodedFrames(
-        FrameSet(_black(count, height, width), tuple(map(float, range(count))), count), keys, decode, stills
-    )
+    seconds = tuple(round(first_seconds + number * step_seconds, 6) for number in range(count))
+    frames = FrameSet(_black(count, height, width), seconds, count * step_seconds)
+    return DecodedFrames(frames, keys, decode, stills, step_seconds=None if stills else step_seconds)
 
 
 def made_up_sound(seconds: float, sample_rate: int, *, is_soundtrack: bool = False) -> DecodedAudio:

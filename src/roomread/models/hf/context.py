@@ -1,4 +1,4 @@
-"""Checking that requests fit a model's context, before any clip is decoded."""
+"""Checking that requests reach a model whole and fit its context, before any clip is decoded."""
 
 import math
 from collections.abc import Sequence
@@ -10,9 +10,11 @@ from roomread.errors import NotAtHand, one_line
 from roomread.media import plan_audio, plan_frames, text_of
 from roomread.media.parts import Audio, Frames, Speech, Video, is_soundtrack
 from roomread.models.hf import internals
-from roomread.models.hf.chat import Chat, Controls
-from roomread.models.hf.content import Content, made_up_frames, made_up_sound
-from roomread.models.hf.prompt import is_sound
+from roomread.models.hf.chat import Chat
+from roomread.models.hf.content import Content, DecodedAudio, DecodedFrames, made_up_frames, made_up_sound
+from roomread.models.hf.prompt import Prompt, is_sound
+from roomread.models.hf.prompt_check import difference
+from roomread.models.hf.template import Controls
 from roomread.request import Decoding, Request
 
 # The rate of fast speech in a transcript, with its timestamps.
@@ -25,6 +27,9 @@ class _Shape:
     height: int
     width: int
     stills: bool
+    timed: bool
+    first_seconds: float
+    step_seconds: float
 
 
 @dataclass(frozen=True)
@@ -39,12 +44,12 @@ Outline = list[str | _Shape | _Sound]
 def check_controls(name: str, chat: Chat, decoding: Decoding) -> None:
     if decoding.system:
         try:
-            problem = chat.dropped_text(["?"], Controls(decoding.system)) and "leaves it out"
+            problem = None if chat.template.shows(decoding.system) else "leaves it out"
         except Exception as error:  # a template may raise any error
             problem = f"fails with {one_line(error)}"
         if problem:
             raise NotAtHand(f"{name} takes no system message: its chat template {problem}. Put the text in --prompt.")
-    if decoding.thinking is not None and not chat.thinking_switch:
+    if decoding.thinking is not None and not chat.template.thinking_switch:
         raise NotAtHand(f"The chat template of {name} has no switch for thinking. Leave out --thinking.")
 
 
@@ -53,18 +58,21 @@ def check_context(name: str, chat: Chat, limit: int | None, requests: Sequence[R
         check_controls(name, chat, decoding)
     for request, outline in _largest(chat, requests):
         try:
-            tokens = _count(chat, outline, limit or math.inf) + request.decoding.max_tokens
-            tokens += len(chat.tokenizer.tokenize(request.decoding.system or ""))
-            dropped, unheard = chat.dropped_text(_content(chat, outline, 2)), _truncated_sound_seconds(chat, outline)
+            controls, content = Controls.of(request), _content(chat, outline, 4)
+            prompt = chat.encode(content, controls)
+            tokens = _count(chat, outline, controls, prompt, limit or math.inf) + request.decoding.max_tokens
+            problem = difference(chat, content, controls, prompt)
+            unheard = _truncated_sound_seconds(chat, outline)
         except Exception as error:  # a processor may raise any error
             raise NotAtHand(
                 f"{name} cannot take item {request.items[0]} ({one_line(error)}). "
                 "Try --model-arg frames_as=images, or wrap its authors' code with python:MODULE:FACTORY."
             ) from None
-        if dropped is not None:
+        if problem:
             raise NotAtHand(
-                f"The chat template of {name} leaves out part of the prompt ({dropped[:40]!r}). "
-                "Give a --prompt that starts with {media}."
+                f"The chat template and processor of {name} do not give item {request.items[0]} as it is meant: "
+                f"{problem}. Try --model-arg frames_as=images, another model's processor with processor=ID, or "
+                "its authors' code with python:MODULE:FACTORY."
             )
         if unheard:
             raise NotAtHand(
@@ -86,7 +94,16 @@ def _outline(request: Request) -> Outline:
     for before, part in zip([None, *request.parts], request.parts, strict=False):
         if isinstance(part, Video | Frames):
             plan = plan_frames(part)
-            outline.append(_Shape(len(plan.indices), plan.height, plan.width, isinstance(part, Frames)))
+            shape = _Shape(
+                frames=len(plan.indices),
+                height=plan.height,
+                width=plan.width,
+                stills=isinstance(part, Frames),
+                timed=isinstance(part, Video) or part.timed,
+                first_seconds=plan.told_seconds[0],
+                step_seconds=plan.step_seconds or 1,
+            )
+            outline.append(shape)
         elif isinstance(part, Audio):
             start, end = plan_audio(part)
             outline.append(_Sound(end - start, is_soundtrack(part, before)))
@@ -113,14 +130,23 @@ def _largest(chat: Chat, requests: Sequence[Request]) -> list[tuple[Request, Out
 
 
 def _content(chat: Chat, outline: Outline, most_frames: int) -> Content:
-    return [
-        made_up_frames(min(piece.frames, most_frames), piece.height, piece.width, stills=piece.stills)
-        if isinstance(piece, _Shape)
-        else made_up_sound(piece.seconds, chat.sample_rate, is_soundtrack=piece.is_soundtrack)
-        if isinstance(piece, _Sound)
-        else piece
-        for piece in outline
-    ]
+    content: list[str | DecodedFrames | DecodedAudio] = []
+    for piece in outline:
+        if isinstance(piece, _Shape):
+            frames = made_up_frames(
+                min(piece.frames, most_frames),
+                piece.height,
+                piece.width,
+                stills=piece.stills,
+                first_seconds=piece.first_seconds,
+                step_seconds=piece.step_seconds,
+            )
+            content.append(replace(frames, timed=piece.timed))
+        elif isinstance(piece, _Sound):
+            content.append(made_up_sound(piece.seconds, chat.sample_rate, is_soundtrack=piece.is_soundtrack))
+        else:
+            content.append(piece)
+    return content
 
 
 def _truncated_sound_seconds(chat: Chat, outline: Outline) -> float | None:
@@ -135,13 +161,13 @@ def _truncated_sound_seconds(chat: Chat, outline: Outline) -> float | None:
     return seconds if all(torch.equal(first[name], second[name]) for name in first if is_sound(name)) else None
 
 
-def _count(chat: Chat, outline: Outline, limit: float) -> int:
+def _count(chat: Chat, outline: Outline, controls: Controls, with_four: Prompt, limit: float) -> int:
     """Tokens, extrapolated from two and four frames, since preprocessing hundreds takes gigabytes."""
     shapes = [piece for piece in outline if isinstance(piece, _Shape)]
-    few = len(chat.encode(_content(chat, outline, 4)).tokens)
+    few = len(with_four.tokens)
     if not (unshown := sum(max(0, shape.frames - 4) for shape in shapes)):
         return few
-    fewer = len(chat.encode(_content(chat, outline, 2)).tokens)
+    fewer = len(chat.encode(_content(chat, outline, 2), controls).tokens)
     estimate = math.ceil(few + (few - fewer) / sum(min(4, s.frames) - min(2, s.frames) for s in shapes) * unshown)
     return estimate if estimate <= limit else estimate - _saved_by_shrinking(chat, shapes)
 

@@ -21,12 +21,16 @@ _CACHE_SHARE_OF_GPU, _CACHE_SHARE_OF_HOST = 0.6, 0.25
 def choose_device(asked: str = "auto") -> str:
     if asked == "auto":
         return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    if asked == "split":
+        if not torch.cuda.is_available():
+            raise InputError("device=split spreads a model over CUDA GPUs, and there are none. Leave it out.")
+        return "cuda"
     try:
         torch.zeros(1, device=asked).item()
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(
             f"device={asked} cannot be used ({one_line(error, 120)}). "
-            "Give auto, cpu, mps, cuda or cuda:N; `roomread doctor` shows what there is."
+            "Give auto, cpu, mps, cuda, cuda:N or split; `roomread doctor` shows what there is."
         ) from None
     return asked
 
@@ -45,8 +49,19 @@ def choose_dtype(device: str, asked: str = "auto") -> str:
     return "bfloat16" if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16") else "float32"
 
 
-def device_map(device: str, weight_bytes: int) -> str:
+def stays_packed(stored: torch.dtype, device: str) -> bool:
+    """Whether tensors of this type are loaded as they are stored, as the integers of AWQ and GPTQ are."""
+    if not stored.is_floating_point:
+        return True
+    # Where a GPU cannot compute in FP8, transformers expands such weights.
+    return stored.itemsize == 1 and device.startswith("cuda") and torch.cuda.get_device_capability() >= (8, 9)
+
+
+def device_map(asked: str, weight_bytes: int) -> str:
     """One GPU where the model fits on one, since layers that are split run in turn; otherwise all of them."""
+    if asked == "split":
+        return "auto"
+    device = choose_device(asked) if asked == "auto" else asked
     if device != "cuda":
         return device
     free = [torch.cuda.mem_get_info(index)[0] for index in range(torch.cuda.device_count())]

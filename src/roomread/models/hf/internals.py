@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import torch
+from transformers.conversion_mapping import get_model_conversion_mapping
+from transformers.core_model_loading import WeightRenaming, rename_source_key
 
 
 def position_ids(model: Any, inputs: Mapping[str, Any]) -> torch.Tensor:
@@ -56,6 +58,18 @@ def attention_as(name: str, configs: Iterable[Any]) -> Iterator[None]:
 
 def video_tokens(processor: Any, frames: int, height: int, width: int) -> int:
     return int(processor._get_num_multimodal_tokens(video_sizes=[[frames, height, width]])["num_video_tokens"][0])
+
+
+def current_names(model: Any, saved_names: Iterable[str]) -> dict[str, str]:
+    """The model's name for each of these tensors that it has. Checkpoints keep the names of earlier releases."""
+    known = model.state_dict()
+    renamings = [rule for rule in get_model_conversion_mapping(model) if isinstance(rule, WeightRenaming)]
+    names = {}
+    for saved in saved_names:
+        name = saved if saved in known else rename_source_key(saved, renamings, [], model.base_model_prefix, known)[0]
+        if name in known:
+            names[saved] = name
+    return names
 
 
 def train_on_one_gpu(options: Any) -> None:

@@ -1,8 +1,8 @@
 """Loading a checkpoint: its configuration and processor at once, its weights when they are needed."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -18,17 +18,23 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_MULTIMODAL_LM_MAPPI
 
 from roomread.errors import InputError, import_extra
 from roomread.models.hf import devices
-from roomread.models.hf.checkpoint import Checkpoint, check_weights, find_checkpoint
+from roomread.models.hf.adapters import apply_trained
+from roomread.models.hf.checkpoint import Checkpoint, find_checkpoint
 from roomread.models.hf.processors import load_error, load_processor
+from roomread.models.hf.tensor_files import WRAPPERS
+from roomread.models.hf.weights import Weights, model_weights, whole_weights
 
 # The encoders and the head are a small part of the weights, and lose most by being rounded.
 _UNQUANTIZED = [r".*(lm_head|visual|vision|audio|projector|connector)\w*"]
+# An omni checkpoint's parts that only make speech, and are never loaded.
+_SPEECH = ("talker.", "token2wav.", "code2wav.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Arguments:
     """What `--model-arg` and `--judge-arg` take."""
 
+    #: `auto`, `split` for all GPUs, or one device.
     device: str = "auto"
     dtype: str = "auto"
     revision: str | None = None
@@ -38,6 +44,8 @@ class Arguments:
     processor: str | None = None
     #: An adapter's base model, in place of the one that it names.
     base: str | None = None
+    #: Which of a folder's weights to load: a model or an adapter, then any files to load on top, with commas.
+    weights: str | None = None
     #: `video` or `images`. By default, video wherever the chat template takes it.
     frames_as: str = "auto"
     #: The most questions, and the most clips, that are answered together. 0 goes by the device.
@@ -57,15 +65,16 @@ class Loader:
         self.dtype = devices.choose_dtype(self.device, arguments.dtype)
         self._bits = _bits(arguments)
         _check_attention(arguments)
-        checkpoint = find_checkpoint(spec, arguments.revision)
-        self.adapter = checkpoint if checkpoint.is_adapter else None
-        if arguments.base and not self.adapter:
+        self.checkpoint = find_checkpoint(spec, arguments.revision)
+        self.weights = model_weights(self.checkpoint, arguments.weights)
+        if arguments.base and not self.weights.is_adapter:
             raise InputError(f"{spec} is not an adapter, so base={arguments.base} has no effect. Leave it out.")
-        self.base = _base_of(checkpoint, arguments.base) if self.adapter else checkpoint
+        self._base_weights = _base_of(self.weights, arguments.base) if self.weights.is_adapter else self.weights
+        self.base = self._base_weights.checkpoint
         self.config = _read_config(self.base, arguments.trust_remote_code)
         if self._bits and getattr(self.config, "quantization_config", None):
             raise InputError(f"{self.base.name} is quantized already. Leave out load_in_{self._bits}bit.")
-        self._own = [checkpoint, self.base] if self.adapter else [checkpoint]
+        self._own = [self.checkpoint, self.base] if self.weights.is_adapter else [self.checkpoint]
         self.processor, self._processor_source = load_processor(
             self.config, self._own, arguments.processor, trust_remote_code=arguments.trust_remote_code
         )
@@ -77,25 +86,58 @@ class Loader:
         return [f"The checkpoint has no processor, so that of {self._processor_source.name} is used."]
 
     def identity(self) -> dict[str, Any]:
-        identity: dict[str, Any] = {"revision": self._own[0].fingerprint(), "dtype": self.dtype}
+        identity: dict[str, Any] = {"revision": self.weights.fingerprint(), "dtype": self.dtype}
         if self._bits:
             identity["bits"] = self._bits
-        if self.adapter:
-            identity["base_revision"] = self.base.fingerprint()
+        if not self.weights.is_default:
+            identity["weights"] = ",".join([self.weights.name, *self.weights.extras])
+        if self.weights.is_adapter:
+            identity["base_revision"] = self._base_weights.fingerprint()
         if self._processor_source not in self._own:
             identity["processor_revision"] = self._processor_source.settings_fingerprint()
         return identity
 
-    def fetch(self) -> int:
-        """Download and check the weights, and give the number of parameters."""
-        return sum(map(check_weights, self._own))
+    def download(self) -> None:
+        """Download the weights, and check that they can be read."""
+        self._base_weights.tensors()
+        self.weights.tensors()
+        self.weights.extra_tensors()
+
+    def weight_bytes(self) -> int:
+        """The memory that the loaded weights take."""
+        dtype, total = getattr(torch, self.dtype), 0
+        for name, tensor in self._base_weights.tensors().items():
+            if name.startswith(_SPEECH):
+                continue
+            if devices.stays_packed(tensor.dtype, self.device):
+                total += tensor.nbytes
+            elif self._bits and "embed" not in name and not re.match(_UNQUANTIZED[0], name):
+                total += tensor.numel() * self._bits // 8
+            else:
+                total += tensor.numel() * dtype.itemsize
+        return total
 
     def load(self) -> Any:
-        dtype = getattr(torch, self.dtype)
-        placement = devices.device_map(self.device, self.fetch() * (self._bits or 8 * dtype.itemsize) // 8)
+        placement = devices.device_map(self.arguments.device, self.weight_bytes())
         try:
+            model = self._load_base(placement)
+            apply_trained(model, self.weights)
+        except InputError:
+            raise
+        except Exception as error:
+            if devices.is_out_of_memory(error):
+                raise InputError(
+                    f"{self.checkpoint.name} does not fit in memory as {self.dtype} on {placement}. "
+                    "Free the device, or give --model-arg device=split, dtype=bfloat16 or load_in_4bit=true."
+                ) from None
+            raise load_error(self.checkpoint.name, "weights", error) from None
+        return model.eval()
+
+    def _load_base(self, placement: str) -> Any:
+        dtype, names = getattr(torch, self.dtype), self._base_weights.tensors().keys()
+        with self._base_weights.folder() as folder:
             model, report = self._auto_class().from_pretrained(
-                self.base.folder,
+                folder,
                 config=self.config,
                 dtype=dtype,
                 device_map=placement,
@@ -103,22 +145,23 @@ class Loader:
                 trust_remote_code=self.arguments.trust_remote_code,
                 use_kernels=self.arguments.use_kernels,
                 output_loading_info=True,
+                **_unwrapping(names),
                 **self._quantization(dtype),
             )
-            _refuse_gaps(self.base, "are missing from its files", report["missing_keys"])
-            if self.adapter:
-                report = model.load_adapter(str(self.adapter.folder))
-                _refuse_gaps(self.adapter, f"do not fit {self.base.name}", report.missing_keys | report.unexpected_keys)
-        except InputError:
-            raise
-        except Exception as error:
-            if devices.is_out_of_memory(error):
-                raise InputError(
-                    f"{self._own[0].name} does not fit in memory as {self.dtype} on {placement}. "
-                    "Free the device, use more GPUs, or give --model-arg dtype=bfloat16 or load_in_4bit=true."
-                ) from None
-            raise load_error(self._own[0].name, "weights", error) from None
-        return model.eval()
+        # transformers only warns of these, and would go on with a model that was never trained.
+        if report["missing_keys"]:
+            raise InputError(
+                f"{self.base.name}: {len(report['missing_keys'])} weights are missing from its files, such as "
+                f"{min(report['missing_keys'])}. Save the whole model again."
+            )
+        unused = [name for name in report["unexpected_keys"] if not name.startswith(_SPEECH)]
+        if unused and not (self.base.commit or self.arguments.weights):
+            raise InputError(
+                f"{self.base.name}: {len(unused)} weights have no place in {type(model).__name__}, such as "
+                f"{min(unused)}. If the model needs them, wrap its own code with python:MODULE:FACTORY. "
+                f"To leave them out, give --model-arg weights={self.weights.name} (--judge-arg for a judge)."
+            )
+        return model
 
     def _quantization(self, dtype: torch.dtype) -> dict[str, Any]:
         if not self._bits:
@@ -160,35 +203,36 @@ def _check_attention(arguments: Arguments) -> None:
         )
 
 
-def _refuse_gaps(checkpoint: Checkpoint, problem: str, keys: set[str]) -> None:
-    # transformers only warns, and would go on with random or unadapted weights.
-    if keys:
-        raise InputError(
-            f"{checkpoint.name}: {len(keys)} weights {problem}, such as {min(keys)}. "
-            "Save the whole model again; for an adapter, name its base with --model-arg base=ID_OR_FOLDER."
-        )
+def _unwrapping(names: Collection[str]) -> dict[str, Any]:
+    """The option that takes the wrappers of training out of the tensors' names, if they have any."""
+    if not any(re.search("|".join(WRAPPERS), name) for name in names):
+        return {}
+    # A rule applies once to a name, and `module.` may come before or after the others.
+    rules = dict.fromkeys(WRAPPERS, "")
+    return {"key_mapping": rules | {f"(?:{wrapper})": "" for wrapper in WRAPPERS}}
 
 
-def _base_of(adapter: Checkpoint, named: str | None) -> Checkpoint:
+def _base_of(adapter: Weights, named: str | None) -> Weights:
+    checkpoint = adapter.checkpoint
     if named:
-        return find_checkpoint(named)
-    config = adapter.read("adapter_config.json")
+        return whole_weights(find_checkpoint(named))
+    if "/" in adapter.name and (checkpoint.folder / "config.json").is_file():
+        return whole_weights(checkpoint)  # verl saves the base around its adapter.
+    checkpoint.file(adapter.adapter_config)
+    config = checkpoint.read(adapter.adapter_config)
     try:
-        return find_checkpoint(config.get("base_model_name_or_path") or "(not named)", config.get("revision"))
+        base = find_checkpoint(config.get("base_model_name_or_path") or "(not named)", config.get("revision"))
     except InputError as error:
         raise InputError(
-            f"{adapter.name} is an adapter whose base was not found: {error} "
+            f"{checkpoint.name} is an adapter whose base was not found: {error} "
             "Name the base with --model-arg base=ID_OR_FOLDER."
         ) from None
+    return whole_weights(base)
 
 
 def _read_config(checkpoint: Checkpoint, trust_remote_code: bool) -> Any:
     if not (checkpoint.folder / "config.json").is_file():
-        steps = sorted(checkpoint.folder.glob("checkpoint-*"), key=lambda path: (len(path.name), path.name))
-        remedy = f"Give a checkpoint in it, such as {Path(checkpoint.name, steps[-1].name)}." if steps else ""
-        raise InputError(
-            f"{checkpoint.name} has no config.json. {remedy or 'Give a folder that save_pretrained wrote.'}"
-        )
+        raise InputError(f"{checkpoint.name} has no config.json. Give a folder that save_pretrained wrote.")
     try:
         config = AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=trust_remote_code)
     except Exception as error:

@@ -1,14 +1,21 @@
 """The plain path: transformers' own `generate`, on one whole prompt."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import torch
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
 from roomread.models.hf.answers import Answer
+from roomread.models.hf.chat import Chat
 from roomread.models.hf.devices import moved
 from roomread.models.hf.sampling import LogitsHook, choose
+from roomread.models.hf.template import Controls
+from roomread.request import Decoding, Request
+from roomread.wrappers import has_reasoning
+
+# Enough for a marker of reasoning that is not one token.
+_OPENING_TOKENS = 8
 
 
 def generate_plainly(model: Any, answer: Answer, inputs: Mapping[str, Any], hook: LogitsHook | None = None) -> None:
@@ -42,3 +49,12 @@ def generate_plainly(model: Any, answer: Answer, inputs: Mapping[str, Any], hook
             )
     finally:
         model.generation_config = own
+
+
+def begins_with_reasoning(model: Any, chat: Chat, controls: Controls, stops: Collection[int]) -> bool:
+    """Whether the model opens its reasoning by itself, even for the simplest question."""
+    prompt = chat.encode(["Is snow white? Answer Yes or No."], controls)
+    probe = Request(key="opening", items=(), parts=(), decoding=Decoding(max_tokens=_OPENING_TOKENS))
+    answer = Answer(probe, prompt, stops)
+    generate_plainly(model, answer, prompt.inputs)
+    return has_reasoning(chat.decode(answer.tokens))

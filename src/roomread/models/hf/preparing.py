@@ -13,12 +13,13 @@ from roomread.io import digest
 from roomread.media.lru import LRUCache
 from roomread.media.video import to_image
 from roomread.models.hf import internals, preprocessing
-from roomread.models.hf.chat import DEFAULTS, Chat, Controls
+from roomread.models.hf.chat import Chat
 from roomread.models.hf.content import Content, DecodedAudio, DecodedFrames, decoded, made_up_frames, pictures_key
 from roomread.models.hf.devices import moved
 from roomread.models.hf.feature_cache import FeatureCache
 from roomread.models.hf.preprocessing import PICTURE_PARTS, SOUND_PARTS, Handler
 from roomread.models.hf.prompt import Pictures, Prompt, Segment, is_per_token, is_pixels, is_sound
+from roomread.models.hf.template import DEFAULTS, Controls
 
 Preprocess = Callable[[Any], Any]
 

@@ -11,6 +11,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_MULTIMODAL_LM_MAPPI
 from roomread.errors import InputError, one_line
 from roomread.io import read_text
 from roomread.models.hf.checkpoint import Checkpoint, find_checkpoint
+from roomread.models.hf.hub_files import Snapshot
 
 _PROCESSOR_FILES = ("processor_config.json", "preprocessor_config.json")
 _TOKENIZER_FILES = ("tokenizer_config.json", "tokenizer.json")
@@ -39,6 +40,8 @@ def load_processor(
         # Training may have added tokens, and Trainer often saves the tokenizer alone.
         if own and source is not own[0] and not named and _holds(own[0], _TOKENIZER_FILES):
             processor.tokenizer = AutoTokenizer.from_pretrained(own[0].folder, trust_remote_code=trust_remote_code)
+            if _shows_pictures(processor, processor.tokenizer.chat_template):
+                processor.chat_template = processor.tokenizer.chat_template
     except Exception as error:
         raise load_error(source.name, "processor", error) from None
     return processor, source
@@ -54,6 +57,18 @@ def load_error(name: str, what: str, error: Exception) -> InputError:
         f"{name}: its {what} cannot be loaded ({one_line(error)}). "
         "If it needs its authors' code, wrap that with python:MODULE:FACTORY."
     )
+
+
+def _shows_pictures(processor: Any, template: str | None) -> bool:
+    """Whether a tokenizer's template can serve the processor. Some models' tokenizers carry one for text alone."""
+    if not template:
+        return False
+    messages = [{"role": "user", "content": [{"type": "image", "image": None}, {"type": "text", "text": "?"}]}]
+    try:
+        rendered = processor.apply_chat_template(messages, chat_template=template, tokenize=False)
+        return bool(processor.image_token in rendered)
+    except Exception:  # a template may raise any error for content that it does not know
+        return False
 
 
 def _holds(checkpoint: Checkpoint, files: Sequence[str]) -> bool:
@@ -90,7 +105,8 @@ def _downloaded_twin(config: Any) -> Iterator[Checkpoint]:
     twins = {}
     for ref in sorted(Path(constants.HF_HUB_CACHE).glob("models--*/refs/main")):
         commit, repo = ref.read_text().strip(), ref.parents[1]
-        cached = Checkpoint(repo.name.removeprefix("models--").replace("--", "/"), repo / "snapshots" / commit, commit)
+        name, folder = repo.name.removeprefix("models--").replace("--", "/"), repo / "snapshots" / commit
+        cached = Checkpoint(name, folder, Snapshot(name, commit, folder))
         same_type = cached.read("config.json").get("model_type") == config.model_type
         if same_type and _shape(AutoConfig.from_pretrained(cached.folder, trust_remote_code=False)) == _shape(config):
             twins[cached.name] = cached

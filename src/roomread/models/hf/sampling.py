@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from roomread.models.hf.answers import Answer
+from roomread.models.hf.chat import Chat
 from roomread.models.hf.devices import send
 
 #: A hook gets a request's key, and the logits from which its next token is chosen.
@@ -66,7 +67,9 @@ def _gumbel_windows(vocabulary: int, device: torch.device) -> torch.Tensor:
     return torch.from_numpy(table).float().to(device).unfold(0, vocabulary, 1)
 
 
-def stop_tokens(model: Any, tokenizer: Any) -> list[int]:
+def stop_tokens(model: Any, chat: Chat) -> list[int]:
+    """A base model that was tuned on chats ends its turn as its template does, whatever its EOS token is."""
     stops = model.generation_config.eos_token_id
     stops = stops if isinstance(stops, list | tuple) else [stops]
-    return sorted({*stops, tokenizer.eos_token_id} - {None})
+    tokens = {*stops, chat.tokenizer.eos_token_id, chat.template.end_token}
+    return sorted(token for token in tokens if token is not None)

@@ -19,7 +19,7 @@ from roomread.media.lru import LRUCache
 from roomread.media.reader import MediaReader
 from roomread.models.arguments import parse_arguments
 from roomread.models.hf import devices, internals
-from roomread.models.hf.chat import Chat, Controls
+from roomread.models.hf.chat import Chat
 from roomread.models.hf.content import read_content
 from roomread.models.hf.context import check_context
 from roomread.models.hf.features import Encoder
@@ -27,6 +27,7 @@ from roomread.models.hf.loading import Arguments, Loader
 from roomread.models.hf.preparing import PromptMaker
 from roomread.models.hf.prompt import is_per_token
 from roomread.models.hf.sampling import stop_tokens
+from roomread.models.hf.template import Controls
 from roomread.models.training_record import RECORD
 from roomread.profile import Profile
 from roomread.request import Request
@@ -59,7 +60,7 @@ def train_adapter(
 ) -> None:
     """Train an adapter, resuming from the last checkpoint in `folder` if there is one."""
     loader = Loader(spec, parse_arguments(Arguments, arguments))
-    if loader.adapter:
+    if loader.weights.is_adapter:
         raise InputError(f"{spec} is an adapter. Give its base model, or merge the two first.")
     chat = Chat(spec, loader.processor, loader.config, loader.arguments.frames_as)
     check_context(
@@ -71,7 +72,7 @@ def train_adapter(
     model = peft.get_peft_model(network, lora, revision=loader.base.commit)
     model.active_peft_config.base_model_name_or_path = spec if loader.base.commit else str(loader.base.folder)
     checkpoints = folder / "checkpoints"
-    options = TrainingArguments(
+    options = _InPlaceArguments(
         str(checkpoints),
         num_train_epochs=epochs,
         learning_rate=learning_rate,
@@ -90,11 +91,13 @@ def train_adapter(
         remove_unused_columns=False,
         dataloader_pin_memory=False,
     )
-    internals.train_on_one_gpu(options)
+    options.keep_on(network.device)
     trainer = _AnswerTrainer(
         model, options, data_collator=lambda batch: {"at": batch[0]}, train_dataset=range(len(examples))
     )
-    trainer.loss_of, trainer.model_accepts_loss_kwargs = _AnswerLoss(network, chat, examples), False
+    trainer.accelerator.device_placement = False
+    trainer.model_accepts_loss_kwargs = False
+    trainer.loss_of = _AnswerLoss(network, chat, examples)
     trainer.train(resume_from_checkpoint=_last_whole(checkpoints))
     model.save_pretrained(folder)
     if loader.notes or loader.arguments.processor:  # The base has none of its own.
@@ -103,6 +106,27 @@ def train_adapter(
     shutil.rmtree(checkpoints, ignore_errors=True)
     del trainer, model, network
     devices.release_memory()
+
+
+class _InPlaceArguments(TrainingArguments):
+    """Keeps a model where it was loaded. `Trainer` would move it to the first GPU, or copy it to all."""
+
+    _model_device: torch.device | None = None
+
+    def keep_on(self, device: torch.device) -> None:
+        internals.train_on_one_gpu(self)
+        self._model_device = device
+        if device.type == "cuda":
+            torch.cuda.set_device(device)
+
+    @property
+    def device(self) -> torch.device:
+        default = super().device  # Reading it sets up the process for training.
+        return self._model_device or default
+
+    @property
+    def place_model_on_device(self) -> bool:
+        return False
 
 
 class _AnswerTrainer(Trainer):
@@ -118,14 +142,14 @@ class _AnswerLoss:
     def __init__(self, network: Any, chat: Chat, examples: Sequence[Example]) -> None:
         self._network, self._chat, self._examples = network, chat, examples
         self._maker, self._encoder = PromptMaker(chat, network), Encoder(network, Profile())
-        self._cache, self._stops = LRUCache(_KEPT_FEATURE_BYTES), stop_tokens(network, chat.tokenizer)
+        self._cache, self._stops = LRUCache(_KEPT_FEATURE_BYTES), stop_tokens(network, chat)
 
     def __call__(self, at: int) -> torch.Tensor:
         request, answer = self._examples[at]
         with contextlib.closing(MediaReader()) as reader:
             content = read_content(request.parts, self._chat.sample_rate, reader)
             prompt = self._maker.make(content, self._cache, Controls.of(request))
-        taught = torch.tensor([self._chat.reply_tokens(answer, self._stops)])
+        taught = torch.tensor([self._chat.reply_tokens(answer, self._stops, Controls.of(request))])
         positions = internals.position_ids(self._network, prompt.inputs)
         added = torch.arange(1, taught.shape[1])
         inputs: dict[str, Any] = {

@@ -84,7 +84,8 @@ def find_reuse(model: Any, chat: Chat, layout: Layout, store: ByteStore | None =
 def _by_design(model: Any) -> tuple[list[Reuse], str | None]:
     """The limits on reuse that follow from the model's architecture, and that a short trial would not show."""
     config = model.config.get_text_config()
-    if any(kind in str(getattr(config, "rope_parameters", "")) for kind in ("'dynamic'", "'longrope'")):
+    # Dynamic scaling starts only beyond the context, which no prompt and reply may pass. LongRoPE's starts within it.
+    if "'longrope'" in str(getattr(config, "rope_parameters", "")):
         return ["features"], "its position encoding changes with the length of the input"
     layers = Decoder(model).new_cache().layers
     if getattr(config, "attention_chunk_size", None) or any(type(layer) not in slotted.LAYERS for layer in layers):

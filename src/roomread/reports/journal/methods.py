@@ -38,10 +38,12 @@ def _models(loaded_runs: Sequence[LoadedRun]) -> str:
         facts = [f"revision {str(identity['revision'])[:10]}"] if identity.get("revision") else []
         if identity.get("dtype"):
             facts.append(str(identity["dtype"]))
+        if versions := loaded.results["model_versions"]:
+            facts.append(f"version {listed(map(plain, versions))}")
         return plain(loaded.model) + (f" ({', '.join(facts)})" if facts else "")
 
-    versions = listed(loaded.run.record.versions["roomread"] for loaded in loaded_runs)
-    return f"We evaluated {listed(map(described, loaded_runs))} with roomread {versions}."
+    releases = listed(release for loaded in loaded_runs for release in loaded.results["releases"])
+    return f"We evaluated {listed(map(described, loaded_runs))} with {f'roomread {releases}'.strip()}."
 
 
 def _procedure(analyses: Analyses) -> str:
@@ -51,6 +53,7 @@ def _procedure(analyses: Analyses) -> str:
     if len(conditions) > 1:
         given = f"There were {len(conditions)} conditions: {'; '.join(conditions)}."
     sentences = [*map(_material, loaded_runs), given, *map(_frames, loaded_runs), *map(_asking, loaded_runs)]
+    sentences += map(_sampling, loaded_runs)
     for (model, condition), loaded in zip(analyses.cells, loaded_runs, strict=True):
         counts = loaded.results["counts"]
         if lost := counts["items"] - counts["answered"]:
@@ -77,6 +80,25 @@ def _asking(loaded: LoadedRun) -> str:
     if config.imported:
         return "The replies were read from a file."
     return plain(loaded.run.task.describe_asking(config))
+
+
+def _sampling(loaded: LoadedRun) -> str:
+    """How a model's replies were drawn, by what it was really sent."""
+    config, sent = loaded.run.config, loaded.results["settings"]
+    is_baseline = str((loaded.run.record.model.identity or {}).get("spec")).startswith("baseline:")
+    if config.imported or is_baseline or loaded.run.task.needs_likelihoods(config):
+        return ""
+    how = "decoded greedily"
+    if sent["temperature"] is None:
+        how = "sampled at the service's own temperature"
+    elif sent["temperature"]:
+        limits = [f"{name.replace('_', '-')} {sent[name]}, " for name in ("top_p", "top_k") if sent.get(name)]
+        how = f"sampled at temperature {sent['temperature']:g} ({''.join(limits)}seed {sent['seed']})"
+    if sent.get("thinking_level"):
+        how += f", with thinking at the level {sent['thinking_level']}"
+    elif "thinking" in sent:
+        how += f", with thinking {'on' if sent['thinking'] else 'off'}"
+    return plain(f"The replies of {loaded.model} were {how}.")
 
 
 def _analysis(every: Sequence[Analyses]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from roomread.analysis.formats import bounded, counted, listed
-from roomread.tasks.base import Config, DatasetRow, describe_decoding
+from roomread.tasks.base import Config, DatasetRow
 from roomread.tasks.emotion.dialogues import Rating
 from roomread.tasks.emotion.tables import scale_name
 
@@ -36,10 +36,9 @@ def scale_material(rows: Sequence[DatasetRow]) -> str:
 
 
 def asking(config: Config) -> str:
-    how = describe_decoding(config.decoding)
     ways = {
-        "samples": f"The model's answer pooled {config.settings['samples']} replies, {how}.",
-        "probabilities": f"The model stated its answer in numbers, {how}.",
+        "samples": f"The model's answer pooled {config.settings['samples']} replies.",
+        "probabilities": "The model stated its answer in numbers.",
         "likelihoods": "The model's answer was read from its likelihood of each possible reply.",
     }
     return f"Prompts were in {_LANGUAGES[config.settings['language']]}. {ways[config.settings['distribution']]}"

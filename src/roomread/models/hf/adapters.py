@@ -1,0 +1,98 @@
+"""Putting what was trained onto a base model: an adapter, layers that were trained in full, and added tokens."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import torch
+
+from roomread.errors import InputError
+from roomread.models.hf import internals
+from roomread.models.hf.tensor_files import unwrapped
+from roomread.models.hf.weights import Weights
+
+# What PEFT adds to the name of a tensor that the base model has too.
+_PEFT_WRAPPERS = re.compile(
+    r"^base_model\.model\.|(?<=\.)(?:base_layer|token_adapter|original_module|modules_to_save(?:\.default)?)\."
+)
+# A tied head shares the trained tokens of the embeddings, and PEFT saves them under both names.
+_TIED_TOKENS = "lm_head.token_adapter.trainable_tokens_delta"
+
+
+def apply_trained(model: Any, weights: Weights) -> None:
+    """Load the extras of these weights, and the weights themselves if they are an adapter."""
+    extras = weights.extra_tensors()
+    if not (extras or weights.is_adapter):
+        return
+    config = _adapter_config(weights) if weights.is_adapter else None
+    adapter = {unwrapped(name): tensor for name, tensor in weights.tensors().items()} if config else {}
+    saved = adapter | extras
+    names = _names_in_model(model, saved)
+    _refuse_misfits(weights, extras.keys() - names.keys())
+    _fit_vocabulary(model, weights, {names[name]: saved[name] for name in names})
+
+    current = model.state_dict()
+    _refuse_misfits(weights, [name for name in names if saved[name].shape != current[names[name]].shape])
+    # A module that PEFT copied for training must not replace its original, to which others may be tied.
+    layers = {names[name]: saved[name] for name in names if not _is_trained_copy(name, config)}
+    model.load_state_dict(layers, strict=False)
+    if config:
+        # PEFT may save such a copy twice, and transformers takes it by its plain name.
+        own = {name: tensor for name, tensor in adapter.items() if ".modules_to_save." not in name}
+        if model.get_input_embeddings().weight is model.get_output_embeddings().weight:
+            own = {name: tensor for name, tensor in own.items() if not name.endswith(_TIED_TOKENS)}
+        report = model.load_adapter(peft_config=config, adapter_state_dict=own)
+        unused = [name for name in report.unexpected_keys if _PEFT_WRAPPERS.sub("", name) not in layers]
+        _refuse_misfits(weights, [*report.missing_keys, *unused])
+
+
+def _adapter_config(weights: Weights) -> Any:
+    from peft import PeftConfig
+
+    path = weights.checkpoint.file(weights.adapter_config)
+    config = PeftConfig.from_pretrained(str(path.parent))
+    if getattr(config, "lora_alpha", None) == 0:
+        raise InputError(
+            f"{path}: lora_alpha is 0, so the adapter would change nothing. verl's merger writes it so. "
+            "Set it to the value that was used in training."
+        )
+    return config
+
+
+def _is_trained_copy(name: str, config: Any) -> bool:
+    copied = getattr(config, "modules_to_save", None) or ()
+    return ".original_module." not in name and any(f"{module}." in name for module in copied)
+
+
+def _names_in_model(model: Any, saved_names: Collection[str]) -> dict[str, str]:
+    """The model's own name for each saved tensor that it has."""
+    bare = {name: _PEFT_WRAPPERS.sub("", unwrapped(name)) for name in saved_names}
+    current = internals.current_names(model, bare.values())
+    return {name: current[bare[name]] for name in saved_names if bare[name] in current}
+
+
+def _fit_vocabulary(model: Any, weights: Weights, layers: Mapping[str, torch.Tensor]) -> None:
+    """Resize the embeddings to those that were saved, as training did when it added tokens."""
+    tables = [model.get_input_embeddings().weight, model.get_output_embeddings().weight]
+    saved_rows = {}
+    for name, parameter in model.named_parameters(remove_duplicate=False):
+        if name in layers and any(parameter is table for table in tables):
+            saved_rows[id(parameter)] = len(layers[name])
+    rows = max(saved_rows.values(), default=len(tables[0]))
+    if rows == len(tables[0]):
+        return
+    if rows > len(tables[0]) and len(saved_rows) < len({id(table) for table in tables}):
+        raise InputError(
+            f"{weights.checkpoint.name} adds {rows - len(tables[0])} tokens, but holds only one of the embeddings "
+            "and the head, so their rows in the other would be random. Save it with save_embedding_layers=True."
+        )
+    model.resize_token_embeddings(rows, mean_resizing=False)
+
+
+def _refuse_misfits(weights: Weights, names: Collection[str]) -> None:
+    # transformers only warns, and would go on with random or unadapted weights.
+    if names:
+        raise InputError(
+            f"{weights.checkpoint.name}: {len(names)} trained weights do not fit the base model, such as "
+            f"{min(names)}. For an adapter, name the model that it was trained on with --model-arg base=ID_OR_FOLDER."
+        )
