@@ -23,6 +23,7 @@ import roomread
 from roomread import InputError
 from roomread.errors import ServiceError
 from roomread.media import timeline_of
+from roomread.media.write import write_video
 from roomread.models.api import errors
 from roomread.models.api.pacing import RateLimiter
 
@@ -373,7 +374,7 @@ def test_failures_and_kills_lose_nothing_and_repeat_only_what_was_in_flight(serv
 
 
 @pytest.mark.hub_model
-def test_a_real_transformers_server(shared, tmp_path, monkeypatch):
+def test_a_real_transformers_server(mime, tmp_path, monkeypatch):
     name = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -388,7 +389,11 @@ def test_a_real_transformers_server(shared, tmp_path, monkeypatch):
         "127.0.0.1",
         "--port",
         str(port),
+        "--dtype",
+        "float32",
     ]
+    # The server cuts each picture into tiles, and a narrow one has the fewest.
+    write_video(mime / "videos" / "0001.mp4", [Image.new("RGB", (256, 32), "red")] * 4, fps=1)
     with (tmp_path / "server.log").open("w") as log:
         server = subprocess.Popen(command, stdout=log, stderr=log)
     try:
@@ -400,9 +405,7 @@ def test_a_real_transformers_server(shared, tmp_path, monkeypatch):
             except OSError:
                 time.sleep(0.5)
         options = {"limit": 2, "frames": 1, "max_tokens": 8, "out": tmp_path / "run"}
-        results = roomread.run(
-            "mimeqa", data=shared / "practice" / "mimeqa", model=f"openai:{name}@http://127.0.0.1:{port}/v1", **options
-        )
+        results = roomread.run("mimeqa", data=mime, model=f"openai:{name}@http://127.0.0.1:{port}/v1", **options)
     finally:
         server.kill()
         server.wait()
