@@ -55,7 +55,7 @@ no goal.
 +1: A shared setting brings them together, but they stay because they like each other, and drift to personal stories.
 0: The task and the personal bond weigh the same, as for old business partners who move between work and concern for \
 each other.
--1: A task shapes the exchange, and pleasantries only smooth it, as in a new team: reserved manners, a schedule, \
+-1: A task shapes the exchange, and pleasantries only smooth it, as in a new team: reserved manners, an agenda, \
 technical terms.
 -2: Purely about the task, as between a pilot and the tower: set phrases, a level tone and nothing personal.
 
