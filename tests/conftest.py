@@ -199,6 +199,7 @@ def feature_cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.getbasetemp() / "features" / uuid.uuid4().hex
     monkeypatch.setenv("ROOMREAD_CACHE", str(folder))
     monkeypatch.delenv("ROOMREAD_CACHE_GB", raising=False)
+    monkeypatch.setattr("roomread.io.cache_folders._assets", lambda: folder.with_name(f"{folder.name}-assets"))
     return folder
 
 

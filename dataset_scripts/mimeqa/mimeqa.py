@@ -83,8 +83,6 @@ class MimeQA(LayoutBuilder):
             if not (row.get("file_name") and row.get("question")):
                 log.warning("%s has no file_name or no question, so it is left out.", row.place)
                 continue
-            if not reference:
-                log.warning("%s has no reference_answer.", row.place)
             file = clip_path(row.get("file_name"))
             if folders.setdefault(file.stem, str(file.parent)) != str(file.parent):
                 raise row.error(

@@ -9,6 +9,7 @@ from roomread.app.questions import QUESTIONS, check_clip, progress_of
 from roomread.community.submissions import public_name
 from roomread.media.parts import Frames
 from roomread.models import Backend, open_model
+from roomread.models.spec import is_checkpoint
 from roomread.reports.cells import as_text
 from roomread.reports.pages import render
 from roomread.tasks.visitor import VisitorInput
@@ -17,7 +18,8 @@ from roomread.tasks.visitor import VisitorInput
 @functools.lru_cache(maxsize=1)
 def model_named(name: str) -> Backend:
     """Load a model on first use. Only the latest model is kept in memory."""
-    model = open_model(name)
+    # Nothing of a visitor's clip is kept.
+    model = open_model(name, {"keep_features": False} if is_checkpoint(name) else None)
     model.load()
     return model
 

@@ -84,6 +84,7 @@ def _run(parser: argparse.ArgumentParser) -> None:
         "--model-arg", dest="model_args", action=Pairs, metavar="KEY=VALUE", help="dtype, device, revision..."
     )
     asking.add_argument("--no-reuse", dest="reuse", action="store_false", help="watch the clip for every question")
+    asking.add_argument("--same-model", action="store_true", help="resume although its code or a token has changed")
     asking.add_argument("--dry-run", action="store_true", help="check, count and show one request; ask nothing")
     asking.add_argument("--max-requests", type=int, metavar="N", help="stop after N; the same command goes on")
     asking.add_argument("--workers", type=int, metavar="N", help="copies of the model, which share the GPUs or cores")

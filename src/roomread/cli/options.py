@@ -44,8 +44,12 @@ def _typed(text: str) -> Any:
         value = json.loads(text.lower() if text in ("True", "False") else text)
     except (ValueError, RecursionError):
         return text
-    # A commit such as 12e45678 is no number.
-    return text if isinstance(value, float) and not math.isfinite(value) else value
+    if not isinstance(value, float) or repr(value) == text:
+        return value
+    from roomread.models.arguments import Written
+
+    # A commit such as 12e45678 is no number, and the tag 1.10 is not 1.1.
+    return Written(text) if math.isfinite(value) else text
 
 
 def judge_options(group: Any, *, required: bool = False, with_prompt: bool = True) -> None:

@@ -79,10 +79,13 @@ def cache(document: Document) -> str:
         for model in document["models"]
     ]
     lines = [*table([("model", "dtype", "device", "revision", "entries", "size"), *rows], left=4), ""] if rows else []
+    clips = [(size(folder["bytes"]), folder["folder"]) for folder in document["unpacked_clips"]]
     if document["cleared"]:
-        return "\n".join([*lines, f"Removed {size(document['bytes'])} from {document['folder']}"])
+        lines.append(f"Removed {size(document['bytes'])} from {document['folder']}")
+        return "\n".join([*lines, *(f"Removed {amount} of unpacked clips from {folder}" for amount, folder in clips)])
     limit = f"of at most {size(document['limit_bytes'])}" if document["limit_bytes"] else "and is turned off"
     lines.append(f"{document['folder']} holds {size(document['bytes'])} {limit}.")
+    lines += [f"{folder} holds {amount} of unpacked clips." for amount, folder in clips]
     return "\n".join([*lines, "--clear empties it, ROOMREAD_CACHE moves it, and ROOMREAD_CACHE_GB sets its limit."])
 
 

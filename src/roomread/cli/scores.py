@@ -10,7 +10,8 @@ _JUDGE_FIGURES_ACROSS = 3
 
 
 def heading(document: Document) -> list[str]:
-    rows = [("task", f"{document['task']} ({document['protocol']} protocol)"), ("model", document["model"])]
+    version = f", version {document['task_version']}" if "task_version" in document else ""
+    rows = [("task", f"{document['task']} ({document['protocol']} protocol){version}"), ("model", document["model"])]
     if document.get("interface"):
         asr = document["settings"].get("asr")
         rows.append(("interface", document["interface"] + (f", with a transcript by {asr}" if asr else "")))

@@ -13,13 +13,15 @@ from typing import Any
 from roomread.errors import InputError
 from roomread.io import digest
 from roomread.io.text import is_nested_beyond
+from roomread.models.secrets import without_keys
 from roomread.request import Reply
 from roomread.runs.folder import FORMAT
 from roomread.runs.loading import LoadedRun
 from roomread.runs.naming import own_parts, path_parts
 from roomread.runs.record import ModelRecord
-from roomread.tasks.configure import templates_of
+from roomread.tasks.configure import is_default_prompt
 from roomread.tasks.prompts import JUDGE
+from roomread.tasks.versions import unstated_version
 
 FOLDER = "submissions"
 MOST_BYTES, MOST_LINES, MOST_NESTING, MOST_NAME = 100_000_000, 500_000, 8, 120
@@ -33,7 +35,8 @@ _HEADER = {
     "left_out": list,
 }
 _FACTS = ("step", "seconds", "steps", "clip_seconds", "sample", "not_generated")
-_KEYS = re.compile(r"\b(?:sk-[\w-]{16,}|AIza[\w-]{20,}|hf_\w{20,})")
+# These name items and requests, and must stay as they are even where they look like keys.
+_IDS = ("request", "items", "left_out")
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,13 @@ class Submission:
         """A hash that ignores when the submission was packed."""
         header = {key: value for key, value in self.header.items() if key != "submitted"}
         return digest([json.dumps(header), self.content.partition(b"\n")[2].decode(errors="replace")])
+
+    @property
+    def task_version(self) -> int:
+        stated, prompts = self.header.get("task_version"), self.header["settings"].get("prompts")
+        if isinstance(stated, int):
+            return stated
+        return unstated_version(map(str, prompts.values()) if isinstance(prompts, dict) else ())
 
     @property
     def row_key(self) -> str:
@@ -88,15 +98,12 @@ def pack(loaded: LoadedRun, name: str | None, statement: Mapping[str, str], link
     if unasked := results["counts"]["failed"] + results["counts"]["missing"]:
         raise InputError(f"{run.folder.path} is unfinished: {unasked} items are failed or missing. Finish it first.")
     scored = {outcome.row["id"] for outcome in loaded.scored}
-    defaults = templates_of(run.task, run.config)
-    own = [
-        n
-        for n, text in run.config.templates.items()
-        if n not in (JUDGE, *run.config.released) and text != defaults[n].text
-    ]
+    asked = [name for name in run.config.templates if name not in (JUDGE, *run.config.released)]
+    own = [name for name in asked if not is_default_prompt(run.task, run.config, name)]
     header = {
         "format": FORMAT,
         "task": run.task.name,
+        "task_version": run.config.task_version,
         "split": run.record.split,
         "model": name or public_name(run.record.model.name),
         "protocol": run.config.protocol,
@@ -125,8 +132,7 @@ def pack(loaded: LoadedRun, name: str | None, statement: Mapping[str, str], link
         if reply.ending == "length":
             line["ending"] = reply.ending
         lines.append({**line, **({"likelihoods": reply.likelihoods} if reply.likelihoods else {})})
-    text = "".join(json.dumps(line) + "\n" for line in lines)
-    return parse(_KEYS.sub("[key]", text).encode(), str(run.folder.path))
+    return parse(b"".join(map(_line, lines)), str(run.folder.path))
 
 
 def restated(submission: Submission, name: str | None, statement: Mapping[str, str], link: str | None) -> Submission:
@@ -138,11 +144,16 @@ def restated(submission: Submission, name: str | None, statement: Mapping[str, s
     # If the run recorded that the model was trained on the benchmark, a new statement cannot deny it.
     if submission.header["statement"].get("trained_on_benchmark") == "yes":
         header["statement"] |= {"trained_on_benchmark": "yes"}
-    return parse(json.dumps(header).encode() + b"\n" + submission.content.lstrip().partition(b"\n")[2], submission.path)
+    return parse(_line(header) + submission.content.lstrip().partition(b"\n")[2], submission.path)
 
 
 def is_link(text: str) -> bool:
     return bool(re.fullmatch(r"https://[\w.-]+(?:/[^\s\"'<>]{0,300})?", text, re.ASCII))
+
+
+def _line(record: Mapping[str, Any]) -> bytes:
+    public = {name: value if name in _IDS else without_keys(value) for name, value in record.items()}
+    return json.dumps(public).encode() + b"\n"
 
 
 def _now() -> str:

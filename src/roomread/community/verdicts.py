@@ -38,7 +38,10 @@ class VerdictStore:
     def save_panels(self, panels: Mapping[str, Sequence[JudgeRecord]]) -> None:
         if panels:
             public = {
-                task: [{"name": public_name(judge.name), "id": judge.id} for judge in judges]
+                task: [
+                    {"name": public_name(judge.name), "id": judge.id, "fingerprint": judge.fingerprint}
+                    for judge in judges
+                ]
                 for task, judges in {**self.panels(), **panels}.items()
             }
             self.folder.mkdir(exist_ok=True)

@@ -93,7 +93,7 @@ def rebuild(submission: Submission, folder: RunFolder, data: Location, sources: 
     if header["task"] not in tasks:
         raise InputError(unknown("task", header["task"][:60], tasks))
     task = tasks[header["task"]]
-    config = _config(task, header)
+    config = replace(_config(task, header), task_version=submission.task_version)
     sources, key = {} if sources is None else sources, digest([task.name, config.protocol, config.settings])
     if key not in sources:
         try:

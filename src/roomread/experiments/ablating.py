@@ -175,7 +175,7 @@ def _summary(
     if task.names_conditions_by_inputs and loaded_runs[0].label == BASE:
         document["names"] = {BASE: loaded_runs[0].condition_by_inputs}
     if len(loaded_runs) > 1:
-        # A clip without sound or a transcript is missing from some conditions, and so from their comparisons.
+        # A setting that is varied may select other items, or score them otherwise.
         document |= differences(loaded_runs, allow_mismatch=True)
     if loaded_runs[0].label != BASE:
         document["notes"].append(f"The base cannot be run, so {loaded_runs[0].label} takes its place.")

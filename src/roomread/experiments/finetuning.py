@@ -12,7 +12,7 @@ from roomread.experiments.comparing import differences
 from roomread.experiments.model_card import write_card
 from roomread.io import read_json
 from roomread.models.arguments import parse_arguments
-from roomread.models.spec import is_service
+from roomread.models.spec import is_checkpoint
 from roomread.runs.executing import Plan, Skips, draft_runs, execute
 from roomread.runs.folder import FORMAT, RunFolder
 from roomread.runs.loading import LoadedRun
@@ -72,11 +72,7 @@ def finetune(
     if others or not target.is_trainable:
         trainable = ", ".join(name for name, each in all_tasks().items() if each.is_trainable)
         raise InputError(f"Fine-tuning takes one task with an answer to learn: {trainable}.")
-    if (
-        not isinstance(how.model, str | Path)
-        or is_service(how.model)
-        or str(how.model).startswith(("python:", "baseline:"))
-    ):
+    if not is_checkpoint(how.model):
         raise InputError("Fine-tuning needs a transformers model: give its Hub id or folder as --model.")
     if "weights" in (how.model_args or {}):
         raise InputError("An adapter names its base by its folder. Give a folder with one model, and no weights=.")
@@ -103,7 +99,11 @@ def finetune(
         "data": whole.record.data.fingerprint,
         "limit": how.limit,
     }
-    settings |= {"held_out": parts, "config": config_to_json(whole.config), **asdict(replace(training, save_steps=1))}
+    # Its prompts are in the configuration, so the task's version need not be.
+    stored_config = {
+        k: v for k, v in config_to_json(whole.config).items() if k not in ("task_version", "default_prompts")
+    }
+    settings |= {"held_out": parts, "config": stored_config, **asdict(replace(training, save_steps=1))}
     _check_same(root, settings)
 
     def scored(folder: Path, stage: str, model: Any, held_out: list[str]) -> dict[str, dict[str, Any]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import InputError, one_line, writing
+from roomread.io.cache_folders import unpacked_clips
 from roomread.io.replacing import replace_file
 from roomread.io.text import MOST_BYTES, MOST_CELLS, MOST_LINES
 from roomread.io.values import clip_path
@@ -18,9 +19,7 @@ def is_parquet(path: Path) -> bool:
 
 def embedded_files() -> Path:
     """Where the files that a table holds as bytes are written out."""
-    from huggingface_hub import cached_assets_path
-
-    return cached_assets_path("roomread-clips", "embedded")
+    return unpacked_clips("embedded")
 
 
 def parquet_records(path: Path, is_wanted: Callable[[str], bool]) -> list[tuple[str, Any]]:

@@ -7,12 +7,31 @@ from dataclasses import MISSING, Field, fields
 from typing import Any, TypeVar
 
 from roomread.errors import InputError, unknown
-from roomread.models.secrets import is_secret_name
+from roomread.io import digest
+from roomread.models.secrets import is_credential_name, is_secret_name
 from roomread.validation import validated
 
 T = TypeVar("T")
 
 _IN_URL = re.compile(r"(?<=://)[^/@\s\"]+@|(?<=[?&])(?:[\w-]*(?:key|token|secret|sig))=[^&\s\"]*", re.IGNORECASE)
+_HASH = "hash:"
+
+
+class Written(float):
+    """A number from the command line that reads otherwise than it was written, such as `1.10`. It may be a name."""
+
+    text: str
+
+    def __new__(cls, text: str) -> "Written":
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
+
+    def __getnewargs__(self) -> tuple[str]:  # type: ignore[override]
+        return (self.text,)
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def parse_arguments(kind: type[T], given: Mapping[str, Any], only: tuple[str, ...] = ()) -> T:
@@ -27,12 +46,28 @@ def parse_arguments(kind: type[T], given: Mapping[str, Any], only: tuple[str, ..
 
 
 def storable(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Arguments as a run folder may hold them: plain JSON, and no keys."""
+    """Arguments as a run folder may hold them: plain JSON without credentials, and a hash of what may be one."""
 
     def public(record: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in record.items() if not is_secret_name(name)}
+        kept = {name: value for name, value in record.items() if not is_credential_name(name)}
+        for name, value in kept.items():
+            if is_secret_name(name) and not is_hashed(value):
+                kept[name] = _HASH + digest(value)
+        return kept
 
     return json.loads(_IN_URL.sub("", json.dumps(dict(arguments), default=str)), object_hook=public)
+
+
+def is_hashed(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith(_HASH)
+
+
+def without_hashed(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Stored arguments without those that may be secrets."""
+    return json.loads(
+        json.dumps(stored),
+        object_hook=lambda record: {name: value for name, value in record.items() if not is_hashed(value)},
+    )
 
 
 def _checked(field: Field[Any], value: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 from roomread.errors import InputError, one_line
 from roomread.io import Cue
 from roomread.media.audio import SAMPLE_RATE, decibels
-from roomread.models.python import call_factory
+from roomread.models.factories import call_factory
 
 # Whisper makes up a sentence where it hears nothing.
 _SILENT_DBFS = -60
@@ -21,8 +21,10 @@ class Recogniser:
     def __init__(self, spec: Any) -> None:
         self._function: Callable[[Any], Any] | None = None
         self._whisper: _Whisper | None = None
+        self.files: dict[str, str] = {}
         if isinstance(spec, str) and spec.startswith("python:"):
-            self._function, self.name, self.identity = call_factory(spec, {}), spec, {"spec": spec}
+            made = call_factory(spec, {})
+            self._function, self.name, self.identity, self.files = made.model, spec, {"spec": spec}, made.files
         elif isinstance(spec, str | Path):
             self._whisper = _Whisper(str(spec))
             self._function, self.name, self.identity = self._whisper, str(spec), self._whisper.identity

@@ -2,7 +2,8 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 from roomread.media.reader import CACHE_BYTES
@@ -19,6 +20,8 @@ class Backend(ABC):
     name: str
     #: Everything that affects its replies, or None if that is unknown, as for an object in memory.
     identity: dict[str, Any] | None
+    #: Of a `python:` model, the hashes of its code and of the checkpoints that its arguments name.
+    files: Mapping[str, str] = MappingProxyType({})
     #: The inputs that it takes, or None for any.
     inputs: frozenset[str] | None = None
     #: Whether roomread holds its weights.

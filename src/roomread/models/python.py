@@ -1,23 +1,17 @@
 """A user's own inference code: a function, or an object with the model protocol."""
 
-import importlib
-import inspect
 import logging
-import re
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from roomread.errors import ClipError, InputError, RoomreadError
-from roomread.io.bundled import import_file
+from roomread.errors import ClipError, RoomreadError
 from roomread.media import plan_frames
 from roomread.media.lru import size_of
 from roomread.media.parts import Audio, Frames, Video
 from roomread.models.base import Backend
 from roomread.models.engine import Engine, Job, ModelFailed, SequentialEngine
-from roomread.models.secrets import harmless_error
+from roomread.models.secrets import harmless_error, hidden_in_reply, is_credential_name, secrets_in
 from roomread.request import Reply, Request
 
 log = logging.getLogger(__name__)
@@ -73,6 +67,10 @@ class PythonModel(Backend):
     def _without_keys(self, reply: Reply) -> Reply:
         if error := reply.error or (reply.status == "failed" and reply.text):
             return replace(reply, error=harmless_error(str(error), self.arguments, limit=2000))
+        if isinstance(reply.text, str):
+            return replace(
+                reply, text=hidden_in_reply(reply.text, secrets_in(self.arguments, by_name=is_credential_name))
+            )
         return reply
 
     def _call_each(self, requests: Sequence[Request]) -> Iterator[Reply]:
@@ -96,41 +94,3 @@ class PythonModel(Backend):
 
 def _media(job: Job) -> list[Video | Frames | Audio]:
     return list(dict.fromkeys(part for request in job.requests for part in (*request.visuals, *request.sounds)))
-
-
-def resolved_spec(spec: str) -> str:
-    """A spec with its path resolved, so that `python:m.py:f` and `python:./m.py:f` are equal."""
-    file = re.fullmatch(r"python:(.+\.py)(:\w+)", spec)
-    return f"python:{Path(file[1]).resolve()}{file[2]}" if file else spec
-
-
-def call_factory(spec: str, arguments: Mapping[str, Any]) -> Any:
-    """What `python:MODULE:FACTORY` makes. MODULE is an importable name or a file."""
-    module_name, _, factory_name = spec.removeprefix("python:").rpartition(":")
-    if not module_name or not factory_name:
-        raise InputError(f"{spec}: write it as python:MODULE:FACTORY, such as python:my_model:load.")
-    # A console script, unlike `python -m`, does not look in the current folder.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    try:
-        is_file = module_name.endswith(".py")
-        module = import_file(Path(module_name).resolve()) if is_file else importlib.import_module(module_name)
-    except (Exception, SystemExit) as error:
-        raise InputError(
-            f"{spec}: cannot import {module_name} ({harmless_error(error)}). "
-            "Run from its folder, install it, or give the path of its .py file."
-        ) from error
-    factory = getattr(module, factory_name, None)
-    if not callable(factory):
-        raise InputError(f"{spec}: {module_name} has no function {factory_name!r}. Check the name.")
-    try:
-        inspect.signature(factory).bind(**arguments)
-    except TypeError as error:
-        raise InputError(
-            f"{spec}: {error}. The factory is called with the KEY=VALUE arguments given for it, and returns "
-            "a function of one request or an object with answer(requests)."
-        ) from None
-    try:
-        return factory(**arguments)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{spec}: the factory failed with {harmless_error(error, arguments)}") from error

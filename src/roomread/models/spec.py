@@ -9,7 +9,8 @@ from typing import Any
 from roomread.errors import InputError
 from roomread.models.arguments import storable
 from roomread.models.base import Backend
-from roomread.models.python import PythonModel, call_factory
+from roomread.models.factories import call_factory
+from roomread.models.python import PythonModel
 
 
 def open_model(
@@ -24,8 +25,11 @@ def open_model(
         service = OpenAIModel if model.startswith(OpenAIModel.provider.prefix) else GeminiModel
         return service(model, arguments, concurrency)
     if isinstance(model, str) and model.startswith("python:"):
-        backend = _in_memory(call_factory(model, arguments), {}, reuse)
-        backend.name, backend.identity = model, {"spec": model, "arguments": storable(arguments)}
+        made = call_factory(model, arguments)
+        backend = _in_memory(made.model, {}, reuse)
+        backend.name = model
+        backend.identity = {"spec": model, "arguments": storable(made.arguments)}
+        backend.files = made.files
         if isinstance(backend, PythonModel):
             backend.arguments = arguments
         return backend
@@ -43,6 +47,13 @@ def open_model(
 
 def is_service(model: Any) -> bool:
     return isinstance(model, str) and model.startswith(("openai:", "gemini:"))
+
+
+def is_checkpoint(model: Any) -> bool:
+    """Whether it names a Hub model or a folder."""
+    return isinstance(model, Path) or (
+        isinstance(model, str) and not is_service(model) and not model.startswith(("python:", "baseline:"))
+    )
 
 
 def _in_memory(model: Any, arguments: dict[str, Any], reuse: bool) -> Backend:

@@ -10,6 +10,7 @@ import logging
 import math
 import os
 import re
+import shutil
 import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -17,10 +18,11 @@ from typing import Any, NamedTuple
 
 from roomread.errors import InputError
 from roomread.io import digest
+from roomread.io.cache_folders import PLACE, clips_folders, features_folder
 
 log = logging.getLogger(__name__)
 
-PLACE, LIMIT = "ROOMREAD_CACHE", "ROOMREAD_CACHE_GB"
+LIMIT = "ROOMREAD_CACHE_GB"
 
 _DEFAULT_GIGABYTES = 10
 _ABOUT, _ENTRY, _DRAFT = "model.json", ".features", ".draft"
@@ -44,7 +46,7 @@ class Store:
     def __init__(self, name: str, identity: Mapping[str, Any]) -> None:
         """`identity` is everything that affects an entry, other than its key."""
         self._about = json.dumps({"model": name, **identity}, indent=2).encode()
-        self._folder, self._limit = _root() / digest(identity), _limit_bytes()
+        self._folder, self._limit = features_folder() / digest(identity), _limit_bytes()
         self._written_unseen = math.inf
         self._can_write = True
 
@@ -106,17 +108,18 @@ class Store:
 
 
 def cache(*, clear: bool = False) -> dict[str, Any]:
-    """List the vision features that are cached on disk, by model.
+    """List what roomread keeps on disk: vision features by model, and clips that it unpacked from archives and tables.
 
-    `ROOMREAD_CACHE` moves the cache, and `ROOMREAD_CACHE_GB` limits its size.
+    `ROOMREAD_CACHE` moves the cache, and `ROOMREAD_CACHE_GB` limits the features.
 
     Args:
-        clear: Empty the cache, and return what it held. This is safe while runs are under way.
+        clear: Empty the cache, and return what it held. A run that is under way unpacks its clips again when
+            it is resumed.
 
     Example:
         roomread.cache(clear=True)
     """
-    root, limit, models = _root(), _limit_bytes(), []
+    root, limit, models = features_folder(), _limit_bytes(), []
     for folder in _folders(root):
         if files := list(_files(folder)):
             entries = sum(file.path.suffix == _ENTRY for file in files)
@@ -127,19 +130,22 @@ def cache(*, clear: bool = False) -> dict[str, Any]:
             with contextlib.suppress(OSError):
                 folder.rmdir()
     totals = {name: sum(model[name] for model in models) for name in ("entries", "bytes")}
-    return {"format": 1, "folder": str(root), "limit_bytes": limit, **totals, "models": models, "cleared": clear}
+    document = {"format": 1, "folder": str(root), "limit_bytes": limit, **totals, "models": models}
+    return {**document, "unpacked_clips": _unpacked_clips(clear=clear), "cleared": clear}
 
 
-def _root() -> Path:
-    """The cache's folder.
-
-    By default it is beside the Hub's downloads, which on clusters are already on a large disk.
-    """
-    if named := os.environ.get(PLACE):
-        return Path(named).expanduser()
-    from huggingface_hub.constants import HF_ASSETS_CACHE
-
-    return Path(HF_ASSETS_CACHE, "roomread")
+def _unpacked_clips(*, clear: bool) -> list[dict[str, Any]]:
+    folders = []
+    for folder in clips_folders():
+        sizes = []
+        for path in folder.rglob("*"):
+            with contextlib.suppress(FileNotFoundError):
+                sizes += [path.lstat().st_size] if path.is_file() else []
+        if sum(sizes):
+            folders.append({"folder": str(folder), "bytes": sum(sizes)})
+        if clear and folder.is_dir():
+            shutil.rmtree(folder)
+    return folders
 
 
 def _limit_bytes() -> int:

@@ -1,6 +1,6 @@
 """The runs that a report or an export covers, with their comparisons computed once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -47,6 +47,11 @@ class TaskRuns:
         """The task's title in a paper's table."""
         run = self.loaded_runs[0].run
         return str(run.record.data.dataset) if self.is_own_table else run.task.shown_name
+
+    @property
+    def version(self) -> str:
+        """The version of the task that the runs have, or several."""
+        return " and ".join(sorted({str(loaded.run.config.task_version) for loaded in self.loaded_runs}))
 
     @cached_property
     def unlike(self) -> list[str]:
@@ -114,11 +119,32 @@ class TaskRuns:
 
 def collect(paths: Iterable[str | Path], *, allow_mismatch: bool = False) -> dict[str, TaskRuns]:
     by_task = open_runs(paths, with_short_names=True)
+    for own in by_task.values():
+        _fit_baselines(own)
     loaded_runs = [loaded for own in by_task.values() for loaded in own]
     with progress("Scoring", len(loaded_runs), "runs", delay_seconds=3) as bar:
         for loaded in loaded_runs:
             bar.update(bool(loaded.results))
     return {name: TaskRuns(name, own, allow_mismatch) for name, own in by_task.items()}
+
+
+def _fit_baselines(loaded_runs: Sequence[LoadedRun]) -> None:
+    """Score a baseline's run on the items of the models beside it. It opens no clips, so it may have more."""
+    scored = {frozenset(outcome.row["id"] for outcome in r.scored) for r in loaded_runs if not r.is_baseline}
+    if len(scored) != 1:
+        return
+    (items,) = scored
+    for loaded in loaded_runs:
+        own = {outcome.row["id"] for outcome in loaded.scored}
+        if loaded.is_baseline and own > items:
+            loaded.run.record.left_out |= dict.fromkeys(own - items, "The models beside it were not scored on it.")
+            loaded.refresh()
+
+
+def versions_of(tasks: Sequence[TaskRuns]) -> str:
+    """The version that the tasks share, or else each one's."""
+    versions = {task.version for task in tasks}
+    return versions.pop() if len(versions) == 1 else "; ".join(f"{task.title} {task.version}" for task in tasks)
 
 
 def warnings_on(tasks: Iterable[TaskRuns]) -> list[str]:
@@ -139,6 +165,7 @@ def marks_of(results: Mapping[str, Any], *, for_ranking: bool = False) -> str:
     marks = {
         "unfinished": not results["complete"],
         "partial": results["partial"],
+        f"task version {results['task_version']}": results["is_earlier_version"],
         f"{kind} data": kind != "benchmark" and (for_ranking or not is_own_data(results["data"]["dataset"], kind)),
         "trained on these videos": results["trained_items"],
     }

@@ -10,7 +10,7 @@ from roomread.errors import writing as naming_failures
 from roomread.experiments import comparing
 from roomread.io.replacing import replace_file
 from roomread.reports import item_table, tables, writing
-from roomread.reports.collection import TaskRuns, collect, warnings_on
+from roomread.reports.collection import TaskRuns, collect, versions_of, warnings_on
 from roomread.reports.journal.workbook import as_workbook, long_rows
 from roomread.reports.main_table import main_table
 from roomread.reports.writing import Printed
@@ -116,11 +116,11 @@ def _tables(tasks: Tasks, name: str, path: Path, size: int) -> list[Printed]:
     if name == "sample" and path.exists():
         raise InputError(f"{path} exists, and may hold people's grades. Give another --out.")
 
-    def warnings(caption: str) -> list[str]:
-        about = (task for key, task in tasks.items() if caption in (key, key.partition("/")[0]) and name != "sample")
-        return warnings_on(about)
-
-    return [Printed(f"{name}-{caption}", caption, rows, warnings(caption)) for caption, rows in made.items()]
+    printed = []
+    for caption, rows in made.items():
+        about = [task for key, task in tasks.items() if caption in (key, key.partition("/")[0]) and name != "sample"]
+        printed.append(Printed(f"{name}-{caption}", caption, rows, warnings_on(about), task_version=versions_of(about)))
+    return printed
 
 
 def _figures(tasks: Tasks, name: str, path: Path) -> dict[Path, bytes]:

@@ -6,7 +6,7 @@ from typing import Any
 from roomread.analysis.figures import Metric
 from roomread.analysis.formats import number, readable
 from roomread.analysis.intervals import MIN_CLUSTERS
-from roomread.reports.collection import TaskRuns, marks_of, warnings_on
+from roomread.reports.collection import TaskRuns, marks_of, versions_of, warnings_on
 from roomread.reports.writing import Printed
 from roomread.runs.loading import LoadedRun
 
@@ -34,7 +34,9 @@ def main_table(tasks: Mapping[str, TaskRuns]) -> Printed:
     units = " or ".join(dict.fromkeys(task.loaded_runs[0].run.task.cluster[1] for task in tasks.values()))
     caption = f"Each model's score on each benchmark, with a 95% interval that is clustered by {units}."
     caption += " The best in each column is in bold." if len(rows) > 1 else ""
-    return Printed("main", caption, list(rows.values()), warnings_on(tasks.values()), notes, is_main=True)
+    warnings = warnings_on(tasks.values())
+    versions = versions_of(list(tasks.values()))
+    return Printed("main", caption, list(rows.values()), warnings, notes, is_main=True, task_version=versions)
 
 
 def _headlines(task: TaskRuns) -> list[dict[str, Any] | None]:

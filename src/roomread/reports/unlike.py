@@ -13,13 +13,14 @@ def differences_in_setup(loaded_runs: Sequence[LoadedRun]) -> list[str]:
     """Warnings on runs with different setups. An ablation's conditions, baselines and imported replies are exempt."""
     first_conditions = {r.run.folder.path.parent: r for r in reversed(loaded_runs) if r.is_condition}
     runs = [r for r in loaded_runs if not r.is_condition or first_conditions[r.run.folder.path.parent] is r]
-    asked = [r for r in runs if not (r.run.config.imported or _is_baseline(r))]
+    asked = [r for r in runs if not (r.run.config.imported or r.is_baseline)]
     watching = [r for r in asked if "video" in r.run.config.inputs]
     aspects: dict[str, tuple[Sequence[LoadedRun], Callable[[LoadedRun], str]]] = {
         "data": (runs, _data),
         "inputs": (asked, _inputs),
         "frames": (watching, _frames),
         "pixels a frame": (watching, lambda loaded: f"{loaded.run.config.sampling.max_pixels:,}"),
+        "the task's version": (asked, lambda loaded: str(loaded.run.config.task_version)),
         "protocol": (runs, lambda loaded: loaded.run.config.protocol),
         "judges": (runs, lambda loaded: " and ".join(sorted(loaded.results["judges"])) or "none"),
     }
@@ -34,10 +35,6 @@ def differences_in_setup(loaded_runs: Sequence[LoadedRun]) -> list[str]:
     if len({r.run.config.templates.get(JUDGE) for r in runs}) > 1:
         found.append("the judge's rubric")
     return found
-
-
-def _is_baseline(loaded: LoadedRun) -> bool:
-    return str((loaded.run.record.model.identity or {}).get("spec")).startswith("baseline:")
 
 
 def _data(loaded: LoadedRun) -> str:

@@ -40,6 +40,12 @@ class Printed:
     #: Notes for a reader, which replace the rows' `note` column.
     notes: Sequence[str] = ()
     is_main: bool = False
+    #: Such as `1`, or for several tasks `MimeQA 1; PIVOTS Scoring 1`.
+    task_version: str = ""
+
+    @property
+    def version_note(self) -> list[str]:
+        return [f"Task version: {self.task_version}."] if self.task_version else []
 
     @property
     def shown_rows(self) -> list[dict[str, Any]]:
@@ -63,6 +69,7 @@ def as_csv(tables: Sequence[Printed]) -> bytes:
     flat = []
     for table in tables:
         rows, warning = table.rows, {"warning": " ".join(table.warnings)} if table.warnings else {}
+        warning = {"task_version": table.task_version, **warning} if table.task_version else warning
         units = {name: value["unit"] for row in rows for name, value in row.items() if isinstance(value, Mapping)}
         for row in rows:
             whole = {
@@ -92,7 +99,7 @@ def as_markdown(tables: Sequence[Printed]) -> bytes:
         lines = [line(list(map(cell, texts, map(row.get, names)))) for texts, row in zip(body, rows, strict=True)]
         heading = f"{'Table:' if table.is_main else '###'} {escaped(table.caption)}\n"
         blocks.append("\n".join([heading, line(list(map(escaped, headers))), rule, *lines]))
-        blocks += map(escaped, (*table.notes, *(f"Warning: {each}" for each in table.warnings)))
+        blocks += map(escaped, (*table.notes, *table.version_note, *(f"Warning: {each}" for each in table.warnings)))
     return _encoded(blocks)
 
 
@@ -112,7 +119,7 @@ def as_latex(tables: Sequence[Printed]) -> bytes:
             headers, body, are_numbers = as_text(rows)
             alignment = "".join("r" if is_number else "l" for is_number in are_numbers)
             inside += _tabular(alignment, [list(map(_latex, cells)) for cells in (headers, *body)])
-        if remarks := " ".join([*notes, *(f"Warning: {each}" for each in table.warnings)]):
+        if remarks := " ".join([*notes, *table.version_note, *(f"Warning: {each}" for each in table.warnings)]):
             inside.append(rf"\par\smallskip\parbox{{\linewidth}}{{{_latex(remarks)}}}")
         blocks.append("\n".join([*opening, *inside, r"\end{table}"]))
     return _encoded(blocks)

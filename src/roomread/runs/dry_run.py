@@ -29,19 +29,22 @@ def describe(schedule: Schedule, model: Backend) -> dict[str, Any]:
             f"{len(schedule.not_downloaded)} clips are on the Hub, and a dry run downloads none. "
             f"The requests and frames of their {waiting} items are not counted."
         )
-    if reasons := run.record.unavailable:
-        notes.append(f"The first unavailable clip: {next(iter(reasons.values()))}")
+    if run.record.unavailable:
+        notes.append(f"The first unavailable clip: {next(iter(run.record.unavailable.values()))}")
+    if run.without_reference:
+        notes.append(f"{len(run.without_reference)} items have no reference, and are left out.")
     return {
         "format": FORMAT,
         "dry_run": True,
         "task": run.task.name,
+        "task_version": run.config.task_version,
         "model": run.record.model.name,
         "protocol": run.config.protocol,
         "judges": [judge.name for judge in run.record.judges],
         "figures": figure_names(run),
         "items": len(run.items),
-        "done": sum(map(run.is_done, run.items)),
-        "unavailable": len(reasons),
+        "done": sum(run.is_done(row) for row in run.items if row["id"] not in run.without_reference),
+        "unavailable": len(run.record.unavailable) + len(run.without_reference),
         "clips": len(schedule.clips) + len(schedule.not_downloaded),
         "requests": len(requests),
         "frames": len(frames),

@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import logging
 from collections.abc import Iterator, Sequence, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +17,14 @@ from roomread.models.asr import Recogniser
 from roomread.models.cluster.pool import Pool
 from roomread.models.cluster.session import LOCAL
 from roomread.models.python import PythonModel
-from roomread.models.spec import is_service
+from roomread.models.spec import is_checkpoint, is_service
 from roomread.runs.asking import ask_all
 from roomread.runs.dry_run import describe
 from roomread.runs.folder import RunFolder
 from roomread.runs.judges import open_judges
 from roomread.runs.judging import judge_all, select_judges
+from roomread.runs.leaving_out import leave_out_together
+from roomread.runs.notes import is_own_data
 from roomread.runs.options import Options
 from roomread.runs.record import ModelRecord
 from roomread.runs.resume import resume
@@ -80,7 +82,7 @@ def execute(plans: Sequence[Plan], choices: Choices, options: Options, skips: Sk
         held = [run.folder for run, _ in drafts.values() if run.folder.path.is_dir() and not options.dry_run]
         for folder in held:
             stack.enter_context(folder.locked())
-        shared = _open(options, answering)
+        shared = _open(_for_the_data(options, [run for run, _ in drafts.values()]), answering)
         judges = open_judges(
             options.judge, options.judge_args, stack, reuse=options.reuse, concurrency=options.concurrency
         )
@@ -93,7 +95,7 @@ def execute(plans: Sequence[Plan], choices: Choices, options: Options, skips: Sk
                 model = shared or _baseline(options, run)
                 _check_model_accepts(run, model)
                 _record_model(run, model, recogniser, options)
-                resume(run, keep_rubric=not judges and choices.prompt is None)
+                resume(run, keep_rubric=not judges and choices.prompt is None, same_model=options.same_model)
                 schedule = Schedule(run, source, download="none" if options.dry_run else "first")
                 model.check(schedule.requests)
                 _warn_of_cap(schedule, choices)
@@ -115,6 +117,10 @@ def execute(plans: Sequence[Plan], choices: Choices, options: Options, skips: Sk
             run.save(with_items=True)
         ask_all(list(schedules.values()), models, recogniser, reuse=options.reuse, max_requests=options.max_requests)
         answering.close()
+        for task in {run.task.name for run in models}:
+            leave_out_together([run for run in models if run.task.name == task and run.record.videos is None])
+        for run in models:
+            run.save()
         judge_all(panels)
         results = {}
         for key, schedule in schedules.items():
@@ -149,6 +155,13 @@ def draft_runs(plans: Sequence[Plan], options: Options, skips: Skips) -> dict[st
             drafts[plan.key] = run, source
     skips.check_any_left(drafts)
     return drafts
+
+
+def _for_the_data(options: Options, runs: Sequence[Run]) -> Options:
+    """A user's own clips may be confidential, so their vision features stay off the disk unless the user asks."""
+    if is_checkpoint(options.model) and any(is_own_data(run.record.data.dataset, run.record.data.kind) for run in runs):
+        return replace(options, model_args={"keep_features": False, **(options.model_args or {})})
+    return options
 
 
 def _open(options: Options, closing: contextlib.ExitStack) -> Backend | None:
@@ -206,11 +219,12 @@ def _record_model(run: Run, model: Backend, recogniser: Recogniser | None, optio
         identity=model.identity or ({"name": name} if name else None),
         prices=dict(model.prices or {}),
         trained_on=dict(model.trained_on or {}),
+        files=dict(model.files),
     )
     if not name and isinstance(options.model, str | Path) and Path(options.model).expanduser().is_dir():
         run.record.model.folder = str(Path(options.model).expanduser().absolute())
     if recogniser and run.config.transcribed:
-        run.record.asr = ModelRecord(name=recogniser.name, identity=recogniser.identity)
+        run.record.asr = ModelRecord(name=recogniser.name, identity=recogniser.identity, files=recogniser.files)
 
 
 def _warn_of_cap(schedule: Schedule, choices: Choices) -> None:

@@ -13,10 +13,10 @@ from roomread.errors import InputError
 from roomread.io import digest
 from roomread.media.parts import Text
 from roomread.models import Backend, ask, open_model
-from roomread.models.arguments import storable
+from roomread.models.arguments import storable, without_hashed
 from roomread.models.engine import OpenClip
+from roomread.models.factories import resolved_spec
 from roomread.models.pipeline import Pipeline
-from roomread.models.python import resolved_spec
 from roomread.models.spec import is_service
 from roomread.request import Decoding, Reply, Request
 from roomread.runs.folder import VERDICTS, RunFolder
@@ -62,17 +62,19 @@ class Judge:
             self.model.is_local and isinstance(self._threshold, float) and 0 < self._threshold < 1
         ):
             raise InputError(f"threshold={self._threshold}: give a number between 0 and 1, and only for a local judge.")
+        self._is_python = isinstance(spec, str) and spec.startswith("python:")
         # An object in memory is known by its `name` if it has one. Otherwise its verdicts are never reused.
         identity = self.model.identity or getattr(spec, "name", None) or uuid.uuid4().hex
+        if self._is_python:  # Its code says which it is, wherever that lies.
+            identity = {**(self.model.identity or {}), "spec": spec.rpartition(":")[2], "files": dict(self.model.files)}
+        self._fingerprint = digest([identity, self._threshold])
         self.record = JudgeRecord(
             name=self.model.name,
-            id=digest([identity, self._threshold]),
+            id=self._fingerprint,
+            fingerprint=self._fingerprint,
             prices=dict(self.model.prices or {}),
             is_small=0 < (self.model.parameters or 0) < _SMALL_BELOW_PARAMETERS,
         )
-        self._is_python = isinstance(spec, str) and spec.startswith("python:")
-        if self._is_python:
-            self.record.id = self._id_as(re.sub(r"^python:(?:\./)+", "python:", unicodedata.normalize("NFC", spec)))
         # A folder may come from someone else, so only a judge that runs no code of its own is opened from one.
         if (
             self.model.identity
@@ -83,16 +85,22 @@ class Judge:
             self.record.spec, self.record.arguments = str(spec), storable(arguments)
 
     def reuse_id_from(self, entries: Iterable[JudgeRecord]) -> None:
-        """Reuse the id of a recorded judge that is the same file under another path, so that its verdicts are kept."""
-        if self._is_python:
-            for entry in entries:
-                if resolved_spec(entry.name) == resolved_spec(self.model.name):
-                    names = (entry.name, entry.name.replace("python:./", "python:"))
-                    if entry.id in map(self._id_as, names):
-                        self.record.id = entry.id
+        """Take the id under which release 0.1.0 recorded this judge, so that its verdicts are kept."""
+        for entry in entries:
+            is_same = entry.fingerprint == self._fingerprint
+            if is_same or (entry.fingerprint is None and entry.id in self._first_ids(entry.name)):
+                self.record.id = entry.id
 
-    def _id_as(self, spec: str) -> str:
-        return digest([{**(self.model.identity or {}), "spec": spec}, self._threshold])
+    def _first_ids(self, recorded_name: str) -> list[str]:
+        """Those ids covered neither a judge's files nor its arguments that may be secrets."""
+        identity = without_hashed(self.model.identity or {})
+        if not self._is_python:
+            return [digest([identity, self._threshold])] if identity else []
+        names = {unicodedata.normalize("NFC", self.model.name)}
+        if resolved_spec(recorded_name) == resolved_spec(self.model.name):
+            names.add(recorded_name)
+        specs = names | {re.sub(r"^python:(?:\./)+", "python:", name) for name in names}
+        return [digest([{**identity, "spec": spec}, self._threshold]) for spec in specs]
 
     def notes(self) -> list[str]:
         small = [SMALL_JUDGE.format(self.model.name)] if self.record.is_small else []

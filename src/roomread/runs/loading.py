@@ -10,6 +10,7 @@ from typing import Any
 from roomread.errors import InputError
 from roomread.runs.folder import RUN, RunFolder, runs_in
 from roomread.runs.judging import with_verdicts
+from roomread.runs.leaving_out import leave_out_together
 from roomread.runs.naming import short_names
 from roomread.runs.scoring import results_of
 from roomread.runs.state import Run, item_hash
@@ -35,6 +36,15 @@ class LoadedRun:
         run = Run.stored(RunFolder(path), task)
         model = run.record.model.name
         return cls(label or model, run, with_verdicts(run, run.outcomes())[0], model=model)
+
+    def refresh(self) -> None:
+        """Read the outcomes again, after items were left out."""
+        self.outcomes = with_verdicts(self.run, self.run.outcomes())[0]
+        vars(self).pop("results", None)
+
+    @property
+    def is_baseline(self) -> bool:
+        return str((self.run.record.model.identity or {}).get("spec")).startswith("baseline:")
 
     @property
     def condition_by_inputs(self) -> str:
@@ -78,6 +88,7 @@ def open_runs(
     loaded_runs = [loaded for path in paths for loaded in _runs_under(Path(path).expanduser(), unreadable)]
     if not loaded_runs and not unreadable:
         raise InputError("Give at least one run's folder.")
+    _level_ablations(loaded_runs)
     names = short_names([loaded.run.record.model for loaded in loaded_runs])
     if with_short_names:
         for loaded, name in zip(loaded_runs, names, strict=True):
@@ -93,6 +104,20 @@ def open_runs(
             for loaded in (loaded for loaded in own if counts[loaded.label] > 1):
                 loaded.label = describe(loaded)
     return by_task
+
+
+def _level_ablations(loaded_runs: Sequence[LoadedRun]) -> None:
+    """An ablation's conditions may come from several commands, and are still scored on the same items."""
+    ablations: dict[Path, list[LoadedRun]] = {}
+    for loaded in loaded_runs:
+        if loaded.is_condition:
+            ablations.setdefault(loaded.run.folder.path.parent, []).append(loaded)
+    for conditions in ablations.values():
+        before = [loaded.run.record.left_out for loaded in conditions]
+        leave_out_together([loaded.run for loaded in conditions])
+        for loaded, left_out in zip(conditions, before, strict=True):
+            if loaded.run.record.left_out != left_out:
+                loaded.refresh()
 
 
 def _runs_under(root: Path, unreadable: dict[Path, str] | None) -> Iterator[LoadedRun]:

@@ -31,6 +31,13 @@ def notes_on(run: Run, outcomes: Sequence[Outcome], counts: Mapping[str, int], j
     if excluded := data.participants.get("excluded"):
         reasons = "; ".join(f"{name} ({reason})" for name, reason in excluded.items())
         notes.append(f"{len(excluded)} of {data.participants['count']} participants are excluded: {reasons}.")
+    if run.config.task_version != run.task.version:
+        notes.append(
+            f"This run keeps the prompts of version {run.config.task_version} of {run.task.name}, which it began with. "
+            f"A new --out gets version {run.task.version}."
+        )
+    if stated := run.record.model.stated_same:
+        notes.append(f"During the run, {' and '.join(stated)} changed. --same-model stated that no reply is affected.")
     notes += run.task.notes([outcome for outcome in outcomes if outcome.state != "unavailable"], run.config)
     notes += run.record.backend.get("notes", []) + run.record.file_notes
     if trained := trained_items(run, [outcome for outcome in outcomes if outcome.state != "unavailable"]):
@@ -39,9 +46,13 @@ def notes_on(run: Run, outcomes: Sequence[Outcome], counts: Mapping[str, int], j
     again = "Add them to the predictions file." if run.config.imported else "Run the same command again."
     remedies = {"unavailable": "They are left out.", "failed": again, "missing": again}
     for state, remedy in remedies.items():
-        if first := next((outcome for outcome in outcomes if outcome.state == state), None):
-            cause = f": {first.error.rstrip('.')}" if first.error else ""
-            notes.append(f"{counts[state]} {state}, starting with {first.row['id']}{cause}. {remedy}")
+        own = [o for o in outcomes if o.state == state and o.row["id"] not in run.without_reference]
+        if own:
+            cause = f": {own[0].error.rstrip('.')}" if own[0].error else ""
+            notes.append(f"{len(own)} {state}, starting with {own[0].row['id']}{cause}. {remedy}")
+    if ids := [row["id"] for row in run.items if row["id"] in run.without_reference]:
+        named = ", ".join(ids[:20]) + (", ..." if len(ids) > 20 else "")
+        notes.append(f"{len(ids)} items have no reference answer, and are left out: {named}.")
     if silent := [o.row for o in outcomes if o.state == "unavailable" and NO_SOUND in (o.error or "")]:
         clips = list(dict.fromkeys(row["video_id"] for row in silent))
         named = ", ".join(clips[:5]) + (", ..." if len(clips) > 5 else "")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from roomread.errors import InputError
+from roomread.models.spec import is_service
 from roomread.runs.judges import check_concurrency
 from roomread.tasks.configure import Choices
 from roomread.tasks.locations import Location
@@ -30,6 +31,7 @@ class Options:
     max_requests: int | None = None
     workers: int | None = None
     ray: str | None = None
+    same_model: bool = False
 
     @property
     def baseline(self) -> str | None:
@@ -46,6 +48,9 @@ def sort_options(given: Mapping[str, Any]) -> tuple[Choices, Options]:
     for option, number in {"--max-requests": options.max_requests, "--workers": options.workers}.items():
         if number is not None and number < 1:
             raise InputError(f"{option} {number}: give a whole number above 0.")
+    is_own_code = any(str(model).startswith("python:") for model in (options.model, options.asr))
+    if options.same_model and not (is_own_code or is_service(options.model)):
+        raise InputError("--same-model is for a python: model or a service. Leave it out.")
     check_concurrency(options.concurrency, options.judge, options.model)
     if options.baseline is not None and (choices.max_tokens or choices.temperature):
         raise InputError(f"{options.model} is no language model. Leave out --max-tokens and --temperature.")

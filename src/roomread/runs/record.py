@@ -38,12 +38,18 @@ class ModelRecord(_Record):
     trained_on: dict[str, Any] = {}
     #: The absolute path of a local checkpoint.
     folder: str | None = None
+    #: Of a `python:` model, a hash of each file of its code and of each checkpoint that an argument names.
+    files: dict[str, str] | None = None
+    #: What changed during the run, and affects no reply by the user's word.
+    stated_same: list[str] = []
 
 
 class JudgeRecord(_Record):
     name: str
     #: The hash by which its verdicts are found.
     id: str
+    #: A hash of all that makes the judge. It is the `id`, unless that is from release 0.1.0 and covers less.
+    fingerprint: str | None = None
     prices: dict[str, float] = {}
     is_small: bool = False
     #: How to open it again. Only a local judge that runs no code of its own has these.
@@ -66,6 +72,8 @@ class RunRecord(_Record):
     #: By `video_id`, the path of each of the clip's files.
     clips: dict[str, dict[str, str]]
     versions: dict[str, str]
+    #: By item id, why the item is not scored although it could be asked.
+    left_out: dict[str, str] = {}
     #: The task's class, where it is not an installed one.
     task_class: str | None = None
     #: The `video_id`s that the run is restricted to, as in a fold of cross-validation.

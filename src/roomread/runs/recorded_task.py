@@ -105,7 +105,7 @@ class RecordedTask(Task):
         self._recorded, self._items, self._config, self._where = recorded, recorded["items"], config, where
         self._rubric = recorded["rubric"] and _metric(recorded["rubric"], where)
         own = {"metric": _metric(recorded["metric"], where), "default_inputs": config.inputs}
-        vars(self).update({name: recorded[name] for name in _ATTRIBUTES}, **own)
+        vars(self).update({name: recorded[name] for name in _ATTRIBUTES}, version=config.task_version, **own)
 
     @property
     def shown_name(self) -> str:

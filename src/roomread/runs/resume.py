@@ -7,15 +7,15 @@ from dataclasses import replace
 from typing import Any
 
 from roomread.errors import InputError
-from roomread.models.arguments import storable
-from roomread.models.python import resolved_spec
+from roomread.models.arguments import is_hashed, storable, without_hashed
+from roomread.models.factories import resolved_spec
 from roomread.request import Reply
 from roomread.runs.folder import ITEMS, RunFolder
-from roomread.runs.record import RunRecord
+from roomread.runs.record import ModelRecord, RunRecord
 from roomread.runs.relabelling import take_new_labels
 from roomread.runs.state import Run, item_hash
 from roomread.tasks.base import DatasetRow
-from roomread.tasks.configure import config_to_json
+from roomread.tasks.configure import config_from_json, config_to_json, is_default_prompt
 from roomread.tasks.prompts import JUDGE
 
 # What each recorded value is called on the command line.
@@ -27,10 +27,11 @@ _OPTIONS = {
 }
 
 
-def resume(run: Run, *, keep_rubric: bool) -> None:
+def resume(run: Run, *, keep_rubric: bool, same_model: bool = False) -> None:
     """Continue from the run's folder, or raise an error that names every setting that differs.
 
-    `keep_rubric` keeps the stored judge's prompt, under which the last judges gave their verdicts.
+    `keep_rubric` keeps the stored judge's prompt, under which the last judges gave their verdicts. `same_model` is the
+    user's word that a change to the model's files, or to an argument that may be a secret, affects no reply.
     """
     run.folder.check_usable()
     if not run.folder.exists:
@@ -44,6 +45,8 @@ def resume(run: Run, *, keep_rubric: bool) -> None:
     if all(reply.status == "failed" for reply in run.replies.values()) and stored.task == run.task.name:
         run.record.first_max_tokens = None
         return
+    if stored.task == run.task.name:
+        _keep_first_prompts(run, stored)
     run.record.config = config_to_json(run.config)
     before, now = _reply_settings(stored, run), _reply_settings(run.record, run)
     if earlier_limit < run.config.decoding.max_tokens and all(map(_has_known_ending, run.replies.values())):
@@ -64,6 +67,9 @@ def resume(run: Run, *, keep_rubric: bool) -> None:
             f"{run.folder.path} holds a run with other settings: {'; '.join(differences)}. "
             "Go back to those settings to resume it, or give another --out."
         )
+    for earlier, model in ((stored.model, run.record.model), (stored.asr, run.record.asr)):
+        if earlier and model:
+            _check_same_model(run, earlier, model, is_stated=same_model)
     if run.record.model.identity is None:
         raise InputError(
             f"{run.folder.path} holds a run of a model in memory, which cannot be told from another. "
@@ -76,6 +82,51 @@ def resume(run: Run, *, keep_rubric: bool) -> None:
     if keep_rubric and run.is_judged:
         rubric = stored.config["templates"][JUDGE]
         run.config = replace(run.config, templates={**run.config.templates, JUDGE: rubric})
+
+
+def _keep_first_prompts(run: Run, stored: RunRecord) -> None:
+    """A run goes on under the task's version and default prompts that it began with."""
+    earlier = config_from_json(stored.config)
+    if earlier.task_version == run.config.task_version:
+        return
+    templates = dict(run.config.templates)
+    for name in templates.keys() & earlier.templates.keys():
+        if is_default_prompt(run.task, run.config, name) and is_default_prompt(run.task, earlier, name):
+            templates[name] = earlier.templates[name]
+    run.config = replace(
+        run.config, templates=templates, task_version=earlier.task_version, default_prompts=earlier.default_prompts
+    )
+
+
+def _check_same_model(run: Run, earlier: ModelRecord, model: ModelRecord, *, is_stated: bool) -> None:
+    """Refuse a model whose files, or whose arguments that are stored as hashes, have changed."""
+    if earlier.files is None:  # Release 0.1.0 recorded neither.
+        return
+    files = model.files or {}
+    changed = [name for name in earlier.files if name in files and files[name] != earlier.files[name]]
+    changed = [f"the checkpoint of {name[:-1]}" if name.endswith("=") else name for name in changed]
+    before, now = _hashed(earlier.identity), _hashed(model.identity)
+    changed += [f"the argument {name}" for name in before | now if before.get(name) != now.get(name)]
+    if changed and not is_stated:
+        raise InputError(
+            f"{run.folder.path} holds replies of another model: {' and '.join(changed)} changed. Give another --out, "
+            "or add --same-model if that affects no reply."
+        )
+    # A file that appeared during the run is the model's output.
+    model.files = {name: files.get(name, content) for name, content in earlier.files.items()}
+    model.stated_same = sorted({*earlier.stated_same, *changed})
+
+
+def _hashed(value: Any, name: str = "") -> dict[str, str]:
+    """The hashes within an identity, by their argument's name."""
+    if isinstance(value, list):
+        value = {f"{name}[{number}]": item for number, item in enumerate(value)}
+    if not isinstance(value, dict):
+        return {name: value} if is_hashed(value) else {}
+    hashes: dict[str, str] = {}
+    for key, item in value.items():
+        hashes |= _hashed(item, f"{name}.{key}" if name not in ("", "arguments") else key)
+    return hashes
 
 
 def changed_item(folder: RunFolder, rows: Sequence[DatasetRow]) -> str:
@@ -100,14 +151,15 @@ def _difference(key: str, before: Any, now: Any) -> str:
 def _reply_settings(record: RunRecord, run: Run) -> dict[str, Any]:
     """Everything in a record that can change a reply, by name."""
     flat: dict[str, Any] = {"task": record.task, "split": record.split}
-    identity = storable(record.model.identity or {})
+    identity = without_hashed(storable(record.model.identity or {}))
     flat |= {f"model {name}": value for name, value in identity.items()}
     if record.asr and record.asr.identity:
         flat |= {f"--asr {name}": value for name, value in record.asr.identity.items()}
     for name, value in record.config.items():
         flat |= {f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {name: value}
-    free = ["transcribed", f"templates.{JUDGE}", *(f"settings.{s.name}" for s in run.task.settings if s.scoring_only)]
-    return {key: value for key, value in flat.items() if key not in free}
+    free = ["transcribed", "task_version", f"templates.{JUDGE}"]
+    free += [f"settings.{s.name}" for s in run.task.settings if s.scoring_only or s.only_reads_data]
+    return {key: value for key, value in flat.items() if key not in free and not key.startswith("default_prompts.")}
 
 
 def _has_known_ending(reply: Reply) -> bool:

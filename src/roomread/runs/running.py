@@ -47,6 +47,7 @@ def run(
     thinking: str | bool | None = None,
     top_p: float | None = None,
     top_k: int | None = None,
+    same_model: bool = False,
 ) -> dict[str, Any]:
     """Run a task into a folder, or resume the run that is there. Returns the content of its results.json.
 
@@ -77,6 +78,8 @@ def run(
         name: What the results call the model.
         concurrency: How many requests to a service are in flight at once.
         max_requests: Stop after this many requests. The same call continues.
+        same_model: Resume although a `python:` model's files have changed, or an argument that may be a secret. It
+            states that the change affects no reply.
         workers, ray: The number of copies of the model, and `local` or the address of their Ray cluster.
 
     Example:

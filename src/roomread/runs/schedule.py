@@ -47,7 +47,8 @@ class Schedule:
         self.entries: list[ClipEntry] = []
         self.failed_downloads: list[tuple[Sequence[DatasetRow], str]] = []
         self._downloads_left = {"none": 0, "first": _MOST_EARLY_DOWNLOADS, "all": len(run.items)}[download]
-        by_clip, unlimited = _by_clip(run.items), _by_clip(run.rows)
+        by_clip = _by_clip([row for row in run.items if row["id"] not in run.without_reference])
+        unlimited = _by_clip(run.rows)
         with progress("Finding clips", len(by_clip), "clips", delay_seconds=3) as bar:
             for video_id, rows in by_clip.items():
                 self._consider(Clip(rows, all_rows=unlimited[video_id]), source)
@@ -153,12 +154,16 @@ def mark_unavailable(run: Run, rows: Sequence[DatasetRow], reason: str) -> None:
 
 def check_some_available(run: Run) -> None:
     reasons = run.record.unavailable
-    if len(reasons) == len(run.items):
+    if reasons and len(reasons) + len(run.without_reference) == len(run.items):
         item, reason = next(iter(reasons.items()))
         raise NotAtHand(
             f"None of the clips of {run.task.name} can be used. The first, for item {item}: {reason} "
             f"Give their folder as --media, or ask without them with --inputs none. {run.task.data_help}"
         )
+    if len(run.without_reference) == len(run.items):
+        raise NotAtHand(f"None of the first {len(run.items)} items has a reference answer. Give a higher --limit.")
+    if len({*reasons, *run.without_reference, *run.record.left_out}) == len(run.items):
+        raise NotAtHand("No item can be asked under every condition. Choose fewer with --conditions.")
 
 
 def _by_clip(rows: Sequence[DatasetRow]) -> dict[str, list[DatasetRow]]:

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 from tqdm import tqdm
 
@@ -187,6 +188,9 @@ class Scheduler:
 
     def _save(self, work: _RunProgress, reply: Reply) -> None:
         request, run = work.requests[reply.key], work.run
+        if changed := _changed_file(work):
+            error = f"{changed} changed during the run. Put the earlier file back, or give another --out"
+            reply = Reply(reply.key, status="failed", error=error, usage=reply.usage)
         about: dict[str, object] = {"clip": work.entry.video_id, "files": work.files, "asked": work.hashes[reply.key]}
         with contextlib.suppress(ClipError):  # The reply is saved even if its clip has been removed meanwhile.
             about |= work.describer.frames(request)
@@ -200,6 +204,16 @@ class Scheduler:
     def _give_up(self, work: _RunProgress, job: Job, error: ClipError) -> None:
         items = {item for key in job.unanswered for item in work.requests[key].items}
         mark_unavailable(work.run, [work.unfinished[item] for item in items & work.unfinished.keys()], str(error))
+
+
+def _changed_file(work: _RunProgress) -> Path | None:
+    """A file of the clip that is no longer the one that its replies are recorded under."""
+    recorded = work.run.seen_files.get(work.entry.video_id) or work.files
+    for kind, path in work.entry.clip.files.items():
+        with contextlib.suppress(OSError):  # A file that is gone was not replaced.
+            if {recorded.get(kind, work.files[kind]), work.files[kind]} != {file_digest(path)}:
+                return path
+    return None
 
 
 def fail_download(run: Run, rows: Sequence[DatasetRow], error: str) -> None:

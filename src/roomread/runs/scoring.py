@@ -45,10 +45,14 @@ def results_of(run: Run) -> tuple[dict[str, Any], Tables]:
     score = RunScorer(run)
     metrics = score(scored)
     exports, data = task.exports(scored, config), run.record.data
+    # No run can score an item without a reference, so leaving those out makes none partial.
+    lacks_items = counts["unavailable"] > len(run.without_reference)
     provenance = provenance_of(run)
     results = {
         "format": FORMAT,
         "task": task.name,
+        "task_version": config.task_version,
+        "is_earlier_version": config.task_version != task.version,
         "model": run.record.model.name,
         "protocol": config.protocol,
         "interface": interface(config),
@@ -63,7 +67,7 @@ def results_of(run: Run) -> tuple[dict[str, Any], Tables]:
             "fingerprint": data.fingerprint,
         },
         "complete": not (counts["failed"] or counts["missing"] or counts["unjudged"] or is_cut_short),
-        "partial": len(outcomes) < len(run.rows) or counts["unavailable"] > 0 or run.record.videos is not None,
+        "partial": len(outcomes) < len(run.rows) or lacks_items or run.record.videos is not None,
         "trained_items": len(trained_items(run, scored)),
         "clusters": len({outcome.row[task.cluster[0]] for outcome in scored}),
         "clustered_by": task.cluster[1],

@@ -39,10 +39,13 @@ class Transcriber:
 
     def _text(self, part: Speech, run: Run, reader: MediaReader) -> str:
         start, end = plan_audio(part)
-        key = digest([self._recogniser.identity, file_digest(part.path), start, end])
+        file = file_digest(part.path)
+        key = digest([self._recogniser.identity, file, start, end])
         text = next((texts[key] for texts in self._stored.values() if key in texts and self._reuse), None)
         if text is None:
             samples = reader.sound(part).copy()
+            if file_digest(part.path) != file:
+                raise ValueError(f"{part.path} changed while it was read")
             with self._recognising, reader.profile.timing("transcribe"):
                 reader.check_open()
                 text = timed_lines(self._recogniser.transcribe(samples))

@@ -29,6 +29,8 @@ from roomread.wrappers import starts_within_reasoning
 
 STATES = ("answered", "unparsed", "refused", "failed", "missing", "unavailable")
 
+NO_REFERENCE = "It has no reference answer in the data."
+
 _LIBRARIES = ("torch", "torchcodec", "transformers", "datasets", "evaluate", "peft")
 # Where a clip lies, what it is called, and a table's further columns may change without the item changing.
 _UNHASHED_COLUMNS = ("file", "title", "table_subtitles_file", "table_cells")
@@ -42,6 +44,11 @@ _FIRST_RELEASE = "0.1.0"
 
 def item_hash(row: DatasetRow) -> str:
     return digest({name: value for name, value in row.items() if name not in _UNHASHED_COLUMNS})
+
+
+def _lacks_reference(task: Task, row: DatasetRow, config: Config) -> bool:
+    reference = task.reference(row, config)
+    return reference is None or (isinstance(reference, str) and not reference.strip())
 
 
 def items_of(
@@ -92,7 +99,7 @@ class Run:
         limit = limit if videos is None else None
         if not rows:
             raise NotAtHand(f"{source.store.location} holds no items for {task.name} with these settings.")
-        if task.needs_labels and any(task.reference(row, config) is None for row in rows):
+        if task.needs_labels and all(_lacks_reference(task, row, config) for row in rows):
             raise InputError(f"The {split} split of {task.name} has no labels to score. Give --split {task.split}.")
         record = RunRecord(
             format=FORMAT,
@@ -154,6 +161,12 @@ class Run:
         """The saved prompts, by hash."""
         return {line["hash"]: line["text"] for line in self.folder.records(PROMPTS)}
 
+    @cached_property
+    def without_reference(self) -> set[str]:
+        """The items that have no right answer to be scored against. They are never asked."""
+        rows = self.items if self.task.needs_labels else ()
+        return {row["id"] for row in rows if _lacks_reference(self.task, row, self.config)}
+
     @property
     def items(self) -> Sequence[DatasetRow]:
         return self.rows[: self.record.limit]
@@ -214,11 +227,15 @@ class Run:
         return {reply.key: reply for row in rows for reply in self._readable(row) if reply.status != "failed"}
 
     def is_done(self, row: DatasetRow) -> bool:
-        return self._state(row)[0] in ("answered", "refused")
+        return row["id"] in self.without_reference or self._state(row)[0] in ("answered", "refused")
 
     def outcomes(self) -> list[Outcome]:
         outcomes = []
         for row in self.items:
+            reason = NO_REFERENCE if row["id"] in self.without_reference else self.record.left_out.get(row["id"])
+            if reason:
+                outcomes.append(Outcome(row, "unavailable", error=reason))
+                continue
             state, replies = self._state(row)
             prediction = self.task.predict(row, replies, self.config) if state == "answered" else None
             errors = (self.replies[key].error for key in self._requests_of[row["id"]])

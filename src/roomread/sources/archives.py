@@ -16,6 +16,7 @@ from filelock import FileLock
 
 from roomread.errors import ClipError, DownloadError, one_line
 from roomread.io import digest
+from roomread.io.cache_folders import unpacked_clips
 from roomread.io.digests import file_version
 from roomread.io.replacing import replacing_folder
 from roomread.sources.matching import best_matches, without_suffix
@@ -72,10 +73,8 @@ class Archives:
         return namesakes[found[0]]
 
     def _unpack(self, archive: Path) -> dict[str, dict[str, Path]]:
-        from huggingface_hub import cached_assets_path
-
         key = digest([str(archive.resolve()), file_version(archive)[1:3], self._suffixes])
-        folder = cached_assets_path("roomread-clips") / key
+        folder = unpacked_clips("default") / key
         try:
             with FileLock(folder.with_suffix(".lock")):
                 if not folder.is_dir():

@@ -103,6 +103,8 @@ class Task(ABC):
     #: What `roomread run` calls the task, and its line in `roomread list`.
     name: ClassVar[str]
     summary: ClassVar[str]
+    #: Raise it with any change to the task's prompts or rubrics. Runs, tables and submissions carry it.
+    version: ClassVar[int] = 1
     #: The title in a paper's table. By default it is `name`.
     title: ClassVar[str | None] = None
     #: A built-in dataset script or metric by name, or the `Path` of your own one's folder.
@@ -343,7 +345,7 @@ class Task(ABC):
 
     @abstractmethod
     def reference(self, row: DatasetRow, config: Config) -> Any:
-        """The correct answer in the form that `predict` returns, such as "B". None if the split has no labels."""
+        """The correct answer in the form that `predict` returns, such as "B". None leaves the item out."""
 
     def judge_inputs(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
         """The values for the fields of the judge's prompt, or None if there is nothing to judge. `case` is an alias.
@@ -445,8 +447,12 @@ class Task(ABC):
     case = judge_inputs
 
     def _commonest(self, rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
-        ((answer, _),) = Counter(self.reference(row, config) for row in rows).most_common(1)
+        ((answer, _),) = Counter(filter(_is_given, (self.reference(row, config) for row in rows))).most_common(1)
         return lambda request: str(answer)
+
+
+def _is_given(reference: Any) -> bool:
+    return reference not in (None, "")
 
 
 def clip_parts(

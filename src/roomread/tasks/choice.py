@@ -1,12 +1,13 @@
 """What multiple-choice tasks share."""
 
 import string
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from roomread.media.parts import Part
 from roomread.request import Decoding, Reply, Request
-from roomread.tasks.base import Baseline, Clip, Config, DatasetRow, Task, clip_parts, item_request
+from roomread.tasks.base import Baseline, Clip, Columns, Config, DatasetRow, Outcome, Task, clip_parts, item_request
 from roomread.tasks.options import parse_option
 from roomread.tasks.prompts import Template, render
 
@@ -63,6 +64,17 @@ class ChoiceTask(Task):
     def reference(self, row: DatasetRow, config: Config) -> str | None:
         return None if row["answer"] is None else self.labels(row, config)[row["answer"]]
 
+    def columns(self, outcomes: Sequence[Outcome], config: Config) -> Columns:
+        """Where the options are one set of labels in any order, answers are compared by label and not by letter."""
+        columns = super().columns(outcomes, config)
+        rows = [outcome.row for outcome in outcomes]
+        if not _share_their_options(rows) or "labels" in self.metric_options(rows, config):
+            return columns
+        texts = [dict(zip(self.labels(row, config), _plain_options(row), strict=True)) for row in rows]
+        for name in ("predictions", "references"):
+            columns[name] = [own.get(letter, letter) for own, letter in zip(texts, columns[name], strict=True)]
+        return columns
+
     def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
         return f"{self.question(row, config)}\n{self._listed(row, config)}", str(self.reference(row, config))
 
@@ -71,6 +83,24 @@ class ChoiceTask(Task):
             f"{label}. {text}" for label, text in zip(self.labels(row, config), row["options"], strict=True)
         )
 
+    def _commonest(self, rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
+        if not _share_their_options(rows):
+            return super()._commonest(rows, config)
+        answers = Counter(_plain_options(row)[row["answer"]] for row in rows if row["answer"] is not None)
+        ((label, _),) = answers.most_common(1)
+        letters = {row["id"]: self.labels(row, config)[_plain_options(row).index(label)] for row in rows}
+        return lambda request: letters[request.items[0]]
+
     def _random(self, rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
         labels = {row["id"]: self.labels(row, config) for row in rows}
         return lambda request: request.random().choice(labels[request.items[0]])
+
+
+def _share_their_options(rows: Sequence[DatasetRow]) -> bool:
+    """Whether every row offers the same distinct options, as in a classification."""
+    first = sorted(set(_plain_options(rows[0]))) if rows else None
+    return bool(first) and all(sorted(_plain_options(row)) == first for row in rows)
+
+
+def _plain_options(row: DatasetRow) -> list[str]:
+    return [option.strip().rstrip(".。").casefold() or option for option in row["options"]]

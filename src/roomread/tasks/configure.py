@@ -8,10 +8,12 @@ from typing import Any
 
 from roomread.analysis.metrics import metric_file
 from roomread.errors import InputError, NotAtHand, unknown
+from roomread.io import digest
 from roomread.media.parts import Sampling
 from roomread.request import Decoding
 from roomread.tasks.base import Config, Setting, Task
 from roomread.tasks.prompts import JUDGE, Template, read_prompts, system_message
+from roomread.tasks.versions import unstated_version, was_default
 
 PROTOCOLS = ("standard", "paper")
 INPUTS = ("video", "audio", "transcript")
@@ -90,10 +92,21 @@ def configure(tasks: Sequence[Task], choices: Choices, transcribed: Collection[s
         raise InputError("--asr has no effect, since this run needs no transcript of the sound. Leave it out.")
     defaults = {task.name: templates_of(task, configs[task.name]) for task in tasks}
     replaced = read_prompts(Path(choices.prompt), *defaults.values()) if choices.prompt else {}
-    return {
-        task: replace(configs[task], templates={k: replaced.get(k, v.text) for k, v in templates.items()})
-        for task, templates in defaults.items()
-    }
+    return {task: _with_prompts(configs[task], templates, replaced) for task, templates in defaults.items()}
+
+
+def is_default_prompt(task: Task, config: Config, name: str) -> bool:
+    """Whether one of a run's prompts is the task's own, today or when the run began."""
+    text, today = config.templates.get(name, ""), templates_of(task, config).get(name)
+    return bool(today and today.text == text) or was_default(text, config.default_prompts.get(name))
+
+
+def _with_prompts(config: Config, defaults: Mapping[str, Template], replaced: Mapping[str, str]) -> Config:
+    return replace(
+        config,
+        templates={name: replaced.get(name, template.text) for name, template in defaults.items()},
+        default_prompts={name: digest(template.text) for name, template in defaults.items()},
+    )
 
 
 def keep_their_transcripts(tasks: Sequence[Task], choices: Choices) -> list[str]:
@@ -110,7 +123,7 @@ def configure_one(task: Task, choices: Choices) -> Config:
     config = _configure(task, choices)
     defaults = templates_of(task, config)
     replaced = read_prompts(Path(choices.prompt), defaults) if choices.prompt else {}
-    return replace(config, templates={name: replaced.get(name, each.text) for name, each in defaults.items()})
+    return _with_prompts(config, defaults, replaced)
 
 
 def check_inputs(task: Task, config: Config) -> None:
@@ -140,12 +153,12 @@ def departures(task: Task, config: Config) -> list[str]:
     pinned = _pinned(task, config)
     ours, theirs = _flat(config), _flat(pinned)
     changed = [key for key in ours if key in theirs and ours[key] != theirs[key] and not config.imported]
-    templates = {name: each for name, each in templates_of(task, config).items() if name not in config.released}
+    ours_by_default = [name for name in templates_of(task, config) if name not in config.released]
     found = [
         *task.departures(config),
         *(f"{key} is {ours[key]}, where the paper's protocol has {theirs[key]}." for key in changed),
         *(f"--{key.replace('_', '-')} is given." for key in config.decoding.recorded() if key not in theirs),
-        *(f"The {k} prompt was replaced." for k, v in templates.items() if config.templates.get(k) != v.text),
+        *(f"The {k} prompt was replaced." for k in ours_by_default if not is_default_prompt(task, config, k)),
     ]
     return list(dict.fromkeys(found))
 
@@ -168,6 +181,8 @@ def config_from_json(stored: Mapping[str, Any]) -> Config:
         released=tuple(stored["released"]),
         transcribed=stored["transcribed"],
         imported=stored["imported"],
+        task_version=stored.get("task_version", unstated_version(map(digest, stored["templates"].values()))),
+        default_prompts=stored.get("default_prompts", {}),
     )
 
 
@@ -249,5 +264,6 @@ def _configure(task: Task, choices: Choices) -> Config:
         settings=settings,
         transcribed=choices.asr and "transcript" in inputs and task.transcript != "rows",
         imported=choices.imported,
+        task_version=task.version,
     )
     return task.validate_config(config)

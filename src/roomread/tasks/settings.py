@@ -28,6 +28,8 @@ class Setting:
     protocol: str | None = None
     #: Whether it also applies when a predictions file is scored, as a setting that selects items does.
     for_predictions: bool = False
+    #: Whether it only says how the data is read, so that it may change for as long as the items stay the same.
+    only_reads_data: bool = field(default=False, kw_only=True)
     #: Numbers must be above zero, unless this allows zero, and less than `below`.
     allows_zero: bool = False
     below: float | None = None
@@ -76,3 +78,6 @@ class Config:
     transcribed: bool = False
     #: Whether the replies come from a predictions file, so that nothing is known of how they were asked for.
     imported: bool = False
+    #: The task's version when the run began, and the hash of each prompt that was the default then.
+    task_version: int = 1
+    default_prompts: Mapping[str, str] = field(default_factory=dict)

@@ -57,7 +57,7 @@ class Pool(Backend):
         self.inputs, self.is_local, self._clips_each = first["inputs"], first["is_local"], first["clips_at_once"]
         # Each worker prepares one more clip while it works.
         self.clips_at_once = count * (self._clips_each + 1)
-        self.identity = first["identity"]
+        self.identity, self.files = first["identity"], first["files"]
         if self._checker is None:
             self.identity = {**first["identity"], "spec": self.name}
         elif any(other["identity"] != self.identity for other in others):

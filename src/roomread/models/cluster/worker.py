@@ -77,7 +77,8 @@ class Worker:
             self._model = open_model(here(spec), {name: here(value) for name, value in arguments.items()}, reuse=reuse)
         except RoomreadError as error:
             return error
-        return {name: getattr(self._model, name) for name in ("identity", "inputs", "is_local", "clips_at_once")}
+        facts = {name: getattr(self._model, name) for name in ("identity", "inputs", "is_local", "clips_at_once")}
+        return {**facts, "files": dict(self._model.files)}
 
     def load(self) -> RoomreadError | None:
         try:

@@ -165,7 +165,8 @@ class TransformersModel(Backend):
         if self._loader and self._may_reuse and self._chat.frames_as and not self._store:
             identity = {**self._loader.identity(), "frames_as": self._chat.frames_as}
             self._store = store_for(self.name, {**identity, "hub_kernels": self._running["hub_kernels"]}, network)
-            self._feature_cache = FeatureCache(self._store, self.profile)
+            if self._loader.arguments.keep_features:
+                self._feature_cache = FeatureCache(self._store, self.profile)
         self._maker = PromptMaker(self._chat, network, self._feature_cache)
         self._stops = stop_tokens(network, self._chat)
         self.network = network

@@ -80,7 +80,10 @@ def _planned_frames(part: Video | Frames, reader: MediaReader) -> DecodedFrames:
     frames = FrameSet(_black(len(keys), plan.height, plan.width), plan.told_seconds, plan.duration_seconds)
 
     def decode(places: Sequence[int]) -> list[torch.Tensor]:
-        return reader.frames(part.path, plan, [plan.indices[at] for at in places])
+        frames = reader.frames(part.path, plan, [plan.indices[at] for at in places])
+        if file_digest(part.path) != file:  # Its features would be cached under the earlier file's hash.
+            raise ValueError(f"{part.path} changed while it was read")
+        return frames
 
     is_timed = isinstance(part, Video) or part.timed
     return DecodedFrames(frames, keys, decode, isinstance(part, Frames), is_timed, plan.step_seconds)

@@ -51,6 +51,8 @@ class Arguments:
     #: The most questions, and the most clips, that are answered together. 0 goes by the device.
     batch_size: int = 0
     clips_at_once: int = 0
+    #: Whether vision features are kept on disk. A run on a user's own clips turns it off by default.
+    keep_features: bool = True
     #: Whether transformers may fetch kernels from the Hub.
     use_kernels: bool = False
     #: Quantises the language model's weights with bitsandbytes.

@@ -85,8 +85,7 @@ def _asking(loaded: LoadedRun) -> str:
 def _sampling(loaded: LoadedRun) -> str:
     """How a model's replies were drawn, by what it was really sent."""
     config, sent = loaded.run.config, loaded.results["settings"]
-    is_baseline = str((loaded.run.record.model.identity or {}).get("spec")).startswith("baseline:")
-    if config.imported or is_baseline or loaded.run.task.needs_likelihoods(config):
+    if config.imported or loaded.is_baseline or loaded.run.task.needs_likelihoods(config):
         return ""
     how = "decoded greedily"
     if sent["temperature"] is None:

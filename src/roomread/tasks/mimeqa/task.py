@@ -68,7 +68,6 @@ _ODDITIES: dict[str, Callable[[DatasetRow], bool]] = {
     "have a span that ends before it starts, which is used as it is written": (
         lambda row: row["level"] != "global" and (row["end_seconds"] or 0) < (row["start_seconds"] or 0)
     ),
-    "have no reference answer, and are judged against an empty one": lambda row: not row["reference_answer"],
 }
 
 # The script budgets pixels for each pair of frames, hence the 2.
@@ -229,7 +228,7 @@ class MimeQA(Task):
         return not config.settings["reasoning"] or bool(re.search(r"(?im)^\W*(?:final )?answer\W*:", reply.text or ""))
 
     def reference(self, row: DatasetRow, config: Config) -> str:
-        return str(row["reference_answer"])
+        return str(row["reference_answer"] or "")
 
     def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
         return {"level": row["level"], "category": row["category"]}

@@ -66,7 +66,7 @@ class How(common.TurnTask):
         )
 
     def reference(self, row: DatasetRow, config: Config) -> str:
-        return str(row["reference"])
+        return str(row["reference"] or "")
 
     def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
         return f"At {row['seconds']:g} s: {row['how_question']}", row["reference"]

@@ -12,6 +12,8 @@ from roomread.io.values import read_list, whole_number
 LETTERS = string.ascii_uppercase
 
 _LETTERED = re.compile(r"(?s)(?:\(([A-Za-z])\)|([A-Za-z])[.):：])\s*(.*)")
+_TRUTH = dict.fromkeys(("1", "1.0", "true", "yes", "是", "对"), True)
+_TRUTH |= dict.fromkeys(("0", "0.0", "false", "no", "否", "不是", "错"), False)
 _OPTIONS_REMEDY = 'write a list such as ["glad", "sad"], or give each option a column: A, B and so on'
 
 
@@ -75,6 +77,15 @@ def _by_index(first: int) -> Callable[[str, Sequence[str]], list[int]]:
     return read
 
 
+def _by_truth(answer: str, options: Sequence[str]) -> list[int]:
+    """1 or true is the option Yes, and 0 or false the option No."""
+    truths = [_TRUTH.get(_plain(option)) for option in options]
+    wanted = _TRUTH.get(_plain(answer))
+    has_both = truths.count(True) == truths.count(False) == 1
+    are_words = not any(_plain(option)[:1].isdigit() for option in options)
+    return [truths.index(wanted)] if wanted is not None and has_both and are_words else []
+
+
 def _by_letter_or_text(answer: str, options: Sequence[str]) -> list[int]:
     letter, text = _by_letter(answer, options), _by_text(answer, options)
     return [] if letter and text and letter[0] not in text else letter or text
@@ -86,18 +97,29 @@ FORMS: Mapping[str, Callable[[str, Sequence[str]], list[int]]] = {
     "text": _by_text,
     "from_0": _by_index(0),
     "from_1": _by_index(1),
+    "truth": _by_truth,
 }
 _MEANINGS = {
     "letter": "a letter",
     "text": "an option's text",
     "from_0": "an index that starts at 0",
     "from_1": "an index that starts at 1",
+    "truth": "a truth value",
 }
 
 
 def right_options(rows: Sequence[Row], options: Sequence[Sequence[str]], form: str) -> list[list[int]]:
-    """Each row's right positions. One form must fit the whole column, so that no row is guessed at."""
-    answers = [row.text("answer") or row.require("answer") for row in rows]
+    """Each row's right positions, or none without an answer. One form must fit the whole column."""
+    given = [at for at, row in enumerate(rows) if row.text("answer")]
+    if not given:
+        rows[0].require("answer")
+    positions = _in_one_form([rows[at] for at in given], [options[at] for at in given], form)
+    by_row = dict(zip(given, positions, strict=True))
+    return [by_row.get(at, []) for at in range(len(rows))]
+
+
+def _in_one_form(rows: Sequence[Row], options: Sequence[Sequence[str]], form: str) -> list[list[int]]:
+    answers = [row.text("answer") for row in rows]
     loaded_runs = {name: list(map(read, answers, options)) for name, read in FORMS.items() if form in (name, "auto")}
     fitting = {name: found for name, found in loaded_runs.items() if all(found)}
     if not fitting and form == "auto" and all(mixed := list(map(_by_letter_or_text, answers, options))):

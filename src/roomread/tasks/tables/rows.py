@@ -65,7 +65,7 @@ def read_questions(paths: Sequence[Path], headers: Mapping[str, str], answers: s
     if answers is None:
         return [{**row, "reference_answer": _reference(line)} for row, line in zip(rows, lines, strict=True)]
     return [
-        {**row, "options": own, "answer": right[0], "also_right": right[1:]}
+        {**row, "options": own, "answer": right[0] if right else None, "also_right": right[1:]}
         for row, own, right in zip(rows, options, right_options(lines, options, answers), strict=True)
     ]
 
@@ -82,7 +82,7 @@ def _options(line: Row, apart: Sequence[str]) -> list[str]:
 
 def _reference(line: Row) -> str:
     """An open question's reference. Any answer in a list is right."""
-    text = line.text("answer") or line.require("answer")
+    text = line.text("answer")
     listed = read_list(text)
     is_listed = isinstance(listed, list) and listed and all(isinstance(each, str) for each in listed)
     return " | ".join(listed) if is_listed else text

@@ -129,11 +129,22 @@ class Choice(TableTask, ChoiceTask):
     summary = "Multiple-choice questions from a table of your own"
     settings = (
         *TableTask.settings,
-        Setting("answers", "auto", "how the answers are written", ("auto", *FORMS), for_predictions=True),
+        Setting(
+            "answers",
+            "auto",
+            "how the answers are written",
+            ("auto", *FORMS),
+            for_predictions=True,
+            only_reads_data=True,
+        ),
     )
 
     def prompt(self, config: Config) -> str:
         return _CHOICE
+
+    def label_columns(self, config: Config) -> tuple[str, ...]:
+        # A run that read 0 and 1 as indices keeps its replies when they are stated to be truth values.
+        return ("answer", "also_right") if config.settings["answers"] == "truth" else ()
 
     def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> str | None:
         chosen, labels = super().predict(row, replies, config), self.labels(row, config)

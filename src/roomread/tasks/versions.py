@@ -1,0 +1,18 @@
+"""Task versions: which one a stored run or submission has, and the default prompts that it began with."""
+
+from collections.abc import Iterable
+
+from roomread.io import digest
+
+# Release 0.1.0 stored no version. Its prompts were those of version 1, except for one wording of the PIVOTS rubric.
+_UNVERSIONED_PROMPTS = {"fb65564db5fc65bd": 0}
+
+
+def unstated_version(prompt_hashes: Iterable[str]) -> int:
+    """The version of a run or a submission that states none, by the hashes of its prompts."""
+    return min((_UNVERSIONED_PROMPTS.get(prompt, 1) for prompt in prompt_hashes), default=1)
+
+
+def was_default(text: str, recorded_hash: str | None) -> bool:
+    """Whether a prompt was the default when its run began. `recorded_hash` is that of the default then."""
+    return digest(text) == recorded_hash or digest(text) in _UNVERSIONED_PROMPTS
