@@ -286,7 +286,8 @@ def test_a_gemini_with_fixed_sampling_is_sent_none_and_the_results_say_so(ask, s
 
 def test_a_model_that_thinks_with_thinking_off_is_pointed_out(ask, service):
     service.respond = lambda call: candidate(thoughtsTokenCount=40)
-    assert "went on thinking" in " ".join(ask(service.gemini, thinking="off")["notes"])
+    results = ask(service.gemini, thinking="off")
+    assert ("went on thinking" in " ".join(results["notes"]), results["settings"]["thinking"]) == (True, True)
 
 
 def test_a_system_message_comes_from_a_file_or_a_prompt(asked, many, tmp_path):

@@ -229,7 +229,8 @@ class Service(Backend):
         if request.decoding.thinking is False and level:
             self.note(f"{self.name} cannot turn thinking off, so it was sent the level {level}.")
         elif request.decoding.thinking is False and (self.room.thinks_apart or holds_reasoning(reply.text or "")):
-            self.note(f"{self.name} went on thinking although --thinking was off.")
+            self.note(f"{self.name} went on thinking although --thinking was off, so the results state it as on.")
+            reply = replace(reply, sampling={**(reply.sampling or {}), "thinking": True})
         if reply.ending != "length" or (reply.text or "").strip():
             return reply
         room = self.room.tokens(request.decoding)
