@@ -70,9 +70,11 @@ class ChoiceTask(Task):
         rows = [outcome.row for outcome in outcomes]
         if not _share_their_options(rows) or "labels" in self.metric_options(rows, config):
             return columns
-        texts = [dict(zip(self.labels(row, config), _plain_options(row), strict=True)) for row in rows]
+        # Each option is called by the letter that it has in the first row.
+        first = dict(zip(_plain_options(rows[0]), self.labels(rows[0], config), strict=True))
+        renamings = [dict(zip(self.labels(r, config), map(first.get, _plain_options(r)), strict=True)) for r in rows]
         for name in ("predictions", "references"):
-            columns[name] = [own.get(letter, letter) for own, letter in zip(texts, columns[name], strict=True)]
+            columns[name] = [own.get(letter, letter) for own, letter in zip(renamings, columns[name], strict=True)]
         return columns
 
     def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
