@@ -35,6 +35,12 @@ REASONING = [
     ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
     ("analysisWell. ", "assistantfinal"),
     ("<seed:think>", "</seed:think>"),
+    ("<mm:think>", "</mm:think>"),
+    ("<longcat_think>", "</longcat_think>"),
+    ("<think:6124c78e>", "</think:6124c78e>"),
+    ("<|think_start|>", "<|think_end|>"),
+    ("<|content_thinking|>", "<|end_message|><|message_model|><|content_text|>"),
+    (" to=self<|message|>", "<|eom|><|start|>assistant to=user<|message|>"),
 ]
 MARKS = ["@", "<answer>@</answer>", "<|begin_of_box|>@<|end_of_box|>", r"\boxed{@}", r"$\boxed{\text{@}}$"]
 MARKS += [r"\[ \boxed{\textbf{@}} \]", "<answer>I have looked. <|begin_of_box|>@<|end_of_box|></answer>"]
@@ -56,6 +62,20 @@ def test_nothing_within_reasoning_reaches_an_open_answer(musing, markers):
     assert wrappers.open_answer(f"{markers[0]}{musing}{markers[1]}<answer>It costs $5 or $6.</answer>") == (
         "It costs $5 or $6."
     )
+
+
+@given(st.from_regex(r"[a-zA-Z][a-z0-9_.-]{0,11}", fullmatch=True), st.sampled_from(["think", "thinking", "reasoning"]))
+def test_reasoning_is_known_under_any_namespace(namespace, word):
+    tag = f"{namespace}:{word}"
+    assert wrappers.open_answer(f"<{tag}>A ladder?</{tag}>A rope.") == "A rope."
+    assert wrappers.open_answer(f"<{tag}>A ladder?") == ""
+
+
+@pytest.mark.parametrize(
+    "reply", ["<no_think>A rope.", "[thinking] Well, no.", "<b>A</b> rope", "<thinker>He</thinker>"]
+)
+def test_other_tags_are_no_reasoning(reply):
+    assert wrappers.open_answer(reply) == reply
 
 
 @pytest.mark.parametrize("metric", JUDGED)

@@ -5,19 +5,35 @@ The metrics that read a judge's reply each carry a copy of this file, since the 
 
 import re
 
-_TAGS = "think|thinking|thought|reasoning|analysis|scratchpad|seed:think"
-# gpt-oss names a channel before each message. Some servers drop the special tokens around the name.
+_WORD = "(?:think|thinking|thoughts?|reasoning|analysis|scratchpad)"
+# Makers set their own name before the word or a code after it: <mm:think>, <longcat_think>, <think:6124c78e>.
+_NAMESPACE = r"(?:[\w.-]{1,40}:){0,3}"
+_NAME = rf"{_NAMESPACE}(?:{_WORD}|(?!(?:no|non|not|end|stop)[_-])[a-z\d]{{1,40}}[_-]think(?:ing)?)(?::[\w-]{{1,40}})?"
+_ATTRIBUTES = r"""(?: [\w-]{1,40}=["'][^<>\n]{0,80}["'])?"""
+_BAR = "[|｜]?"
+
+
+def _edge(words: str) -> str:
+    """A name that says which end it marks, such as `begin_of_thought` or `think_end`."""
+    return rf"{_NAMESPACE}(?:(?:{words})[_▁](?:of[_▁])?{_WORD}|{_WORD}[_▁](?:{words}))"
+
+
+# Some models head each message with its channel, its kind or whom it is for. A server may drop the special tokens.
 _OPEN = re.compile(
-    rf"<(?:{_TAGS})>|◁think▷|\[THINK\]|<\|(?:begin_of_thought|START_THINKING)\|>|<\|channel>"
-    r"|<\|channel\|>(?:analysis|commentary)|\A(?-i:analysis(?=[A-Z]))",
+    rf"<{_BAR}(?:{_NAME}|{_edge('begin|start')}){_ATTRIBUTES}{_BAR}>|◁{_NAME}▷|\[{_NAMESPACE}think\]|<\|channel>"
+    r"|<\|channel\|>(?:analysis|commentary)|\A(?-i:analysis(?=[A-Z]))|\A ?to=self",
     re.IGNORECASE,
 )
 _CLOSE = re.compile(
-    rf"</(?:{_TAGS})>|◁/think▷|\[/THINK\]|<\|(?:end_of_thought|END_THINKING)\|>|<channel\|>"
-    r"|<\|channel\|>final[^<]{0,20}(?:<\|constrain\|>\w+)?<\|message\|>|assistantfinal",
+    rf"<{_BAR}(?:/{_NAME}|{_edge('end|stop')}){_BAR}>|◁/{_NAME}▷|\[/{_NAMESPACE}think\]|<channel\|>"
+    r"|<\|channel\|>final[^<]{0,20}(?:<\|constrain\|>\w+)?<\|message\|>|assistantfinal"
+    r"|<\|content(?:_text)?\|>|(?:\A ?|assistant )to=user(?:<\|message\|>)?",
     re.IGNORECASE,
 )
-_ENDS_TURN = re.compile(r"<\|(?:return|end|im_end|(?:begin|end)_of_solution|(?:START|END)_RESPONSE)\|>|<turn\|>")
+_ENDS_TURN = re.compile(
+    r"<\|(?:return|end|eot|im_end|end_message|content_model_end_sampling)\|>|<turn\|>"
+    r"|<\|(?:(?:begin|end)_of_solution|(?:START|END)_RESPONSE)\|>"
+)
 _STYLED = re.compile(r"\\(?:text|textbf|textit|texttt|mathrm|mathbf)\{([^{}]*)\}")
 _MATH = re.compile(r"\$\$?([^\s$]{1,80})\$\$?(?!\d)|\\[(\[] ?([^\s$]{1,80}?) ?\\[)\]]")
 _BOXED = re.compile(r"\\(?:boxed|fbox)\{([^{}]*)\}|<\|begin_of_box\|>([^<]*)(?:<\|end_of_box\|>|\Z)")
