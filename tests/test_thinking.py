@@ -60,6 +60,24 @@ def test_a_local_model_that_thinks_gets_room(opening, ending, ask):
     assert (results["metrics"]["accuracy"]["value"], results["counts"]["truncated"]) == (1, 0)
 
 
+def pondering(template, text):
+    """A tiny model that writes this text, with a real template whose markers are special tokens of no known form."""
+    model, tokenizer = real_templates.text_model(template)
+    tokenizer.chat_template = tokenizer.chat_template.replace("think>", "ponder>")
+    tokenizer.add_special_tokens({"additional_special_tokens": ["<ponder>", "</ponder>"]})
+    return dictated(model, tokenizer, text)
+
+
+@pytest.mark.parametrize(("template", "opening"), [("qwen3", "<ponder>"), ("qwen3_thinking_2507", "")])
+def test_markers_from_the_template_are_read_later_without_the_model(template, opening, ask, tmp_path):
+    reasoning = f"{opening}{MUSING * 2}. The answer is B.</ponder>"
+    ask(pondering(template, f"{reasoning}A"), limit=1)
+    assert [line["reply"] for line in lines(tmp_path / "run")] == [f"<think>{reasoning}</think>A"]
+    assert roomread.score(tmp_path / "run")["metrics"]["accuracy"]["value"] == 1
+    cut = ask(pondering(template, f"{opening}A. No, B.</ponder>B"), limit=1, max_tokens=3, out=tmp_path / "cut")
+    assert (cut["counts"]["unparsed"], cut["complete"]) == (1, False)
+
+
 def test_a_local_model_that_does_not_think_stops_at_the_usual_limit(ask, tmp_path):
     results = ask(scripted("A. " + "So it is. " * 20))
     assert {(line["ending"], line["usage"]["output_tokens"]) for line in lines(tmp_path / "run")} == {("length", 64)}

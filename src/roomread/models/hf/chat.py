@@ -55,6 +55,13 @@ class Chat:
         special = {at: token.content for at, token in self.tokenizer.added_tokens_decoder.items() if token.special}
         # The markers of reasoning and answers are special tokens in some vocabularies, and the parsers need them.
         self._hidden_tokens = {at for at, content in special.items() if not is_marker(content)}
+        markers = self.template.markers
+        self._own_markers = markers if markers and not markers.are_known_by_form else None
+        #: The hidden tokens that are needed to find those markers, with their text.
+        self._marker_tokens = {
+            at: special[at] for at in self._hidden_tokens if self._own_markers and self._own_markers.hold(special[at])
+        }
+        self._hidden_tokens -= self._marker_tokens.keys()
         controls = set(special.values())
         controls |= {getattr(processor, f"{kind}_token", None) for kind in ("image", "video", "audio")}
         names = sorted(str(control) for control in controls if control and len(str(control)) > 2)
@@ -71,7 +78,14 @@ class Chat:
         return Prompt(inputs, inputs["input_ids"][0].tolist(), picture_count=pictures)
 
     def decode(self, tokens: Sequence[int]) -> str:
-        return str(self.tokenizer.decode([token for token in tokens if token not in self._hidden_tokens])).strip()
+        """A reply's text, in which a parser can tell the reasoning from the answer without the model."""
+        text = str(self.tokenizer.decode([token for token in tokens if token not in self._hidden_tokens])).strip()
+        if self._own_markers is None:
+            return text
+        reasoning, answer = self._own_markers.split(text)
+        for token in self._marker_tokens.values():
+            answer = answer.replace(token, "")
+        return (reasoning + answer).strip()
 
     def first_tokens(self, word: str) -> set[int]:
         """The tokens that a reply of this word can start with."""

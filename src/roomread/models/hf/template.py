@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from roomread.errors import InputError
+from roomread.models.hf.reasoning_markers import OPENING, ReasoningMarkers, learn_markers
 from roomread.request import Request
 from roomread.wrappers import is_marker, unclosed_marker
 
@@ -50,6 +51,8 @@ class ChatTemplate:
             self._choose_forms()
         #: The template's variable that turns thinking on and off, if it has one.
         self.thinking_switch = next(filter(self._is_switch, _THINKING_SWITCHES), None)
+        #: What the template writes around reasoning, if it shows that.
+        self.markers: ReasoningMarkers | None = learn_markers(self._after_question, str(processor.chat_template))
         #: What ends the model's turn: a token, or plain text where the vocabulary has no token for it.
         self.end_token, self.end_text = self._turn_end()
         self.placeholder = functools.cache(self._placeholder)
@@ -95,8 +98,10 @@ class ChatTemplate:
         before, _, after = whole.partition(_FIRST)
         # Some templates write the reasoning's markers into a prompt, and leave them out of a finished turn.
         lead = before.removeprefix(prompt) if before.startswith(prompt) else ""
-        if marker := unclosed_marker(prompt.rpartition("?")[2] + lead):
-            lead += f"\n{_closing(marker)}\n\n"
+        marker = self._unclosed_marker(prompt.rpartition("?")[2] + lead)
+        if marker:
+            closing = self.markers.closing if self.markers else _closing(marker)
+            lead += f"\n{closing}\n\n"
         return lead + reply + after
 
     def _placeholder(self, kind: str) -> str | None:
@@ -111,9 +116,23 @@ class ChatTemplate:
         return including[start : len(including) - end]
 
     def _open_marker(self, thinking: bool | None) -> str | None:
-        """The marker with which the template itself opens the reasoning, if it does."""
+        """If the template itself opens the reasoning, a marker that says so to a parser."""
         prompt = self.render([text_entry(_FIRST)], Controls(thinking=thinking))
-        return unclosed_marker(prompt.rpartition(_FIRST)[2])
+        return self._unclosed_marker(prompt.rpartition(_FIRST)[2])
+
+    def _unclosed_marker(self, text: str) -> str | None:
+        if self.markers and not self.markers.are_known_by_form:
+            return OPENING if self.markers.are_left_open_by(text) else None
+        return unclosed_marker(text)
+
+    def _after_question(self, thinking: bool, answer: str | None = None, /, **fields: str) -> str:
+        """What follows a user's words: the end of a prompt, or with `answer` the model's finished turn."""
+        messages = self.messages([text_entry(_FIRST)])
+        if answer is not None:
+            messages.append({**self._message("assistant", [text_entry(answer)]), **fields})
+        options = self.options(Controls(thinking=thinking))
+        options["add_generation_prompt"] = answer is None
+        return self._try(messages, **options).partition(_FIRST)[2]
 
     def _keeps_place_of(self, kind: str) -> bool:
         media = _media_entry(kind)
@@ -148,7 +167,7 @@ class ChatTemplate:
         ending = self._try(turns).partition(_FIRST)[2].strip()
         if ending:
             token = self._first_control_token(ending)
-            return token, ending if token is None else None
+            return token, ending if token is None and not self._ends_reasoning(ending) else None
         # GLM's turn ends only with the next one's role.
         following = self._try([*turns, self._message("user", [text_entry(_SECOND)])])
         return self._first_control_token(following.partition(_FIRST)[2].partition(_SECOND)[0]), None
@@ -156,9 +175,14 @@ class ChatTemplate:
     def _first_control_token(self, text: str) -> int | None:
         added = self._tokenizer.added_tokens_decoder
         for token in self._tokenizer.encode(text, add_special_tokens=False):
-            if token in added and added[token].content.strip() and not is_marker(added[token].content):
+            content = added[token].content.strip() if token in added else ""
+            if content and not is_marker(content) and not self._ends_reasoning(content):
                 return int(token)
         return None
+
+    def _ends_reasoning(self, ending: str) -> bool:
+        """Where the reasoning ends as the answer does, stopping there would lose the answer."""
+        return self.markers is not None and ending in self.markers.closing
 
     def _message(self, role: str, entries: Sequence[Entry]) -> Message:
         if role in self._string_roles and all(entry["type"] == "text" for entry in entries):
