@@ -8,9 +8,10 @@ import datasets
 import evaluate
 
 from .formula import compute
-from .rubric import RUBRIC, fill, read_verdict, verdict_word
 
-# The rubric needs it, and evaluate copies only the files that this one imports.
+# The rubric needs quotations.py and wrappers.py, and evaluate copies only the files that this one imports.
+from .quotations import own_words as own_words
+from .rubric import RUBRIC, fill, read_verdict, verdict_word, without_candidate
 from .wrappers import without_reasoning as without_reasoning
 
 _INPUTS = """
@@ -76,7 +77,7 @@ class JudgedAccuracy(evaluate.Metric):
             if "{candidate}" not in rubric or "{reference}" not in rubric:
                 raise ValueError("The rubric must hold {candidate} and {reference}.")
             verdicts = [
-                _ask(judge, fill(rubric, question=question, reference=reference, candidate=reply)) if reply else False
+                _ask(judge, rubric, question, reference, reply) if reply else False
                 for reply, reference, question in zip(predictions, references, questions, strict=True)
             ]
         return {**compute(verdicts), "unjudged": verdicts.count(None)}
@@ -97,9 +98,10 @@ def _given_verdict(position: int, text: str) -> bool | None:
     return verdict
 
 
-def _ask(judge: Callable[[str], Any], prompt: str) -> bool | None:
+def _ask(judge: Callable[[str], Any], rubric: str, question: str, reference: str, candidate: str) -> bool | None:
     try:
-        return read_verdict(judge(prompt))
+        reply = judge(fill(rubric, question=question, reference=reference, candidate=candidate))
+        return read_verdict(without_candidate(reply, candidate) if isinstance(reply, str) else reply)
     except Exception as error:  # One failed call must not lose the verdicts already paid for.
         warnings.warn(f"The judge failed, which leaves an item unjudged: {error!r}", stacklevel=2)
         return None

@@ -1,9 +1,9 @@
 """What a judge is asked, and how its reply is read."""
 
-import json
 import re
 from typing import Any
 
+from .quotations import own_words, values_of, without_echo
 from .wrappers import with_marks_as, without_reasoning
 
 # What all items share comes first, so that a local judge reads it once. Without the examples, small judges
@@ -62,11 +62,13 @@ _WORDS = {
 }
 _WORD = rf"({'|'.join(map(re.escape, sorted(_WORDS, key=len, reverse=True)))})"
 # The word must end its phrase, which it does not in "No doubt it is right" or "Yes/No".
-_ENDS_PHRASE = r"""(?=["']?[ \t]*(?:$|[\n,;!(，。–—]|\.(?!\d)|- |because\b))"""
-_OPENING = re.compile(rf"""["'(\[]?{_WORD}(?:{_ENDS_PHRASE}|[)\]]|:(?!\s*{_WORD}\b))""")
+_ENDS_PHRASE = r"""(?=["']?[ \t]*(?:$|[\n;!(，。]|[.,–—](?!\d)|- |because\b))"""
+# A digit that more words follow numbers a step, or is the start of another number.
+_NO_STEP = r"(?!\d[.):] *[^\s\d]|\d:\d)"
+_OPENING = re.compile(rf"""["'(\[]?{_NO_STEP}{_WORD}(?:{_ENDS_PHRASE}|[)\]]|:(?!\s*{_WORD}\b))""")
 _LABELLED = re.compile(
-    rf"""(?:(?:^|\n|\. )(?:\w+ )?(?:verdict|answer|judge?ment|correct|result)\s*(?::|is:?)\s*["']?"""
-    rf"|\n(?=\w+\.?$)){_WORD}{_ENDS_PHRASE}"
+    r"(?:(?:^|\n|\. )(?:(?!(?:not|if|his|her|their) )\w+ )?(?:verdict|answer|judge?ment|correct|result)\s*(?::|is:?)"
+    rf"""\s*["']?|is the candidate right\?\s*|\n(?=\w+\.?$)){_WORD}{_ENDS_PHRASE}"""
 )
 
 
@@ -82,16 +84,23 @@ def verdict_word(value: Any) -> bool | None:
 
 
 def read_verdict(reply: Any) -> bool | None:
-    """A judge's verdict, or None where its reply holds none, or both."""
+    """A judge's own verdict, or None where its reply holds none, or both."""
     if isinstance(reply, dict):
         return verdict_word(reply.get("correct", reply.get("verdict")))
-    text = without_reasoning(str(reply))
-    try:
-        return read_verdict(dict(json.loads(text[text.index("{") : text.rindex("}") + 1])))
-    except (ValueError, RecursionError):
-        text = with_marks_as(text, "\nFinal answer: ")
-        text = re.sub(r"[*_`#]", "", text).strip().lower()
-    text = re.sub(r"(?m)^(candidate|reference) answer.*$", "", text)
-    words = [match[1] for match in (_OPENING.match(text), *_LABELLED.finditer(text)) if match]
-    verdicts = {_WORDS[word] for word in words}
+    objects, prose = own_words(without_reasoning(str(reply)))
+    verdicts = set(map(verdict_word, values_of(objects, "correct", "verdict")))
+    text = _cleaned(prose)
+    for match in (_OPENING.match(text), *_LABELLED.finditer(text)):
+        if match:
+            verdicts.add(_WORDS[match[1]])
     return verdicts.pop() if len(verdicts) == 1 else None
+
+
+def without_candidate(reply: str, candidate: str) -> str:
+    """A judge's reply without its echo of a candidate that grades itself."""
+    return without_echo(reply, candidate) if "{" in candidate or _LABELLED.search(_cleaned(candidate)) else reply
+
+
+def _cleaned(text: str) -> str:
+    text = re.sub(r"[*_`#]", "", with_marks_as(text, "\nFinal answer: "))
+    return re.sub(r"[^\S\n]+", " ", text).strip().lower()

@@ -7,9 +7,10 @@ import datasets
 import evaluate
 
 from .formula import agreement, compute, judge_means
-from .rubric import level
 
-# The rubric needs it, and evaluate copies only the files that this one imports.
+# The rubric needs quotations.py and wrappers.py, and evaluate copies only the files that this one imports.
+from .quotations import own_words as own_words
+from .rubric import level
 from .wrappers import without_reasoning as without_reasoning
 
 _INPUTS = """

@@ -1,9 +1,9 @@
 """What a judge is asked, and how its reply is read."""
 
-import json
 import re
 from typing import Any
 
+from .quotations import is_denied, own_words, values_of, without_echo
 from .wrappers import with_marks_as, without_reasoning
 
 # What all items share comes first, so that a local judge reads it once.
@@ -51,7 +51,8 @@ TRIAL = {
 
 _NUMBER = r"(-?\d+(?:\.\d+)?)(?: ?(?:/|out of) ?100)?"
 _STATED = re.compile(
-    rf"(?:^|\n|\b(?:grade|score|rating)(?: is| of)?\s*[:=]?\s*){_NUMBER}(?![\d/%]|\.\d| ?(?:-|–|to|or|,|out of) ?\d)"
+    rf"(?:^|\n|\b(?:grade|score|rating)(?: is| of)?\s*(?:[:=]\s*)?){_NUMBER}"
+    r"(?![\d/%]|[.:]\d| ?(?:-|–|—|to|or|,|out of) ?\d)"
     r"(?=[ \t]*(?:$|[\n.,:;(–—-]|points\b|because\b))"
 )
 
@@ -64,18 +65,28 @@ def fill(rubric: str, *, context: str, question: str, reference: str, candidate:
 
 def level(value: Any) -> int | None:
     """One of the five grades. Any other number is no grade, and is never rounded to one."""
-    return CHOICES.get(re.sub(r"[.,]0*$", "", str(value).strip()))
+    return CHOICES.get(re.sub(r"(?:\.0*|,0?0?)$", "", str(value).strip()))
 
 
 def read_verdict(reply: Any) -> int | None:
-    """A judge's grade, or None where its reply holds none, or several."""
+    """A judge's own grade, or None where its reply holds none, or several."""
     if isinstance(reply, dict):
         return level(reply.get("score", reply.get("grade")))
-    text = without_reasoning(str(reply))
-    try:
-        return read_verdict(dict(json.loads(text[text.index("{") : text.rindex("}") + 1])))
-    except (ValueError, RecursionError):
-        text = with_marks_as(text, "\nGrade: ")
-        text = re.sub(r"[*_`#]|^[ \t]*\d\. (?=\D)", "", text, flags=re.MULTILINE).strip().lower()
-    grades = {level(match[1]) for match in _STATED.finditer(text)}
+    objects, prose = own_words(without_reasoning(str(reply)))
+    grades = set(map(level, values_of(objects, "score", "grade")))
+    text = _cleaned(prose)
+    for match in _STATED.finditer(text):
+        if match[0].startswith("\n") or not is_denied(text, match.start()):
+            grades.add(level(match[1]))
     return grades.pop() if len(grades) == 1 else None
+
+
+def without_candidate(reply: str, candidate: str) -> str:
+    """A judge's reply without its echo of a line that grades itself. A line that starts with a number does not."""
+    is_graded = "{" in candidate or _STATED.search(f"… {_cleaned(candidate)}")
+    return without_echo(reply, candidate) if is_graded else reply
+
+
+def _cleaned(text: str) -> str:
+    text = re.sub(r"[^\S\n]+", " ", with_marks_as(text, "\nGrade: "))
+    return re.sub(r"[*_`#]|^ ?\d\. (?=\D)", "", text, flags=re.MULTILINE).strip().lower()

@@ -116,7 +116,7 @@ class Judge:
             self.model.fetch()
         elif try_it:
             (reply,) = ask(self.model, [request])
-            verdict, error = self._read(rubric, reply)
+            verdict, error = self._read(rubric, reply, rubric.module.TRIAL)
             if verdict is None:
                 raise InputError(
                     f"The judge {self.model.name} failed a trial question: {error}. "
@@ -139,7 +139,7 @@ class Judge:
                 for _, reply in pipeline.advance():
                     if not isinstance(reply, Reply):
                         raise reply
-                    verdict, error = self._read(rubric, reply)
+                    verdict, error = self._read(rubric, reply, cases[reply.key])
                     facts = {"likelihoods": reply.likelihoods} if reply.likelihoods else {"reply": reply.text}
                     extras = {"error": error, "usage": reply.usage, "model_version": reply.model_version}
                     extras = {name: value for name, value in extras.items() if value}
@@ -153,12 +153,15 @@ class Judge:
         choices = tuple(rubric.module.CHOICES) if self.model.gives_likelihoods else ()
         return Request(key=key, items=(key,), parts=parts, decoding=_DECODING, choices=choices)
 
-    def _read(self, rubric: Rubric, reply: Reply) -> tuple[Any, str | None]:
+    def _read(self, rubric: Rubric, reply: Reply, case: Mapping[str, str]) -> tuple[Any, str | None]:
         choices = rubric.module.CHOICES
         if reply.status != "ok":
             return None, reply.error or "it refused"
         if not reply.likelihoods:
             text, read = reply.text or "", rubric.module.read_verdict
+            # A user's own rubric need not have this.
+            if hasattr(rubric.module, "without_candidate"):
+                text = rubric.module.without_candidate(text, case["candidate"])
             if reply.ending == "length" and (is_within_reasoning(text) or not opens_with_answer(text, read)):
                 return None, "its reply was cut off before a verdict; give --judge-arg reasoning_tokens=16384"
             verdict = read(without_reasoning(text))
