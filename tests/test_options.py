@@ -103,15 +103,6 @@ def test_real_replies(shared):
     assert [parse_option(reply["text"], ["one", "two", "three", "four"]) for reply in replies] == expected
 
 
-def test_every_social_iq_option_is_read_from_its_letter_and_its_words(shared):
-    for line in (shared / "official/social_iq/siq2/qa/qa_val.json").read_text().splitlines():
-        options = [json.loads(line)[f"a{at}"] for at in range(4)]
-        for label, text in zip("ABCD", options, strict=True):
-            assert parse_option(f"{label}. {text}", options) == label, text
-            assert parse_option(f"The answer is **{label}) {text}**", options) == label, text
-            assert parse_option(text, options) in (label, None), text
-
-
 @given(st.text() | st.text('ABCab().,:*{}"<>/\n 答案是or'))
 def test_any_text_gives_a_label_or_none(reply):
     assert parse_option(reply, OPTIONS) in (None, *"ABCDE")

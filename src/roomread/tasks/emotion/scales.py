@@ -26,13 +26,13 @@ from roomread.tasks.emotion.rating_scales import (
     read_scales,
 )
 from roomread.tasks.emotion.tasks import EmotionTask, Prediction, Recognition, wanted_samples
+from roomread.tasks.numerals import NO_COUNT, WHOLE, with_plain_minus
 from roomread.tasks.prompts import Template
-from roomread.tasks.replies import shortened
+from roomread.tasks.replies import is_disowned, shortened
 from roomread.wrappers import open_answer
 
 # A model's likelihoods are read for at most so many points of a scale.
 _MOST_POINTS = 11
-_NUMBER = r"(?<![\w.])[+-]?\d{1,9}(?:\.\d{1,9})?"
 _EMOTION_COLUMNS = ("recognition", "prediction", "labels", "label_groups", "chinese_labels")
 
 
@@ -109,7 +109,7 @@ class Scales(EmotionTask):
         return tuple(f"{round(row['low'] + length * step / steps, 6):g}" for step in range(steps + 1))
 
     def counts_when_truncated(self, row: DatasetRow, reply: Reply, config: Config) -> bool:
-        return bool(reply.likelihoods or re.match(rf"\W*{_NUMBER}\D", reply.text or ""))
+        return bool(reply.likelihoods or re.match(rf"\W*{WHOLE}(?![.,]$)\D", reply.text or ""))
 
     def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> float | None:
         read = [
@@ -166,9 +166,14 @@ class Scales(EmotionTask):
 
 def read_rating(reply: str, low: float, high: float) -> float | None:
     """The one number on the scale that a reply gives. The scale's own ends, as in "6 out of 9", are no rating."""
-    text = unicodedata.normalize("NFKC", shortened(open_answer(reply))).replace("−", "-")
+    text = with_plain_minus(unicodedata.normalize("NFKC", shortened(open_answer(reply))))
     first, last = (re.escape(f"{end:g}") for end in (low, high))
     whole_scale = rf"{first}(?: ?\([^()]*\))? ?(?:-|–|to|and|到|至) ?\+?{last}(?: ?\([^()]*\))?"
-    text = re.sub(rf"(?<![\d.]){whole_scale}(?!\d)|(?:/|out of|满分) ?{last}(?!\d)", " ", text)
-    numbers = set(map(float, re.findall(_NUMBER, re.sub(r"(?<=\d)[-–](?=\d)", " ", text), re.ASCII)))
-    return number if len(numbers) == 1 and low <= (number := numbers.pop()) <= high else None
+    text = re.sub(rf"(?<![\d.]){whole_scale}(?!\.?\d)|(?:/|out of|满分) ?{last}(?!\.?\d)", " ", text)
+    ratings = list(re.finditer(WHOLE + NO_COUNT, text))
+    numbers = {float(rating[1]) for rating in ratings}
+    has_other_digits = re.search(r"(?<![A-Za-z\d])\d", re.sub(WHOLE, "", text))
+    if len(numbers) != 1 or has_other_digits or all(is_disowned(text, rating.start()) for rating in ratings):
+        return None
+    number = numbers.pop()
+    return number if low <= number <= high else None

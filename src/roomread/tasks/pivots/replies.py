@@ -5,46 +5,50 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from roomread.tasks.option_words import CORRECTION, FINAL, REFUSAL
+from roomread.tasks.numerals import LISTED, NO_COUNT, WHOLE, with_plain_minus
+from roomread.tasks.option_words import CORRECTION, FINAL, REFUSAL, REJECTED, RULED_OUT
 from roomread.tasks.options import parse_option
 from roomread.tasks.pivots.prompts import DIMENSIONS
-from roomread.tasks.replies import shortened
+from roomread.tasks.replies import is_disowned, shortened
 from roomread.wrappers import with_marks_as, without_reasoning
 
 T = TypeVar("T")
 Vector = tuple[int, ...]
 
 LETTERS = "ABCDE"
-_NUMBER = r"(?<![\w.])(?<!\d[:/-])([+-]?\d+(?:\.\d+)?)(?![\w/%]|[.:-]\d)"
 # Looking ahead finds a pair of markers even where a Markdown heading's ### comes before it.
 _MARKED = re.compile(r"(?<!#)(?=###\s*([^#\n]+?)\s*###)")
 _NOT_A_RATING = re.compile(
     r"(?i)\b(?:phase|step|pass|stage|frame|image|person)s? \d+"
-    r"|[+-]?\d (?:to|and|through|\.\.) [+-]?\d|(?m:^\d\. (?=\w))"
+    rf"|{WHOLE} ?(?:to |and |through |\.\. ?|- |[到至] ?){WHOLE}|(?m:^\d\. (?=\w))"
 )
 _NAMES = "|".join(DIMENSIONS.values())
 _CUE = re.compile(
-    rf"(?i)(?:\b(?:score|rating|answer|pick|choose|give|rate|say)|评分|答案)\b[^\d\n.;]{{0,60}}?\s*{_NUMBER}(?! or\b)"
+    r"(?i)(?:\b(?:score|rating|answer|pick|choose|give|rate|say)\b|评分|答案)"
+    rf"[^\d\n.;。]{{0,60}}?\s*{WHOLE}{NO_COUNT}(?! or\b| ?或| ?还是)"
 )
-_SIX = re.compile(rf"(?<![\d,+-])(?<!\d, ){','.join([rf'[ ]*{_NUMBER}[ ]*'] * 6)}(?![ ]*,[ ]*[+-]?\d|\d)")
-_NAMED = re.compile(rf"""\b((?i:{_NAMES})|[PIVOTS])\b(?: \(\w+\))?["']? ?[:=] ?["']?{_NUMBER}""")
+_SIX = re.compile(rf"(?<![\d,+-])(?<!\d, ){','.join([rf'[ ]*{LISTED}[ ]*'] * 6)}(?![ ]*,[ ]*[+-]?\d|\d)")
+_NAMED = re.compile(rf"""\b((?i:{_NAMES})|[PIVOTS])\b(?: \(\w+\))?["']? ?[:=] ?["']?{WHOLE}(?! (?:or|to) [+-]?\d)""")
 _PICTURE = re.compile(r"(?i:\b(?:image|frame|picture|photo)) ([A-E])\b")
+_DOUBT = re.compile(
+    r"(?i)\b(?:not|or|neither|nor|except|wrong|incorrect|exclude|eliminate|ruled? out)\b|n't|不是|或|还是"
+)
 _FRAMES = [f"the {place} image" for place in ("first", "second", "third", "fourth", "fifth")]
 
 
 def read_score(reply: str | None) -> int | None:
     text = _cleaned(reply)
     marked = _marked(
-        text, lambda payload: re.fullmatch(rf"(?:[^\d]*[:=] ?|\[ ?)?{_NUMBER}(?: ?\]| ?\(.*\)|\.)?", payload)
+        text, lambda payload: re.fullmatch(rf"(?:[^\d]*[:=] ?|\[ ?)?{WHOLE}(?: ?\]| ?\(.*\)|\.)?", payload)
     )
     found = [(at, match[1]) for at, match in marked]
     if not found:
         text = _NOT_A_RATING.sub(" ", text)
-        found = [(match.end(), match[1]) for match in _CUE.finditer(text) if not re.search(r"\bnot\b|n't", match[0])]
+        found = [(match.end(), match[1]) for match in _CUE.finditer(text) if _is_meant(match)]
     if not found and len(re.findall(r"\d+", text)) == 1 and not _refuses(text):
         # A lone number is a rating if it ends its phrase, which it does not in "2 people talk".
-        ending = re.finditer(rf"(?<!not ){_NUMBER}(?= ?(?:$|[\n.,;:()\]#-]|because\b))", text)
-        found = [(match.end(), match[1]) for match in ending]
+        ending = re.finditer(rf"{WHOLE}(?=分? ?(?:$|[\n.,;:()\]#。-]|because\b))", text)
+        found = [(match.end(), match[1]) for match in ending if _is_meant(match)]
     score = _final_answer(text, [(at, float(number)) for at, number in found])
     return int(score) if score is not None and score in range(-2, 3) else None
 
@@ -84,16 +88,24 @@ def read_letters(reply: str | None, options: Sequence[str]) -> list[str] | None:
     else:
         *before, stated = re.split(r"(?i)\banswers?(?: is| are)?\s*:?\s*(?=\S)", text)
         stated = stated.partition("\n\n")[0] if before else text
-        doubtful = _refuses(stated) or re.search(r"(?i)\b(?:not|or|neither|nor)\b|n't", stated)
-        chosen = frozenset() if doubtful else _letters_in(stated, options, bare=len(stated) < 12)
+        chosen = _letters_in(stated, options, bare=len(stated) < 12)
     return sorted(chosen) if 1 <= len(chosen) <= 2 else None
 
 
 def _cleaned(reply: str | None) -> str:
     text = unicodedata.normalize("NFKC", shortened(without_reasoning(reply or "")))
-    text = re.sub(" {2,}", " ", text)  # a model can pad a reply with thousands, and each is tried as a start
+    # A model can pad a reply with thousands of spaces or empty lines, and each is tried as a start.
+    text = re.sub(r"\n\s*\n", "\n\n", re.sub(r"[^\S\n]+", " ", text))
     text = re.sub("#{6}", "###", with_marks_as(text, "###", "###"))  # A marked answer may have its own markers too.
-    return re.sub(r"[*`$]", "", re.sub("[−–]", "-", text))
+    return with_plain_minus(re.sub(r"[*`$]", "", text))
+
+
+def _is_meant(rating: re.Match[str]) -> bool:
+    """Whether the words around a rating neither deny it nor only suppose it."""
+    text = rating.string
+    if re.search(r"\bnot\b|n't|不", rating[0]) or is_disowned(text, rating.start()):
+        return False
+    return not REJECTED.match(text, rating.end())
 
 
 def _marked(text: str, read: Callable[[str], T | None]) -> list[tuple[int, T]]:
@@ -124,6 +136,9 @@ def _letters_in(text: str, options: Sequence[str], *, bare: bool) -> frozenset[s
     """The options that a text names, or none if its letters and its words disagree."""
     if bare and re.fullmatch(r"(?:[A-E]{2}|[a-eA-E](?:\W+(?:and )?[a-eA-E])*)\W*", text.strip(" [(")):
         return frozenset(re.findall("[A-E]", text.replace("and", "").upper()))
+    without_asides = re.sub(r"\([a-z]+ [^()A-E]{1,200}\)", "", text)
+    if _refuses(text) or _DOUBT.search(without_asides) or RULED_OUT.search(without_asides):
+        return frozenset()
     if re.search(r"\b[F-HJ]\b", text):  # a cue's code, which is no option's position
         return frozenset()
     letters = frozenset(re.findall(r"(?<![\w'])([B-E]|A(?! (?!and\b)[a-z]))(?![\w'])", text))
