@@ -161,6 +161,33 @@ def test_a_span_cuts_the_frames_and_the_subtitles(tmp_path, clips, asked):
     assert roomread.read_frames(requests["red-1"].visuals[0]).seconds == pytest.approx((1, 3))
 
 
+@pytest.mark.parametrize(
+    ("cell", "name"),
+    [
+        ("red_en.json", "red_en.json"),
+        ("The red one.SSA", "The red one.SSA"),
+        ("captions/red.abc", "captions/red.abc"),
+        ('["red.srt", "red.zh.srt"]', "red.srt"),
+        ('{"language": "en", "path": "red.vtt"}', "red.vtt"),
+        ("https://example.org/captions?v=red", "https://example.org/captions?v=red"),
+        ("red english", "red english"),
+    ],
+)
+def test_the_name_of_a_file_is_never_the_transcript(cell, name, tmp_path, clips, asked):
+    (tmp_path / "subtitles").mkdir()
+    (tmp_path / "subtitles" / "red english.srt").touch()
+    data = save(records(subtitles=["Hello.", cell, "", ""]), tmp_path / "q.csv")
+    with pytest.raises(InputError, match=rf"q\.csv, item red-2: .* names the file {re.escape(name)}, .* WebVTT"):
+        asked("choice", data, media=clips, inputs="transcript")
+    assert asked("choice", data, inputs="none")[1]["complete"]
+
+
+def test_spoken_words_are_not_taken_for_a_file(tmp_path, asked):
+    spoken = ["No.Really", "and/or", "It is on amazon.com", "Open it.\nIt is called notes.pdf"]
+    requests, _ = asked("choice", save(records(subtitles=spoken), tmp_path / "q.csv"), inputs="transcript")
+    assert all(words in request.text for words, request in zip(spoken, requests.values(), strict=True))
+
+
 @pytest.mark.parametrize("place", ["loose", "one archive", "an archive a folder", "media archive", "embedded"])
 def test_clips_of_one_name_are_not_mixed_up(place, tmp_path, clips, asked):
     names, root, options = ["warm/1", "cold/1"], tmp_path / "data", {}

@@ -12,10 +12,12 @@ from typing import Any
 from roomread.errors import ClipError, DownloadError, InputError, NotAtHand, unknown
 from roomread.io import read_text
 from roomread.io.parquet import embedded_files
+from roomread.io.values import clip_path
 from roomread.sources import archives
 from roomread.sources.matching import best_matches, without_suffix
 from roomread.sources.source import MANIFEST, VIDEO_SUFFIXES, Place, Source
 from roomread.sources.stores import DataStore, Folder, open_store
+from roomread.sources.subtitle_cells import file_named_in
 
 SUFFIXES = {"video": (*VIDEO_SUFFIXES, ".jpg", ".jpeg", ".png"), "transcript": (".vtt", ".srt", ".ass", ".txt")}
 #: The columns of a row that name its files.
@@ -32,7 +34,10 @@ Rows = list[dict[str, Any]]
 
 
 class TableSource(Source):
-    """`read` makes rows of a split's files. `subset` is one of a Hub dataset's configs, or a pattern for its tables."""
+    """`read` makes rows of a split's files. `subset` is one of a Hub dataset's configs, or a pattern for its tables.
+
+    `shows_subtitles` says that a model is to read the rows' subtitles, which are then checked.
+    """
 
     def __init__(
         self,
@@ -41,7 +46,10 @@ class TableSource(Source):
         media: str | Path | None = None,
         revision: str | None = None,
         subset: str = "",
+        *,
+        shows_subtitles: bool = False,
     ) -> None:
+        self._shows_subtitles = shows_subtitles
         self._read, self._subset, path = read, subset, Path(data).expanduser()
         if path.is_file():
             if subset:
@@ -93,6 +101,8 @@ class TableSource(Source):
             raise NotAtHand(f"{self.store.location} has no {split} split. Give --split {' or '.join(self.splits)}.")
         rows = self._read([self.store.fetch(name) for name in self._tables[split]])
         self._telling_parts = {row["file"]: row["video_id"].count("/") + 1 for row in rows}
+        if self._shows_subtitles:
+            self._check_subtitles(rows, split)
         return rows
 
     def locate(self, kind: str, row: Mapping[str, Any], split: str) -> Place:
@@ -130,6 +140,29 @@ class TableSource(Source):
             return packed, name
         folders = (str(store.root.resolve()) if isinstance(store, Folder) else store.location for store in self._stores)
         raise ClipError(f"{name} is not in {' or '.join(folders)}.")
+
+    def _check_subtitles(self, rows: Rows, split: str) -> None:
+        """Refuse a cell that would be shown as spoken words, though it names a file."""
+        table = PurePosixPath(self._tables[split][0])
+        folders = {base / each for base in (table.parent, PurePosixPath()) for each in _FOLDERS["transcript"]}
+
+        def is_file(name: str) -> bool:
+            if name.endswith((".", "?", "!")) or "\0" in name:  # a sentence
+                return False
+            path = clip_path(name)
+            places = [f"{folder / path}{suffix}" for folder in folders for suffix in ("", *SUFFIXES["transcript"])]
+            return any(store.has(place) for store in self._stores for place in places)
+
+        first_items: dict[str, str] = {}
+        for row in rows:
+            first_items.setdefault(row["subtitles"] or "", row["id"])
+        for cell, item in first_items.items():
+            if "-->" not in cell and (name := file_named_in(cell, is_file)):
+                raise InputError(
+                    f"{table.name}, item {item}: the subtitles cell names the file {name}, and cannot be read as it "
+                    "is. Give the whole name of one WebVTT, SRT, ASS or .txt file, converting the file if need be, "
+                    "or put the spoken text in the cell."
+                )
 
     def _index(self, store: DataStore, kind: str) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}

@@ -64,7 +64,8 @@ class TableTask(Task):
             files = tuple((path, file_version(path)) for path in paths)
             return _questions(files, config.settings["columns"], config.settings.get("answers"))
 
-        return TableSource(read, data, media, revision, config.settings["subset"])
+        shows_subtitles = "transcript" in self.files(config)
+        return TableSource(read, data, media, revision, config.settings["subset"], shows_subtitles=shows_subtitles)
 
     def with_data(
         self, config: Config, dataset: str, rows: Sequence[DatasetRow], find: Callable[[str], Path | None]
