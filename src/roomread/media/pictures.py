@@ -6,6 +6,7 @@ import torch
 from torch.nn.functional import interpolate, pad
 
 from roomread.media.codec import torchcodec
+from roomread.media.fields import field_picture
 
 _PQ, _HLG = "smpte2084", "arib-std-b67"
 # ITU-R BT.2408 puts a white sheet of paper at this brightness.
@@ -16,8 +17,9 @@ _BT2020_TO_BT709 = ((1.6605, -0.5876, -0.0728), (-0.1246, 1.1329, -0.0083), (-0.
 
 
 class PictureMaker:
-    def __init__(self, stored_size: tuple[int, int]) -> None:
+    def __init__(self, stored_size: tuple[int, int], first_field: int | None) -> None:
         self._stored_size = stored_size
+        self._first_field = first_field
         converter = torchcodec().decoders.ColorConverter
         self._to_bytes, self._to_floats = converter("cpu"), converter("cpu", torch.float32)
 
@@ -25,7 +27,11 @@ class PictureMaker:
         """A frame as uint8 RGB. One whose shape differs from the video's first frame gets black bars."""
         transfer = frame.color_transfer_characteristic
         is_hdr = transfer in (_PQ, _HLG)
-        pixels = (self._to_floats if is_hdr else self._to_bytes).convert(frame).data
+        converter = self._to_floats if is_hdr else self._to_bytes
+        if self._first_field is None:
+            pixels = converter.convert(frame).data
+        else:
+            pixels = field_picture(frame, self._first_field, converter)
         down, across = (own / first for own, first in zip(pixels.shape[1:], self._stored_size, strict=True))
         inner = max(1, round(height * min(1, down / across))), max(1, round(width * min(1, across / down)))
         if pixels.shape[1:] != inner:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from roomread.io.digests import file_version
 from roomread.media.audio import SAMPLE_RATE, Soundtrack, plan_audio
 from roomread.media.decoding import FrameFinder
+from roomread.media.fields import first_field
 from roomread.media.lru import LRUCache
 from roomread.media.parts import Audio, Frames, Speech, Video
 from roomread.media.stills import is_still, open_still
@@ -121,7 +122,8 @@ class MediaReader:
         from roomread.media.pictures import PictureMaker
 
         self.profile.count(files_opened=1)
-        return FrameFinder(timeline := timeline_of(path)), PictureMaker(timeline.stored_size)
+        timeline = timeline_of(path)
+        return FrameFinder(timeline), PictureMaker(timeline.stored_size, first_field(path))
 
 
 def read_frames(part: Video | Frames) -> FrameSet:

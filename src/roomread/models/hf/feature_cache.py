@@ -29,7 +29,7 @@ from roomread.profile import Profile
 log = logging.getLogger(__name__)
 
 # Raise this with any change to how frames are decoded, preprocessed or packed, or to the trial.
-_LAYOUT = 4
+_LAYOUT = 5
 # The model waits for the disk only when this much is still to be written.
 _MOST_UNWRITTEN_BYTES = 2**30
 _LIBRARIES = ("torch", "torchvision", "torchcodec", "transformers", "pillow")
