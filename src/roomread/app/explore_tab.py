@@ -13,6 +13,7 @@ from roomread.app.pictures import pictures
 from roomread.errors import RoomreadError
 from roomread.media.parts import Frames
 from roomread.media.stills import is_still
+from roomread.media.tracks import is_track_unclear
 from roomread.reports.explorer import RunAnswer, is_disputed
 from roomread.reports.pages import render
 from roomread.runs.shown import frames_within
@@ -148,7 +149,10 @@ def _detail(library: Library, task: str, answers: Sequence[RunAnswer]) -> tuple[
     video, notes = None, []
     try:
         if clip := library.clip(answers):
-            video = library.playable(clip.files["video"], run.task.shown_span(item.row, clip, run.config))
+            track = next(filter(None, (each.view.run.config.audio_track for each in answers)), None)
+            video = library.playable(clip.files["video"], run.task.shown_span(item.row, clip, run.config), track)
+            if is_track_unclear(clip.files["video"], track):
+                notes.append("It plays without sound: it has several sound tracks, and no run here chose among them.")
             shown |= _frames(clip, answers, labels)
         else:
             notes.append("Its clip is not to be found. If it has moved, give its data as --data.")

@@ -12,8 +12,11 @@ from roomread.errors import RoomreadError
 from roomread.io import digest
 from roomread.io.digests import file_version
 from roomread.media import timeline_of
-from roomread.media.parts import Sampling, Video
+from roomread.media.fields import first_field
+from roomread.media.parts import Sampling, Track, Video
 from roomread.media.stills import is_still
+from roomread.media.timeline import as_clip_error
+from roomread.media.tracks import is_track_unclear
 from roomread.media.write import write_span
 from roomread.reports.collection import TaskRuns
 from roomread.reports.explorer import Explorer, RunAnswer
@@ -72,17 +75,30 @@ class Library:
                 return Clip([row], {"video": path}, timeline_of(path).duration_seconds, [row])
         return None
 
-    def playable(self, path: Path, span: Span) -> str | None:
-        """A copy that a browser can play, so that the app need not be allowed to serve any folder."""
+    def playable(self, path: Path, span: Span, track: Track = None) -> str | None:
+        """A copy that a browser can play, so that the app need not be allowed to serve any folder.
+
+        It is silent if neither the file nor `track` says which of several sound tracks to play.
+        """
         if is_still(path):
             return None
-        is_whole = span == (0, None) and path.suffix.lower() == ".mp4" and path.stat().st_size <= _MOST_COPIED_BYTES
-        copy = self._copies / digest([str(path), file_version(path), span]) / f"{path.stem}.mp4"
+        copy = self._copies / digest([str(path), file_version(path), span, track]) / f"{path.stem}.mp4"
         with self._lock:
             if not copy.exists():
                 copy.parent.mkdir(exist_ok=True)
-                if is_whole:
+                if span == (0, None) and _plays_as_it_is(path):
                     shutil.copyfile(path, copy)
                 else:
-                    write_span(Video(path, _PLAYBACK, *span), copy, with_sound=timeline_of(path).has_sound)
+                    with_sound = timeline_of(path).has_sound and not is_track_unclear(path, track)
+                    write_span(Video(path, _PLAYBACK, *span), copy, with_sound=with_sound, track=track)
         return str(copy)
+
+
+def _plays_as_it_is(path: Path) -> bool:
+    """A browser would choose a sound track by itself, and would show interlaced video striped."""
+    if path.suffix.lower() != ".mp4" or path.stat().st_size > _MOST_COPIED_BYTES:
+        return False
+    if len(timeline_of(path).sound_streams) > 1:
+        return False
+    with as_clip_error(path):
+        return first_field(path) is None

@@ -8,6 +8,7 @@ from pathlib import Path
 from roomread.errors import ClipError, InputError, RoomreadError
 from roomread.media import timeline_of
 from roomread.media.stills import is_still
+from roomread.media.tracks import is_track_unclear
 from roomread.models import Backend, ask
 from roomread.request import Reply, Request
 from roomread.tasks.base import Clip, Outcome
@@ -65,6 +66,8 @@ def progress_of(model: Backend, question: VisitorQuestion, path: Path, given: Vi
     clip = Clip(rows, {"video": path}, min(length, MOST_STREAM_SECONDS) if question.is_stream else length, rows)
     may_accept_audio = model.inputs is None or "audio" in model.inputs
     with_audio = timeline_of(path).has_sound and "audio" in task.inputs and may_accept_audio
+    if with_audio and is_track_unclear(path):
+        raise InputError("This clip has several sound tracks, and does not say which to hear. Upload a copy with one.")
     rounds = _rounds(model, question, clip, with_audio=with_audio)
     try:
         first = next(rounds)

@@ -9,6 +9,7 @@ _DATA = "the tasks' data: a folder of datasets, or DATASET=SOURCE for each"
 #: By their names in Python, the flags that shape a study.
 STUDY_OPTIONS = {"task": "--rate-task", "scales": "--scale", "completion_code": "--completion-code"}
 STUDY_OPTIONS |= {name: f"--{name}" for name in ("several", "consent", "instructions", "language", "seed", "host")}
+STUDY_OPTIONS["audio_track"] = "--audio-track"
 
 
 def publish(parser: argparse.ArgumentParser) -> None:
@@ -82,5 +83,6 @@ def app(parser: argparse.ArgumentParser) -> None:
     option("instructions", "your instructions, as a text file", metavar="FILE")
     option("language", "of the page and the emotions (default: en)", choices=("en", "zh"))
     option("completion_code", "shown at the end (default: one for each participant)", metavar="TEXT")
+    option("audio_track", "for clips with several sound tracks: mix, or the number of one", metavar="TRACK")
     option("seed", "for each participant's order of dialogues (default: 0)", type=int, metavar="N")
     option("host", "the address to listen on; 0.0.0.0 for other devices (default: 127.0.0.1)", metavar="ADDRESS")

@@ -32,6 +32,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tiers", metavar="A,B", help="the tiers of an ELAN or Praat file that hold speech")
     emotion = parser.add_argument_group("for emotion")
     emotion.add_argument("--asr", metavar="MODEL", help="a Whisper model, to draft the lines of videos that have none")
+    emotion.add_argument("--audio-track", metavar="TRACK", help="which of several --asr hears: mix, or a number")
     emotion.add_argument(
         "--column", dest="columns", action=Pairs, metavar="ROLE=HEADER", help="such as emotion=response"
     )
@@ -40,11 +41,13 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def import_study(kind: str, asr: Any, columns: Any, scales: Any, **options: Any) -> dict[str, Any]:
+def import_study(kind: str, asr: Any, audio_track: Any, columns: Any, scales: Any, **options: Any) -> dict[str, Any]:
     if kind == "emotion":
-        return roomread.import_emotion(asr=asr, columns=columns, scales=scales, **options)
+        return roomread.import_emotion(asr=asr, audio_track=audio_track, columns=columns, scales=scales, **options)
     if asr or columns or scales:
         raise InputError("--asr, --column and --scale are for `import emotion`. Leave them out.")
+    if audio_track:
+        raise InputError("--audio-track is for `import emotion --asr`. Leave it out.")
     return roomread.import_pivots(**options)
 
 

@@ -1,8 +1,11 @@
 """The parts of a prompt. Each names its file and times, in seconds from the clip's first video frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal
+
+#: Of a file with several sound tracks: the number of one, from 1, or all mixed. With None, the file must say which.
+Track = int | Literal["mix"] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +80,8 @@ class Audio:
     path: Path
     start_seconds: float = 0.0
     end_seconds: float | None = None
+    #: A run fills this in from `--set audio_track`.
+    track: Track = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -88,10 +93,18 @@ class Speech:
     start_seconds: float = 0.0
     end_seconds: float | None = None
     redacted: tuple[tuple[str, str], ...] = ()
+    track: Track = field(default=None, kw_only=True)
 
 
 Part = Text | Video | Frames | Audio | Transcript | Speech
 
 
 def is_soundtrack(part: Audio, before: Part | None) -> bool:
-    return isinstance(before, Video) and part == Audio(before.path, before.start_seconds, before.end_seconds)
+    if not isinstance(before, Video):
+        return False
+    return part == Audio(before.path, before.start_seconds, before.end_seconds, track=part.track)
+
+
+def track_key(part: Audio | Speech) -> list[Track]:
+    """What a part's track adds to a hash. Without one it adds nothing, so that stored hashes stay valid."""
+    return [] if part.track is None else [part.track]

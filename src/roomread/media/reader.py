@@ -15,6 +15,7 @@ from roomread.media.lru import LRUCache
 from roomread.media.parts import Audio, Frames, Speech, Video
 from roomread.media.stills import is_still, open_still
 from roomread.media.timeline import as_clip_error, timeline_of
+from roomread.media.tracks import heard_streams
 from roomread.media.video import FramePlan, FrameSet, plan_frames
 from roomread.profile import Profile
 
@@ -69,15 +70,18 @@ class MediaReader:
 
     def sound(self, part: Audio | Speech, sample_rate: int = SAMPLE_RATE) -> "NDArray[np.float32]":
         """A span's samples. They are shared, so they must not be changed."""
+        from roomread.media.channels import mixed
+
         span = plan_audio(part)
+        streams = heard_streams(part.path, part.track)
         with self._lock, self.profile.timing("decode"):
             with as_clip_error(part.path):
                 file = (part.path, file_version(part.path))
-            if (samples := self.cache.get((file, span, sample_rate))) is None:
-                if file not in self._soundtracks:
-                    self._soundtracks[file] = Soundtrack(part.path, self.profile)
-                samples = self._soundtracks[file].read(*span, sample_rate, self.check_open)
-            return self.cache.put((file, span, sample_rate), samples)
+            key = (file, streams, span, sample_rate)
+            if (samples := self.cache.get(key)) is None:
+                soundtracks = [self._soundtrack(file, stream) for stream in streams]
+                samples = mixed([each.read(*span, sample_rate, self.check_open) for each in soundtracks], sample_rate)
+            return self.cache.put(key, samples)
 
     def check_open(self) -> None:
         if self._is_closed:
@@ -100,6 +104,11 @@ class MediaReader:
             yield
         finally:
             _current.set(earlier)
+
+    def _soundtrack(self, file: tuple[Path, Any], stream: int) -> Soundtrack:
+        if (file, stream) not in self._soundtracks:
+            self._soundtracks[file, stream] = Soundtrack(file[0], stream, self.profile)
+        return self._soundtracks[file, stream]
 
     def _decode(self, file: tuple[Path, Any], index: int, plan: FramePlan) -> "torch.Tensor":
         if plan.is_blank:

@@ -38,11 +38,16 @@ class Timeline:
     duration_seconds: float
     shown_height: float
     shown_width: float
-    has_sound: bool
+    #: The index of each of its sound tracks among the file's streams.
+    sound_streams: tuple[int, ...]
     #: The upright height and width at which its frames are stored.
     stored_size: tuple[int, int] = (0, 0)
     #: Where decoding can start. There are none where the container's times do not tell frames apart.
     key_seconds: Sequence[float] = ()
+
+    @property
+    def has_sound(self) -> bool:
+        return bool(self.sound_streams)
 
     def check_within(self, seconds: float) -> None:
         if not 0 <= seconds <= self.duration_seconds:
@@ -72,8 +77,9 @@ def as_clip_error(path: Path) -> Iterator[None]:
     except FileNotFoundError:
         raise ClipError(f"{path}: no such file.") from None
     except (OSError, RuntimeError, ValueError, IndexError) as error:
+        remedy = "save it as an 8-bit PNG" if is_still(path) else "convert it to H.264"
         raise ClipError(
-            f"{path}: cannot be decoded ({one_line(error, 160)}). Get the file again, or convert it to H.264."
+            f"{path}: cannot be decoded ({one_line(error, 160)}). Get the file again, or {remedy}."
         ) from None
 
 
@@ -82,7 +88,7 @@ def as_clip_error(path: Path) -> Iterator[None]:
 def _scan(path: Path, version: tuple[int, ...]) -> Timeline:
     if is_still(path):
         picture = open_still(path)
-        return Timeline(path, 0.0, (0.0,), 1.0, picture.height, picture.width, has_sound=False)
+        return Timeline(path, 0.0, (0.0,), 1.0, picture.height, picture.width, sound_streams=())
     decoders = torchcodec().decoders
     (stream,) = decoders.Demuxer(path).streams
     header = stream.metadata
@@ -103,10 +109,11 @@ def _scan(path: Path, version: tuple[int, ...]) -> Timeline:
         stretch = 1 / stretch
     height, width = (height, width * stretch) if stretch >= 1 else (height / stretch, width)
     seconds, key_seconds = (array("d", (round(pts - begin, 6) for pts in each)) for each in (starts, keys))
-    has_sound = any(each.media_type == "audio" for each in decoders.get_container_metadata(path).streams)
+    streams = decoders.get_container_metadata(path).streams
+    sound_streams = tuple(each.stream_index for each in streams if each.media_type == "audio")
     duration = round(max(duration, seconds[-1] + 1e-3), 6)
     return Timeline(
-        path, begin, seconds, duration, height, width, has_sound, (header.height, header.width), key_seconds
+        path, begin, seconds, duration, height, width, sound_streams, (header.height, header.width), key_seconds
     )
 
 

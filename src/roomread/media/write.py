@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from roomread.media.audio import SAMPLE_RATE
 from roomread.media.codec import torchcodec
-from roomread.media.parts import Audio, Video
+from roomread.media.parts import Audio, Track, Video
 from roomread.media.reader import read_audio, read_frames
 from roomread.media.sampler import evenly_spaced
 from roomread.media.video import plan_frames
@@ -59,7 +59,7 @@ def video_writer(path: Path, *, fps: float) -> Iterator[Callable[[Sequence["Imag
     unfinished.replace(path)
 
 
-def write_span(part: Video, path: Path, *, with_sound: bool) -> float:
+def write_span(part: Video, path: Path, *, with_sound: bool, track: Track = None) -> float:
     """A new clip of a span's sampled frames, evenly timed, with nothing from outside it. Gives its frame rate."""
     frames, plan = read_frames(part), plan_frames(part)
     step = plan.step_seconds or plan.duration_seconds
@@ -73,6 +73,6 @@ def write_span(part: Video, path: Path, *, with_sound: bool) -> float:
     # H.264 needs an even height and width.
     height, width = (max(2, size // 2 * 2) for size in frames.pixels.shape[2:])
     images = [image.crop((0, 0, width, height)) for image in replace(frames, pixels=frames.pixels[order]).images()]
-    sound = read_audio(Audio(part.path, part.start_seconds, part.end_seconds)) if with_sound else None
+    sound = read_audio(Audio(part.path, part.start_seconds, part.end_seconds, track=track)) if with_sound else None
     write_video(path, images, fps=fps, sound=sound)
     return fps

@@ -44,7 +44,8 @@ def _data(loaded: LoadedRun) -> str:
 
 def _inputs(loaded: LoadedRun) -> str:
     config = loaded.run.config
-    return (" and ".join(config.inputs) or "none") + (" from speech recognition" if config.transcribed else "")
+    inputs = (" and ".join(config.inputs) or "none") + (" from speech recognition" if config.transcribed else "")
+    return f"{inputs}, with audio_track={config.audio_track}" if config.audio_track else inputs
 
 
 def _frames(loaded: LoadedRun) -> str:

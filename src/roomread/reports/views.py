@@ -13,9 +13,11 @@ from typing import Any
 from roomread.errors import ClipError, SetupError
 from roomread.media import read_frames
 from roomread.media.parts import Frames
+from roomread.media.tracks import TrackUnclear
 from roomread.reports.items import clip_of
 from roomread.runs.progress import progress
 from roomread.runs.shown import Describer
+from roomread.runs.sound_tracks import with_track
 from roomread.runs.state import Run
 from roomread.tasks.base import DatasetRow
 
@@ -59,7 +61,7 @@ class Thumbnails:
         with progress("Reading frames", len(views), "items", delay_seconds=2) as bar:
             for view in views:
                 started, is_first = time.monotonic(), not self.jpegs
-                with contextlib.suppress(ClipError, SetupError):
+                with contextlib.suppress(ClipError, SetupError, TrackUnclear):
                     self._fill(view)
                 # The first picture also pays for importing the decoder.
                 self._seconds_left -= 0 if is_first and self.jpegs else time.monotonic() - started
@@ -104,6 +106,7 @@ def _work_out(view: View) -> None:
     run, describer = view.run, Describer()
     if clip := clip_of(run, view.row):
         keys = set(run.requests_about(view.row))
-        asked = [request for request in run.task.possible_requests(clip, {}, run.config) if request.key in keys]
+        possible = with_track(run.task.possible_requests(clip, {}, run.config), run.config)
+        asked = [request for request in possible if request.key in keys]
         view.frame_seconds = sorted({at for each in asked for at in describer.frames(each).get("frame_seconds", ())})
         view.video_seconds, view.prompt = clip.duration_seconds, describer.prompt(asked[-1]) if asked else None

@@ -13,6 +13,7 @@ from roomread.request import Reply
 from roomread.runs.folder import ITEMS, RunFolder
 from roomread.runs.record import ModelRecord, RunRecord
 from roomread.runs.relabelling import take_new_labels
+from roomread.runs.sound_tracks import track_changes_no_reply
 from roomread.runs.state import Run, item_hash
 from roomread.tasks.base import DatasetRow
 from roomread.tasks.configure import config_from_json, config_to_json, is_default_prompt
@@ -51,6 +52,8 @@ def resume(run: Run, *, keep_rubric: bool, same_model: bool = False) -> None:
     before, now = _reply_settings(stored, run), _reply_settings(run.record, run)
     if earlier_limit < run.config.decoding.max_tokens and all(map(_has_known_ending, run.replies.values())):
         del before["decoding.max_tokens"], now["decoding.max_tokens"]
+    if "settings.audio_track" in now.keys() - before.keys() and track_changes_no_reply(run, stored):
+        del now["settings.audio_track"]
     differences = [
         _difference(key, before.get(key), now.get(key))
         for key in {**before, **now}

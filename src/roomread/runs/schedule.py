@@ -11,6 +11,7 @@ from roomread.media import plan_audio, plan_frames, text_of, timeline_of
 from roomread.media.parts import Audio, Frames, Part, Speech, Video
 from roomread.request import Request
 from roomread.runs.progress import progress
+from roomread.runs.sound_tracks import with_track
 from roomread.runs.state import Run
 from roomread.sources.source import Place, Source
 from roomread.tasks.base import Clip, DatasetRow
@@ -125,7 +126,7 @@ class Schedule:
     def _possible(self, clip: Clip) -> list[Request]:
         replies = self.run.final_replies(clip.rows)
         requests = self.run.task.possible_requests(clip, replies, self.run.config) if clip.rows else ()
-        return [request for request in requests if request.key not in replies]
+        return [request for request in with_track(requests, self.run.config) if request.key not in replies]
 
     def _check_unchanged(self, clip: Clip) -> None:
         for kind, before in self.run.seen_files.get(clip.rows[0]["video_id"], {}).items():
@@ -138,7 +139,8 @@ class Schedule:
 
 def pending_requests(run: Run, clip: Clip) -> list[Request]:
     replies = run.final_replies(clip.rows)
-    return [request for request in run.task.requests(clip, replies, run.config) if request.key not in replies]
+    requests = with_track(run.task.requests(clip, replies, run.config), run.config)
+    return [request for request in requests if request.key not in replies]
 
 
 def file_hashes(clip: Clip) -> dict[str, str]:

@@ -227,7 +227,9 @@ def _content_hash(request: Request) -> str:
     def content(part: Part) -> object:
         if isinstance(part, Text):
             return part.text
-        return [type(part).__name__, asdict(part) | {"path": file_digest(part.path)}]
+        # Without a track, a part has the hash that runs have always stored.
+        fields = {name: value for name, value in asdict(part).items() if (name, value) != ("track", None)}
+        return [type(part).__name__, fields | {"path": file_digest(part.path)}]
 
     try:
         return digest([request.key, list(map(content, request.parts)), request.decoding.recorded(), request.choices])

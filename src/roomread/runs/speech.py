@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from roomread.io import digest, file_digest
 from roomread.media import plan_audio
-from roomread.media.parts import Part, Speech, Text
+from roomread.media.parts import Part, Speech, Text, track_key
 from roomread.media.reader import MediaReader
 from roomread.media.transcript import redact, timed_lines
 from roomread.models.asr import Recogniser
@@ -40,7 +40,7 @@ class Transcriber:
     def _text(self, part: Speech, run: Run, reader: MediaReader) -> str:
         start, end = plan_audio(part)
         file = file_digest(part.path)
-        key = digest([self._recogniser.identity, file, start, end])
+        key = digest([self._recogniser.identity, file, start, end, *track_key(part)])
         text = next((texts[key] for texts in self._stored.values() if key in texts and self._reuse), None)
         if text is None:
             samples = reader.sound(part).copy()

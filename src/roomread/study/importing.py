@@ -9,6 +9,8 @@ from roomread.errors import InputError
 from roomread.io import Row, Table
 from roomread.io.problems import Problems
 from roomread.io.sheets import Sheet
+from roomread.media.parts import Track
+from roomread.media.tracks import FLAG, parse_track
 from roomread.sources.source import FORMAT
 from roomread.study import output, screening, utterances
 from roomread.study.answers import SheetRatings, Vocabulary
@@ -33,6 +35,7 @@ def import_emotion(
     exclude: str | Sequence[str] | None = None,
     tiers: str | Sequence[str] | None = None,
     asr: Any = None,
+    audio_track: int | str | None = None,
 ) -> dict[str, Any]:
     """Turn a folder of clips or stills, their transcripts and people's ratings into an emotion dataset.
 
@@ -48,15 +51,19 @@ def import_emotion(
         exclude: Participants to leave out, each as `ID` or `ID=REASON`.
         tiers: The tiers of an ELAN or Praat file that hold speech.
         asr: A Whisper model, which drafts the lines of videos that have no transcript.
+        audio_track: What `asr` hears of a video with several sound tracks: `mix`, or the number of one.
 
     Example:
         roomread.import_emotion("my-study", out="my-dataset", exclude=["P07=failed both attention checks"])
     """
     folder, out = Path(folder).expanduser(), Path(out).expanduser()
+    track = parse_track(audio_track, FLAG)
+    if track and asr is None:
+        raise InputError("--audio-track has no effect without --asr. Leave it out.")
     output.check_destination(folder, out)
     inventory = Inventory.of(folder, out, [Path(path).expanduser() for path in listed(ratings)])
     check_roles(columns or {}, inventory.rating_sheets or inventory.sheets)
-    study = _Import(inventory, Workbook.at(folder / WORKBOOK), columns or {}, listed(tiers, ","), asr)
+    study = _Import(inventory, Workbook.at(folder / WORKBOOK), columns or {}, listed(tiers, ","), asr, track)
     return study.to(out, scales or {}, [str(each) for each in listed(exclude)])
 
 
@@ -74,6 +81,7 @@ class _Import:
     columns: Mapping[str, str]
     tiers: Sequence[str]
     asr: Any
+    track: Track
     problems: Problems = field(default_factory=Problems)
     #: How each file was read.
     understood: list[dict[str, Any]] = field(default_factory=list)
@@ -201,7 +209,7 @@ class _Import:
                 raise InputError("--asr has no effect, since no video is without its lines. Leave it out.")
             new = [video for video in bare if video.stem not in self.workbook.drafted]
             if new:
-                for script in drafted(new, self.asr):
+                for script in drafted(new, self.asr, self.track):
                     if not script.cues:
                         self.inventory.remarks.append(f"No speech was heard in {self.inventory.name(script.path)}.")
                     self.workbook.add_draft(script)

@@ -1,5 +1,6 @@
 """Each dialogue's timed lines: from subtitles, from ELAN or Praat, or drafted from its sound."""
 
+import contextlib
 import logging
 import re
 from collections.abc import Iterator, Sequence
@@ -11,7 +12,8 @@ from roomread.errors import ClipError, InputError, unknown
 from roomread.io import Cue, read_subtitles
 from roomread.io.problems import Problems
 from roomread.media import read_audio
-from roomread.media.parts import Audio
+from roomread.media.parts import Audio, Track
+from roomread.media.tracks import FLAG, heard_streams
 from roomread.models.asr import Recogniser
 from roomread.study.annotations import Annotation, read_annotation
 from roomread.study.cues import one_after_another, with_one_speaker_each
@@ -62,14 +64,17 @@ def read_scripts(inventory: Inventory, problems: Problems, tiers: Sequence[str] 
     return list(scripts.values())
 
 
-def drafted(videos: Sequence[Path], asr: Any) -> Iterator[Script]:
+def drafted(videos: Sequence[Path], asr: Any, track: Track = None) -> Iterator[Script]:
     """The lines that a recogniser hears, without their speakers."""
+    for video in videos:
+        with contextlib.suppress(ClipError):  # This is reported below, with its remedy.
+            heard_streams(video, track, FLAG)
     recogniser = Recogniser(asr)
     try:
         for video in videos:
             log.info("Transcribing %s", video.name)
             try:
-                cues = recogniser.transcribe(read_audio(Audio(video)))
+                cues = recogniser.transcribe(read_audio(Audio(video, track=track)))
             except ClipError as error:
                 raise InputError(f"{error} --asr needs its sound; give it subtitles instead.") from None
             yield Script(video.stem, video, cues)

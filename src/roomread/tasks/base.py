@@ -478,9 +478,9 @@ def clip_parts(
     if "video" in config.inputs:
         parts.append(Video(clip.files["video"], config.sampling, *span))
     if "audio" in config.inputs:
-        parts.append(Audio(clip.files["video"], *span))
+        parts.append(Audio(clip.files["video"], *span, track=config.audio_track))
     if config.transcribed:
-        parts += [Text("\nTranscript:\n"), Speech(clip.files["video"], *span, redacted)]
+        parts += [Text("\nTranscript:\n"), Speech(clip.files["video"], *span, redacted, track=config.audio_track)]
     elif "transcript" in clip.files:
         parts += [Text("\nTranscript:\n"), Transcript(clip.files["transcript"], *span, redacted)]
     return parts

@@ -13,6 +13,7 @@ from roomread.media.parts import Sampling
 from roomread.request import Decoding
 from roomread.tasks.base import Config, Setting, Task
 from roomread.tasks.prompts import JUDGE, Template, read_prompts, system_message
+from roomread.tasks.settings import AUDIO_TRACK, with_audio_track
 from roomread.tasks.versions import unstated_version, was_default
 
 PROTOCOLS = ("standard", "paper")
@@ -46,11 +47,13 @@ class Choices:
 
 def settings_of(task: Task) -> list[Setting]:
     """A task's own settings, and those that every video task has."""
+    can_hear = "audio" in task.inputs or ("transcript" in task.inputs and task.transcript != "rows")
+    settings = [*task.settings, AUDIO_TRACK] if can_hear else list(task.settings)
     if "video" not in task.inputs:
-        return list(task.settings)
+        return settings
     sampling = task.sampling("standard", {setting.name: setting.default for setting in task.settings})
     return [
-        *task.settings,
+        *settings,
         Setting("max_frames", sampling.max_frames, "the cap on --fps; a longer clip gets this many, evenly"),
         Setting("max_pixels", sampling.max_pixels, "frames are scaled down to this area"),
     ]
@@ -84,6 +87,8 @@ def configure(tasks: Sequence[Task], choices: Choices, transcribed: Collection[s
         for option, value in given.items():
             if value is not None:
                 raise InputError(f"{option} has no effect, since this run shows no video. Leave it out.")
+    if AUDIO_TRACK.name in choices.settings and not any(config.hears_sound for config in configs.values()):
+        raise InputError("--set audio_track has no effect, since this run hears no sound. Leave it out.")
     for name in (name for task in tasks for name in task.idle_settings(configs[task.name])):
         raise InputError(f"--set {name} has no effect with these inputs and settings. Leave it out.")
     if (choices.top_p or choices.top_k) and not any(config.decoding.temperature for config in configs.values()):
@@ -266,4 +271,4 @@ def _configure(task: Task, choices: Choices) -> Config:
         imported=choices.imported,
         task_version=task.version,
     )
-    return task.validate_config(config)
+    return task.validate_config(with_audio_track(config, given.get(AUDIO_TRACK.name)))

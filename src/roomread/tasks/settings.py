@@ -1,12 +1,13 @@
 """A task's settings, and its configuration for a run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from roomread.errors import InputError
 from roomread.io import plain_name
-from roomread.media.parts import Sampling
+from roomread.media.parts import Sampling, Track
+from roomread.media.tracks import parse_track
 from roomread.request import Decoding
 from roomread.validation import validated
 
@@ -38,6 +39,11 @@ class Setting:
         """Parse and check a value for this setting. Raises InputError with the remedy."""
         limits: dict[str, Any] = {"choices": self.choices, "allows_zero": self.allows_zero, "below": self.below}
         return validated(self.name, value, type(self.default), flag="--set", **limits)
+
+
+#: Every task that can hear a clip has this setting. It is among a run's settings only where it is set and has an
+#: effect, so that other runs keep the records and hashes that they are stored with.
+AUDIO_TRACK = Setting("audio_track", "auto", "for clips with several sound tracks: mix, or the number of one, from 1")
 
 
 def column_pairs(written: str) -> dict[str, str]:
@@ -81,3 +87,21 @@ class Config:
     #: The task's version when the run began, and the hash of each prompt that was the default then.
     task_version: int = 1
     default_prompts: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def hears_sound(self) -> bool:
+        """Whether a model or a recogniser gets the clips' sound."""
+        return "audio" in self.inputs or self.transcribed
+
+    @property
+    def audio_track(self) -> Track:
+        """The value of `--set audio_track`: a track's number, `mix`, or None."""
+        return parse_track(self.settings.get(AUDIO_TRACK.name))
+
+
+def with_audio_track(config: Config, value: object) -> Config:
+    """The configuration with a value of `--set audio_track`."""
+    track = parse_track(value)
+    if track is None or not config.hears_sound:
+        return config
+    return replace(config, settings={**config.settings, AUDIO_TRACK.name: str(track)})

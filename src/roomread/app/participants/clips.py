@@ -8,10 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from roomread.errors import RoomreadError, one_line
+from roomread.errors import RoomreadError, SetupError, one_line
 from roomread.media import read_frames, timeline_of
-from roomread.media.parts import Sampling, Video
+from roomread.media.parts import Sampling, Track, Video
 from roomread.media.stills import is_still, open_still
+from roomread.media.tracks import FLAG, TrackUnclear, heard_streams
 from roomread.media.write import write_span
 from roomread.runs.progress import progress
 from roomread.study.rating.design import Trial
@@ -29,7 +30,8 @@ class Clips:
     They are checked at the start and cut in the background, or at once if a participant needs one.
     """
 
-    def __init__(self, trials: Sequence[Trial], on_error: Callable[[Trial, str], None]) -> None:
+    def __init__(self, trials: Sequence[Trial], on_error: Callable[[Trial, str], None], track: Track = None) -> None:
+        self._track = track
         self._trials, self._on_error = [trial for trial in trials if trial.find_clip], on_error
         self._folder = tempfile.TemporaryDirectory(prefix="roomread-cuts-", ignore_cleanup_errors=True)
         self._locks = {trial.id: threading.Lock() for trial in self._trials}
@@ -53,7 +55,10 @@ class Clips:
                 try:
                     path, span = trial.find_clip()  # type: ignore[misc]
                     read_frames(Video(path, _GLANCE) if is_still(path) else Video(path, _GLANCE, *span))
+                    heard_streams(path, self._track, FLAG)
                     self._spans[trial.id] = Video(path, _PLAYBACK, *span)
+                except (TrackUnclear, SetupError):  # Nothing is wrong with the clip, so it is not left out.
+                    raise
                 except RoomreadError as error:
                     self._on_error(trial, str(error))
                 bar.update()
@@ -87,5 +92,6 @@ class Clips:
             (picture := open_still(span.path).copy()).thumbnail(_STILL_SIZE)
             picture.save(path := stem.with_suffix(".jpg"), quality=90)
         else:
-            write_span(span, path := stem.with_suffix(".mp4"), with_sound=timeline_of(span.path).has_sound)
+            path = stem.with_suffix(".mp4")
+            write_span(span, path, with_sound=timeline_of(span.path).has_sound, track=self._track)
         return path

@@ -23,6 +23,7 @@ from roomread.app.participants.sessions import Register, Sessions, name_of
 from roomread.errors import InputError, RoomreadError
 from roomread.io.replacing import only_writer
 from roomread.io.text import read_text
+from roomread.media.tracks import FLAG, parse_track
 from roomread.reports.cells import as_text
 from roomread.reports.pages import render
 from roomread.study.collecting import Collection, Refused, tidy_code
@@ -45,9 +46,11 @@ def serve_study(
     consent: str | None = None,
     instructions: str | None = None,
     completion_code: str | None = None,
+    audio_track: str | None = None,
     **options: Any,
 ) -> None:
     """Serve the study until the process is interrupted."""
+    track = parse_track(audio_track, FLAG)
     path, collection = Path(out).expanduser(), Collection.of(source, out, task, **options)
     page = _participants_page(collection, consent, instructions)
 
@@ -61,10 +64,11 @@ def serve_study(
         refusal = f"Another process is collecting into {path}. Stop it, or give another --out."
         stack.enter_context(only_writer(path, refusal))
         listener = stack.enter_context(_listen(host, port))
-        (clips := stack.enter_context(Clips(collection.trials, leave_out))).check()
+        (clips := stack.enter_context(Clips(collection.trials, leave_out, track))).check()
         if len(collection.problems) == len(collection.trials):
             raise InputError(f"None of the clips of {source} can be played. Fix the errors above.")
         register = Register(path)
+        register.keep_track(track)
         app = _application(page, Sessions(collection, clips, register, completion_code), clips, register, collection)
         name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         address = f"http://{name}:{listener.getsockname()[1]}"

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from roomread.app.participants.clips import Clips
-from roomread.errors import writing
+from roomread.errors import InputError, writing
 from roomread.io import digest, read_json
 from roomread.io.replacing import replace_file
+from roomread.media.parts import Track
 from roomread.runs.folder import FORMAT
 from roomread.study.collecting import Collection, Refused, code_key, now
 from roomread.study.rating.design import Trial
@@ -34,6 +35,16 @@ class Register:
             self._save()
         self.secrets: Mapping[str, str] = self._record["secrets"]
         self.started: dict[str, dict[str, str]] = self._record["started"]
+
+    def keep_track(self, track: Track) -> None:
+        """Record `--audio-track`, so that all the participants of a study hear the same."""
+        earlier = self._record.get("audio_track")
+        if earlier == track:
+            return
+        if earlier is not None and self.started:
+            raise InputError(f"This study began with --audio-track {earlier}. Give that again, or another --out.")
+        self._record["audio_track"] = track
+        self._save()
 
     def start(self, code: str) -> None:
         with self._lock:

@@ -41,9 +41,9 @@ def wav(part: Audio, reader: MediaReader) -> bytes:
     return reader.cache.get_or_make((file_digest(part.path), part), lambda: as_wav(reader.sound(part)))
 
 
-def mp4(part: Video, reader: MediaReader, *, with_sound: bool) -> tuple[bytes, float]:
-    """A new clip of the sampled frames, evenly timed, and its frame rate."""
-    return reader.cache.get_or_make((file_digest(part.path), part, with_sound), partial(_mp4, part, reader, with_sound))
+def mp4(part: Video, reader: MediaReader, *, sound: Audio | None) -> tuple[bytes, float]:
+    """A new clip of the sampled frames, evenly timed, and its frame rate. `sound` is its soundtrack."""
+    return reader.cache.get_or_make((file_digest(part.path), part, sound), partial(_mp4, part, reader, sound))
 
 
 def as_wav(samples: Any) -> bytes:
@@ -53,7 +53,8 @@ def as_wav(samples: Any) -> bytes:
     return content.getvalue()
 
 
-def _mp4(part: Video, reader: MediaReader, with_sound: bool) -> tuple[bytes, float]:
+def _mp4(part: Video, reader: MediaReader, sound: Audio | None) -> tuple[bytes, float]:
     with reader.as_current(), tempfile.TemporaryDirectory() as scratch:
-        fps = write_span(part, path := Path(scratch, "clip.mp4"), with_sound=with_sound)
+        path = Path(scratch, "clip.mp4")
+        fps = write_span(part, path, with_sound=sound is not None, track=sound.track if sound else None)
         return path.read_bytes(), fps

@@ -107,9 +107,8 @@ class GeminiModel(Service):
         parts = [None, *request.parts, None]
         for before, part, after in zip(parts, parts[1:], parts[2:], strict=False):
             if isinstance(part, Video):
-                clip, fps = encoding.mp4(
-                    part, reader, with_sound=isinstance(after, Audio) and is_soundtrack(after, part)
-                )
+                sound = after if isinstance(after, Audio) and is_soundtrack(after, part) else None
+                clip, fps = encoding.mp4(part, reader, sound=sound)
                 content.append({**blob(clip, "video/mp4"), "video_metadata": {"fps": fps}})
             elif isinstance(part, Audio) and not is_soundtrack(part, before):
                 content.append(blob(encoding.wav(part, reader), "audio/wav"))

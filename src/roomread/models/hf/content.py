@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from roomread.io import digest, file_digest
 from roomread.media import FrameSet, plan_audio, plan_frames, text_of
-from roomread.media.parts import Audio, Frames, Part, Speech, Video, is_soundtrack
+from roomread.media.parts import Audio, Frames, Part, Speech, Video, is_soundtrack, track_key
 from roomread.media.reader import MediaReader
 
 
@@ -50,7 +50,7 @@ def read_content(parts: Sequence[Part], sample_rate: int, reader: MediaReader) -
         if isinstance(part, Video | Frames):
             content.append(_planned_frames(part, reader))
         elif isinstance(part, Audio):
-            key = digest(["audio", file_digest(part.path), plan_audio(part)])
+            key = digest(["audio", file_digest(part.path), plan_audio(part), *track_key(part)])
             content.append(DecodedAudio(reader.sound(part, sample_rate), key, is_soundtrack(part, before)))
         elif isinstance(part, Speech):
             raise TypeError("speech must be transcribed before a model is asked")
