@@ -109,3 +109,12 @@ def test_a_local_judge_is_read_from_likelihoods_after_the_model_is_freed(run, ti
         line["likelihoods"]["Yes"] > line["likelihoods"]["No"] for line in lines
     ]
     assert len(lines) == 2
+
+
+def test_a_judges_stored_reply_is_read_again_without_asking_it(mime, tmp_path):
+    options = {"data": mime, "inputs": "none", "limit": 1, "out": tmp_path / "run"}
+    roomread.run("mimeqa", model=str, judge=lambda request: "No.", **options)
+    verdicts = tmp_path / "run" / "verdicts.jsonl"
+    verdicts.write_text(verdicts.read_text().replace('"verdict": false', '"verdict": true'))
+    assert '"verdict": true' in verdicts.read_text()
+    assert roomread.score(tmp_path / "run")["metrics"]["accuracy"]["value"] == 0

@@ -45,10 +45,23 @@ class Rubric:
         line = {"judge": judge.name, "judge_id": judge.id, "rubric": digest(self.text), "reply_hash": key}
         return {**line, "verdict": verdict, **facts}
 
-    def verdicts_in(self, folder: RunFolder, judge: JudgeRecord) -> dict[str, dict[str, Any]]:
-        """A judge's last line for each case under this rubric."""
+    def verdicts_in(
+        self, folder: RunFolder, judge: JudgeRecord, cases: Mapping[str, Mapping[str, str]] | None = None
+    ) -> dict[str, dict[str, Any]]:
+        """A judge's last line for each case under this rubric. Its written replies to `cases` are read again."""
         wanted, lines = (judge.id, digest(self.text)), folder.records(VERDICTS)
-        return {line["reply_hash"]: line for line in lines if (line.get("judge_id"), line["rubric"]) == wanted}
+        last = {line["reply_hash"]: line for line in lines if (line.get("judge_id"), line["rubric"]) == wanted}
+        for key, case in (cases or {}).items():
+            line = last.get(key, {})
+            if line.get("verdict") is not None and isinstance(line.get("reply"), str):
+                line["verdict"] = self.module.read_verdict(without_reasoning(self.own_words(line["reply"], case)))
+        return last
+
+    def own_words(self, reply: str, case: Mapping[str, str]) -> str:
+        """A judge's reply without what it quotes from the candidate. A user's own rubric need not provide for that."""
+        if hasattr(self.module, "without_candidate"):
+            return str(self.module.without_candidate(reply, case["candidate"]))
+        return reply
 
 
 class Judge:
@@ -158,10 +171,7 @@ class Judge:
         if reply.status != "ok":
             return None, reply.error or "it refused"
         if not reply.likelihoods:
-            text, read = reply.text or "", rubric.module.read_verdict
-            # A user's own rubric need not have this.
-            if hasattr(rubric.module, "without_candidate"):
-                text = rubric.module.without_candidate(text, case["candidate"])
+            text, read = rubric.own_words(reply.text or "", case), rubric.module.read_verdict
             if reply.ending == "length" and (is_within_reasoning(text) or not opens_with_answer(text, read)):
                 return None, "its reply was cut off before a verdict; give --judge-arg reasoning_tokens=16384"
             verdict = read(without_reasoning(text))

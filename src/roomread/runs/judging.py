@@ -33,8 +33,9 @@ def cases_of(run: Run, outcomes: Sequence[Outcome]) -> dict[str, tuple[str, dict
 
 def with_verdicts(run: Run, outcomes: Sequence[Outcome]) -> tuple[list[Outcome], str | None]:
     """The outcomes with each judge's verdict, and one error of a verdict that failed."""
-    keys = {item: key for item, (key, _) in cases_of(run, outcomes).items()}
-    panel = [rubric_of(run).verdicts_in(run.folder, judge) for judge in run.record.judges] or [{}]
+    by_item = cases_of(run, outcomes)
+    keys, cases = {item: key for item, (key, _) in by_item.items()}, dict(by_item.values())
+    panel = [rubric_of(run).verdicts_in(run.folder, judge, cases) for judge in run.record.judges] or [{}]
     verdicts = {item: tuple(stored.get(key, {}).get("verdict") for stored in panel) for item, key in keys.items()}
     lines = (stored.get(key, {}) for stored in panel for key in keys.values())
     error = next((f"{line['judge']}: {line['error']}" for line in lines if line.get("error")), None)
@@ -42,8 +43,9 @@ def with_verdicts(run: Run, outcomes: Sequence[Outcome]) -> tuple[list[Outcome],
 
 
 def unjudged(run: Run, judge: JudgeRecord) -> dict[str, dict[str, str]]:
-    given = {key for key, line in rubric_of(run).verdicts_in(run.folder, judge).items() if line["verdict"] is not None}
-    return {key: case for key, case in cases_of(run, run.outcomes()).values() if key not in given}
+    cases = dict(cases_of(run, run.outcomes()).values())
+    lines = rubric_of(run).verdicts_in(run.folder, judge, cases)
+    return {key: case for key, case in cases.items() if lines.get(key, {}).get("verdict") is None}
 
 
 def select_judges(
