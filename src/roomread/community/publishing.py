@@ -14,6 +14,7 @@ from roomread.community.dataset_repositories import write_repository
 from roomread.community.repositories import hub
 from roomread.errors import InputError, unknown
 from roomread.io.bundled import bundled
+from roomread.io.replacing import keep_permissions
 from roomread.runs.folder import FORMAT
 from roomread.sources.source import MANIFEST
 from roomread.tasks.locations import Location
@@ -145,6 +146,7 @@ def _write(folder: Path, target: Path) -> str:
         present[name].unlink()
     for name in changed:
         (target / name).parent.mkdir(parents=True, exist_ok=True)
+        keep_permissions(target / name, wanted[name])
         shutil.move(wanted[name], target / name)
     return "written" if stale or changed else "unchanged"
 

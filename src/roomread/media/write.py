@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from roomread.io.replacing import keep_permissions
 from roomread.media.audio import SAMPLE_RATE
 from roomread.media.codec import torchcodec
 from roomread.media.parts import Audio, Video
@@ -56,6 +57,7 @@ def video_writer(path: Path, *, fps: float) -> Iterator[Callable[[Sequence["Imag
             streams[0].add_frames(torch.from_numpy(pixels).permute(0, 3, 1, 2))
 
         yield add
+    keep_permissions(path, unfinished)
     unfinished.replace(path)
 
 

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from roomread.errors import InputError, writing
-from roomread.io.replacing import replace_file
+from roomread.io.replacing import replace_file, withdraw_file
 from roomread.io.text import parse_json, read_text
 from roomread.io.writing import csv_bytes
 from roomread.runs.record import RunRecord
@@ -129,8 +129,8 @@ class RunFolder:
                 )
 
     def drop_results(self) -> None:
-        """Delete results.json, so that outdated results are not mistaken for current ones."""
-        (self.path / RESULTS).unlink(missing_ok=True)
+        """Remove results.json, so that outdated results are not mistaken for current ones."""
+        withdraw_file(self.path / RESULTS)
 
     def repair_tail(self, name: str) -> None:
         """Remove the half line that a kill may have left."""

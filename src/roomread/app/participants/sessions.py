@@ -45,8 +45,7 @@ class Register:
 
     def _save(self) -> None:
         with writing(self._path):
-            replace_file(self._path, json.dumps(self._record, indent=1).encode())
-            self._path.chmod(0o600)
+            replace_file(self._path, json.dumps(self._record, indent=1).encode(), is_private=True)
 
 
 class Sessions:
