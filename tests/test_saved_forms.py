@@ -15,10 +15,13 @@ import pytest
 import roomread
 from roomread import InputError
 from roomread.experiments import judge_check
-from roomread.io import Column, Cue, read_subtitles, read_table, read_text
+from roomread.io import Column, Cue, Row, read_subtitles, read_table, read_text, values
+from roomread.io.problems import Problems
 from roomread.io.values import find_id, whole_number
 from roomread.sources.source import Source
 from roomread.tasks import Config, Template, registry
+from roomread.tasks.emotion.dialogues import read_ratings
+from roomread.tasks.emotion.labels import STUDY_LABELS
 from roomread.tasks.mimeqa.action_table import read_actions
 from roomread.tasks.predictions import PredictionsFile
 from roomread.tasks.prompts import read_prompts
@@ -300,6 +303,44 @@ def test_an_id_that_cannot_be_told_names_the_cause(written, cause, tmp_path):
 def test_an_id_that_is_there_is_never_taken_for_another():
     assert [find_id(each, ["1", "01", "1.0", "a", "A"]) for each in ("1", "01", "1.0", "A")] == ["1", "01", "1.0", "A"]
     assert [whole_number(each) for each in ("1.5", "12e45", "1.5e+00", "0,0")] == ["1.5", "12e45", "1.5", "0"]
+
+
+IDS = [f"{number:04d}" for number in range(300)]
+
+
+def many_predictions(folder):
+    path = Form().write(folder / "replies", [("id", "reply"), *((int(item), "A") for item in IDS)])
+    return [each.item for each in predictions("social_iq", path, [{"id": item} for item in IDS])]
+
+
+def many_actions(folder):
+    rows = [("video", "start", "end", "label"), *((f"{int(item)}.mp4", 0, 1, "waves") for item in IDS)]
+    return list(read_actions(Form().write(folder / "actions", rows), IDS))
+
+
+def many_ratings(folder):
+    class Utterances(set):
+        passes = 0
+
+        def __iter__(self):
+            self.passes += 1
+            return super().__iter__()
+
+    utterances = Utterances((item, 1) for item in IDS)
+    cells = {"utterance": "1", "task": "recognition", "rater": "r", "emotion": "awe"}
+    rows = [Row("row", {**cells, "dialogue": str(int(item))}) for item in IDS]
+    ratings = read_ratings(rows, utterances, STUDY_LABELS, Problems())
+    assert utterances.passes == 1
+    return [rating.dialogue for rating in ratings]
+
+
+@pytest.mark.parametrize("read", [many_predictions, many_actions, many_ratings])
+def test_ids_without_their_zeros_take_a_few_steps_each(read, tmp_path, monkeypatch):
+    steps = []
+    loosely = values._loosely
+    monkeypatch.setattr(values, "_loosely", lambda text: steps.append(text) or loosely(text))
+    assert read(tmp_path) == IDS
+    assert len(IDS) < len(steps) <= 3 * len(IDS)
 
 
 def test_minutes_and_seconds_that_a_spreadsheet_took_for_hours_and_minutes(tmp_path):

@@ -6,11 +6,13 @@ from roomread.io.subtitles import Cue, read_subtitles
 from roomread.io.tables import Column, Row, Table, plain_name, read_table, table_names
 from roomread.io.text import read_json, read_text
 from roomread.io.times import clock, parse_seconds, parse_span
+from roomread.io.values import KnownIds
 
 __all__ = [
     "Column",
     "Cue",
     "InputError",
+    "KnownIds",
     "Row",
     "Table",
     "clock",

@@ -85,7 +85,7 @@ class Row:
             raise self.error(f"cannot read {column} {value[:200]!r}: {error}.") from None
 
     def id_among(self, column: str, known: Collection[str]) -> str | None:
-        """The known id that a cell means, if any."""
+        """The known id that a cell means, if any. For many rows, `known` should be one `KnownIds`."""
         return self.parse(column, lambda written: find_id(written, known))
 
     def about(self, item: str) -> "Row":

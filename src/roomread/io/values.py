@@ -1,9 +1,11 @@
 """Numbers, ids, lists and paths, as spreadsheets and other systems write them."""
 
 import ast
+import functools
 import json
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from decimal import Decimal
 from pathlib import PurePosixPath
 from typing import Any
@@ -43,8 +45,42 @@ def parse_count(text: str, remedy: str) -> int:
     return int(digits)
 
 
+class KnownIds(Collection[str]):
+    """Ids with an index for `find_id`, so that a table's rows do not each go through them all."""
+
+    def __init__(self, ids: Iterable[str]) -> None:
+        self._ids = dict.fromkeys(ids)
+
+    def __contains__(self, item: object) -> bool:
+        return item in self._ids
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ids)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def like(self, written: str) -> list[str]:
+        """The ids that differ from this one only in their case or their leading zeros."""
+        return sorted(self._index.get(_loosely(written), ()))
+
+    @functools.cached_property
+    def _index(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for item in self._ids:
+            index[_loosely(item)].append(item)
+        return index
+
+
+def _loosely(text: str) -> str:
+    return text.lstrip("0") or "0" if text.isdecimal() else text.casefold()
+
+
 def find_id(written: str, known: Collection[str]) -> str | None:
-    """The id that a cell means, whatever a spreadsheet did to its zeros or its case. Raises ValueError if unclear."""
+    """The id that a cell means, whatever a spreadsheet did to its zeros or its case. Raises ValueError if unclear.
+
+    To look up many cells, give the same `KnownIds` each time.
+    """
     # An apostrophe is how a spreadsheet keeps an id such as -35BPX from becoming a formula.
     for spelling in (written, written.removeprefix("'")):
         if spelling in known:
@@ -55,12 +91,8 @@ def find_id(written: str, known: Collection[str]) -> str | None:
         raise ValueError(f"a spreadsheet has taken it for a formula; {_AS_TEXT}")
     if (number := whole_number(written)) in known:
         return number
-
-    def loosely(text: str) -> str:
-        return text.lstrip("0") or "0" if text.isdecimal() else text.casefold()
-
-    wanted = loosely(number)
-    found = sorted(each for each in known if loosely(each) == wanted)
+    indexed = known if isinstance(known, KnownIds) else KnownIds(known)
+    found = indexed.like(number)
     if len(found) > 1:
         raise ValueError(f"it could be {found[0]!r} or {found[1]!r}; {_AS_TEXT}")
     return found[0] if found else None

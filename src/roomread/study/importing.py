@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import InputError
-from roomread.io import Row, Table
+from roomread.io import KnownIds, Row, Table
 from roomread.io.problems import Problems
 from roomread.io.sheets import Sheet
 from roomread.sources.source import FORMAT
@@ -150,14 +150,16 @@ class _Import:
                 inventory.remarks.append("The table gives the utterances, so the subtitles are not used.")
             return rows, list(dict.fromkeys(row.get("dialogue") for row in rows))
         scripts = read_scripts(inventory, self.problems, self.tiers)
+        from_files = {script.dialogue for script in scripts}
         dialogues = []
         for script in [*scripts, *self._drafts(scripts)]:
             dialogues.append(script.dialogue)
+            is_from_file = script.dialogue in from_files
             with self.problems.noted():
-                script = self.workbook.with_speakers(script) if script in scripts else script
+                script = self.workbook.with_speakers(script) if is_from_file else script
                 own = list(utterances.rows_of_script(script)) if all(cue.speaker for cue in script.cues) else []
                 rows += own
-                meaning = f"{len(script.cues)} {'cues' if script in scripts else 'lines'}" + (
+                meaning = f"{len(script.cues)} {'cues' if is_from_file else 'lines'}" + (
                     f", in {len(own)} utterances" if own else ""
                 )
                 self._note(script.path, meaning + (f", from the {script.tiers}" if script.tiers else ""))
@@ -215,7 +217,8 @@ class _Import:
                 taken = {ours: [theirs] for ours, theirs in table.headers.items()}
                 left = list(table.rows[0].others) if table.rows else []
                 self._note(sheet, "what is known of each dialogue", taken=taken, left=left)
-                given, names = {}, {row.get("dialogue") for row in rows}
+                given = {}
+                names = KnownIds(row.get("dialogue") for row in rows)
                 for row in (row for row in table if row.get("dialogue")):
                     with self.problems.noted():
                         given[row.id_among("dialogue", names)] = {k: v for k in BACKGROUND if (v := row.get(k))}

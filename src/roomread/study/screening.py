@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from roomread.errors import InputError, unknown
-from roomread.io.values import find_id
+from roomread.io.values import KnownIds, find_id
 from roomread.study.answers import Participant
 from roomread.tasks.emotion.dialogues import Rating
 from roomread.tasks.emotion.rating_scales import ScaleRating
@@ -54,10 +54,11 @@ def exclusions(
     """Who is left out, and why. `named` are from `--exclude`, as ID or ID=REASON; `marked` is the workbook's column."""
     reasons = dict(marked)
     aliases = {alias: name for name, person in people.items() for alias in person.aliases} | {n: n for n in people}
+    known = KnownIds(aliases)
     for written in named:
         names, _, reason = written.partition("=")
         for name in (each.strip() for each in ([names] if names in aliases else names.split(",")) if each.strip()):
-            reasons |= dict.fromkeys(_meant(name, aliases, flags), reason.strip())
+            reasons |= dict.fromkeys(_meant(name, known, aliases, flags), reason.strip())
     is_bare = ("", "x", "yes", "y", "1", "true", "exclude", "是")
     return {
         name: (flags.get(name) or "the researcher's decision") if reason.casefold() in is_bare else reason
@@ -66,11 +67,11 @@ def exclusions(
     }
 
 
-def _meant(name: str, aliases: Mapping[str, str], flags: Mapping[str, str]) -> Collection[str]:
+def _meant(name: str, known: KnownIds, aliases: Mapping[str, str], flags: Mapping[str, str]) -> Collection[str]:
     if name == "flagged" and name not in aliases:
         return [each for each, own in flags.items() if own]
     try:
-        found = find_id(name, aliases)
+        found = find_id(name, known)
     except ValueError as error:
         raise InputError(f"--exclude {name}: {error}.") from None
     if found is None:

@@ -28,7 +28,7 @@ class PredictionsFile:
         self.path, self.rows, self.name = path, rows, name
         #: Notes for the user about how the file was read.
         self.remarks: list[str] = []
-        self._known = {*ids, *(row["id"] for row in rows)}
+        self._known = io.KnownIds([*ids, *(row["id"] for row in rows)])
         self._places: dict[tuple[str, object], str] = {}
 
     def read(self, *layouts: Sequence[io.Column]) -> io.Table:

@@ -11,7 +11,7 @@ from roomread.errors import InputError, unknown
 from roomread.io.problems import Problems
 from roomread.io.tables import Column, Row, plain_name
 from roomread.io.times import parse_seconds
-from roomread.io.values import clip_path, parse_count, parse_number, whole_number
+from roomread.io.values import KnownIds, clip_path, parse_count, parse_number, whole_number
 from roomread.tasks.emotion.labels import Labels
 
 TASKS = ("recognition", "prediction")
@@ -93,6 +93,7 @@ class RatingCells:
 
     def __init__(self, utterances: Collection[Key], problems: Problems) -> None:
         self._utterances, self._problems = utterances, problems
+        self._dialogues = KnownIds(dialogue for dialogue, _ in utterances)
         self._known: dict[tuple[Any, ...], Any] = {}
 
     def about(self, row: Row) -> tuple[Key | None, str | None, str | None]:
@@ -113,7 +114,7 @@ class RatingCells:
         return cast(T, self._known[cell])
 
     def _key(self, row: Row) -> Key:
-        return existing(row, key_of(row), self._utterances)
+        return existing(row, key_of(row), self._utterances, self._dialogues)
 
 
 def read_ratings(
@@ -183,14 +184,13 @@ def key_of(row: Row) -> Key:
     return whole_number(row.text("dialogue")), number
 
 
-def existing(row: Row, key: Key, utterances: Collection[Key]) -> Key:
+def existing(row: Row, key: Key, utterances: Collection[Key], dialogues: KnownIds) -> Key:
     if key in utterances:
         return key
-    dialogues = dict.fromkeys(dialogue for dialogue, _ in utterances)
     if (name := row.id_among("dialogue", dialogues)) is None:
         raise row.error(unknown("dialogue", key[0], dialogues))
-    numbers = [number for dialogue, number in utterances if dialogue == name]
-    if key[1] not in numbers:
+    if (name, key[1]) not in utterances:
+        numbers = [number for dialogue, number in utterances if dialogue == name]
         raise row.error(
             f"{name!r} has no utterance {key[1]}; it has {min(numbers)} to {max(numbers)}. "
             "Fix the number, or add that utterance."

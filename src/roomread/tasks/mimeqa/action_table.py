@@ -5,7 +5,7 @@ from pathlib import Path
 
 from roomread.io import Column, clock, parse_seconds, read_table
 from roomread.io.problems import Problems
-from roomread.io.values import clip_path, find_id
+from roomread.io.values import KnownIds, clip_path, find_id
 
 _COLUMNS = (
     Column("video", ("file_name", "file", "video_id")),
@@ -17,9 +17,10 @@ _COLUMNS = (
 
 def read_actions(path: Path, videos: Collection[str]) -> dict[str, str]:
     """By `video_id`, a line for each action, in the order of time."""
+    known = KnownIds(videos)
 
     def video_of(cell: str) -> str | None:
-        return find_id(clip_path(cell).name, videos) or find_id(clip_path(cell).stem, videos)
+        return find_id(clip_path(cell).name, known) or find_id(clip_path(cell).stem, known)
 
     actions: dict[str, list[tuple[float, float, str]]] = {}
     problems = Problems()
