@@ -116,7 +116,7 @@ def test_ratings_in_any_shape_are_the_same_choices(shape, suffix, study, importe
     if suffix == ".xlsx":
         workbook(path, Notes=[("Collected in May",)], Data=rows)
     else:
-        with path.open("w", newline="", encoding="gb18030") as file:
+        with path.open("w", newline="", encoding="utf-16") as file:
             csv.writer(file, delimiter=";").writerows(rows)
     assert choices(imported()) == [["anger", "anger"], [], ["awe", "pain"]]
     report = roomread.import_emotion(study, out=tmp_path / "dataset")
@@ -186,7 +186,7 @@ def test_chinese_subtitles_and_a_survey_go_through_the_workbook(study, tmp_path,
         ("2026-01-03", "IP Address", "R_2", 31, "惊讶", "", 2),
     ]
     workbook(study / "export.xlsx", Sheet0=export)
-    command = ["import", "emotion", study, "--out", tmp_path / "dataset"]
+    command = ["import", "emotion", study, "--out", tmp_path / "dataset", "--encoding", "gb18030"]
     done = cli(*command)
     assert (done.status, (tmp_path / "dataset").exists()) == (3, False), done.err
     assert "4 cues need a speaker" in done.out

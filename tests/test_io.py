@@ -29,7 +29,7 @@ def read(tmp_path, content, name="table.csv"):
         CLEAN,
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("cp1252"),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         "ID;Response\n7;Café, später\n\n;\n8;NA",
@@ -45,30 +45,10 @@ def test_a_table_reads_the_same_however_it_was_saved(content, tmp_path):
     assert read(tmp_path, content) == EXPECTED
 
 
-@pytest.mark.parametrize(
-    ("encoding", "words"),
-    [
-        ("cp1252", ["colère", "dégoût", "Emoção", "größer"]),
-        ("gb18030", ["他很高兴"]),
-        ("gb18030", ["愤怒", "敬畏", "怀疑"]),
-        ("gb18030", ["don’t", "It’s", "sérénité"]),
-        ("big5", ["憤怒", "喜悅", "悲傷", "驚訝"]),
-        ("cp1251", ["гнев", "радость", "грусть"]),
-        ("cp949", ["분노", "기쁨", "슬픔"]),
-        ("cp932", ["怒り", "喜び", "悲しみ"]),
-    ],
-)
-@pytest.mark.parametrize(("plain_rows", "repeats"), [(0, 1), (0, 300), (20_000, 1)])
-def test_a_windows_code_page_is_recognised_and_named(encoding, words, plain_rows, repeats, tmp_path, caplog):
-    replies = ["He waves at her"] * plain_rows + words * repeats
-    content = "id,reply\r\n" + "".join(f"{at},{reply}\r\n" for at, reply in enumerate(replies))
-    assert [row["reply"] for row in read(tmp_path, content.encode(encoding))] == replies
-    assert f"was read as {encoding}" in caplog.text and words[0] in caplog.text
-
-
 @given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\x00\r\x1a\ufeff"), max_size=30))
 def test_utf_8_is_never_taken_for_another_encoding(text):
-    assert decode_text(f"id\n{text}".encode(), Path("table.csv"), composed=False) == f"id\n{text}"
+    content = f"id\n{text}"
+    assert decode_text(content.encode(), Path("table.csv"), composed=False, encoding="cp1252") == content
 
 
 def test_a_workbook_is_read_from_the_sheet_with_the_columns(tmp_path):
@@ -91,7 +71,7 @@ def test_a_workbook_is_read_from_the_sheet_with_the_columns(tmp_path):
         ("id,reply\n1,a\n2,yes, he does\n", "row 3: 'he does' stands beyond"),
         ('id,reply\n1,"open\n2,b\n', "row 2: cannot split"),
         ('{"id": 1, "reply": "a"}\n{"id": 2, "rep\n', "line 2: not valid JSON"),
-        (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR" + bytes(range(256)), "not a text file"),
+        (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR" + bytes(range(256)), "line 1: this is not a text file"),
     ],
 )
 def test_a_bad_table_names_the_file_and_the_place(content, message, tmp_path):

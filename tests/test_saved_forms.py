@@ -16,6 +16,7 @@ import roomread
 from roomread import InputError
 from roomread.experiments import judge_check
 from roomread.io import Column, Cue, Row, read_subtitles, read_table, read_text, values
+from roomread.io.encodings import using_encoding
 from roomread.io.problems import Problems
 from roomread.io.values import find_id, whole_number
 from roomread.sources.source import Source
@@ -113,7 +114,13 @@ FORMS = {
 
 
 def each_of(forms):
-    return pytest.mark.parametrize("form", forms.values(), ids=forms)
+    return pytest.mark.parametrize("form", forms.values(), ids=forms, indirect=True)
+
+
+@pytest.fixture
+def form(request):
+    with using_encoding(request.param.encoding):
+        yield request.param
 
 
 def picked(dataset, folder, *columns, config=None, split="test"):
@@ -205,7 +212,7 @@ def test_imported_ratings(form, shape, tmp_path, monkeypatch):
     write_study(form, study)
     form.write(study / "answers", RATINGS[shape])
     form.write(study / "films", [("dialogue", "location"), (Id("007"), form.words)])
-    assert roomread.import_emotion(study, out=tmp_path / "out")["complete"]
+    assert roomread.import_emotion(study, out=tmp_path / "out", encoding=form.encoding)["complete"]
     first, choices = chosen(tmp_path / "out")
     assert (first["text"], first["location"], choices) == (form.words, form.words, CHOSEN)
     assert "1.5,65.5" in read_text(tmp_path / "out" / "utterances.csv")

@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import ClipError, InputError
+from roomread.io.encodings import takes_encoding
 from roomread.sources.build import write_dataset
 from roomread.sources.fetch import YOUTUBE, check_fetchable, fetch_clips
 from roomread.tasks.locations import check_holds, open_dataset
 
 
+@takes_encoding
 def load_dataset(
     name: str,
     data: str | Path | None = None,
@@ -16,6 +18,7 @@ def load_dataset(
     config: str | None = None,
     split: str | None = None,
     media: str | Path | None = None,
+    encoding: str | None = None,
 ) -> Any:
     """Load a benchmark as a `datasets.DatasetDict`, or one split as a `Dataset`.
 
@@ -27,6 +30,7 @@ def load_dataset(
         config: One of the dataset's kinds of rows, which its card lists.
         split: `train`, `validation` or `test`.
         media: The clips' folder, if they are apart from the data.
+        encoding: The encoding of the text files that are not Unicode, such as `cp1250`.
 
     Example:
         roomread.load_dataset("mimeqa", split="test")[0]["question"]
@@ -51,6 +55,7 @@ def load_dataset(
     return load(split) if split else datasets.DatasetDict({each: load(each) for each in source.splits})
 
 
+@takes_encoding
 def build(
     name: str,
     *,
@@ -58,6 +63,7 @@ def build(
     data: str | Path | None = None,
     media: str | Path | None = None,
     with_media: bool = True,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Write a dataset as a folder that plain `datasets.load_dataset` opens. Returns each split's rows and clips.
 
@@ -65,6 +71,7 @@ def build(
         name, data, media: As in `roomread.load_dataset`.
         out: The folder to write.
         with_media: With False, only the annotations are written.
+        encoding: The encoding of the text files that are not Unicode, such as `cp1250`.
 
     Example:
         roomread.build("mimeqa", out="mimeqa-built")
@@ -74,6 +81,7 @@ def build(
     return write_dataset(open_dataset(name, data, media), Path(out).expanduser(), with_media=with_media)
 
 
+@takes_encoding
 def fetch(
     name: str,
     *,
@@ -82,6 +90,7 @@ def fetch(
     trims: str | Path | None = None,
     url: str | None = None,
     cookies: str | Path | None = None,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Download the clips of a dataset that names them by YouTube id. This needs the extra `fetch`.
 
@@ -91,6 +100,7 @@ def fetch(
         trims: Social-IQ 2.0's trims.json, if it is not in the data.
         url: A mirror in place of YouTube, with `{id}` for the video's id.
         cookies: A cookie file or a browser's name, for when YouTube asks you to sign in.
+        encoding: The encoding of the text files that are not Unicode, such as `cp1250`.
 
     Example:
         roomread.fetch("social_iq", data="Social-IQ-2.0-Challenge", out="clips")

@@ -28,11 +28,12 @@ def build(
     judge: Any = None,
     judge_args: Mapping[str, Any] | None = None,
     concurrency: int | None = None,
+    encoding: str | None = None,
 ) -> Any:
     """Build the app. `on_device` wraps the generator that needs the GPU. A public app lets visitors sign in."""
     boards = leaderboard_tab.Boards(results)
     repository = str(results) if results and is_repository(results) else boards.repository
-    checker = submit_tab.Checker(data, judge, judge_args, concurrency)
+    checker = submit_tab.Checker(data, judge, judge_args, concurrency, encoding)
     with gr.Blocks(title="roomread", analytics_enabled=False, delete_cache=(3600, _DAY_SECONDS)) as app:
         gr.Markdown("# roomread\nHow well do multimodal models understand people?")
         with gr.Tabs():

@@ -18,6 +18,7 @@ from roomread.community import submissions
 from roomread.community.repositories import put
 from roomread.community.verifying import rebuild, rescore
 from roomread.errors import InputError, RoomreadError
+from roomread.io.encodings import checked_encoding, using_encoding
 from roomread.runs.folder import RunFolder
 from roomread.runs.judges import check_concurrency, open_judges
 from roomread.tasks.locations import Location
@@ -35,8 +36,10 @@ class Checker:
         judge: Any = None,
         judge_args: Mapping[str, Any] | None = None,
         concurrency: int | None = None,
+        encoding: str | None = None,
     ) -> None:
         check_concurrency(concurrency, judge)
+        self.encoding = checked_encoding(encoding)
         self.data, self._lock, self._results = data, threading.Lock(), dict[str, dict[str, Any]]()
         self._open_judges = lambda stack: open_judges(judge, judge_args, stack, concurrency=concurrency)
         with contextlib.ExitStack() as stack:  # A misconfigured judge fails at start-up, before any visitor meets it.
@@ -46,7 +49,7 @@ class Checker:
         if not path:
             raise InputError("Upload the .jsonl file that `roomread submit RUN` wrote.")
         submission = submissions.read(Path(path), Path(path).name)
-        with self._lock, contextlib.ExitStack() as stack:
+        with self._lock, using_encoding(self.encoding), contextlib.ExitStack() as stack:
             if (results := self._results.get(submission.content_hash)) is None:
                 run = rebuild(
                     submission, RunFolder(Path(stack.enter_context(tempfile.TemporaryDirectory()))), self.data
@@ -57,11 +60,11 @@ class Checker:
         return submission, results
 
 
-def send(path: str | None, data: Location, results: str, token: str | None) -> str:
+def send(path: str | None, data: Location, results: str, token: str | None, encoding: str | None = None) -> str:
     """Open the pull request with the visitor's token. Without a token, the client would use the Space's own."""
     if not token:
         raise InputError("Sign in with Hugging Face first.")
-    submission, _ = Checker(data).checked(path)
+    submission, _ = Checker(data, encoding=encoding).checked(path)
     title = f"Add a submission on {submission.header['task']}"
     return put({submission.path: submission.content}, results, title, kind="dataset", token=token)
 
@@ -77,9 +80,8 @@ def add(checker: Checker, results: str | None, *, has_sign_in: bool) -> None:
 
     def open_request(path: str | None, token: gr.OAuthToken | None) -> str:
         try:
-            return shown(
-                {}, f"Thank you. Your pull request is {send(path, checker.data, results or '', token and token.token)}"
-            )
+            address = send(path, checker.data, results or "", token and token.token, checker.encoding)
+            return shown({}, f"Thank you. Your pull request is {address}")
         except RoomreadError as error:
             return problem(str(error))
 

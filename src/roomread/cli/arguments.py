@@ -7,7 +7,7 @@ from typing import Any
 
 from roomread import __version__, demo
 from roomread.cli import hub_arguments, study
-from roomread.cli.options import SPEC, Pairs, Places, judge_options
+from roomread.cli.options import SPEC, Pairs, Places, encoding_option, judge_options
 from roomread.sources.scripts import dataset_names
 
 _EXIT = "exit status: 0 complete, 2 bad usage or input, 3 incomplete, 130 interrupted"
@@ -102,6 +102,7 @@ def _score(parser: argparse.ArgumentParser) -> None:
 def _check_judge(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a table of question, reference, candidate, and correct or grade")
     parser.add_argument("--out", metavar="DIR", help="keep the verdicts here, so that none is asked twice")
+    encoding_option(parser)
     judge_options(parser.add_argument_group("judging"), required=True)
 
 
@@ -156,6 +157,7 @@ def _build(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", metavar="SOURCE", help="the official files: a folder or a Hub id")
     parser.add_argument("--media", metavar="DIR", help="the clips' folder, if apart from the data")
     parser.add_argument("--no-media", dest="with_media", action="store_false", help="write the annotations only")
+    encoding_option(parser)
 
 
 def _actions(parser: argparse.ArgumentParser) -> None:
@@ -176,6 +178,7 @@ def _actions(parser: argparse.ArgumentParser) -> None:
     option("--draw", str, "DIR", "write each clip with its skeletons into this folder")
     option("--limit", int, "N", "take only the first N clips")
     option("--device", str, "NAME", "cpu, mps, cuda or cuda:N (default: a GPU where there is one)")
+    encoding_option(parser)
 
 
 def _fetch(parser: argparse.ArgumentParser) -> None:
@@ -185,6 +188,7 @@ def _fetch(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--trims", metavar="FILE", help="Social-IQ 2.0's trims.json, if it is not in the data")
     parser.add_argument("--url", metavar="ADDRESS", help="a mirror in place of YouTube, with {id} for the video's id")
     parser.add_argument("--cookies", metavar="FILE_OR_BROWSER", help="where YouTube asks you to sign in")
+    encoding_option(parser)
 
 
 def _data_options(parser: argparse.ArgumentParser) -> Any:
@@ -197,6 +201,7 @@ def _data_options(parser: argparse.ArgumentParser) -> Any:
         "for all, their parent folder or DATASET=SOURCE",
     )
     group.add_argument("--split", metavar="S", help="train, validation or test")
+    encoding_option(group)
     return group
 
 

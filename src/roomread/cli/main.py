@@ -74,22 +74,24 @@ def _list() -> Document:
     return describe_tasks()
 
 
-def _app(port: int, rate: str | None, out: str | None, **options: Any) -> Document:
+def _app(port: int, rate: str | None, out: str | None, encoding: str | None, **options: Any) -> Document:
     study = {name: options.pop(name) for name in STUDY_OPTIONS if name in options}
     if bool(rate) != bool(out):
         raise InputError("--rate and --out go together: what to rate, and the file that the ratings are added to.")
     if study and not rate:
         raise InputError(f"{STUDY_OPTIONS[next(iter(study))]} is for collecting ratings. Give --rate, or leave it out.")
+    if encoding is not None and not (rate or options["data"]):
+        raise InputError("--encoding is for the files of --rate and --data. Give one of them, or leave it out.")
     import_extra("uvicorn" if rate else "gradio", "app")
     # Participants must not reach the runs, so beside a study the researcher's app has a port of its own.
     if not rate or any(options.values()):
         from roomread.app.building import serve
 
-        serve(port + bool(rate), in_background=bool(rate), **options)
+        serve(port + bool(rate), in_background=bool(rate), encoding=encoding, **options)
     if rate and out:
         from roomread.app.participants.server import serve_study
 
-        serve_study(rate, out, port=port, **{"host": "127.0.0.1", **study})
+        serve_study(rate, out, port=port, encoding=encoding, **{"host": "127.0.0.1", **study})
     return {}
 
 

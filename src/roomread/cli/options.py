@@ -48,6 +48,10 @@ def _typed(text: str) -> Any:
     return text if isinstance(value, float) and not math.isfinite(value) else value
 
 
+def encoding_option(group: Any) -> None:
+    group.add_argument("--encoding", metavar="NAME", help="of the text files that are not Unicode, such as cp1250")
+
+
 def judge_options(group: Any, *, required: bool = False, with_prompt: bool = True) -> None:
     group.add_argument("--judge", action="append", required=required, metavar="SPEC", help=f"{SPEC}; several vote")
     group.add_argument(

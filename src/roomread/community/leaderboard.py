@@ -18,6 +18,7 @@ from roomread.community.verdicts import VerdictStore
 from roomread.community.verifying import CANNOT_PROVE, NoData, rebuild, rescore
 from roomread.errors import InputError
 from roomread.io import read_json
+from roomread.io.encodings import EncodingError, takes_encoding
 from roomread.io.replacing import replace_file
 from roomread.reports import papers
 from roomread.reports.baselines import baselines_beside
@@ -42,6 +43,7 @@ class _Accepted:
     run: Run
 
 
+@takes_encoding
 def leaderboard(
     source: str | Path,
     *,
@@ -51,6 +53,7 @@ def leaderboard(
     judge_args: Mapping[str, Any] | None = None,
     concurrency: int | None = None,
     push: bool = False,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Check a results dataset's open pull requests, and build the leaderboard of its merged submissions.
 
@@ -64,6 +67,7 @@ def leaderboard(
         judge_args: Options for the judges, as in `model_args` of `roomread.run`.
         concurrency: How many requests to a service are in flight at once.
         push: Commit the boards to the results dataset.
+        encoding: The encoding of the text files that are not Unicode, such as `cp1250`.
 
     Example:
         roomread.leaderboard("submissions", out="site", judge="openai:gpt-4o")
@@ -138,6 +142,8 @@ def _rebuild_all(
             run.record.judges = panels.get(run.task.name, []) if run.is_judged else []
             accepted.append(_Accepted(name, request, given, run))
             seen.add(given.undated_hash)
+        except EncodingError:
+            raise  # It is in our copy of the data.
         except InputError as error:
             if request is None and isinstance(given, Submission) and given.undated_hash not in seen:
                 task = given.header["task"]

@@ -14,6 +14,7 @@ from roomread.community.dataset_repositories import write_repository
 from roomread.community.repositories import hub
 from roomread.errors import InputError, unknown
 from roomread.io.bundled import bundled
+from roomread.io.encodings import takes_encoding
 from roomread.io.replacing import keep_permissions
 from roomread.runs.folder import FORMAT
 from roomread.sources.source import MANIFEST
@@ -35,6 +36,7 @@ _LEFT_TO_DO = (
 )
 
 
+@takes_encoding
 def publish(
     *,
     namespace: str,
@@ -43,6 +45,7 @@ def publish(
     widgets: bool = False,
     dry_run: str | Path | None = None,
     hardware: str = HARDWARE[0],
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Upload the datasets, the metrics, an empty results dataset and the Space to the Hub.
 
@@ -56,6 +59,7 @@ def publish(
         widgets: Make each metric's Space a Gradio widget, in place of a static page.
         dry_run: A folder to write everything into instead, which needs no token or network.
         hardware: The Space's hardware. If the account cannot have it, the Space is the static leaderboard.
+        encoding: The encoding of the text files that are not Unicode, such as `cp1250`.
 
     Example:
         roomread.publish(namespace="my-lab", dry_run="preview")

@@ -214,7 +214,12 @@ def parse(content: bytes, name: str) -> Submission:
 
 
 def _records(content: bytes, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    for number, line in enumerate(content.decode("utf-8-sig", "replace").split("\n"), 1):
+    try:
+        text = content.decode("utf-8").removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        number = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{name}, line {number}: this is not UTF-8. Make the file with `roomread submit`.") from None
+    for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             place, record = f"{name}, line {number}", None
             with contextlib.suppress(ValueError):

@@ -13,6 +13,7 @@ from roomread.community import submissions
 from roomread.community.submissions import Submission
 from roomread.errors import InputError, NotAtHand, unknown
 from roomread.io import digest
+from roomread.io.encodings import takes_encoding
 from roomread.reports.collection import marks_of
 from roomread.runs.folder import FORMAT, REPLIES, RunFolder
 from roomread.runs.judges import Judge, check_concurrency, open_judges
@@ -37,6 +38,7 @@ class NoData(NotAtHand):
     """The verifier lacks a task's data. The submission itself may be valid."""
 
 
+@takes_encoding
 def verify(
     submission: str | Path,
     *,
@@ -44,6 +46,7 @@ def verify(
     judge: Any = None,
     judge_args: Mapping[str, Any] | None = None,
     concurrency: int | None = None,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Score a submission from its replies alone, on your own copy of the data and with your own judges.
 
@@ -53,6 +56,7 @@ def verify(
         judge: The model that grades open answers, or a list of models that vote.
         judge_args: Options for the judges, as in `model_args` of `roomread.run`.
         concurrency: How many requests to a service are in flight at once.
+        encoding: The encoding of the text files that are not Unicode, such as `cp1250`.
 
     Example:
         roomread.verify("submission.jsonl", judge="openai:gpt-4o")["metrics"]

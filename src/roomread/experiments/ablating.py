@@ -10,6 +10,7 @@ from typing import Any
 from roomread.errors import InputError, NotAtHand, SetupError, unknown
 from roomread.experiments.comparing import contrast, differences
 from roomread.experiments.on_screen_text import by_on_screen_text
+from roomread.io.encodings import takes_encoding
 from roomread.runs.executing import Plan, Skips, execute
 from roomread.runs.folder import FORMAT, RunFolder
 from roomread.runs.loading import ABLATION, BASE, LoadedRun
@@ -26,6 +27,7 @@ _OPTION_TYPES = {"frames": int, "fps": float, "max_tokens": int, "temperature": 
 _OTHER_INPUTS = re.compile(r" Give (?:--asr [^,]*, )?--inputs \S+ or another model\.$")
 
 
+@takes_encoding
 def ablate(
     task: str | Task,
     *,

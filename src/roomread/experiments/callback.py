@@ -10,6 +10,7 @@ from accelerate.utils import broadcast_object_list
 from transformers import Trainer, TrainerCallback
 
 from roomread.errors import InputError, unknown
+from roomread.io.encodings import takes_encoding
 from roomread.runs.options import sort_options
 from roomread.runs.running import run
 from roomread.tasks.base import Task
@@ -29,6 +30,7 @@ class ScoreCallback(TrainerCallback):
     trainer's `processing_class`, unless one is given.
     """
 
+    @takes_encoding
     def __init__(
         self,
         task: str | Task,

@@ -11,6 +11,7 @@ from roomread.errors import InputError
 from roomread.experiments.comparing import differences
 from roomread.experiments.model_card import write_card
 from roomread.io import read_json
+from roomread.io.encodings import takes_encoding
 from roomread.models.arguments import parse_arguments
 from roomread.models.spec import is_service
 from roomread.runs.executing import Plan, Skips, draft_runs, execute
@@ -44,6 +45,7 @@ class Training:
     save_steps: int = 50
 
 
+@takes_encoding
 def finetune(
     task: str | Task,
     *,

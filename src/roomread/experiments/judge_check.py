@@ -13,6 +13,7 @@ from roomread.analysis.intervals import jackknife_interval, leave_one_out, share
 from roomread.analysis.metrics import metric_file
 from roomread.errors import InputError
 from roomread.io import Column, digest, read_table
+from roomread.io.encodings import takes_encoding
 from roomread.io.problems import Problems
 from roomread.io.values import parse_number, truth_word
 from roomread.runs.folder import FORMAT, VERDICTS, RunFolder
@@ -36,6 +37,7 @@ class _Graded:
     people: float
 
 
+@takes_encoding
 def check_judge(
     file: str | Path,
     *,
@@ -44,6 +46,7 @@ def check_judge(
     prompt: str | Path | None = None,
     concurrency: int | None = None,
     out: str | Path | None = None,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Measure how well a judge agrees with people's grades.
 
@@ -54,6 +57,7 @@ def check_judge(
         concurrency: How many requests to a service are in flight at once.
         prompt: A file that replaces the judge's prompt.
         out: A folder that keeps the verdicts, so that none is asked for twice.
+        encoding: The encoding of the text files that are not Unicode, such as `cp1250`.
 
     Example:
         roomread.check_judge("graded.csv", judge="openai:gpt-4o")["metrics"]["kappa"]

@@ -5,6 +5,8 @@ import hashlib
 import json
 from pathlib import Path
 
+from roomread.io.encodings import named_encoding
+
 _LENGTH = 16
 
 
@@ -22,6 +24,11 @@ def file_version(path: Path) -> tuple[int, ...]:
     """Facts about a file that change whenever it is rewritten or replaced."""
     stat = path.stat()
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def text_version(path: Path) -> tuple[object, ...]:
+    """A key for what is cached of a file's text, which also depends on `--encoding`."""
+    return *file_version(path), named_encoding()
 
 
 @functools.lru_cache(maxsize=2**16)

@@ -30,9 +30,12 @@ class Cue:
     lines: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
 
-def read_subtitles(path: Path) -> list[Cue]:
-    """The cues of a file, without markup, and without the lines that rolling captions repeat."""
-    return parse_subtitles(read_text(path), path)
+def read_subtitles(path: Path, *, encoding: str | None = None) -> list[Cue]:
+    """The cues of a file, without markup, and without the lines that rolling captions repeat.
+
+    `encoding` is as in `read_text`.
+    """
+    return parse_subtitles(read_text(path, encoding=encoding), path)
 
 
 def parse_subtitles(text: str, path: Path | str) -> list[Cue]:

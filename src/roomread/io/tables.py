@@ -116,15 +116,17 @@ def table_names(*names: str) -> tuple[str, ...]:
     return tuple(name.removesuffix(".csv") + suffix for suffix in (".csv", ".xlsx", ".tsv") for name in names)
 
 
-def read_table(path: Path, *layouts: Sequence[Column], may_be_empty: bool = False) -> Table:
-    """Read the first of the layouts whose required columns the file has."""
+def read_table(
+    path: Path, *layouts: Sequence[Column], may_be_empty: bool = False, encoding: str | None = None
+) -> Table:
+    """Read the first of the layouts whose required columns the file has. `encoding` is as in `read_text`."""
     if is_parquet(path):
         records = parquet_records(path, lambda name: any(each.header_in([name]) for own in layouts for each in own))
         table = _from_records(path, records, layouts) if records else Table(frozenset(), [])
     elif is_workbook(raw := read_bytes(path)):
         table = from_grids(path, workbook_grids(path, raw), layouts)
     else:
-        text = decode_text(raw, path)
+        text = decode_text(raw, path, encoding=encoding)
         if not text.strip():
             raise InputError(f"{path}: the file is empty. It needs the columns {_names(layouts[0])}.")
         if re.match(r'\s*(\[\s*)?\{\s*["}]', text) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):

@@ -1,33 +1,20 @@
 """Text and JSON files in the encodings that editors and spreadsheets write."""
 
-import io
 import itertools
 import json
-import logging
 import re
 import unicodedata
 from pathlib import Path
 from typing import Any
 
 from roomread.errors import InputError
-
-log = logging.getLogger(__name__)
+from roomread.io.encodings import LINE_END, decode
 
 # Within these limits, reading a file takes well under 2 GB.
 MOST_BYTES, MOST_LINES, MOST_CELLS, MOST_NESTING = 50_000_000, 1_000_000, 5_000_000, 64
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
-_NOT_TEXT = "this is not a text file. Save it as UTF-8 text."
 _JSON_STRINGS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
-# The Unicode forms, and the Windows code pages for Western European languages, Chinese, Russian, Korean and Japanese.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "gb18030", "big5", "cp1251", "cp949", "cp932"),
-)
-_NON_ASCII_WORD = re.compile(rb"(?<![^\s,;])[^\s,;\x80-\xff]*+[^\s,;]++")
-# English as a Chinese Windows saves it, with two bytes for a curly quote or an accent. chardet takes it for Big5.
-_LATIN_IN_GB18030 = re.compile(rb"(?:[\x01-\x7f]|[\xa1\xa3\xa8][\xa1-\xfe])++")
-_SAMPLED_WORDS = 20_000
 
 
 def read_bytes(path: Path) -> bytes:
@@ -42,42 +29,28 @@ def read_bytes(path: Path) -> bytes:
     return raw
 
 
-def read_text(path: Path, *, composed: bool = True) -> str:
-    """A file's text, with `\\n` line ends, composed accents and no byte-order mark."""
-    return decode_text(read_bytes(path), path, composed=composed)
+def read_text(path: Path, *, composed: bool = True, encoding: str | None = None) -> str:
+    """A file's text, with `\\n` line ends, composed accents and no byte-order mark.
+
+    A file that is not Unicode is read in `encoding`, or else in the one that the user gave as `--encoding`.
+    """
+    return decode_text(read_bytes(path), path, composed=composed, encoding=encoding)
 
 
-def decode_text(raw: bytes, path: Path, *, composed: bool = True) -> str:
+def decode_text(raw: bytes, path: Path, *, composed: bool = True, encoding: str | None = None) -> str:
     if raw.startswith(_OLD_OFFICE):
         raise InputError(f"{path}: an old Office file, or one with a password. Save it as .xlsx or text, without one.")
     if max(raw.count(b"\n"), raw.count(b"\r")) > MOST_LINES:
         raise InputError(f"{path}: a table or text has at most {MOST_LINES:,} lines. Split the file.")
-    encoding = _encoding_of(raw)
-    try:
-        text = raw.decode(encoding).rstrip("\x00\x1a")
-    except UnicodeDecodeError as error:
-        if encoding == "utf-8" and 0 in raw:
-            raise InputError(f"{path}: {_NOT_TEXT}") from None
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{path}, line {line}: byte {raw[error.start]:#04x} is not {encoding} text. Save the file as UTF-8."
-        ) from None
-    if "\x00" in text:
-        raise InputError(f"{path}: {_NOT_TEXT}")
-    if not encoding.startswith("utf"):
-        word = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", text)
-        log.warning(
-            "%s is not Unicode, and was read as %s, with words such as %r. If that looks wrong, save it as UTF-8.",
-            *(path, encoding, word and word[0]),
-        )
+    text = LINE_END.sub("\n", decode(raw, path, encoding))
     # Files that were joined together carry a mark at the start of later lines too.
-    text = re.sub(r"(?m)^\ufeff+", "", re.sub(r"\r\r?\n|\r", "\n", text))
+    text = re.sub(r"(?m)^\ufeff+", "", text)
     return unicodedata.normalize("NFC", text) if composed else text
 
 
-def read_json(path: Path) -> Any:
-    """The one JSON document in a file."""
-    return parse_json(read_text(path), path)
+def read_json(path: Path, *, encoding: str | None = None) -> Any:
+    """The one JSON document in a file. `encoding` is as in `read_text`."""
+    return parse_json(read_text(path, encoding=encoding), path)
 
 
 def is_nested_beyond(text: str, levels: int) -> bool:
@@ -108,17 +81,3 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
         ) from None
     except ValueError:
         raise InputError(f"{path}, line {first_line}: a number has thousands of digits. Put it in quotes.") from None
-
-
-def _encoding_of(raw: bytes) -> str:
-    import chardet
-
-    # chardet is misled by a table's repeated labels and its ASCII, so it gets each non-ASCII word once.
-    # UTF-16, which has zero bytes, cannot be split into words.
-    lines = itertools.filterfalse(bytes.isascii, io.BytesIO(raw))
-    words = itertools.islice((word[0] for line in lines for word in _NON_ASCII_WORD.finditer(line)), _SAMPLED_WORDS)
-    sample = raw if 0 in raw[:100] else b"\n".join(dict.fromkeys(words))
-    if _LATIN_IN_GB18030.fullmatch(sample):
-        return "gb18030"
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False)
-    return found["encoding"] or "utf-8"

@@ -1,8 +1,10 @@
 """The parts of a prompt. Each names its file and times, in seconds from the clip's first video frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal
+
+from roomread.io.encodings import named_encoding
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +69,8 @@ class Transcript:
     end_seconds: float | None = None
     #: Whole words to hide, each with what stands in for it.
     redacted: tuple[tuple[str, str], ...] = ()
+    #: For a file that is not Unicode. The part carries `--encoding` to the thread or the worker that reads it.
+    encoding: str | None = field(default_factory=named_encoding)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 
 from roomread.errors import ClipError, InputError
-from roomread.io import Cue, clock, read_subtitles, read_text
+from roomread.io import Cue, clock, read_text
+from roomread.io.encodings import EncodingError
+from roomread.io.subtitles import parse_subtitles
 from roomread.media.parts import Text, Transcript
 
 
@@ -13,11 +15,15 @@ def text_of(part: Text | Transcript) -> str:
     if isinstance(part, Text):
         return part.text
     try:
-        if part.path.suffix.lower() == ".txt" and "-->" not in (text := read_text(part.path).strip()):
+        text = read_text(part.path, encoding=part.encoding)
+        if part.path.suffix.lower() == ".txt" and "-->" not in text:
+            text = text.strip()
             if not text:
                 raise ClipError(f"{part.path} is empty.")
             return redact(f"{text}\n", part.redacted)
-        cues = read_subtitles(part.path)
+        cues = parse_subtitles(text, part.path)
+    except EncodingError:
+        raise  # As a ClipError, it would leave out just the clips whose words have accents.
     except InputError as error:
         raise ClipError(str(error)) from None
     return redact(lines_within(cues, part.start_seconds, part.end_seconds), part.redacted)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import ClipError, SetupError
+from roomread.io.encodings import EncodingError, using_encoding
 from roomread.media import read_frames
 from roomread.media.parts import Frames
 from roomread.reports.items import clip_of
@@ -104,6 +105,9 @@ def _work_out(view: View) -> None:
     run, describer = view.run, Describer()
     if clip := clip_of(run, view.row):
         keys = set(run.requests_about(view.row))
-        asked = [request for request in run.task.possible_requests(clip, {}, run.config) if request.key in keys]
+        with using_encoding(run.record.data.encoding):
+            asked = [request for request in run.task.possible_requests(clip, {}, run.config) if request.key in keys]
         view.frame_seconds = sorted({at for each in asked for at in describer.frames(each).get("frame_seconds", ())})
-        view.video_seconds, view.prompt = clip.duration_seconds, describer.prompt(asked[-1]) if asked else None
+        view.video_seconds = clip.duration_seconds
+        with contextlib.suppress(EncodingError):  # The run does not record how its transcript was read.
+            view.prompt = describer.prompt(asked[-1]) if asked else None

@@ -39,6 +39,8 @@ class Options:
 
 def sort_options(given: Mapping[str, Any]) -> tuple[Choices, Options]:
     """Split `roomread.run`'s keyword arguments into the task's options and the rest."""
+    # `takes_encoding` has applied this one.
+    given = {name: value for name, value in given.items() if name != "encoding"}
     own = {field.name for field in fields(Options)}
     options = Options(**{name: value for name, value in given.items() if name in own})
     asked = {name: value for name, value in given.items() if name not in own and value is not None}

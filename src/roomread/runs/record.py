@@ -26,6 +26,8 @@ class DataRecord(_Record):
     participants: dict[str, Any] = {}
     #: The folder that `--media` named.
     media: str | None = None
+    #: What `--encoding` named, so that scoring can read the data again.
+    encoding: str | None = None
 
 
 class ModelRecord(_Record):

@@ -9,6 +9,8 @@ from typing import Any
 
 from roomread.errors import InputError, NotAtHand, unknown
 from roomread.io import digest
+from roomread.io.encodings import EncodingError, named_encoding, takes_encoding, using_encoding
+from roomread.runs.encodings import encoding_hint
 from roomread.runs.folder import FORMAT, RUN, RunFolder, runs_in
 from roomread.runs.importing import Import
 from roomread.runs.judges import check_concurrency, open_judges
@@ -26,6 +28,7 @@ from roomread.tasks.prompts import JUDGE, read_prompts, system_message
 from roomread.tasks.registry import all_tasks, select
 
 
+@takes_encoding
 def score(
     target: str | Path | Task,
     *,
@@ -41,6 +44,7 @@ def score(
     name: str | None = None,
     concurrency: int | None = None,
     task: Task | None = None,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Score a run again, or score a file of replies. Returns the content of results.json.
 
@@ -57,6 +61,7 @@ def score(
         prompt: A file that replaces the judge's prompt.
         settings: New values for settings that affect only the scoring.
         task: Your own `Task` object, to parse a run's replies again after you have changed it.
+        encoding: The encoding of the text files that are not Unicode, such as `cp1250`.
 
     Without `judge`, a run keeps its last judges.
 
@@ -126,7 +131,8 @@ def _stored_runs(
     for folder in folders:
         stack.enter_context(folder.locked())
         runs.append(Run.stored(folder, task))
-        _check_against_data(runs[-1], data)
+        with using_encoding(named_encoding() or runs[-1].record.data.encoding):
+            _check_against_data(runs[-1], data)
     return runs, not single.exists
 
 
@@ -153,6 +159,12 @@ def _check_against_data(run: Run, data: Location) -> None:
             raise
         run.remarks.append("The data is no longer where it was, so the run's own copy of its items was scored.")
         return
+    except EncodingError as error:
+        # Only new ratings could change the scores.
+        if data is not None or run.task.label_columns(run.config):
+            raise
+        run.remarks.append(f"The run's own copy of its items was scored, since the data cannot be read: {error}")
+        return
     # Even the same items may have gained columns to group them by.
     run.rows = items_of(run.task, run.config, rows, run.record.videos)
     if (fingerprint := digest([item_hash(row) for row in run.rows])) != recorded.fingerprint:
@@ -160,7 +172,7 @@ def _check_against_data(run: Run, data: Location) -> None:
         if reason := take_new_labels(run, run.record) if has_labels else changed_item(run.folder, run.rows):
             raise InputError(
                 f"{source.store.location} is not the data that {run.folder.path} was run on: {reason}. "
-                "Give the original as --data, or start a new run."
+                f"Give the original as --data, or start a new run.{encoding_hint(run.record, named_encoding())}"
             )
         recorded.source, recorded.revision, recorded.fingerprint = (
             source.store.location,
@@ -170,6 +182,7 @@ def _check_against_data(run: Run, data: Location) -> None:
         if not all(run.is_done(row) or row["id"] in run.record.unavailable for row in run.items):
             run.remarks.append("Scoring asks no model. The run's own command, with this --data, asks about the rest.")
     recorded.participants = participants_in(source.find)
+    recorded.encoding = recorded.encoding or named_encoding()
 
 
 def _apply_options(

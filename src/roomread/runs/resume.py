@@ -10,6 +10,7 @@ from roomread.errors import InputError
 from roomread.models.arguments import storable
 from roomread.models.python import resolved_spec
 from roomread.request import Reply
+from roomread.runs.encodings import encoding_hint
 from roomread.runs.folder import ITEMS, RunFolder
 from roomread.runs.record import RunRecord
 from roomread.runs.relabelling import take_new_labels
@@ -63,6 +64,7 @@ def resume(run: Run, *, keep_rubric: bool) -> None:
         raise InputError(
             f"{run.folder.path} holds a run with other settings: {'; '.join(differences)}. "
             "Go back to those settings to resume it, or give another --out."
+            + encoding_hint(stored, run.record.data.encoding)
         )
     if run.record.model.identity is None:
         raise InputError(

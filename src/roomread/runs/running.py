@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import InputError
+from roomread.io.encodings import takes_encoding
 from roomread.runs.executing import Plan, Skips, execute
 from roomread.runs.folder import FORMAT, RunFolder
 from roomread.runs.options import sort_options
@@ -14,6 +15,7 @@ from roomread.tasks.locations import Location
 from roomread.tasks.registry import select
 
 
+@takes_encoding
 def run(
     task: str | Task,
     *,
@@ -47,6 +49,7 @@ def run(
     thinking: str | bool | None = None,
     top_p: float | None = None,
     top_k: int | None = None,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Run a task into a folder, or resume the run that is there. Returns the content of its results.json.
 
@@ -78,6 +81,7 @@ def run(
         concurrency: How many requests to a service are in flight at once.
         max_requests: Stop after this many requests. The same call continues.
         workers, ray: The number of copies of the model, and `local` or the address of their Ray cluster.
+        encoding: The encoding of the text files that are not Unicode, such as `cp1250`.
 
     Example:
         results = roomread.run("socialomni/who", model="Qwen/Qwen2.5-Omni-7B", out="runs/who")

@@ -10,6 +10,7 @@ from roomread.io import file_digest
 from roomread.media import plan_audio, plan_frames, text_of, timeline_of
 from roomread.media.parts import Audio, Frames, Part, Speech, Video
 from roomread.request import Request
+from roomread.runs.encodings import check_transcript_reads_the_same
 from roomread.runs.progress import progress
 from roomread.runs.state import Run
 from roomread.sources.source import Place, Source
@@ -74,6 +75,7 @@ class Schedule:
         run, clip = self.run, replace(entry.clip, files=files)
         try:
             self._check_unchanged(clip)
+            check_transcript_reads_the_same(run, clip)
             if files:
                 run.record.clips[entry.video_id] = {kind: str(path.absolute()) for kind, path in files.items()}
             if not all(map(run.is_done, clip.rows)):

@@ -213,7 +213,10 @@ def _content_hash(request: Request) -> str:
     def content(part: Part) -> object:
         if isinstance(part, Text):
             return part.text
-        return [type(part).__name__, asdict(part) | {"path": file_digest(part.path)}]
+        facts = asdict(part) | {"path": file_digest(part.path)}
+        if facts.get("encoding") is None:
+            facts.pop("encoding", None)  # Stored hashes have no such key.
+        return [type(part).__name__, facts]
 
     try:
         return digest([request.key, list(map(content, request.parts)), request.decoding.recorded(), request.choices])

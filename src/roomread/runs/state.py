@@ -12,6 +12,7 @@ from typing import Any
 from roomread import __version__
 from roomread.errors import InputError, NotAtHand
 from roomread.io import digest
+from roomread.io.encodings import named_encoding
 from roomread.request import Reply
 from roomread.runs.collector import without_cycle_collection
 from roomread.runs.folder import FORMAT, ITEMS, PROMPTS, REPLIES, RUN, TASK, RunFolder
@@ -105,6 +106,7 @@ class Run:
                 kind=source.kind(split, all_rows),
                 fingerprint=digest([item_hash(row) for row in rows]),
                 participants=participants_in(source.find),
+                encoding=named_encoding(),
             ),
             limit=limit,
             model=ModelRecord(name="", identity=None),  # The caller fills this in once the model is open.

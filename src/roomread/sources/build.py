@@ -10,7 +10,9 @@ from typing import Any
 
 from roomread.errors import ClipError, InputError
 from roomread.io import digest, read_json, read_text
+from roomread.io.encodings import is_unicode
 from roomread.io.replacing import replacing_folder
+from roomread.io.text import read_bytes
 from roomread.media.stills import is_still
 from roomread.sources.source import FORMAT, MANIFEST, Source
 
@@ -97,7 +99,17 @@ def _copy_media(split: _Split, folder: Path, copies: dict[Path, Path]) -> None:
             name = str(parent / (path.stem + suffix))
             if kind == "video":
                 split.clips[video_id] = name
-            _copy(path, folder / name, copies)
+            if kind == "transcript" and not is_unicode(read_bytes(path)):
+                _copy_as_utf_8(path, folder / name)
+            else:
+                _copy(path, folder / name, copies)
+
+
+def _copy_as_utf_8(path: Path, target: Path) -> None:
+    """Whoever gets the built dataset cannot know its transcripts' encoding."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if not target.exists():
+        target.write_bytes(read_text(path).encode())
 
 
 def _copy(path: Path, target: Path, copies: dict[Path, Path]) -> None:

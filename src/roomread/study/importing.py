@@ -7,6 +7,7 @@ from typing import Any
 
 from roomread.errors import InputError
 from roomread.io import KnownIds, Row, Table
+from roomread.io.encodings import takes_encoding
 from roomread.io.problems import Problems
 from roomread.io.sheets import Sheet
 from roomread.sources.source import FORMAT
@@ -23,6 +24,7 @@ from roomread.tasks.emotion.labels import LABEL_COLUMNS, Labels
 from roomread.tasks.emotion.rating_scales import SCALE_COLUMNS, given_scales, read_scales, scales_in_headers
 
 
+@takes_encoding
 def import_emotion(
     folder: str | Path,
     *,
@@ -33,6 +35,7 @@ def import_emotion(
     exclude: str | Sequence[str] | None = None,
     tiers: str | Sequence[str] | None = None,
     asr: Any = None,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Turn a folder of clips or stills, their transcripts and people's ratings into an emotion dataset.
 
@@ -48,6 +51,7 @@ def import_emotion(
         exclude: Participants to leave out, each as `ID` or `ID=REASON`.
         tiers: The tiers of an ELAN or Praat file that hold speech.
         asr: A Whisper model, which drafts the lines of videos that have no transcript.
+        encoding: The encoding of the text files that are not Unicode, such as `cp1250`.
 
     Example:
         roomread.import_emotion("my-study", out="my-dataset", exclude=["P07=failed both attention checks"])

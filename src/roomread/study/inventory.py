@@ -6,7 +6,9 @@ from pathlib import Path
 
 from roomread.errors import InputError
 from roomread.io import read_text
+from roomread.io.encodings import EncodingError
 from roomread.io.sheets import Sheet, read_sheets
+from roomread.io.text import read_bytes
 from roomread.media.stills import is_still
 from roomread.sources.source import MANIFEST, VIDEO_SUFFIXES
 from roomread.study.annotations import SUFFIXES, Annotation, exported_annotation
@@ -74,13 +76,18 @@ def _is_jspsych(path: Path) -> bool:
     if path.suffix.lower() not in (".json", ".jsonl"):
         return False
     with path.open("rb") as file:
-        return b'"trial_type"' in file.read(100_000)
+        # In UTF-16, each of these letters has a zero byte beside it.
+        return b'"trial_type"' in file.read(100_000).replace(b"\0", b"")
 
 
 def _is_tabbed(path: Path) -> bool:
     """Whether a .txt file is a table, as Excel's Unicode text is, rather than notes."""
     try:
-        lines = [line for line in read_text(path).split("\n") if line.strip()]
+        content = read_text(path).encode()
+    except EncodingError:
+        # Its tabs are found all the same, so that a table is refused and not taken for notes.
+        content = read_bytes(path).replace(b"\0", b"")
     except InputError:
         return False
-    return sum("\t" in line.lstrip() for line in lines) > len(lines) / 2
+    lines = [line for line in content.splitlines() if line.strip()]
+    return sum(b"\t" in line.lstrip() for line in lines) > len(lines) / 2

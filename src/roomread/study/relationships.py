@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from roomread.analysis import agreement
 from roomread.errors import InputError
 from roomread.io import Column, Row, Table, parse_seconds, plain_name
+from roomread.io.encodings import takes_encoding
 from roomread.io.problems import Problems
 from roomread.io.subtitles import webvtt
 from roomread.io.values import whole_number
@@ -58,6 +59,7 @@ class _Rated:
     scores: Mapping[str, int]
 
 
+@takes_encoding
 def import_pivots(
     folder: str | Path,
     *,
@@ -65,6 +67,7 @@ def import_pivots(
     ratings: Sequence[str | Path] | None = None,
     exclude: str | Sequence[str] | None = None,
     tiers: str | Sequence[str] | None = None,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Turn a folder of clips, their subtitles and a table of ratings into a dataset for `pivots/scoring`.
 
@@ -73,6 +76,7 @@ def import_pivots(
 
     Args:
         folder, out, ratings, exclude, tiers: As in `roomread.import_emotion`.
+        encoding: The encoding of the text files that are not Unicode, such as `cp1250`.
 
     Example:
         roomread.import_pivots("my-pairs", out="my-dataset")

@@ -21,6 +21,7 @@ from starlette.routing import Route
 from roomread.app.participants.clips import Clips
 from roomread.app.participants.sessions import Register, Sessions, name_of
 from roomread.errors import InputError, RoomreadError
+from roomread.io.encodings import takes_encoding
 from roomread.io.replacing import only_writer
 from roomread.io.text import read_text
 from roomread.reports.cells import as_text
@@ -35,6 +36,7 @@ _HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer", "X-Co
 _MOST_BODY_BYTES = 20_000
 
 
+@takes_encoding
 def serve_study(
     source: str,
     out: str,
@@ -45,6 +47,7 @@ def serve_study(
     consent: str | None = None,
     instructions: str | None = None,
     completion_code: str | None = None,
+    encoding: str | None = None,
     **options: Any,
 ) -> None:
     """Serve the study until the process is interrupted."""
@@ -106,7 +109,11 @@ def _application(page: str, sessions: Sessions, clips: Clips, register: Register
 
     def home(request: Request) -> Response:
         if has_secret(request, "researcher"):
-            problems, rows = list(collection.problems.values()), sessions.progress()
+            try:
+                rows = sessions.progress()
+            except InputError as error:  # as when a spreadsheet has saved the ratings in another encoding
+                return PlainTextResponse(str(error), 503, headers=_HEADERS)
+            problems = list(collection.problems.values())
             finished = sum(row["finished"] == "yes" for row in rows)
             shown = render(
                 "rate_progress.html.jinja", rows=as_text(rows), count=len(rows), finished=finished, problems=problems

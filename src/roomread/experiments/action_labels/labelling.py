@@ -9,6 +9,7 @@ from typing import Any
 
 from roomread.errors import ClipError, InputError, NotAtHand, writing
 from roomread.io import Column, file_digest, read_json, read_table
+from roomread.io.encodings import takes_encoding
 from roomread.io.replacing import only_writer, replace_file
 from roomread.io.writing import csv_of_rows
 from roomread.runs.folder import FORMAT
@@ -23,6 +24,7 @@ _COLUMNS = ("video", "start", "end", "label", "probability")
 _MOST_PEOPLE, _MOST_FPS, _MOST_WINDOW_SECONDS = 20, 60, 120
 
 
+@takes_encoding
 def actions(
     source: str | Path,
     *,
@@ -39,6 +41,7 @@ def actions(
     draw: str | Path | None = None,
     limit: int | None = None,
     device: str = "auto",
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Write the table of timed action labels that MimeQA's `actions` condition reads. The same call resumes.
 
@@ -54,6 +57,7 @@ def actions(
         draw: A folder for copies of the clips with their skeletons.
         limit: Take only the first so many clips.
         device: `auto`, `cpu`, `cuda` or another of torch's devices.
+        encoding: The encoding of the text files that are not Unicode, such as `cp1250`.
 
     Example:
         roomread.actions("mimeqa", out="actions.csv")

@@ -8,6 +8,7 @@ from pathlib import Path
 from roomread.errors import writing
 from roomread.io import Column, read_table
 from roomread.io.digests import file_version
+from roomread.io.encodings import named_encoding
 from roomread.io.replacing import replace_file
 from roomread.io.writing import csv_of_rows
 
@@ -25,6 +26,8 @@ class RatingsFile:
         self.rows: list[Cells] = []
         self._header, self._takes_more = [*required, *optional], False
         self._version: object = None
+        # A spreadsheet may save the file during the study, and the server's threads then read it again.
+        self._encoding = named_encoding()
 
     def refresh(self) -> bool:
         """Read the file again if it has changed, and return whether it had."""
@@ -34,7 +37,7 @@ class RatingsFile:
         if (version := file_version(self.path)) == self._version:
             return False
         columns = [*map(Column, self._required), *(Column(name, required=False) for name in self._optional)]
-        table = read_table(self.path, columns, may_be_empty=True)
+        table = read_table(self.path, columns, may_be_empty=True, encoding=self._encoding)
         self.rows = [
             {
                 **{name: cell or "" for name, cell in row.others.items()},

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from roomread.errors import InputError
 from roomread.io import Column, read_subtitles, read_text
-from roomread.io.digests import file_version
+from roomread.io.digests import text_version
 from roomread.media.parts import Frames, Part, Sampling, Video
 from roomread.request import Decoding
 from roomread.tasks.base import Clip, Config, DatasetRow, Span, Task
@@ -142,7 +142,7 @@ def transcript_span(row: DatasetRow, clip: Clip) -> tuple[float, float]:
     """
     path = clip.files["transcript"]
     is_longer = (
-        _last_cue_start(path, file_version(path)) > row["end_seconds"] - row["start_seconds"] + _SHORT_BY_SECONDS
+        _last_cue_start(path, text_version(path)) > row["end_seconds"] - row["start_seconds"] + _SHORT_BY_SECONDS
     )
     goes_with_video = _video_is_uncut(row, clip) and path.stem == clip.files["video"].stem
     return _span(row, _is_uncut(row, path, is_longer or goes_with_video))

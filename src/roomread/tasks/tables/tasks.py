@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from roomread.errors import InputError, unknown
 from roomread.io import Column, clock
-from roomread.io.digests import file_version
+from roomread.io.digests import text_version
 from roomread.io.subtitles import parse_subtitles
 from roomread.media.parts import Part, Text
 from roomread.media.transcript import lines_within
@@ -61,7 +61,7 @@ class TableTask(Task):
 
     def source(self, config: Config, data: str | Path, media: str | Path | None, revision: str | None) -> TableSource:
         def read(paths: Sequence[Path]) -> list[dict[str, Any]]:
-            files = tuple((path, file_version(path)) for path in paths)
+            files = tuple((path, text_version(path)) for path in paths)
             return _questions(files, config.settings["columns"], config.settings.get("answers"))
 
         return TableSource(read, data, media, revision, config.settings["subset"])
