@@ -28,7 +28,7 @@ test: setup chromium
 
 # The files that need no real model, browser or Ray, and take seconds each.
 FAST := compare compatibility datasets docs encodings failing_services import intervals io judging lab_ratings lab_transcripts metrics
-FAST += options predictions replacing runs same_run saved_forms socialomni socialomni_data socialomni_figures tasks wrappers
+FAST += notation options predictions replacing runs same_run saved_forms socialomni socialomni_data socialomni_figures tasks wrappers
 test-fast: setup
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not hub_model" $(FAST:%=tests/test_%.py)
 

@@ -12,6 +12,7 @@ import datasets
 
 from roomread.io import Column, InputError, Row, parse_span, plain_name, read_json, read_table, table_names, unknown
 from roomread.io.builder import LayoutBuilder
+from roomread.io.notation import AmbiguousNumber
 from roomread.io.tables import MissingColumns
 from roomread.io.values import clip_path
 
@@ -121,7 +122,11 @@ def _span(row: Row) -> tuple[float, float] | tuple[None, None]:
     written = row.get("timestamp") if "timestamp" in row.cells else f"{row.get('start')}; {row.get('end')}"
     if not _NO_TIMESTAMP.fullmatch(plain_name(written)):
         try:
-            return parse_span(written, in_any_order=True)
+            if "timestamp" in row.cells:
+                return row.span("timestamp", in_any_order=True)
+            return parse_span(f"{row.plain('start')}; {row.plain('end')}", in_any_order=True)
+        except AmbiguousNumber as error:
+            raise row.error(f"cannot read the timestamp {written!r}: {error}.") from None
         except ValueError as error:
             log.warning("%s: the timestamp %r cannot be read (%s), so it is not told.", row.place, written[:80], error)
     return None, None

@@ -152,7 +152,7 @@ class Interaction(LayoutBuilder):
                 **_clip(row, "video_file"),
                 "core": bool(number and 1 <= int(number[1]) <= _CORE_ITEMS),
                 "target": row.parse("question_2.question", _target),
-                "seconds": row.parse("question_1.timestamp", read_time),
+                "seconds": row.number("question_1.timestamp", read_time),
                 "should_speak": should_speak,
                 "when_question": row.get("question_1.question") or None,
                 "how_question": row.require("question_2.question"),

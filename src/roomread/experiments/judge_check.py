@@ -115,7 +115,7 @@ def _read(path: Path) -> tuple[list[_Graded], bool, int]:
             case = {name: row.text(name) for name in ("question", "reference", "candidate")}
             if column == "grade":
                 case["context"] = row.text("context") or "(not available)"
-            graded.append(_Graded(row.place, case, row.parse(column, parse)))
+            graded.append(_Graded(row.place, case, row.number(column, parse)))
     problems.raise_any()
     if not graded:
         raise InputError(f"{path}: the column {column!r} is empty. Have people fill it in first.")

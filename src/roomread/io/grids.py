@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from roomread.errors import InputError, one_line
+from roomread.io.notation import StoredNumber
 from roomread.io.text import MOST_BYTES, MOST_CELLS
 
 #: A row's number in its file, and its cells. Empty rows are left out.
@@ -32,12 +33,14 @@ class Grid(NamedTuple):
     #: How a message refers to a row. The row's number is appended.
     place: str
     lines: Iterator[Line]
+    #: Empty in a workbook.
+    delimiter: str = ""
 
 
 def cell_text(value: Any) -> str | None:
     if isinstance(value, float):
         # NaN is how pandas writes a missing value, and 7.0 how a spreadsheet holds the id 7.
-        return None if value != value else str(int(value)) if value.is_integer() else str(value)
+        return None if value != value else str(int(value)) if value.is_integer() else StoredNumber(value)
     if value is None:
         return None
     text = json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else str(value)
@@ -56,7 +59,7 @@ def text_grids(path: Path, text: str) -> Iterator[Grid]:
         text = "\n" * declared[0].count("\n") + text[declared.end() :]
     csv.field_size_limit(max(csv.field_size_limit(), _MOST_CELL_CHARACTERS))
     for delimiter in declared[1] if declared else _DELIMITERS:
-        yield Grid("", place := f"{path}, row", _bounded(place, _split(path, text, delimiter)))
+        yield Grid("", place := f"{path}, row", _bounded(place, _split(path, text, delimiter)), delimiter)
 
 
 def _split(path: Path, text: str, delimiter: str) -> Iterator[Line]:

@@ -7,6 +7,9 @@ from typing import Any
 from roomread.errors import InputError
 from roomread.io.text import MOST_LINES, check_json_size, parse_json
 
+#: In JSON, as in a table with commas, a point is expected to be a decimal one.
+JSON_DELIMITER = ","
+
 _RECORD_LISTS = ("records", "results", "data")
 _NESTED_LEVELS = 3
 

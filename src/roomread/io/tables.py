@@ -1,19 +1,22 @@
 """The one table reader: delimited text, workbooks, JSON, JSON Lines and Parquet."""
 
+import contextlib
 import functools
 import itertools
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from roomread.errors import InputError
 from roomread.io.grids import MOST_COLUMNS, Grid, Line, cell_text, is_workbook, text_grids, workbook_grids
+from roomread.io.notation import AmbiguousNumber, ColumnNotation, Notation, plain_number
 from roomread.io.parquet import is_parquet, parquet_records
-from roomread.io.records import flattened, json_records
+from roomread.io.records import JSON_DELIMITER, flattened, json_records
 from roomread.io.text import decode_text, read_bytes
-from roomread.io.values import find_id
+from roomread.io.times import parse_seconds, parse_span, span_ends
+from roomread.io.values import ONE_OR_A_THOUSAND, find_id, parse_number, whole_number
 
 T = TypeVar("T")
 
@@ -63,6 +66,8 @@ class Row:
     cells: Mapping[str, str | None]
     #: The cells of the columns that were not asked for, by header. A nested JSON key is written `outer.inner`.
     others: Mapping[str, str | None] = field(default_factory=dict)
+    #: How the table writes the numbers in each of `cells`.
+    notations: Mapping[str, ColumnNotation] = field(default_factory=dict, compare=False, repr=False)
 
     def get(self, column: str) -> str:
         return (self.cells.get(column) or "").strip()
@@ -77,7 +82,36 @@ class Row:
         return value
 
     def parse(self, column: str, parser: Callable[[str], T]) -> T:
-        """Read a cell with a parser whose ValueError gives the remedy."""
+        """Read a cell with a parser whose ValueError gives the remedy.
+
+        With roomread's own parsers of numbers and times, the rest of the table tells what `1,250` means.
+        """
+        if parser in (parse_number, parse_seconds):
+            return self.number(column, parser)
+        if parser is parse_span:
+            return cast(T, self._parse(column, lambda _: self.span(column)))
+        # Other ids with a point or a comma, such as 1.250, are names.
+        if parser is whole_number and ONE_OR_A_THOUSAND.fullmatch(self.get(column)):
+            return self.number(column, parser)
+        return self._parse(column, parser)
+
+    def number(self, column: str, parser: Callable[[str], T]) -> T:
+        """As `parse`, but the parser gets a number with a decimal point and no separator of thousands."""
+        return self._parse(column, lambda _: parser(self.plain(column)))
+
+    def plain(self, column: str) -> str:
+        """A cell, with a decimal point if it is a number. Raises ValueError if the table does not tell its value."""
+        notation = self.notations.get(column)
+        cell = self.cells.get(column) or ""
+        return (notation.plain(cell) if notation else plain_number(cell)).strip()
+
+    def span(self, column: str, *, in_any_order: bool = False) -> tuple[float, float]:
+        """The start and the end in one cell. Raises ValueError."""
+        notation = self.notations.get(column)
+        plain = notation.split(span_ends).plain if notation else plain_number
+        return parse_span(self.get(column), in_any_order=in_any_order, plain=plain)
+
+    def _parse(self, column: str, parser: Callable[[str], T]) -> T:
         value = self.require(column)
         try:
             return parser(value)
@@ -86,7 +120,14 @@ class Row:
 
     def id_among(self, column: str, known: Collection[str]) -> str | None:
         """The known id that a cell means, if any. For many rows, `known` should be one `KnownIds`."""
-        return self.parse(column, lambda written: find_id(written, known))
+
+        def find(written: str) -> str | None:
+            if ONE_OR_A_THOUSAND.fullmatch(written) and written not in known:
+                with contextlib.suppress(AmbiguousNumber):  # It may still be that only one of the two is an id.
+                    written = whole_number(self.plain(column))
+            return find_id(written, known)
+
+        return self.parse(column, find)
 
     def about(self, item: str) -> "Row":
         """A copy of the row whose errors also name its item."""
@@ -178,7 +219,7 @@ def from_grids(path: Path, grids: Iterable[Grid], layouts: Sequence[Sequence[Col
     """Find the header under any title rows, in the first sheet or with the first delimiter that has one."""
     seen: list[list[str]] = []
     problems = []
-    for _, place, lines in grids:
+    for _, place, lines, delimiter in grids:
         found = None
         try:
             for line in itertools.islice(lines, HEADER_WITHIN_ROWS):
@@ -193,18 +234,37 @@ def from_grids(path: Path, grids: Iterable[Grid], layouts: Sequence[Sequence[Col
         for name in found.values():
             if sum(_squeezed(other) == _squeezed(name) for other in header) > 1:
                 raise InputError(f"{place} {number}: the column {name!r} appears twice. Remove or rename one.")
-        return Table(frozenset(found), list(_grid_rows(place, header, found, lines)), found)
+        return Table(frozenset(found), _grid_rows(place, header, found, lines, delimiter), found)
     if problems and all(len(cells) == 1 for cells in seen):
         raise problems[0]
     raise _missing_columns(path, seen, layouts)
 
 
-def _grid_rows(place: str, header: list[str], found: dict[str, str], lines: Iterator[Line]) -> Iterator[Row]:
+def _grid_rows(
+    place: str, header: list[str], found: dict[str, str], lines: Iterator[Line], delimiter: str
+) -> list[Row]:
     positions = {name: header.index(title) for name, title in found.items()}
     others = {title.strip(): at for at, title in enumerate(header) if title.strip() and at not in positions.values()}
+    rows = []
+    notations: dict[str, ColumnNotation] = {}
     for number, cells in whole_lines(place, header, lines):
         wanted = {name: cells[index] for name, index in positions.items()}
-        yield Row(f"{place} {number}", wanted, {title: cells[index] for title, index in others.items()})
+        rest = {title: cells[index] for title, index in others.items()}
+        rows.append(Row(f"{place} {number}", wanted, rest, notations))
+    notations |= _notations(rows, found, delimiter)
+    return rows
+
+
+def _notations(rows: Sequence[Row], columns: Iterable[str], delimiter: str) -> dict[str, ColumnNotation]:
+    # The notations hold the cells and not the rows, which hold them: a cycle would keep a large table in memory.
+    wanted = [row.cells for row in rows]
+    everything = [*wanted, *(row.others for row in rows)]
+    table = Notation(delimiter, lambda: (cell for cells in everything for cell in cells.values()))
+
+    def cells_of(column: str) -> Iterator[str | None]:
+        return (cells[column] for cells in wanted)
+
+    return {column: table.of(functools.partial(cells_of, column)) for column in columns}
 
 
 def whole_lines(place: str, header: list[str], lines: Iterable[Line]) -> Iterator[Line]:
@@ -248,5 +308,10 @@ def _from_records(path: Path, records: list[tuple[str, Any]], layouts: Sequence[
     def the_rest(record: dict[str, Any]) -> dict[str, str | None]:
         return {k: cell_text(v) for k, v in record.items() if k not in taken and not isinstance(v, dict)}
 
-    rows = [Row(place, {name: cell(record, name) for name in found}, the_rest(record)) for place, record in records]
+    notations: dict[str, ColumnNotation] = {}
+    rows = [
+        Row(place, {name: cell(record, name) for name in found}, the_rest(record), notations)
+        for place, record in records
+    ]
+    notations |= _notations(rows, found, JSON_DELIMITER)
     return Table(frozenset(found), rows, found, twins)

@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
+
+from roomread.io.notation import plain_number
 
 _TIME = re.compile(
     r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?(\d(?:[.,]\d*+)?[eE](?:-\d\d|\+0[0-8])|\d{1,9}(?:[.,]\d*+)?|[.,]\d++)"
@@ -12,8 +15,11 @@ _SEPARATORS = (r";", r"-->|[-–—]|\bto\b", r",\s+", r",", r"\s+")
 
 
 def parse_seconds(text: str) -> float:
-    """Read `12.5`, `12,5`, `1.25e+01`, `1:05.5` or `00:01:05,500`. Raises ValueError otherwise."""
-    match = _TIME.fullmatch(unicodedata.normalize("NFKC", text).strip())
+    """Read `12.5`, `12,5`, `1.25e+01`, `1:05.5` or `00:01:05,500`. Raises ValueError otherwise, and for `1,250`.
+
+    Given to `Row.parse`, it reads `1,250` and `1.250` as the rest of the table tells.
+    """
+    match = _TIME.fullmatch(unicodedata.normalize("NFKC", plain_number(text)).strip())
     if not match:
         raise ValueError("write a time as seconds (65.5) or as a clock value (1:05.5)")
     hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in match.groups())
@@ -22,17 +28,30 @@ def parse_seconds(text: str) -> float:
     return round(hours * 3600 + minutes * 60 + seconds, 6)
 
 
-def parse_span(text: str, *, in_any_order: bool = False) -> tuple[float, float]:
-    """Read a start and an end: `(12.0, 18.5)`, `[12, 18]` or `0:12-0:18`. Raises ValueError otherwise."""
+def parse_span(
+    text: str, *, in_any_order: bool = False, plain: Callable[[str], str] = plain_number
+) -> tuple[float, float]:
+    """Read a start and an end: `(12.0, 18.5)`, `[12, 18]` or `0:12-0:18`. Raises ValueError otherwise.
+
+    `plain` writes each of them with a decimal point.
+    """
+    ends = span_ends(text)
+    if not ends:
+        raise ValueError("write a start and an end in seconds, such as (12.0, 18.5)")
+    start, end = (parse_seconds(plain(each)) for each in ends)
+    if end < start and not in_any_order:
+        raise ValueError("put the start before the end")
+    return start, end
+
+
+def span_ends(text: str) -> list[str]:
+    """A span's start and end as they are written, or nothing."""
     inner = text.strip().strip("()[]{}").strip()
     for separator in _SEPARATORS:
         parts = re.split(separator, inner)
         if len(parts) == 2:
-            start, end = (parse_seconds(part.strip(" '\"")) for part in parts)
-            if end < start and not in_any_order:
-                raise ValueError("put the start before the end")
-            return start, end
-    raise ValueError("write a start and an end in seconds, such as (12.0, 18.5)")
+            return [part.strip(" '\"") for part in parts]
+    return []
 
 
 def clock(seconds: float) -> str:

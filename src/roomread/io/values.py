@@ -10,9 +10,13 @@ from decimal import Decimal
 from pathlib import PurePosixPath
 from typing import Any
 
+from roomread.io.notation import plain_number, readings
 from roomread.io.text import MOST_NESTING, is_nested_beyond
 
 _QUOTED = re.compile(r"""(?s)'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+#: A whole number with three decimals, or with a separator of thousands.
+ONE_OR_A_THOUSAND = re.compile(r"[1-9]\d?\d?[.,]000", re.ASCII)
+_WITH_THOUSANDS = re.compile(r"[1-9]\d?\d?([.,])\d{3}(?:\1\d{3}){0,6}", re.ASCII)
 _AS_TEXT = "format the column as text and enter it again"
 # Excel writes a truth value in the language of its menus.
 _TRUTH = {
@@ -29,8 +33,10 @@ def clip_path(written: str) -> PurePosixPath:
 def whole_number(text: str) -> str:
     """An id that may have been written as `12.0`, `12,0` or `1.20e+01`. Any other text is left as it is.
 
-    Raises ValueError for one whose last digits are lost, as in `6.1E+09`.
+    Raises ValueError for one whose last digits are lost, as in `6.1E+09`, and for `1,000`.
     """
+    if ONE_OR_A_THOUSAND.fullmatch(text):
+        text = plain_number(text)
     if match := re.fullmatch(r"(\d)(?:[.,](\d{1,30}))?[eE]\+(\d{1,3})", text, re.ASCII):
         if len(match[2] or "") < int(match[3]):
             raise ValueError(f"a spreadsheet has rounded it; {_AS_TEXT}")
@@ -89,10 +95,11 @@ def find_id(written: str, known: Collection[str]) -> str | None:
         raise ValueError(f"a spreadsheet has turned it into a date; {_AS_TEXT}")
     if written in ("#NAME?", "#REF!", "#VALUE!"):
         raise ValueError(f"a spreadsheet has taken it for a formula; {_AS_TEXT}")
-    if (number := whole_number(written)) in known:
-        return number
+    # `1,000` may be the id 1 or 1000.
+    spellings = readings(written).values() if _WITH_THOUSANDS.fullmatch(written) else [written]
+    numbers = set(map(whole_number, spellings))
     indexed = known if isinstance(known, KnownIds) else KnownIds(known)
-    found = indexed.like(number)
+    found = sorted({item for number in numbers for item in ([number] if number in known else indexed.like(number))})
     if len(found) > 1:
         raise ValueError(f"it could be {found[0]!r} or {found[1]!r}; {_AS_TEXT}")
     return found[0] if found else None
@@ -105,10 +112,13 @@ def truth_word(text: str) -> str:
 
 
 def parse_number(text: str) -> float:
-    """Read `2`, `-0.5`, `0,5` or `50%`. Raises ValueError otherwise."""
+    """Read `2`, `-0.5`, `0,5`, `1,250.5` or `50%`. Raises ValueError otherwise, and for `1,250`.
+
+    Given to `Row.parse`, it reads `1,250` and `1.250` as the rest of the table tells.
+    """
     number = r"[+-]?(?:\d++[.,]?\d*+|[.,]\d+)(?:[eE][+-]?\d{1,3})?"
-    if not (match := re.fullmatch(rf"({number})\s*(%?)", text.strip().replace("−", "-"))):
-        raise ValueError("give a number, such as 2 or 0.5, with no separator of thousands")
+    if not (match := re.fullmatch(rf"({number})\s*(%?)", plain_number(text).strip().replace("−", "-"))):
+        raise ValueError("give a number, such as 2 or 0.5")
     return float(match[1].replace(",", ".")) / (100 if match[2] else 1)
 
 

@@ -123,21 +123,25 @@ def exported_annotation(sheet: Sheet) -> Annotation | None:
     header = list(map(plain_name, top[1]))
     if header[0].startswith("begin_time") and not {"speaker", "text"} & set(header):
         return _column_for_each_tier(sheet, top[1], list(lines))
-    for _, cells in itertools.chain([top], lines):
+    timed = []
+    for number, cells in itertools.chain([top], lines):
         times = _times(cells)
         if len(times) < 2 or _TIME.fullmatch(cells[0]):
             return None
         clocks = [each for each in times if each.count(":") == 2]
-        pair = clocks if len(clocks) > 1 else times
         if len(clocks) < 2 and (len(times) > 3 or sheet.path.suffix.lower() != ".txt"):
             return None
-        unit = (
-            1 if len(clocks) > 1 or not all(map(str.isdecimal, times)) or int(times[1]) - int(times[0]) < 60 else 1000
-        )
+        timed.append((number, cells, times, clocks if len(clocks) > 1 else times))
+    notation = sheet.notation.of(lambda: (time for *_, used in timed for time in used))
+    notations = {"start": notation, "end": notation}
+    for number, cells, times, used in timed:
+        row = Row(f"{sheet.place} {number}", {"start": used[0], "end": used[1]}, notations=notations)
+        start, end = (row.parse(name, parse_seconds) for name in notations)
+        are_whole = all(row.plain(name).isdecimal() for name in notations)
+        unit = 1000 if are_whole and end - start >= 60 else 1
         first = cells.index(times[0], 1)
         tier = tiers.setdefault(cells[0], Tier(cells[0], cells[1] if first == 2 else ""))
-        start, end = (parse_seconds(each) / unit for each in pair[:2])
-        _add(tier, start, end, next(iter(cells[first + len(times) :]), ""))
+        _add(tier, start / unit, end / unit, next(iter(cells[first + len(times) :]), ""))
     return Annotation(sheet.path, list(tiers.values())) if any(tier.spans for tier in tiers.values()) else None
 
 
@@ -153,9 +157,12 @@ def _column_for_each_tier(sheet: Sheet, header: list[str], lines: Sequence[tuple
     tiers = {at: Tier(name) for at, name in enumerate(header) if name and not is_time.match(name)}
     ends = {"start": header[0], "end": header[0].replace("Begin", "End")}
     unit = 1000 if plain_name(header[0]) == "begin_time_msec" else 1
-    for number, cells in lines:
-        named = dict(zip(header, cells, strict=False))
-        row = Row(f"{sheet.place} {number}", {ours: named.get(theirs) for ours, theirs in ends.items()})
+    named = [dict(zip(header, cells, strict=False)) for _, cells in lines]
+    notation = sheet.notation.of(lambda: (own.get(theirs) for own in named for theirs in ends.values()))
+    notations = dict.fromkeys(ends, notation)
+    for (number, cells), own in zip(lines, named, strict=True):
+        times = {ours: own.get(theirs) for ours, theirs in ends.items()}
+        row = Row(f"{sheet.place} {number}", times, notations=notations)
         for at, tier in tiers.items():
             start, end = (row.parse(name, parse_seconds) / unit for name in ends)
             _add(tier, start, end, cells[at] if at < len(cells) else "")

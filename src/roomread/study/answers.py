@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from roomread.errors import InputError
 from roomread.io import plain_name
+from roomread.io.notation import AmbiguousNumber
 from roomread.io.sheets import Sheet
 from roomread.tasks.emotion.dialogues import task_in
 from roomread.tasks.emotion.labels import Labels
@@ -111,7 +112,7 @@ class Vocabulary:
 
     def holds_numbers(self, cells: Sequence[str]) -> bool:
         counts = Counter(self.sample(cells))
-        numbers = sum(n for cell, n in counts.items() if number_in(cell) is not None and not self.labels.are_in(cell))
+        numbers = sum(n for cell, n in counts.items() if is_number(cell) and not self.labels.are_in(cell))
         return bool(counts) and numbers > counts.total() / 2
 
     def passed(self, answers: Sequence[str], asked: str) -> list[bool]:
@@ -132,6 +133,16 @@ def number_in(cell: str) -> float | None:
         return rating_number(cell)
     except ValueError:
         return None
+
+
+@functools.lru_cache(maxsize=4096)
+def is_number(cell: str) -> bool:
+    """Whether a cell holds a number, even one whose value only its column can tell."""
+    try:
+        rating_number(cell)
+    except ValueError as error:
+        return isinstance(error, AmbiguousNumber)
+    return True
 
 
 def sheet_task(sheet: Sheet) -> str | None:

@@ -172,7 +172,7 @@ def _read(rows: Sequence[Row], inventory: Inventory, problems: Problems) -> list
             if (first := places.setdefault((span, subject, target, rater), row.place)) != row.place:
                 raise row.error(f"{rater!r} has rated this pair at {first} too. Give each rater an id of their own.")
             scores = {
-                each: row.parse(each, _score)
+                each: row.number(each, _score)
                 for each in DIMENSIONS
                 if row.get(each).casefold() not in ("", "na", "n/a")
             }

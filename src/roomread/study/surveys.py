@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from roomread.errors import InputError
 from roomread.io import Column, plain_name
 from roomread.io.grids import Line
-from roomread.io.sheets import Sheet
+from roomread.io.sheets import Sheet, plain_ids
 from roomread.io.values import truth_word
 from roomread.study.answers import (
     ATTENTION,
@@ -17,6 +17,7 @@ from roomread.study.answers import (
     SheetRatings,
     Vocabulary,
     anonymous,
+    is_number,
     number_in,
     sheet_task,
 )
@@ -28,6 +29,7 @@ SKIP = "skip"
 _PARTICIPANT = Column(
     "rater", ("ResponseId", "Respondent ID", *RATER.aliases, "subject_id", "PROLIFIC_PID", "id", "序号", "编号")
 )
+_DURATION = Column("Duration (in seconds)", ("duration", "seconds", "所用时间"))
 _QUESTION_CODE = re.compile(r"(?:\d+_)?Q(?:ID)?\d+(?:[._#]\d+)*", re.IGNORECASE)
 _TASK_WORD = re.compile(r"recog\w*?(?=_|$)|predict\w*?(?=_|$)|识别|预测")
 _HEADER_WITHIN_ROWS = 10
@@ -88,6 +90,10 @@ class Survey:
         if not self.sheet.lines:
             return None
         numbers, columns, previews = self._columns()
+
+        def place(at: int) -> str:
+            return f"{self.sheet.place} {numbers[at]}"
+
         checks = [
             each
             for each in columns
@@ -108,9 +114,14 @@ class Survey:
         by_header = {each.header: each for each in columns}
         header = Column(self.rater_header or "").header_in(list(by_header)) if self.rater_header else None
         header = header or _PARTICIPANT.header_in(list(by_header))
-        written = by_header[header].cells if header else [""] * len(numbers)
+        written = plain_ids(self.sheet, header, by_header[header].cells, place) if header else [""] * len(numbers)
         raters = [cell.strip() or anonymous(self.sheet, count) for count, cell in enumerate(written, 1)]
-        targets = self._targets(questions, look_up)
+        targets = [
+            (self._with_plain_numbers(question, place) if question.is_numeric else question, target)
+            for question, target in self._targets(questions, look_up)
+        ]
+        if duration := _DURATION.header_in(list(by_header)):
+            by_header[duration] = self._with_plain_numbers(by_header[duration], place)
         read = SheetRatings(self.sheet, f"{len(raters)} participants by {len(questions)} columns")
         read.shape += f"; previews left out: {previews}" if previews else ""
         read.taken = {"rater": [header]} if header else {}
@@ -125,6 +136,9 @@ class Survey:
         used = {header for own in read.taken.values() for header in own}
         read.left = [header for header in by_header if header not in used]
         return read
+
+    def _with_plain_numbers(self, column: SurveyQuestion, place: Callable[[int], str]) -> SurveyQuestion:
+        return replace(column, cells=self.sheet.notation.plain_column(column.header, column.cells, place))
 
     def _columns(self) -> tuple[list[int], list[SurveyQuestion], int]:
         """The rows of responses, the columns, and the number of responses that are the researcher's own previews."""
@@ -151,7 +165,7 @@ class Survey:
         coded = (
             [cell for title, cell in zip(header, body[0][1], strict=False) if title and cell.strip()] if body else []
         )
-        is_response = any(self.words.labels.are_in(c) or number_in(c) is not None for c in coded[1:] or coded)
+        is_response = any(self.words.labels.are_in(c) or is_number(c) for c in coded[1:] or coded)
         return int(len(body) > 1 and len(coded) > sum(map(bool, header)) / 2 and not is_response)
 
     def _is_question(self, column: SurveyQuestion) -> bool:
@@ -258,7 +272,7 @@ class Survey:
 
         people = {rater: Participant() for rater in raters}
         facts = (
-            cells("screening", "Duration (in seconds)", "duration", "seconds", "所用时间"),
+            cells("screening", *_DURATION.spellings),
             cells("screening", "Finished"),
             cells("screening", "Status"),
             cells("screening", "PROLIFIC_PID", "workerId"),

@@ -15,13 +15,14 @@ def read_participants(columns: RatingColumns, raters: Sequence[str]) -> dict[str
     for cells in filter(None, map(table.named, PARTICIPANT.spellings)):
         for rater, alias in set(zip(raters, cells, strict=True)):
             people[rater].aliases.add(alias.strip())
-    if elapsed := table.columns.get("time_elapsed"):
-        for rater, cell in dict(zip(raters, elapsed, strict=True)).items():
+    if "time_elapsed" in table.columns:
+        for rater, cell in dict(zip(raters, table.numbers_in("time_elapsed"), strict=True)).items():
             people[rater].seconds = (number_in(cell) or 0) / 1000 or None
     else:
         for header in (name for name in table.columns if name.endswith(".rt") or (name == "rt" and table.tool)):
-            for rater, cell in zip(raters, table.columns[header], strict=True):
-                seconds = (number_in(cell.strip("[]")) or 0) / (1000 if table.tool == "jsPsych" else 1)
+            times = [cell.strip("[]") if cell.startswith("[") else cell for cell in table.columns[header]]
+            for rater, cell in zip(raters, table.sheet.notation.plain_column(header, times, table.place), strict=True):
+                seconds = (number_in(cell) or 0) / (1000 if table.tool == "jsPsych" else 1)
                 people[rater].seconds = (people[rater].seconds or 0) + seconds
     _add_checks(columns, people, raters)
     return people

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from roomread.errors import InputError, unknown
 from roomread.io import Column, plain_name
 from roomread.io.grids import cell_text
-from roomread.io.sheets import Sheet
+from roomread.io.sheets import Sheet, plain_ids
 from roomread.io.tables import HEADER_WITHIN_ROWS, whole_lines
 from roomread.io.values import read_list
 from roomread.tasks.emotion.dialogues import DIALOGUE, RATER, TASK, UTTERANCE, WEIGHT
@@ -69,6 +69,13 @@ class TrialTable:
     def named(self, *names: str) -> Sequence[str] | None:
         header = Column(names[0], names[1:]).header_in(list(self.columns))
         return self.columns[header] if header else None
+
+    def numbers_in(self, header: str) -> Sequence[str]:
+        """A column of numbers, each with a decimal point."""
+        return self.sheet.notation.plain_column(header, self.columns[header], self.place)
+
+    def ids(self, role: str) -> Sequence[str]:
+        return plain_ids(self.sheet, self.roles.get(role, role), self.cells(role), self.place)
 
     def place(self, at: int) -> str:
         return f"{self.sheet.place} {self.numbers[at]}"

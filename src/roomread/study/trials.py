@@ -88,7 +88,7 @@ class Trials:
         """
         table = self.table
         if "rater" in table.roles:
-            return list(map(functools.cache(_id), table.cells("rater")))
+            return list(map(functools.cache(_id), table.ids("rater")))
         if not table.tool:
             return []
         count, raters = 0, []
@@ -101,7 +101,7 @@ class Trials:
         """Each row's utterance, or else its stimulus file. jsPsych asks in the trial after the one that showed it."""
         table, last = self.table, ("", "")
         of_stimulus = functools.cache(self.names.of_stimulus)
-        columns = (table.cells(role) for role in ("dialogue", "utterance", "stimulus"))
+        columns = (table.ids("dialogue"), table.ids("utterance"), table.cells("stimulus"))
         for at, (dialogue, number, stimulus) in enumerate(zip(*columns, strict=True)):
             if self.words.is_answer(number):
                 yield self._utterance(dialogue.strip(), number.strip())
@@ -122,12 +122,11 @@ class Trials:
 
     def _answers(self, raters: Sequence[str], look_up: Lookup, skipped: Counter[str]) -> Iterator[RaterAnswer]:
         table, is_answer = self.table, functools.cache(self.words.is_answer)
-        tasks, weights, usual = table.cells("task"), table.cells("weight"), sheet_task(table.sheet) or "recognition"
+        tasks, usual = table.cells("task"), sheet_task(table.sheet) or "recognition"
+        weights = table.numbers_in(table.roles["weight"]) if "weight" in table.roles else table.cells("weight")
         task_of, plain, look_up = functools.cache(task_in), functools.cache(plain_cell), functools.cache(look_up)
-        ratings = {
-            header: table.columns[header]
-            for header in (*self.columns.choices, *self.columns.weights, *self.columns.scales)
-        }
+        ratings = {header: table.columns[header] for header in self.columns.choices}
+        ratings |= {header: table.numbers_in(header) for header in (*self.columns.weights, *self.columns.scales)}
         by_column, seen = self.columns.has_a_column_for_each_rater, Counter[tuple[str, ...]]()
         for at, subject in enumerate(self._subjects(raters)):
             given = {header: plain(cells[at]) for header, cells in ratings.items() if is_answer(cells[at])}

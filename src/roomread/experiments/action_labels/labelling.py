@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import ClipError, InputError, NotAtHand, writing
-from roomread.io import Column, file_digest, read_json, read_table
+from roomread.io import Column, Row, file_digest, read_json, read_table
 from roomread.io.encodings import takes_encoding
 from roomread.io.replacing import only_writer, replace_file
 from roomread.io.writing import csv_of_rows
@@ -160,6 +160,12 @@ def _clips(source: str | Path) -> dict[str, Callable[[], Path]]:
     return {path.name: functools.partial(Path, path) for path in paths.values()}
 
 
+def _cell_of(row: Row, column: str) -> str:
+    """A cell to write back. Times get a decimal point, since beside `1,5` a new row's `1.250` would be thousands."""
+    is_time = column in ("start", "end") and row.get(column)
+    return row.number(column, str) if is_time else row.text(column)
+
+
 class _Table:
     """The labels so far, which the user may have corrected. A JSON file beside them lists the finished clips."""
 
@@ -174,7 +180,7 @@ class _Table:
             if changed := [name for name, value in self._settings.items() if record["settings"].get(name) != value]:
                 raise InputError(f"{self._path} was made with another {changed[0]}. Give the same, or another --out.")
             table = read_table(self._path, list(map(Column, _COLUMNS)), may_be_empty=True)
-            self.rows = [list(map(row.text, _COLUMNS)) for row in table]
+            self.rows = [[_cell_of(row, name) for name in _COLUMNS] for row in table]
             self.done = {*record["clips"], *(row[0] for row in self.rows)}
         else:
             self._save_record()

@@ -162,7 +162,7 @@ def _pairs_in_table(table: Any, path: Path) -> list[Pair]:
     pairs: list[Pair] = []
     for row in table:
         start, end = (row.parse(name, parse_seconds) if row.get(name) else None for name in ("start", "end"))
-        about = {"clip": row.require("clip"), "start": row.text("start"), "end": row.text("end")}
+        about = {"clip": row.require("clip"), "start": row.plain("start"), "end": row.plain("end")}
         about |= {name: row.require(name) for name in ("subject", "target")}
         pairs.append((about, functools.partial(find, about["clip"], (start or 0.0, end))))
     return pairs

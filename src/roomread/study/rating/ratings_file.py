@@ -6,13 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from roomread.errors import writing
-from roomread.io import Column, read_table
+from roomread.io import Column, Row, read_table
 from roomread.io.digests import file_version
 from roomread.io.encodings import named_encoding
 from roomread.io.replacing import replace_file
 from roomread.io.writing import csv_of_rows
 
 Cells = dict[str, str]
+
+_TIMES = ("start", "end", "response_time")
 
 
 class RatingsFile:
@@ -41,7 +43,7 @@ class RatingsFile:
         self.rows = [
             {
                 **{name: cell or "" for name, cell in row.others.items()},
-                **{each.name: row.text(each.name) for each in columns},
+                **{each.name: _cell_of(row, each.name) for each in columns},
             }
             for row in table
         ]
@@ -66,6 +68,15 @@ class RatingsFile:
 
     def _as_csv(self, rows: Sequence[Mapping[str, str]]) -> bytes:
         return csv_of_rows(self._header, ([_as_cell(row.get(name, "")) for name in self._header] for row in rows))
+
+
+def _cell_of(row: Row, column: str) -> str:
+    """A cell to write back. Times get a decimal point, since beside `1,5` a new row's `1.250` would be thousands.
+
+    roomread wrote them, and sets no thousands apart.
+    """
+    text = row.text(column)
+    return text.replace(",", ".") if column in _TIMES and re.fullmatch(r"\d+,\d+", text) else text
 
 
 def _as_cell(text: str) -> str | int:

@@ -170,18 +170,22 @@ def _task_of(row: Row) -> str:
 
 
 def _rater_of(row: Row) -> str:
-    row.parse("rater", whole_number)
-    return whole_number(row.text("rater"))
+    return _id_of(row, "rater")
+
+
+def _id_of(row: Row, column: str) -> str:
+    item = row.parse(column, whole_number)
+    return row.text(column) if item.startswith("'") else item
 
 
 def _weight_of(row: Row) -> float:
-    return row.parse("weight", parse_weight) if row.get("weight") else 1.0
+    return row.number("weight", parse_weight) if row.get("weight") else 1.0
 
 
 def key_of(row: Row) -> Key:
-    row.parse("dialogue", whole_number)
-    number = row.parse("utterance", lambda text: parse_count(text, "number a dialogue's utterances 1, 2, 3"))
-    return whole_number(row.text("dialogue")), number
+    dialogue = _id_of(row, "dialogue")
+    number = row.number("utterance", lambda text: parse_count(text, "number a dialogue's utterances 1, 2, 3"))
+    return dialogue, number
 
 
 def existing(row: Row, key: Key, utterances: Collection[Key], dialogues: KnownIds) -> Key:

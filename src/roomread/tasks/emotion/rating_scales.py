@@ -104,7 +104,7 @@ def read_scale_ratings(
     for row in rows:
         key, task, rater = cells.about(row)
         scale = cells.read(row, "scale", scale_of)
-        value = cells.read(row, "value", lambda row: row.parse("value", rating_number))
+        value = cells.read(row, "value", lambda row: row.number("value", rating_number))
         if scale and value is not None and not scale.low <= value <= scale.high:
             remedy = f"Fix it, or give the scale's ends with --scale {scale.scale}=LOW:HIGH."
             problems.add(

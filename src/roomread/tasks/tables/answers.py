@@ -69,7 +69,7 @@ def _by_text(answer: str, options: Sequence[str]) -> list[int]:
 
 def _by_index(first: int) -> Callable[[str, Sequence[str]], list[int]]:
     def read(answer: str, options: Sequence[str]) -> list[int]:
-        number = whole_number(answer) if re.fullmatch(r"\d{1,2}(?:[.,]0*)?", answer, re.ASCII) else "-1"
+        number = whole_number(answer) if re.fullmatch(r"\d{1,2}(?!,000$)(?:[.,]0*)?", answer, re.ASCII) else "-1"
         return [int(number) - first] if 0 <= int(number) - first < len(options) else []
 
     return read
