@@ -14,6 +14,8 @@ from roomread.community.dataset_repositories import write_repository
 from roomread.community.repositories import hub
 from roomread.errors import InputError, unknown
 from roomread.io.bundled import bundled
+from roomread.io.encodings import takes_encoding
+from roomread.io.replacing import keep_permissions
 from roomread.runs.folder import FORMAT
 from roomread.sources.source import MANIFEST
 from roomread.tasks.locations import Location
@@ -34,6 +36,7 @@ _LEFT_TO_DO = (
 )
 
 
+@takes_encoding
 def publish(
     *,
     namespace: str,
@@ -42,6 +45,7 @@ def publish(
     widgets: bool = False,
     dry_run: str | Path | None = None,
     hardware: str = HARDWARE[0],
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Upload the datasets, the metrics, an empty results dataset and the Space to the Hub.
 
@@ -55,6 +59,7 @@ def publish(
         widgets: Make each metric's Space a Gradio widget, in place of a static page.
         dry_run: A folder to write everything into instead, which needs no token or network.
         hardware: The Space's hardware. If the account cannot have it, the Space is the static leaderboard.
+        encoding: The encoding of the text files that are not Unicode, such as `cp1250`.
 
     Example:
         roomread.publish(namespace="my-lab", dry_run="preview")
@@ -145,6 +150,7 @@ def _write(folder: Path, target: Path) -> str:
         present[name].unlink()
     for name in changed:
         (target / name).parent.mkdir(parents=True, exist_ok=True)
+        keep_permissions(target / name, wanted[name])
         shutil.move(wanted[name], target / name)
     return "written" if stale or changed else "unchanged"
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal
 
+from roomread.io.encodings import named_encoding
+
 #: Of a file with several sound tracks: the number of one, from 1, or all mixed. With None, the file must say which.
 Track = int | Literal["mix"] | None
 
@@ -70,6 +72,8 @@ class Transcript:
     end_seconds: float | None = None
     #: Whole words to hide, each with what stands in for it.
     redacted: tuple[tuple[str, str], ...] = ()
+    #: For a file that is not Unicode. The part carries `--encoding` to the thread or the worker that reads it.
+    encoding: str | None = field(default_factory=named_encoding)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from roomread.errors import InputError
 from roomread.models.arguments import is_hashed, storable, without_hashed
 from roomread.models.factories import resolved_spec
 from roomread.request import Reply
+from roomread.runs.encodings import encoding_hint
 from roomread.runs.folder import ITEMS, RunFolder
 from roomread.runs.record import ModelRecord, RunRecord
 from roomread.runs.relabelling import take_new_labels
@@ -69,6 +70,7 @@ def resume(run: Run, *, keep_rubric: bool, same_model: bool = False) -> None:
         raise InputError(
             f"{run.folder.path} holds a run with other settings: {'; '.join(differences)}. "
             "Go back to those settings to resume it, or give another --out."
+            + encoding_hint(stored, run.record.data.encoding)
         )
     for earlier, model in ((stored.model, run.record.model), (stored.asr, run.record.asr)):
         if earlier and model:

@@ -227,8 +227,9 @@ def _content_hash(request: Request) -> str:
     def content(part: Part) -> object:
         if isinstance(part, Text):
             return part.text
-        # Without a track, a part has the hash that runs have always stored.
-        fields = {name: value for name, value in asdict(part).items() if (name, value) != ("track", None)}
+        # Without a track or an encoding, a part has the hash that runs have always stored.
+        unset = (("track", None), ("encoding", None))
+        fields = {name: value for name, value in asdict(part).items() if (name, value) not in unset}
         return [type(part).__name__, fields | {"path": file_digest(part.path)}]
 
     try:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import ClipError, InputError, NotAtHand, writing
-from roomread.io import Column, file_digest, read_json, read_table
+from roomread.io import Column, Row, file_digest, read_json, read_table
+from roomread.io.encodings import takes_encoding
 from roomread.io.replacing import only_writer, replace_file
 from roomread.io.writing import csv_of_rows
 from roomread.runs.folder import FORMAT
@@ -23,6 +24,7 @@ _COLUMNS = ("video", "start", "end", "label", "probability")
 _MOST_PEOPLE, _MOST_FPS, _MOST_WINDOW_SECONDS = 20, 60, 120
 
 
+@takes_encoding
 def actions(
     source: str | Path,
     *,
@@ -39,6 +41,7 @@ def actions(
     draw: str | Path | None = None,
     limit: int | None = None,
     device: str = "auto",
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Write the table of timed action labels that MimeQA's `actions` condition reads. The same call resumes.
 
@@ -54,6 +57,7 @@ def actions(
         draw: A folder for copies of the clips with their skeletons.
         limit: Take only the first so many clips.
         device: `auto`, `cpu`, `cuda` or another of torch's devices.
+        encoding: The encoding of the text files that are not Unicode, such as `cp1250`.
 
     Example:
         roomread.actions("mimeqa", out="actions.csv")
@@ -156,6 +160,12 @@ def _clips(source: str | Path) -> dict[str, Callable[[], Path]]:
     return {path.name: functools.partial(Path, path) for path in paths.values()}
 
 
+def _cell_of(row: Row, column: str) -> str:
+    """A cell to write back. Times get a decimal point, since beside `1,5` a new row's `1.250` would be thousands."""
+    is_time = column in ("start", "end") and row.get(column)
+    return row.number(column, str) if is_time else row.text(column)
+
+
 class _Table:
     """The labels so far, which the user may have corrected. A JSON file beside them lists the finished clips."""
 
@@ -170,7 +180,7 @@ class _Table:
             if changed := [name for name, value in self._settings.items() if record["settings"].get(name) != value]:
                 raise InputError(f"{self._path} was made with another {changed[0]}. Give the same, or another --out.")
             table = read_table(self._path, list(map(Column, _COLUMNS)), may_be_empty=True)
-            self.rows = [list(map(row.text, _COLUMNS)) for row in table]
+            self.rows = [[_cell_of(row, name) for name in _COLUMNS] for row in table]
             self.done = {*record["clips"], *(row[0] for row in self.rows)}
         else:
             self._save_record()

@@ -6,12 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from roomread.errors import writing
-from roomread.io import Column, read_table
+from roomread.io import Column, Row, read_table
 from roomread.io.digests import file_version
+from roomread.io.encodings import named_encoding
 from roomread.io.replacing import replace_file
 from roomread.io.writing import csv_of_rows
 
 Cells = dict[str, str]
+
+_TIMES = ("start", "end", "response_time")
 
 
 class RatingsFile:
@@ -25,6 +28,8 @@ class RatingsFile:
         self.rows: list[Cells] = []
         self._header, self._takes_more = [*required, *optional], False
         self._version: object = None
+        # A spreadsheet may save the file during the study, and the server's threads then read it again.
+        self._encoding = named_encoding()
 
     def refresh(self) -> bool:
         """Read the file again if it has changed, and return whether it had."""
@@ -34,11 +39,11 @@ class RatingsFile:
         if (version := file_version(self.path)) == self._version:
             return False
         columns = [*map(Column, self._required), *(Column(name, required=False) for name in self._optional)]
-        table = read_table(self.path, columns, may_be_empty=True)
+        table = read_table(self.path, columns, may_be_empty=True, encoding=self._encoding)
         self.rows = [
             {
                 **{name: cell or "" for name, cell in row.others.items()},
-                **{each.name: row.text(each.name) for each in columns},
+                **{each.name: _cell_of(row, each.name) for each in columns},
             }
             for row in table
         ]
@@ -63,6 +68,15 @@ class RatingsFile:
 
     def _as_csv(self, rows: Sequence[Mapping[str, str]]) -> bytes:
         return csv_of_rows(self._header, ([_as_cell(row.get(name, "")) for name in self._header] for row in rows))
+
+
+def _cell_of(row: Row, column: str) -> str:
+    """A cell to write back. Times get a decimal point, since beside `1,5` a new row's `1.250` would be thousands.
+
+    roomread wrote them, and sets no thousands apart.
+    """
+    text = row.text(column)
+    return text.replace(",", ".") if column in _TIMES and re.fullmatch(r"\d+,\d+", text) else text
 
 
 def _as_cell(text: str) -> str | int:
