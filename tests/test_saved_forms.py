@@ -360,12 +360,12 @@ def test_minutes_and_seconds_that_a_spreadsheet_took_for_hours_and_minutes(tmp_p
     assert read_actions(tmp_path / "actions.xlsx", ["a"]) == {"a": "[01:05 to 65:00] waves\n"}
 
 
-def test_a_table_saved_again_beside_the_old_one_is_named(tmp_path, caplog):
+def test_a_table_saved_again_beside_the_old_one_is_refused(tmp_path):
     write_study(Form(), tmp_path)
     for form in (Form(), Form(suffix=".xlsx")):
         form.write(tmp_path / "ratings", RATINGS["long"])
-    chosen(tmp_path)
-    assert ["ratings.csv is read, and ratings.xlsx beside it is not" in each for each in caplog.messages] == [True]
+    with pytest.raises(roomread.InputError, match=r"ratings\.csv and ratings\.xlsx beside it"):
+        chosen(tmp_path)
 
 
 def too_large(path):

@@ -1,6 +1,5 @@
 """The base of every dataset script. It is not imported with `roomread.io`, since `datasets` is slow to load."""
 
-import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, ClassVar
@@ -13,8 +12,6 @@ from roomread.io.digests import digest, file_digest
 from roomread.io.tables import Row, table_names
 from roomread.io.values import whole_number
 from roomread.io.youtube import YouTubeSpan
-
-log = logging.getLogger(__name__)
 
 Find = Callable[[str], Path | None]
 
@@ -78,10 +75,14 @@ class LayoutBuilder(datasets.GeneratorBasedBuilder):
         if (found := next(((name, path) for name in names if (path := find(name))), None)) is None:
             return None
         side_files = {name: path for name in cls.SIDE_FILES if (path := find(name))}
+        known = {*names, *cls.SIDE_FILES}
         # A table that was edited in a spreadsheet is often saved beside the old one.
-        for name in filter(lambda name: name.endswith(".csv"), (found[0], *side_files)):
-            for other in (each for each in table_names(name)[1:] if each in (*names, *cls.SIDE_FILES) and find(each)):
-                log.warning("%s is read, and %s beside it is not. Remove the one that is out of date.", name, other)
+        for name in (found[0], *side_files):
+            for other in table_names(name.rpartition(".")[0] + ".csv"):
+                if other != name and name.endswith((".csv", ".tsv", ".xlsx")) and other in known and find(other):
+                    raise InputError(
+                        f"{find(name)} and {other} beside it may differ. Move the one that is out of date away."
+                    )
         return list(cls.read(found[1], side_files))
 
     def _create_builder_config(self, *args: Any, **kwargs: Any) -> tuple[Any, str]:
