@@ -105,7 +105,7 @@ class Source:
             raise ClipError(f"The data names no {kind} for {row['video_id']}.")
         beside = PurePosixPath(self._annotations(split) or "").parent
         for file, store in itertools.product(files, self._stores):
-            for name in _places(file, beside, folders, (file.suffix, *suffixes)):
+            for name in _places(store, file, beside, folders, (file.suffix, *suffixes)):
                 if store.has(name):
                     return store, name
         if self.store.unlisted:
@@ -152,9 +152,15 @@ class Source:
 
 
 def _places(
-    file: PurePosixPath, beside: PurePosixPath, folders: Sequence[str], suffixes: Sequence[str]
+    store: DataStore,
+    file: PurePosixPath,
+    beside: PurePosixPath,
+    folders: Sequence[str],
+    suffixes: Sequence[str],
 ) -> Iterator[str]:
+    possible = dict.fromkeys([beside / file.parent, file.parent, beside, *map(PurePosixPath, [*folders, "."])])
+    stems = [str(folder / file.name).removesuffix(file.suffix) for folder in possible if store.may_hold(folder)]
     # Annotations often name a .webm that was later converted, so any video suffix will do.
-    for suffix in suffixes:
-        for folder in (*map(str, (beside / file.parent, file.parent, beside)), *folders, "."):
-            yield str(PurePosixPath(folder, file.stem + suffix))
+    for suffix in dict.fromkeys(suffixes):
+        for stem in stems:
+            yield stem + suffix

@@ -1,9 +1,10 @@
 """Where a dataset's files lie: a folder, or a Hub repository at one commit."""
 
 import logging
+import os
 import re
 import time
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from roomread.errors import DownloadError, NotAtHand, one_line
@@ -27,6 +28,10 @@ class Folder:
             return (self.root / name).is_file()
         except OSError:  # a name too long for this system
             return False
+
+    def may_hold(self, folder: PurePosixPath) -> bool:
+        """Whether a folder is worth looking into. A clip is tried under hundreds of names, each a call to the disk."""
+        return os.path.isdir(self.root / folder)  # noqa: PTH112 - it takes a name that is too long
 
     def names(self) -> list[str]:
         """The names of the files at the top level and one folder down."""
@@ -74,6 +79,9 @@ class HubRepository:
 
     def has(self, name: str) -> bool:
         return name in self._names
+
+    def may_hold(self, folder: PurePosixPath) -> bool:
+        return True
 
     def names(self) -> list[str]:
         return sorted(self._names)
