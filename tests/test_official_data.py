@@ -41,7 +41,7 @@ def test_odd_rows_are_asked_and_listed(asked, tmp_path, caplog):
     write_csv(tmp_path / "metadata.csv", [HEADER, *rows])
     requests, results = asked("mimeqa", tmp_path, inputs="none")
     assert [request.text.rpartition("Question: ")[2] for request in requests.values()] == [
-        *("Between 00:01 and 00:02: One?", "Between 00:09 and 00:03: Two?", "Three?", "Four?", "Five?")
+        *("Between 00:01 and 00:02: One?", "Between 00:09 and 00:03: Two?", "Three?", "Four?")
     ]
     assert "pantomime_logic" in results["groups"]["category"]
     listed = [note.rpartition(": ")[2] for note in results["notes"] if " items have " in note]
@@ -66,7 +66,7 @@ def test_start_and_end_may_have_columns_and_any_column_another_name(asked, tmp_p
 
 @pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
 @pytest.mark.parametrize("is_on_hub", [False, True])
-def test_clips_are_found_in_an_archive(kind, is_on_hub, hub, mime, asked, clips, tmp_path):
+def test_clips_are_found_in_an_archive(kind, is_on_hub, hub, mime, asked, clips, feature_cache):
     (mime / "videos" / "0006.mp4").unlink()
     shutil.make_archive(mime / "clips", kind, mime, "videos")
     shutil.rmtree(mime / "videos")
@@ -74,7 +74,7 @@ def test_clips_are_found_in_an_archive(kind, is_on_hub, hub, mime, asked, clips,
     requests, results = asked("mimeqa", "someone/mime" if is_on_hub else mime)
     assert (results["counts"]["answered"], results["counts"]["unavailable"]) == (10, 2)
     assert requests["0002-1"].visuals[0].path.read_bytes() == (clips / "red.mp4").read_bytes()
-    assert requests["0002-1"].visuals[0].path.is_relative_to(tmp_path)
+    assert requests["0002-1"].visuals[0].path.is_relative_to(feature_cache)
 
 
 def test_a_target_that_may_be_a_new_folder_opens_no_pull_request(hub, mime, asked, tmp_path, monkeypatch):

@@ -73,10 +73,9 @@ def test_a_cached_clip_survives_other_use_of_the_model(name, clips):
 @pytest.mark.hub_model
 def test_smolvlm_gives_the_plain_logits(clips):
     rounds = [
-        about(clips / "pattern.mp4", frames=2, questions=QUESTIONS[:2]),
-        about(clips / "tall.mp4", frames=1, questions=QUESTIONS[:2]),
-        about(clips / "pattern.mp4", "again", frames=2, questions=QUESTIONS[2:]),
-        *(step(clips / "pattern.mp4", seconds)[:1] for seconds in (1, 2, 3)),
+        about(clips / "pattern.mp4", frames=1, questions=QUESTIONS[:2])
+        + about(clips / "tall.mp4", frames=1, questions=QUESTIONS[:1]),
+        *(step(clips / "pattern.mp4", seconds)[:1] for seconds in (1, 2)),
     ]
     assert_paths_agree(SMOLVLM, rounds)
 

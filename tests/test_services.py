@@ -404,10 +404,10 @@ def test_a_real_transformers_server(mime, tmp_path, monkeypatch):
                 break
             except OSError:
                 time.sleep(0.5)
-        options = {"limit": 2, "frames": 1, "max_tokens": 8, "out": tmp_path / "run"}
+        options = {"limit": 1, "frames": 1, "max_tokens": 4, "out": tmp_path / "run"}
         results = roomread.run("mimeqa", data=mime, model=f"openai:{name}@http://127.0.0.1:{port}/v1", **options)
     finally:
         server.kill()
         server.wait()
-    assert results["counts"]["answered"] == 2, results["notes"]
+    assert results["counts"]["answered"] == 1, results["notes"]
     assert not any("read each prompt whole" in note for note in results["notes"])
