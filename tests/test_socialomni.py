@@ -299,3 +299,11 @@ def test_whisper_hears_the_cut_alone(asked, shared, tmp_path):
     # She asks him to admit it between the two cuts, at 8 s and 12 s.
     assert [("passions" in r.text, "admit" in r.text) for r in requests.values()] == [(True, False), (True, True)]
     assert len((tmp_path / "run" / "transcripts.jsonl").read_text().splitlines()) == 2
+
+
+def test_a_resumed_run_takes_the_decisions_of_a_task_that_was_finished_before(tmp_path):
+    data, asked = omni_data.write(tmp_path / "data", turns=[omni_data.interaction(1)]), []
+    options = {"data": data, "inputs": "none", "model": lambda request: asked.append(request.key) or "Yes", "name": "m"}
+    roomread.run("socialomni/when", out=tmp_path / "all" / "socialomni" / "when", **options)
+    results = roomread.run("socialomni", out=tmp_path / "all", **options)
+    assert (results["tasks"]["socialomni/how"]["counts"]["answered"], asked.count("video_0001")) == (1, 1)

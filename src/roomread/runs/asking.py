@@ -37,7 +37,9 @@ def ask_all(
     limit = RequestLimit(max_requests)
     try:
         for model, own in by_model.items():
-            _ask(own, model, speech, limit, reuse)
+            # A run that was finished by an earlier command may hold replies that the others need too.
+            sharing = [run for run in models if models[run] is model and reuse]
+            _ask(own, model, speech, limit, sharing)
     finally:
         if speech:
             speech.close()
@@ -47,14 +49,18 @@ def ask_all(
 
 
 def _ask(
-    schedules: Sequence[Schedule], model: Backend, speech: Transcriber | None, limit: RequestLimit, reuse: bool
+    schedules: Sequence[Schedule],
+    model: Backend,
+    speech: Transcriber | None,
+    limit: RequestLimit,
+    sharing: Sequence[Run],
 ) -> None:
     runs = [schedule.run for schedule in schedules]
     total = sum(not a.run.is_done(row) for a in schedules for entry in a.entries for row in entry.clip.rows)
     model.is_proven |= any(reply.status == "ok" for run in runs for reply in run.replies.values())
     with profiled("asking", model, runs), progress("Asking", total, "items") as bar:
         try:
-            Scheduler(schedules, model, speech, limit, bar, reuse=reuse).ask()
+            Scheduler(schedules, model, speech, limit, bar, sharing=sharing).ask()
         finally:
             details = model.details()
             for run in runs:

@@ -75,10 +75,12 @@ class Scheduler:
         limit: RequestLimit,
         bar: tqdm,
         *,
-        reuse: bool,
+        sharing: Sequence[Run],
     ) -> None:
         self._schedules, self._model, self._speech = schedules, model, speech
-        self._limit, self._bar, self._reuse = limit, bar, reuse
+        self._limit, self._bar = limit, bar
+        #: The runs that take each other's replies to the same request.
+        self._sharing = sharing
         #: The runs that still have questions about each open clip. The first one is active.
         self._queues: dict[OpenClip, deque[_RunProgress]] = {}
 
@@ -156,7 +158,7 @@ class Scheduler:
 
     def _not_asked_before(self, work: _RunProgress) -> list[Request]:
         """The requests to submit. One that another run of this command has already asked gets that run's reply."""
-        others = [schedule.run for schedule in self._schedules if self._reuse and schedule.run is not work.run]
+        others = [run for run in self._sharing if run is not work.run]
         new = []
         for key, request in work.requests.items():
             if known := next(filter(None, (other.by_content.get(work.hashes[key]) for other in others)), None):
