@@ -230,3 +230,43 @@ def test_training_leaves_a_model_on_its_device(tmp_path):
     options.keep_on(model.device)
     trainer = transformers.Trainer(model, options)
     assert (trainer.model.device.type, trainer.args.device.type) == ("meta", "meta")
+
+
+@pytest.mark.parametrize("changed", ["lm_head.weight", "model.language_model.norm.weight"])
+def test_a_state_dict_beside_the_model_is_no_copy_for_sharing_some_of_its_values(changed, tmp_path):
+    model, _ = saved(tmp_path, "qwen2_5_vl")
+    tensors = load_file(tmp_path / "model.safetensors") if changed == "lm_head.weight" else model.state_dict()
+    tensors = {name: tensor.clone() for name, tensor in tensors.items()}
+    tensors[changed][-1] += 1
+    torch.save(tensors, tmp_path / "pytorch_model.bin")
+    with pytest.raises(InputError, match="more than one model"):
+        open_model(tmp_path)
+
+
+def test_a_trainers_own_copies_are_ignored_and_a_resampler_is_not(tmp_path):
+    trained(saved(tmp_path / "base")[0]).save_pretrained(out := tmp_path / "out")
+    shutil.copytree(out, tmp_path / "last-checkpoint")
+    (tmp_path / "last-checkpoint").rename(out / "last-checkpoint")
+    for name in ("pytorch_model_fsdp.bin", "sampler_1.bin"):
+        (out / name).write_bytes(b"state")
+    open_model(out)
+    (out / "resampler.bin").write_bytes(b"weights")
+    with pytest.raises(InputError, match=r"resampler\.bin"):
+        open_model(out)
+
+
+def test_a_dora_adapter(tmp_path):
+    base, tokenizer = saved(tmp_path / "base")
+    tuned = trained(base, use_dora=True)
+    tuned.save_pretrained(tmp_path / "out")
+    assert_loads_as(tmp_path / "out", tuned, tokenizer)
+
+
+def test_an_adapter_that_names_its_modules_as_an_earlier_transformers_did(tmp_path):
+    base, processor = saved(tmp_path / "base", "qwen2_5_vl")
+    tuned = trained(base, alpha_pattern={"language_model.layers.1.self_attn.q_proj": 64})
+    tuned.peft_config["default"].alpha_pattern = {"model.layers.1.self_attn.q_proj": 64}
+    tuned.peft_config["default"].target_modules = [f"model.layers.{number}.self_attn.q_proj" for number in (0, 1)]
+    tuned.save_pretrained(tmp_path / "out")
+    wrap(tmp_path / "out" / "adapter_model.safetensors", lambda name: name.replace("language_model.", ""))
+    assert_loads_as(tmp_path / "out", tuned, processor)

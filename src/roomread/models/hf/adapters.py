@@ -15,6 +15,7 @@ from roomread.models.hf.weights import Weights
 _PEFT_WRAPPERS = re.compile(
     r"^base_model\.model\.|(?<=\.)(?:base_layer|token_adapter|original_module|modules_to_save(?:\.default)?)\."
 )
+_LORA_TENSOR = re.compile(r"(?:base_model\.model\.)?(?P<module>.+?)\.(?P<part>lora_.+)")
 # A tied head shares the trained tokens of the embeddings, and PEFT saves them under both names.
 _TIED_TOKENS = "lm_head.token_adapter.trainable_tokens_delta"
 
@@ -41,9 +42,40 @@ def apply_trained(model: Any, weights: Weights) -> None:
         own = {name: tensor for name, tensor in adapter.items() if ".modules_to_save." not in name}
         if model.get_input_embeddings().weight is model.get_output_embeddings().weight:
             own = {name: tensor for name, tensor in own.items() if not name.endswith(_TIED_TOKENS)}
+        own = _in_todays_names(model, config, own)
         report = model.load_adapter(peft_config=config, adapter_state_dict=own)
         unused = [name for name in report.unexpected_keys if _PEFT_WRAPPERS.sub("", name) not in layers]
         _refuse_misfits(weights, [*report.missing_keys, *unused])
+
+
+def _in_todays_names(model: Any, config: Any, tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """Rename a LoRA adapter that names its modules as an earlier transformers did, or within a whole omni model."""
+    parts = {name: match for name in tensors if (match := _LORA_TENSOR.fullmatch(name))}
+    current = internals.current_names(model, {f"{match['module']}.weight" for match in parts.values()})
+    if not parts or any(f"{match['module']}.weight" not in current for match in parts.values()):
+        return dict(tensors)
+    modules = {name: current[f"{match['module']}.weight"].removesuffix(".weight") for name, match in parts.items()}
+    moves = {match["module"]: modules[name] for name, match in parts.items()}
+    if any(old != new for old, new in moves.items()):
+        _follow_moves(config, moves)
+    renamed = {name: tensor for name, tensor in tensors.items() if name not in parts}
+    for name, match in parts.items():
+        # PEFT saves DoRA's magnitudes under a shorter name than they have in a model.
+        suffix = ".weight" if match["part"] == "lora_magnitude_vector" else ""
+        renamed[f"base_model.model.{modules[name]}.{match['part']}{suffix}"] = tensors[name]
+    return renamed
+
+
+def _follow_moves(config: Any, moves: Mapping[str, str]) -> None:
+    from peft.utils.other import get_pattern_key
+
+    def moved(pattern: Mapping[str, Any]) -> dict[str, Any]:
+        keys = {new: get_pattern_key(list(pattern), old) for old, new in moves.items()}
+        return {re.escape(new): pattern[key] for new, key in keys.items() if key in pattern}
+
+    config.target_modules = "|".join(sorted(map(re.escape, moves.values())))
+    config.exclude_modules = config.layers_to_transform = config.layers_pattern = None
+    config.rank_pattern, config.alpha_pattern = moved(config.rank_pattern), moved(config.alpha_pattern)
 
 
 def _adapter_config(weights: Weights) -> Any:

@@ -20,14 +20,14 @@ _ADAPTER = ("adapter_model.safetensors", "adapter_model.bin")
 # The layers that LLaVA's scripts and their descendants train in full, and save beside an adapter.
 _TRAINED_IN_FULL = re.compile(r"non_lora\w*\.(?:bin|safetensors)")
 _TENSOR_FILE = re.compile(r"[^/]+\.(?:safetensors|bin|pt|pth|ckpt)")
-# A trainer's state, Qwen-Omni's voices, and the copies in other layouts and precisions that publishers add.
+# A trainer's state with FSDP's own copy, Qwen-Omni's voices, and publishers' copies in other layouts.
 _NOT_WEIGHTS = re.compile(
-    r"optim|scheduler|rng_state|random_states|scaler|sampler|training_args|spk_dict|consolidated|\.[bf]p?f?\d\d[.-]"
+    r"(?:^|[_.-])(?:optim(?:izer)?|scheduler|rng_state|random_states|scaler|sampler|training_args|spk_dict|consolidated)"
+    r"[\d_.-]|^pytorch_model_fsdp|\.(?:fp|bf)\d\d[.-]"
 )
 # A trainer's earlier steps, and TRL's frozen copy of the adapter that training began with.
-_OTHER_STEPS = re.compile(r"checkpoint-\d+|ref")
+_OTHER_STEPS = re.compile(r"checkpoint-\d+|last-checkpoint|ref")
 _HASH_WHOLE_BELOW_BYTES = 4 * 2**30
-_COMPARED_VALUES = 4096
 
 
 @dataclass(frozen=True)
@@ -181,12 +181,16 @@ def _is_copy(checkpoint: Checkpoint, name: str, original: str) -> bool:
     if checkpoint.commit:  # The Hub converts between the two formats, and comparing would download both.
         return (".bin" in name) != (".bin" in original)
     first, second = Weights(checkpoint, name).tensors(), Weights(checkpoint, original).tensors()
-    shared = first.keys() & second.keys()  # Only one of the formats stores a tied tensor twice.
-    return bool(shared) and all(torch.equal(_sample(first[key]), _sample(second[key])) for key in shared)
+    shared = first.keys() & second.keys()
+    if _has_other_weights(first, shared) or _has_other_weights(second, shared):
+        return False
+    return all(torch.equal(first[key].float(), second[key].float()) for key in shared)
 
 
-def _sample(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.flatten()[:_COMPARED_VALUES].float()
+def _has_other_weights(tensors: dict[str, torch.Tensor], names: set[str]) -> bool:
+    """Whether there are weights beyond those named. Only one of the formats stores a tied tensor twice."""
+    places = {tensors[name].data_ptr() for name in names}
+    return any(tensor.is_floating_point() and tensor.data_ptr() not in places for tensor in tensors.values())
 
 
 def _loose_files(checkpoint: Checkpoint) -> list[str]:
