@@ -20,6 +20,8 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.repo_id, self.folder, self.commit = None, None, COMMIT
         self.downloads, self.revisions, self.refused = [], [], set()
+        #: The files that are answered with a 503.
+        self.busy = set()
         #: So many listings are answered with a 429.
         self.busy_listings = 0
         #: As a mirror may: the commit that model info names, whether there is any, and whether hashes are served.
@@ -72,6 +74,8 @@ class _Handler(BaseHTTPRequestHandler):
                 )
         elif match := re.fullmatch(r"/(\w+/[^/]+/[^/]+)/resolve/([^/]+)/(.+)", path):
             (commit, files), name = hub.at(match[1], unquote(match[2])), unquote(match[3])
+            if name in hub.busy:
+                return self.send(503, {})
             if name in hub.refused:
                 return self.send(403, {})
             if len(match[2]) == 40 and not hub.serves_hashes:

@@ -99,3 +99,10 @@ def test_a_publishers_other_files_are_not_downloaded(hub, publish, run, tiny, tm
 def test_a_name_that_the_hub_lacks(hub, run):
     with pytest.raises(InputError, match=r"unknown model 'team/none'.*hf auth login"):
         run("team/none")
+
+
+def test_a_busy_mirror_does_not_make_a_file_absent(hub, publish, run, tiny):
+    publish(tiny("llama"))
+    hub.has_info, hub.busy = False, {"generation_config.json"}
+    with pytest.raises(InputError, match="503"):
+        run(NAME)

@@ -122,7 +122,10 @@ class Snapshot:
     def _is_served(self, name: str) -> bool:
         try:
             return HfApi().file_exists(self.repo_id, name, revision=self.revision)
-        except HfHubHTTPError:  # A mirror's 404 may lack the header that says what was not found.
+        except HfHubHTTPError as error:
+            # A mirror's 404 may lack the header that says what was not found. A busy one says nothing of the file.
+            if error.response.status_code not in (403, 404):
+                raise
             return False
 
 
