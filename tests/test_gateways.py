@@ -62,7 +62,7 @@ def test_a_server_that_reads_everything_is_measured_once(server, service, run):
     service.respond = counting(**server)
     results = run(service.openai)
     assert (results["counts"]["answered"], results["notes"]) == (3, [])
-    assert len(service.calls) <= 3 + 6
+    assert len(service.calls) <= 3 + 7
 
 
 @pytest.mark.parametrize(
@@ -193,3 +193,32 @@ def test_results_state_the_sampling_that_was_sent(service, run, tmp_path):
 
 def test_a_temperature_in_the_extra_body_is_the_one_that_is_stated(service, run):
     assert run(service.openai, "none", {"extra_body": {"temperature": 0.7}})["settings"]["temperature"] == 0.7
+
+
+def test_a_cost_that_pictures_have_once_is_not_taken_for_each(service, run):
+    def respond(call):
+        reply = counting()(call)
+        reply["usage"]["prompt_tokens"] += 30 * ("image_url" in str(call.parts))
+        return reply
+
+    service.respond = respond
+    assert run(service.openai, "video", frames=32)["counts"]["answered"] == 3
+
+
+def test_a_router_whose_providers_count_differently_fails_nothing(service, run):
+    service.respond = lambda call: counting(picture=(340, 256, 256)[len(service.calls) % 3])(call)
+    assert run(service.openai, "video", concurrency=1)["counts"]["answered"] == 3
+
+
+def test_a_dense_text_that_is_cut_a_little_is_failed(service, run):
+    service.respond = counting(letters=2, most=3700)
+    assert run(service.openai, "none", question="[01:05] Ann: no. " * 470)["counts"]["failed"] == 3
+
+
+@pytest.mark.parametrize(
+    "answer", [lambda reply: completion(None, tokens=reply["usage"]["prompt_tokens"]), lambda _: (400, error())]
+)
+def test_a_reply_is_kept_where_the_requests_that_measure_get_none(answer, service, run):
+    service.respond = lambda call: counting()(call) if "Who?" in call.text else answer(counting()(call))
+    assert run(service.openai, "video")["counts"]["answered"] == 3
+    assert len(service.calls) <= 3 + 5

@@ -6,6 +6,7 @@ picture or a second of sound costs differs between models, so a few tiny request
 
 import functools
 import io
+import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
@@ -24,6 +25,11 @@ Count = Callable[[str, Sequence[bytes], bytes | None], int]
 _SMALLEST_CONTEXT = 500
 # Pieces can be tokenized differently where they meet.
 _SLACK_TOKENS, _SLACK_TOKENS_EACH_PIECE = 16, 2
+# Tokenizers agree on far more about these pieces than about bytes: a short word, or any other character.
+_TEXT_PIECE = re.compile(r"[A-Za-z]{1,8}|\S")
+# The most that a server is taken to spend once on having pictures at all.
+_MOST_TOKENS_AROUND_PICTURES = 64
+_REPEATS = 4
 _SOUND_SECONDS = 2
 # Some models spend the same on any short sound. That is still more than a gateway's remark that it removed one.
 _LEAST_TOKENS_FOR_PADDED_SOUND = 60
@@ -56,39 +62,78 @@ class Meter:
 
     def __init__(self) -> None:
         self._counts: dict[Hashable, int] = {}
-        #: It starts above that of most texts, and falls to the lowest that has been measured.
-        self._tokens_each_byte = 1 / 3
+        #: The fewest tokens that a piece of text has been measured to take.
+        self._tokens_each_piece: float | None = None
+        #: The size of the text that each long prompt's count came with. A cut gives many texts one count.
+        self._text_sizes: dict[int, int] = {}
+        self._is_steady = False
+        self._unmeasurable: Unmeasurable | None = None
         self._lock = threading.Lock()
 
     def loss(self, prompt: SentPrompt, counted: int, count: Count) -> str | None:
         """What the server did not read of a prompt, or None if it read all. Raises `Unmeasurable`."""
-        size = len(prompt.text.encode())
-        if not (prompt.pictures or prompt.sound_seconds or _SMALLEST_CONTEXT <= counted < size):
+        if not (prompt.pictures or prompt.sound_seconds or _SMALLEST_CONTEXT <= counted < len(prompt.text.encode())):
             return None
         with self._lock:
-            empty = self._measured(count)
-            if empty == counted:
-                raise Unmeasurable("it reports the same number of tokens for any prompt")
-            media = 0.0
-            for picture_size, number in prompt.pictures.items():
-                shown = (picture_size,) * min(2, number)
-                each = (self._measured(count, shown) - empty) / len(shown)
-                if each <= _SLACK_TOKENS_EACH_PIECE:
-                    return "it dropped the pictures"
-                media += number * each
-            if prompt.sound_seconds:
-                sound = self._sound_tokens(prompt, count)
-                if sound is None:
-                    return "it dropped the sound"
-                media += sound
-            pieces = prompt.pictures.total() + len(prompt.sound_seconds)
-            left_for_text = counted - empty - media + _SLACK_TOKENS + _SLACK_TOKENS_EACH_PIECE * pieces
-            text = size * self._tokens_each_byte
-            if 0 <= left_for_text < text:
-                text = self._text_tokens(prompt.text, empty, count)
-            if left_for_text >= text:
-                return None
-        return f"it cut the prompt, and read {counted:,} of about {round(empty + media + text):,} tokens"
+            if self._unmeasurable:
+                raise Unmeasurable(*self._unmeasurable.args)
+            try:
+                return self._loss(prompt, counted, count)
+            except Unmeasurable as reason:
+                self._unmeasurable = reason
+                raise
+
+    def _loss(self, prompt: SentPrompt, counted: int, count: Count) -> str | None:
+        empty = self._measured(count)
+        if empty == counted and len(prompt.text) > _SLACK_TOKENS:
+            raise Unmeasurable("it reports the same number of tokens for any prompt")
+        pictures = [self._picture_tokens(size, number, count) for size, number in prompt.pictures.items()]
+        if None in pictures:
+            return "it dropped the pictures"
+        sound = self._sound_tokens(prompt, count) if prompt.sound_seconds else 0
+        if sound is None:
+            return "it dropped the sound"
+        media = sum(filter(None, pictures)) + sound
+        pieces = prompt.pictures.total() + len(prompt.sound_seconds)
+        left_for_text = counted - empty - media + _SLACK_TOKENS + _SLACK_TOKENS_EACH_PIECE * pieces
+        text = 0
+        if left_for_text >= 0 and self._may_lack_text(prompt.text, counted, left_for_text):
+            text = self._text_tokens(prompt.text, empty, count)
+        if left_for_text >= text:
+            return None
+        self._check_steady(prompt, count)
+        return f"it cut the prompt, and read {counted:,} of {round(empty + media + text):,} tokens or more"
+
+    def _may_lack_text(self, text: str, counted: int, left_for_text: float) -> bool:
+        """Whether a count is suspect enough to measure the text itself."""
+        if counted < _SMALLEST_CONTEXT:
+            return False
+        size = len(_TEXT_PIECE.findall(text))
+        is_repeated = abs(self._text_sizes.setdefault(counted, size) - size) > _SLACK_TOKENS
+        is_usual_context = any(min(counted % step, -counted % step) <= 4 for step in (512, 1000))
+        is_low = self._tokens_each_piece is None or left_for_text < size * self._tokens_each_piece
+        return is_repeated or is_usual_context or is_low
+
+    def _picture_tokens(self, size: tuple[int, int], number: int, count: Count) -> float | None:
+        empty, one = self._measured(count), self._measured(count, (size,))
+        if one - empty <= _SLACK_TOKENS_EACH_PIECE:
+            return None
+        if number == 1:
+            return one - empty
+        two = self._measured(count, (size, size))
+        # Some models enlarge a picture that comes alone, which makes the step from one to two too small.
+        average = (two - empty) / 2
+        each = min(average, max(two - one, average - _MOST_TOKENS_AROUND_PICTURES / 2))
+        return two - empty + (number - 2) * each
+
+    def _check_steady(self, prompt: SentPrompt, count: Count) -> None:
+        """A router may send each request to another provider, which counts pictures otherwise."""
+        if prompt.pictures and not self._is_steady:
+            size = next(iter(prompt.pictures))
+            counts = {count(".", [_grey_jpeg(*size, level=64)], None) for _ in range(_REPEATS)}
+            if counts != {self._measured(count, (size,))}:
+                raise Unmeasurable("it counts the same picture differently from one request to the next")
+            self._is_steady = True
 
     def _measured(self, count: Count, sizes: tuple[tuple[int, int], ...] = (), seconds: int = 0) -> int:
         if (sizes, seconds) not in self._counts:
@@ -110,7 +155,8 @@ class Meter:
         backwards = " ".join(reversed(text.split(" ")))
         middle = len(backwards) // 2
         tokens = sum(count(half or ".", (), None) - empty for half in (backwards[:middle], backwards[middle:]))
-        self._tokens_each_byte = min(self._tokens_each_byte, tokens / len(text.encode()))
+        rate = tokens / max(1, len(_TEXT_PIECE.findall(text)))
+        self._tokens_each_piece = min(rate, self._tokens_each_piece or rate)
         # Words in another order may be tokenized a little differently.
         return round(tokens * 0.98)
 

@@ -123,14 +123,12 @@ class OpenAIModel(Service):
             probe += [_sound(base64.b64encode(sound).decode())] if sound else []
             try:
                 tokens = send([*probe, {"type": "text", "text": text}]).usage.get("input_tokens")
-            except errors.Blocked as refusal:
-                tokens = refusal.usage.get("input_tokens")
-            except (errors.RetryableError, errors.Fatal):
-                raise
-            except errors.RequestError:
-                raise Unmeasurable("it rejects the short requests that measure it") from None
+            except errors.RequestError as failure:
+                tokens = failure.usage.get("input_tokens")  # The count is all that is wanted, even without a reply.
+                if not tokens and isinstance(failure, errors.RetryableError | errors.Fatal):
+                    raise
             if not tokens:
-                raise Unmeasurable("it reports no usage for a short request")
+                raise Unmeasurable("it gives no count for the short requests that measure it")
             return tokens
 
         reported_loss = "it dropped the sound" if request.sounds and usage.get("audio_tokens") == 0 else None

@@ -300,6 +300,8 @@ class Service(Backend):
                 reply = self.send(request, content, max_tokens)
             except errors.RetryableError as failure:
                 spent.update(failure.usage)
+                if permit is None and failure.usage:  # A request that measures needs no more.
+                    raise
                 delay, attempt = self._delay_after(failure, attempt, sent_at), attempt + 1
                 if permit is not None:
                     permit.close()
