@@ -144,3 +144,27 @@ def test_a_clip_that_is_replaced_during_a_run_gives_no_reply_under_the_old_hash(
         roomread.run("social_iq", **options)
     shutil.copy(tmp_path / "was.mp4", video)
     assert roomread.run("social_iq", **options)["complete"]
+
+
+def test_a_change_within_a_models_package_is_seen(many, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (package := tmp_path / "our_lab").mkdir()
+    (package / "__init__.py").write_text("from our_lab.model import load\n")
+    (package / "model.py").write_text("from .letters import LETTER\n\ndef load():\n    return lambda _: LETTER\n")
+    (package / "letters.py").write_text("LETTER = 'A'\n")
+    options = {"data": many(2), "inputs": "none", "model": "python:our_lab:load"}
+    roomread.run("social_iq", max_requests=1, out=tmp_path / "run", **options)
+    (package / "letters.py").write_text("LETTER = 'B'  # tuned\n")
+    with pytest.raises(InputError, match=r"our_lab/letters\.py changed"):
+        roomread.run("social_iq", out=tmp_path / "run", **options)
+    assert roomread.run("social_iq", out=tmp_path / "new", **options)["metrics"]["accuracy"]["value"] == 0
+
+
+def test_a_judge_that_writes_a_file_of_its_own_grades_once(mime, tmp_path):
+    (tmp_path / "caching.py").write_text(
+        "def load(cache):\n    return lambda request: open(cache, 'a').write('x') and 'Yes'\n"
+    )
+    judge = {"judge": f"python:{tmp_path / 'caching.py'}:load", "judge_args": {"cache": str(tmp_path / "seen.txt")}}
+    for _ in range(3):
+        roomread.run("mimeqa", data=mime, inputs="none", limit=1, model=str, name="m", out=tmp_path / "run", **judge)
+    assert len((tmp_path / "run" / "verdicts.jsonl").read_text().splitlines()) == 1

@@ -37,13 +37,7 @@ class VerdictStore:
 
     def save_panels(self, panels: Mapping[str, Sequence[JudgeRecord]]) -> None:
         if panels:
-            public = {
-                task: [
-                    {"name": public_name(judge.name), "id": judge.id, "fingerprint": judge.fingerprint}
-                    for judge in judges
-                ]
-                for task, judges in {**self.panels(), **panels}.items()
-            }
+            public = {task: list(map(_public, judges)) for task, judges in {**self.panels(), **panels}.items()}
             self.folder.mkdir(exist_ok=True)
             replace_file(self.folder / _PANELS, json.dumps(public, indent=1).encode())
 
@@ -61,6 +55,11 @@ class VerdictStore:
         )
         with contextlib.suppress(FileNotFoundError):
             shutil.rmtree(old)
+
+
+def _public(judge: JudgeRecord) -> dict[str, Any]:
+    hashes = judge.model_dump(include={"id", "fingerprint", "checkpoints"}, exclude_defaults=True)
+    return {"name": public_name(judge.name), **hashes}
 
 
 class _Scratch(RunFolder):

@@ -107,7 +107,7 @@ def _paired(base: LoadedRun, other: LoadedRun) -> tuple[list[Outcome], list[Outc
             "their task versions": run.config.task_version,
             "their protocols": run.config.protocol,
             "their judges or rubrics": (
-                {judge.fingerprint or judge.id for judge in run.record.judges},
+                {(judge.fingerprint or judge.id, *judge.checkpoints.values()) for judge in run.record.judges},
                 run.config.templates.get(JUDGE),
             ),
             "their scoring settings": run.task.metric_options(run.rows, run.config),

@@ -13,7 +13,7 @@ from typing import Any
 from roomread.errors import InputError
 from roomread.io.bundled import import_file
 from roomread.models.arguments import Written
-from roomread.models.fingerprints import argument_fingerprints, code_fingerprints
+from roomread.models.fingerprints import argument_fingerprints, code_fingerprints, code_root
 from roomread.models.secrets import harmless_error
 
 #: By a module's name or resolved path, the module and the hashes of the code that it was imported from.
@@ -87,7 +87,7 @@ def _import(name: str) -> tuple[ModuleType, dict[str, str]]:
     name = str(Path(name).resolve()) if is_file else name
     earlier, hashes = _imported.get(name, (None, {}))
     if earlier and hashes and hashes != _hashes_of(earlier):
-        stale = {str(Path(str(earlier.__file__)).parent / file) for file in hashes}
+        stale = {str(code_root(Path(str(earlier.__file__))) / file) for file in hashes}
         for loaded_name, loaded in list(sys.modules.items()):
             if isinstance(loaded, ModuleType) and vars(loaded).get("__file__") in stale:
                 del sys.modules[loaded_name]

@@ -18,16 +18,25 @@ _SAMPLES, _SAMPLE_BYTES = 1024, 4096
 
 
 def code_fingerprints(file: Path) -> dict[str, str]:
-    """A hash of a module, and of each module beside it that it imports, by the file's name."""
+    """A hash of a module, and of each module that it imports from its folder or package, by its path from the root."""
+    root = code_root(file)
     hashes: dict[str, str] = {}
     pending = [file]
     while pending:
         path = pending.pop()
-        name = path.relative_to(file.parent).as_posix()
+        name = path.relative_to(root).as_posix()
         if name not in hashes and path.is_file():
             hashes[name] = file_digest(path)
-            pending += _imported_files(path, file.parent)
+            pending += _imported_files(path, root, package=file.relative_to(root).parts[:-1][:1])
     return hashes
+
+
+def code_root(file: Path) -> Path:
+    """The folder that holds a module, or its outermost package."""
+    root = file.parent
+    while (root / "__init__.py").is_file() and root != root.parent:
+        root = root.parent
+    return root
 
 
 def argument_fingerprints(arguments: Mapping[str, Any]) -> dict[str, str]:
@@ -41,19 +50,26 @@ def argument_fingerprints(arguments: Mapping[str, Any]) -> dict[str, str]:
     return hashes
 
 
-def _imported_files(path: Path, root: Path) -> list[Path]:
+def _imported_files(path: Path, root: Path, package: tuple[str, ...]) -> list[Path]:
     try:
         tree = ast.parse(path.read_bytes())
     except (SyntaxError, ValueError):  # It is compiled, or is imported only on a path that is never taken.
         return []
-    modules = []
+    stems = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            modules += [alias.name for alias in node.names]
+            stems += [folder / alias.name.replace(".", "/") for alias in node.names for folder in (root, path.parent)]
         elif isinstance(node, ast.ImportFrom):
-            modules += [node.module or "", *(f"{node.module or ''}.{alias.name}" for alias in node.names)]
-    stems = [folder.joinpath(*module.split(".")) for module in modules if module for folder in {root, path.parent}]
-    return [file for stem in stems for file in (stem.with_name(f"{stem.name}.py"), stem / "__init__.py")]
+            for folder in path.parents[node.level - 1 : node.level] if node.level else (root, path.parent):
+                module = folder / (node.module or "").replace(".", "/")
+                stems += [module, *(module / alias.name for alias in node.names)]
+    # Beside an installed package lie all the other libraries.
+    is_installed = root.name in ("site-packages", "dist-packages")
+    if is_installed and not package:
+        return []
+    own = root.joinpath(*package) if is_installed else root
+    files = (file for stem in stems for file in (Path(f"{stem}.py"), stem / "__init__.py"))
+    return [file for file in files if file.is_relative_to(own)]
 
 
 def _files_named(value: str | Path) -> list[Path]:

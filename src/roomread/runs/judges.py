@@ -78,13 +78,16 @@ class Judge:
         self._is_python = isinstance(spec, str) and spec.startswith("python:")
         # An object in memory is known by its `name` if it has one. Otherwise its verdicts are never reused.
         identity = self.model.identity or getattr(spec, "name", None) or uuid.uuid4().hex
+        checkpoints = {name: content for name, content in self.model.files.items() if name.endswith("=")}
         if self._is_python:  # Its code says which it is, wherever that lies.
-            identity = {**(self.model.identity or {}), "spec": spec.rpartition(":")[2], "files": dict(self.model.files)}
+            code = {name: content for name, content in self.model.files.items() if name not in checkpoints}
+            identity = {**(self.model.identity or {}), "spec": spec.rpartition(":")[2], "files": code}
         self._fingerprint = digest([identity, self._threshold])
         self.record = JudgeRecord(
             name=self.model.name,
-            id=self._fingerprint,
+            id=digest([self._fingerprint, checkpoints]) if checkpoints else self._fingerprint,
             fingerprint=self._fingerprint,
+            checkpoints=checkpoints,
             prices=dict(self.model.prices or {}),
             is_small=0 < (self.model.parameters or 0) < _SMALL_BELOW_PARAMETERS,
         )
@@ -98,14 +101,17 @@ class Judge:
             self.record.spec, self.record.arguments = str(spec), storable(arguments)
 
     def reuse_id_from(self, entries: Iterable[JudgeRecord]) -> None:
-        """Take the id under which release 0.1.0 recorded this judge, so that its verdicts are kept."""
+        """Take the id under which this judge is recorded, so that its verdicts are kept."""
         for entry in entries:
-            is_same = entry.fingerprint == self._fingerprint
-            if is_same or (entry.fingerprint is None and entry.id in self._first_ids(entry.name)):
+            # A file that has appeared since is the judge's own output.
+            is_same = entry.fingerprint == self._fingerprint and entry.checkpoints.items() <= self.model.files.items()
+            if is_same:
+                self.record.id, self.record.checkpoints = entry.id, entry.checkpoints
+            elif entry.fingerprint is None and entry.id in self._first_ids(entry.name):
                 self.record.id = entry.id
 
     def _first_ids(self, recorded_name: str) -> list[str]:
-        """Those ids covered neither a judge's files nor its arguments that may be secrets."""
+        """The ids of release 0.1.0, which covered neither a judge's files nor its arguments that may be secrets."""
         identity = without_hashed(self.model.identity or {})
         if not self._is_python:
             return [digest([identity, self._threshold])] if identity else []

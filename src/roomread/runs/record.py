@@ -50,8 +50,10 @@ class JudgeRecord(_Record):
     name: str
     #: The hash by which its verdicts are found.
     id: str
-    #: A hash of all that makes the judge. It is the `id`, unless that is from release 0.1.0 and covers less.
+    #: A hash of the judge's identity and code. The `id` of a judge from release 0.1.0 covers less.
     fingerprint: str | None = None
+    #: A hash of each checkpoint that an argument of a `python:` judge names. `fingerprint` does not cover these.
+    checkpoints: dict[str, str] = {}
     prices: dict[str, float] = {}
     is_small: bool = False
     #: How to open it again. Only a local judge that runs no code of its own has these.
