@@ -69,3 +69,15 @@ def test_a_later_version_changes_new_runs_only_and_is_never_set_beside_them_unma
     for name in ("main.md", "main.tex", "main.csv"):
         roomread.export(tmp_path / "old", tmp_path / "new", table="main", out=tmp_path / name)
         assert "1 and 2" in (tmp_path / name).read_text(encoding="utf-8")
+
+
+def test_all_of_a_resumed_ablation_keeps_the_version_that_it_began_with(tmp_path, monkeypatch):
+    data, asked = pivots_data.write(tmp_path / "data", scoring=[pivots_data.record()]), []
+    options = {"data": data, "inputs": "none", "model": lambda request: asked.append(request) or "1", "name": "m"}
+    with monkeypatch.context() as patched:
+        patched.setattr(prompts, "RUBRIC", prompts.RUBRIC.replace("an agenda", "a schedule"))
+        patched.setattr(type(all_tasks()["pivots/scoring"]), "version", 0)
+        roomread.ablate("pivots/scoring", conditions="joint", max_requests=2, out=tmp_path / "out", **options)
+    document = roomread.ablate("pivots/scoring", conditions="joint,in_context", out=tmp_path / "out", **options)
+    assert [results["task_version"] for results in document["conditions"].values()] == [0, 0, 0]
+    assert all("a schedule" in request.text for request in asked)

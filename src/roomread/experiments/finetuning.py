@@ -24,6 +24,7 @@ from roomread.tasks.base import Task
 from roomread.tasks.configure import config_to_json, configure, configure_one
 from roomread.tasks.locations import check_names, datasets_of
 from roomread.tasks.registry import all_tasks, select
+from roomread.tasks.settings import AUDIO_TRACK
 
 log = logging.getLogger(__name__)
 
@@ -101,12 +102,8 @@ def finetune(
         "data": whole.record.data.fingerprint,
         "limit": how.limit,
     }
-    # Its prompts are in the configuration, so the task's version need not be.
-    stored_config = {
-        k: v for k, v in config_to_json(whole.config).items() if k not in ("task_version", "default_prompts")
-    }
-    settings |= {"held_out": parts, "config": stored_config, **asdict(replace(training, save_steps=1))}
-    _check_same(root, settings)
+    settings |= {"held_out": parts, "config": config_to_json(whole.config), **asdict(replace(training, save_steps=1))}
+    _check_same(root, settings, target)
 
     def scored(folder: Path, stage: str, model: Any, held_out: list[str]) -> dict[str, dict[str, Any]]:
         plans = [Plan(target.name, target, config, RunFolder(folder / stage), held_out)]
@@ -172,9 +169,16 @@ def _split(videos: list[str], folds: int | None, seed: int) -> list[list[str]]:
     return [sorted(videos[: round(len(videos) * _HELD_OUT_SHARE)])]
 
 
-def _check_same(root: Path, settings: Mapping[str, Any]) -> None:
-    stored = read_json(root / SETTINGS) if (root / SETTINGS).is_file() else settings
-    if changed := [name for name, value in settings.items() if stored.get(name) != value]:
+def _check_same(root: Path, settings: Mapping[str, Any], task: Task) -> None:
+    def comparable(document: Mapping[str, Any]) -> dict[str, Any]:
+        # Resuming the run from before the training checks these, and knows when they may change.
+        free = {AUDIO_TRACK.name, *(setting.name for setting in task.settings if setting.only_reads_data)}
+        config = {k: v for k, v in document["config"].items() if k not in ("task_version", "default_prompts")}
+        config["settings"] = {name: value for name, value in config["settings"].items() if name not in free}
+        return {**document, "config": config}
+
+    stored = comparable(read_json(root / SETTINGS) if (root / SETTINGS).is_file() else settings)
+    if changed := [name for name, value in comparable(settings).items() if stored.get(name) != value]:
         raise InputError(
             f"{root} holds a fine-tuning with another {' and '.join(changed)}. Go back, or give another --out."
         )

@@ -20,6 +20,7 @@ from roomread.models.python import PythonModel
 from roomread.models.spec import is_checkpoint, is_service
 from roomread.runs.asking import ask_all
 from roomread.runs.dry_run import describe
+from roomread.runs.first_prompts import keep_first_prompts
 from roomread.runs.folder import RunFolder
 from roomread.runs.judges import open_judges
 from roomread.runs.judging import judge_all, select_judges
@@ -89,6 +90,7 @@ def execute(plans: Sequence[Plan], choices: Choices, options: Options, skips: Sk
         recogniser = Recogniser(options.asr) if any(run.config.transcribed for run, _ in drafts.values()) else None
         if recogniser:
             answering.callback(recogniser.close)
+        keep_first_prompts([run for run, _ in drafts.values()])
         schedules, models = {}, {}
         for key, (run, source) in drafts.items():
             with skips.allowing(key):

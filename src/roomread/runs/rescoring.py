@@ -11,6 +11,7 @@ from roomread.errors import InputError, NotAtHand, unknown
 from roomread.io import digest
 from roomread.io.encodings import EncodingError, named_encoding, takes_encoding, using_encoding
 from roomread.runs.encodings import encoding_hint
+from roomread.runs.first_prompts import keep_first_prompts
 from roomread.runs.folder import FORMAT, RUN, RunFolder, runs_in
 from roomread.runs.importing import Import
 from roomread.runs.judges import check_concurrency, open_judges
@@ -75,7 +76,7 @@ def score(
             for option, value in {"--split": split, "--out": out, "--name": name}.items():
                 if value is not None:
                     raise InputError(f"{option} goes with --predictions; a run has its own. Leave it out.")
-            runs, is_group = _stored_runs(target, task, data, stack)
+            runs, is_group = _stored_runs(target, task, data, settings or {}, stack)
             for run in runs:
                 _check_recorded(run, is_judged_anew=bool(judge or prompt), needs_code=bool(data or settings))
         elif task is not None:
@@ -99,6 +100,7 @@ def score(
             imported.run.record.temporary = not out
             folder.check_usable()
             stack.enter_context(folder.locked())
+            keep_first_prompts(runs)
             resume(runs[0], keep_rubric=not judge)
         if judge and not any(run.is_judged for run in runs):
             raise InputError(f"{runs[0].task.name} is scored without a judge. Leave out --judge.")
@@ -119,7 +121,11 @@ def score(
 
 
 def _stored_runs(
-    target: str | Path | Task, task: Task | None, data: Location, stack: contextlib.ExitStack
+    target: str | Path | Task,
+    task: Task | None,
+    data: Location,
+    settings: Mapping[str, Any],
+    stack: contextlib.ExitStack,
 ) -> tuple[list[Run], bool]:
     single = RunFolder(Path(target.name if isinstance(target, Task) else target).expanduser())
     folders = [single] if single.exists else runs_in(single.path)
@@ -130,9 +136,15 @@ def _stored_runs(
     runs = []
     for folder in folders:
         stack.enter_context(folder.locked())
-        runs.append(Run.stored(folder, task))
-        with using_encoding(named_encoding() or runs[-1].record.data.encoding):
-            _check_against_data(runs[-1], data)
+        run = Run.stored(folder, task)
+        given = [setting for setting in run.task.settings if setting.only_reads_data and setting.name in settings]
+        reading = {setting.name: setting.convert(settings[setting.name]) for setting in given}
+        if reading and data is None and not Path(run.record.data.source).exists():
+            raise InputError(f"--set {given[0].name} says how the data is read. Give the table as --data.")
+        run.config = replace(run.config, settings={**run.config.settings, **reading})
+        with using_encoding(named_encoding() or run.record.data.encoding):
+            _check_against_data(run, data)
+        runs.append(run)
     return runs, not single.exists
 
 
@@ -193,7 +205,7 @@ def _apply_options(
     for key in settings:
         if key not in known:
             raise InputError(unknown("setting", key, (name for name in known if known[name].scoring_only)))
-        if not known[key].scoring_only:
+        if not (known[key].scoring_only or known[key].only_reads_data):
             raise InputError(f"--set {key} shapes the replies, so scoring cannot change it. Give it to a new run.")
     replaced = {}
     if prompt:

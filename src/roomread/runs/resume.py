@@ -17,7 +17,7 @@ from roomread.runs.relabelling import take_new_labels
 from roomread.runs.sound_tracks import track_changes_no_reply
 from roomread.runs.state import Run, item_hash
 from roomread.tasks.base import DatasetRow
-from roomread.tasks.configure import config_from_json, config_to_json, is_default_prompt
+from roomread.tasks.configure import config_to_json
 from roomread.tasks.prompts import JUDGE
 
 # What each recorded value is called on the command line.
@@ -47,8 +47,6 @@ def resume(run: Run, *, keep_rubric: bool, same_model: bool = False) -> None:
     if all(reply.status == "failed" for reply in run.replies.values()) and stored.task == run.task.name:
         run.record.first_max_tokens = None
         return
-    if stored.task == run.task.name:
-        _keep_first_prompts(run, stored)
     run.record.config = config_to_json(run.config)
     before, now = _reply_settings(stored, run), _reply_settings(run.record, run)
     if earlier_limit < run.config.decoding.max_tokens and all(map(_has_known_ending, run.replies.values())):
@@ -87,20 +85,6 @@ def resume(run: Run, *, keep_rubric: bool, same_model: bool = False) -> None:
     if keep_rubric and run.is_judged:
         rubric = stored.config["templates"][JUDGE]
         run.config = replace(run.config, templates={**run.config.templates, JUDGE: rubric})
-
-
-def _keep_first_prompts(run: Run, stored: RunRecord) -> None:
-    """A run goes on under the task's version and default prompts that it began with."""
-    earlier = config_from_json(stored.config)
-    if earlier.task_version == run.config.task_version:
-        return
-    templates = dict(run.config.templates)
-    for name in templates.keys() & earlier.templates.keys():
-        if is_default_prompt(run.task, run.config, name) and is_default_prompt(run.task, earlier, name):
-            templates[name] = earlier.templates[name]
-    run.config = replace(
-        run.config, templates=templates, task_version=earlier.task_version, default_prompts=earlier.default_prompts
-    )
 
 
 def _check_same_model(run: Run, earlier: ModelRecord, model: ModelRecord, *, is_stated: bool) -> None:
