@@ -79,8 +79,11 @@ def test_the_chance_row_is_the_expected_value(table, tmp_path):
     options = [str([f"{n}{letter}" for letter in "abcdefg"[:count]]) for n, count in enumerate((2, 3, 4, 7))]
     data = table("video,question,options,answer", *(["a.mp4", "Why?", listed, "A"] for listed in options))
     roomread.run("choice", data=data, inputs="none", model=str, out=tmp_path / "run")
+    roomread.run("choice", data=data, model="baseline:random", out=tmp_path / "drawn")
     expected = 100 * (1 / 2 + 1 / 3 + 1 / 4 + 1 / 7) / 4
-    assert exported(tmp_path, tmp_path / "run")["baseline:random"] == pytest.approx(expected, abs=1e-5)
+    assert exported(tmp_path, tmp_path / "run", tmp_path / "drawn")["baseline:random"] == pytest.approx(
+        expected, abs=1e-5
+    )
 
 
 def test_the_chance_row_of_six_ratings_from_five_points(tmp_path):
@@ -110,6 +113,7 @@ def test_zero_and_one_beside_yes_and_no_are_read_only_as_stated(table, tmp_path)
     with pytest.raises(InputError, match="answers=from_0 or --set answers=truth"):
         accuracy()
     assert (accuracy(answers="from_0")["value"], accuracy(answers="truth")["value"], len(asked)) == (0.25, 0.75, 4)
+    assert roomread.score(tmp_path / "run", settings={"answers": "truth"})["metrics"]["accuracy"]["value"] == 0.75
 
 
 def test_zero_and_one_beside_no_and_yes_mean_one_thing(asked, table):

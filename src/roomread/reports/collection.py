@@ -8,7 +8,7 @@ from typing import Any
 
 from roomread.experiments.comparing import differences
 from roomread.reports import papers
-from roomread.reports.baselines import baselines_beside
+from roomread.reports.baselines import CHANCE, baselines_beside
 from roomread.reports.unlike import differences_in_setup
 from roomread.runs.loading import LoadedRun, open_runs
 from roomread.runs.notes import is_own_data
@@ -96,8 +96,11 @@ class TaskRuns:
             ScoreRow(r.label, RUN, self.with_units(r.results["metrics"]), marks_of(r.results)) for r in self.loaded_runs
         ]
         if len({tuple(outcome.row["id"] for outcome in loaded.scored) for loaded in self.loaded_runs}) == 1:
-            known = {loaded.label for loaded in self.loaded_runs}
             own = baselines_beside(self.loaded_runs[0]).items()
+            chance = f"baseline:{CHANCE}"
+            if chance in dict(own):  # A run of it is only one draw.
+                entries = [entry for entry in entries if entry.label != chance]
+            known = {entry.label for entry in entries}
             entries += [
                 ScoreRow(name, BASELINE, self.with_units(figures)) for name, figures in own if name not in known
             ]
