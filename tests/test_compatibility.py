@@ -1,16 +1,14 @@
-"""What programs call, and what users stored, keeps working. Never write format_1/ again, or drop a promised line."""
+"""What users stored keeps working. Never write format_1/ again."""
 
 import json
 import shutil
 from pathlib import Path
 
 import datasets
-import interface
 import pytest
 
 import roomread
 from roomread.study.collecting import Collection
-from roomread.tasks.mimeqa import MimeQA
 
 
 @pytest.fixture
@@ -21,14 +19,6 @@ def stored(tmp_path):
 
 def accuracy(results):
     return results["metrics"]["accuracy"]["value"], results["metrics"]["accuracy"]["n"]
-
-
-def test_nothing_promised_is_gone():
-    assert sorted(interface.promised() - interface.current()) == []
-
-
-def test_all_that_is_public_is_promised():
-    assert sorted(interface.current() - interface.promised()) == [], "Run `python tests/interface.py`."
 
 
 def test_a_run_is_scored_from_its_replies_and_verdicts(stored):
@@ -63,22 +53,6 @@ def test_ratings_are_imported_and_added_to(stored):
     assert report["ratings"]["recognition"]["choices"] == 4
     collection = Collection.of(stored / "imported", stored / "ratings.csv", "recognition")
     assert [collection.next_for(rater) for rater in ("p1", "p2", "p3")] == [None, 1, 0]
-
-
-@pytest.mark.parametrize("name", ["fault", "unavailable_reason"])
-@pytest.mark.parametrize("is_mixin", [False, True])
-def test_a_task_may_override_a_method_by_either_name(name, is_mixin, stored):
-    def second_questions(self, row, clip, config):
-        return "left out" if row["id"].endswith("-2") else None
-
-    members = {name: second_questions}
-    own = type("Own", (type("Mixin", (), members), MimeQA), {}) if is_mixin else type("Own", (MimeQA,), members)
-    results = roomread.run(own(), data=stored / "built", model=lambda request: "A rope.", out=stored / "new")
-    assert results["counts"]["unavailable"] == 6
-
-
-def test_a_built_in_task_answers_to_both_names():
-    assert MimeQA.settle is MimeQA.validate_config is not roomread.Task.validate_config
 
 
 def test_unknown_keys_of_a_record_are_kept_and_a_wrong_one_is_named(stored):

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, field
 from random import Random
 from typing import Any, Literal
 
-from roomread._moved import moved_names
 from roomread.media.parts import Audio, Frames, Part, Text, Transcript, Video
 from roomread.media.transcript import text_of
 
@@ -92,6 +91,3 @@ class Reply:
     sampling: Mapping[str, Any] | None = field(default=None, compare=False)
     #: The release of roomread that asked, which the run fills in.
     release: str | None = field(default=None, compare=False)
-
-
-__getattr__ = moved_names(__name__)

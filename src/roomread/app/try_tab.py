@@ -10,7 +10,6 @@ from typing import Any
 
 import gradio as gr
 
-from roomread._moved import moved_names
 from roomread.app.answers import answer_pages
 from roomread.app.guards import problem, shown, uploads_only
 from roomread.app.questions import MOST_CLIP_SECONDS, MOST_STREAM_SECONDS, QUESTIONS, check_clip
@@ -169,6 +168,3 @@ def _sample(name: str) -> str:
     folder = Path(tempfile.mkdtemp(prefix="roomread-sample-"), "data")
     write_clips(folder, SCENES[:1]) if name == _SAMPLES[0] else write_conversation(folder)
     return str(shutil.copy(next(folder.rglob("*.mp4")), folder.parent / f"{name.split()[-1]}.mp4"))
-
-
-__getattr__ = moved_names(__name__)

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import datasets
 
-from roomread._moved import moved_names
 from roomread.errors import InputError
 from roomread.io.digests import digest, file_digest
 from roomread.io.tables import Row, table_names
@@ -127,6 +126,3 @@ def unique_id(row: Row, item: str, places: dict[str, str]) -> str:
     if places.setdefault(item, row.place) != row.place:
         raise row.error(f"the id {item!r} is repeated from {places[item]}. Give each item its own.")
     return item
-
-
-__getattr__ = moved_names(__name__)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol
 
-from roomread._moved import moved_names
 from roomread.analysis.formats import counted
 from roomread.errors import InputError
 from roomread.media.parts import Audio, Part, Sampling, Speech, Text, Transcript, Video
@@ -26,8 +25,6 @@ Columns = dict[str, list[Any]]
 Tables = dict[str, list[dict[str, Any]]]
 #: A start and an end in seconds. No end means the end of the clip.
 Span = tuple[float, float | None]
-
-_ALIASES = (("validate_config", "settle"), ("unavailable_reason", "fault"), ("judge_inputs", "case"))
 
 
 @dataclass(frozen=True)
@@ -146,16 +143,6 @@ class Task(ABC):
     #: By baseline, the inputs that it uses, if any.
     baseline_inputs: ClassVar[Mapping[str, tuple[str, ...]]] = {}
 
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        # A subclass may override a method by either of its names, and both then call the override.
-        for names in _ALIASES:
-            nearest = next(vars(each) for each in cls.__mro__ if vars(each).keys() & names)
-            method = next(nearest[name] for name in names if name in nearest)
-            for name in names:
-                if name not in nearest:
-                    setattr(cls, name, method)
-
     @property
     def shown_name(self) -> str:
         """The task's `title`, or else its `name`. A subclass with a name of its own does not inherit a title."""
@@ -180,7 +167,7 @@ class Task(ABC):
     def validate_config(self, config: Config) -> Config:
         """Raise an InputError for settings that conflict, and return the configuration to use.
 
-        This is also the place to read a file that a setting names. `settle` is an alias.
+        This is also the place to read a file that a setting names.
         """
         return config
 
@@ -268,7 +255,7 @@ class Task(ABC):
     def unavailable_reason(self, row: DatasetRow, clip: Clip, config: Config) -> str | None:
         """Why an item cannot be asked about its clip, such as "it starts after the clip's end", or None if it can.
 
-        The item is then counted as `unavailable`. `fault` is an alias.
+        The item is then counted as `unavailable`.
         """
         return None
 
@@ -348,7 +335,7 @@ class Task(ABC):
         """The correct answer in the form that `predict` returns, such as "B". None leaves the item out."""
 
     def judge_inputs(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
-        """The values for the fields of the judge's prompt, or None if there is nothing to judge. `case` is an alias.
+        """The values for the fields of the judge's prompt, or None if there is nothing to judge.
 
         By default they are the `question`, the `reference`, and the prediction as `candidate`.
         """
@@ -440,12 +427,6 @@ class Task(ABC):
             return outcome.verdicts.count(True) > len(outcome.verdicts) / 2
         return bool(outcome.prediction == self.reference(outcome.row, config))
 
-    # Aliases
-
-    settle = validate_config
-    fault = unavailable_reason
-    case = judge_inputs
-
     def _commonest(self, rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
         ((answer, _),) = Counter(filter(_is_given, (self.reference(row, config) for row in rows))).most_common(1)
         return lambda request: str(answer)
@@ -498,6 +479,3 @@ def item_request(row: DatasetRow, parts: tuple[Part, ...], config: Config) -> Re
         item_request(row, (*clip_parts(clip, config), Text("Who waves?")), config)
     """
     return Request(key=row["id"], items=(row["id"],), parts=parts, decoding=config.decoding)
-
-
-__getattr__ = moved_names(__name__)

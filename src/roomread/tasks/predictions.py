@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from roomread import io
-from roomread._moved import moved_names
 from roomread.errors import InputError, unknown
 from roomread.request import Reply
 
@@ -65,6 +64,3 @@ class PredictionsFile:
             item = self.item(line)
             if (reply := line.cells["reply"]) is not None:
                 yield ImportedReply(item, Reply(item, reply.strip()))
-
-
-__getattr__ = moved_names(__name__)
