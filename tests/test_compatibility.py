@@ -8,7 +8,7 @@ import datasets
 import pytest
 
 import roomread
-from roomread.study.collecting import Collection
+from roomread.lab.rating.collecting import Collection
 
 
 @pytest.fixture

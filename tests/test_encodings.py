@@ -11,8 +11,8 @@ import roomread
 from roomread import InputError, Transcript
 from roomread.io import Column, read_table, read_text
 from roomread.io.encodings import using_encoding
+from roomread.lab.rating.collecting import Collection
 from roomread.media import text_of
-from roomread.study.collecting import Collection
 
 POLISH = "Dlaczego Łukasz się śmieje?"
 SUBTITLES = f"WEBVTT\n\n00:01.000 --> 00:02.000\n{POLISH}\n"

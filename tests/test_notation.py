@@ -11,9 +11,9 @@ from roomread import InputError
 from roomread.io import Column, parse_seconds, parse_span, read_table
 from roomread.io.sheets import read_sheets
 from roomread.io.values import parse_number, whole_number
+from roomread.lab.rating.ratings_file import RatingsFile
+from roomread.lab.study.annotations import exported_annotation
 from roomread.sources.source import Source
-from roomread.study.annotations import exported_annotation
-from roomread.study.rating.ratings_file import RatingsFile
 from roomread.tasks.tables.rows import read_questions
 
 ASKS = None
@@ -140,7 +140,7 @@ def test_imported_ratings(shape, tmp_path, monkeypatch):
         chosen = Source("emotion", tmp_path / "out").rows("test")[0]["recognition"]
         return sum(each["weight"] for each in chosen if each["rater"] != "q")
 
-    monkeypatch.setattr("roomread.study.output.summary", lambda *args: {})  # slow, and not what is read
+    monkeypatch.setattr("roomread.lab.study.output.summary", lambda *args: {})  # slow, and not what is read
     write(tmp_path / "study" / "lines.csv", [("dialogue", "speaker", "text"), ("d", "A", "Hi"), ("d", "B", "No")])
     assert weight("1,250", "950.5", ",") == weight("1.250", "950,5", ";") == 1250
     assert weight("1,250", "2,500", ";") == 1.25

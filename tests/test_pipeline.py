@@ -19,7 +19,7 @@ from test_predictions import write_csv
 
 import roomread
 from roomread import Audio, Reply, read_audio, read_frames
-from roomread.errors import ClipError, NotAtHand
+from roomread.errors import ClipError, SkippableError
 from roomread.media.lru import LRUCache
 from roomread.media.reader import MediaReader
 from roomread.models import Backend, open_model
@@ -175,7 +175,7 @@ def test_a_clip_that_arrives_late_is_checked_like_any_other(hub, mime, clips, tm
     class Picky(Probe):
         def check(self, requests):
             if any("0005" in request.visuals[0].path.name for request in requests):
-                raise NotAtHand("It is too tall.")
+                raise SkippableError("It is too tall.")
 
     shutil.copy(clips / "trunc.mp4", mime / "videos" / "0003.mp4")
     hub.repo_id, hub.folder = "someone/mime", mime

@@ -20,8 +20,8 @@ from playwright.sync_api import expect
 from test_predictions import write_csv
 
 import roomread
+from roomread.lab.rating.collecting import Collection
 from roomread.media import timeline_of
-from roomread.study.collecting import Collection
 
 expect.set_options(timeout=30_000)
 fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open

@@ -17,7 +17,7 @@ import roomread
 from roomread.analysis.metrics import metric_file
 from roomread.io import Column, read_table
 from roomread.io.writing import csv_bytes
-from roomread.runs.judges import Judge, Rubric
+from roomread.runs.judge_client import Judge, Rubric
 from roomread.tasks.random_baselines import draw_other
 
 COUNTING = """

@@ -207,7 +207,7 @@ def test_a_dataset_of_ratings(form, tmp_path):
 @pytest.mark.parametrize("shape", RATINGS)
 @each_of(FORMS)
 def test_imported_ratings(form, shape, tmp_path, monkeypatch):
-    monkeypatch.setattr("roomread.study.output.summary", lambda *args: {})  # slow, and not what is read
+    monkeypatch.setattr("roomread.lab.study.output.summary", lambda *args: {})  # slow, and not what is read
     (study := tmp_path / "study").mkdir()
     write_study(form, study)
     form.write(study / "answers", RATINGS[shape])

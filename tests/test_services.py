@@ -338,7 +338,7 @@ def test_each_judge_of_a_panel_has_its_own_arguments(service, mime, tmp_path, mo
 
 def test_a_run_on_text_imports_no_torch_before_it_scores(service, siq, tmp_path):
     script = (
-        "import sys, roomread, roomread.runs.running as running\n"
+        "import sys, roomread, roomread.runs.api as running\n"
         "running.score_run = lambda run: sys.exit('torch' in sys.modules)\n"
         f"roomread.run('social_iq', data={str(siq)!r}, inputs='none', model={service.openai!r}, out=sys.argv[1])"
     )

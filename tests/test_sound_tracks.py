@@ -12,13 +12,13 @@ from test_containers import ffmpeg
 import roomread
 from roomread import Audio, InputError, Request, Speech, read_audio
 from roomread.app.library import Library
-from roomread.app.participants.clips import Clips
-from roomread.app.participants.sessions import Register
+from roomread.lab.rating.clips import Clips
+from roomread.lab.rating.design import Trial
+from roomread.lab.rating.sessions import Register
+from roomread.lab.study.scripts import drafted
 from roomread.media.reader import MediaReader
 from roomread.models.hf.content import read_content
 from roomread.runs.scheduler import _content_hash
-from roomread.study.rating.design import Trial
-from roomread.study.scripts import drafted
 from roomread.tasks.tables.tasks import Choice
 
 FIRST, SECOND, BOTH = [300], [700], [300, 700]

@@ -17,7 +17,7 @@ from test_predictions import write_csv
 
 import roomread
 from roomread import InputError
-from roomread.reports.journal import apa
+from roomread.lab.journal import apa
 from roomread.tasks.emotion.labels import STUDY_LABELS
 from roomread.tasks.emotion.scales import read_rating
 

@@ -13,18 +13,18 @@ from .experiments.action_labels.labelling import actions
 from .experiments.callback import ScoreCallback
 from .experiments.finetuning import finetune
 from .experiments.judge_check import check_judge
+from .exporting import compare, export
+from .lab.study.importing import import_emotion
+from .lab.study.relationships import import_pivots
 from .media import read_audio, read_frames
 from .media.parts import Audio, Frames, Sampling, Speech, Text, Transcript, Video
 from .models import Model
 from .models.store import cache
-from .reports.exporting import compare, export
 from .reports.item_table import items
 from .reports.reporting import report
 from .request import Decoding, Reply, Request
+from .runs.api import run
 from .runs.rescoring import score
-from .runs.running import run
-from .study.importing import import_emotion
-from .study.relationships import import_pivots
 from .tasks import Task, parse_decision, parse_option
 
 __version__: str

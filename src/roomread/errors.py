@@ -16,7 +16,7 @@ class InputError(RoomreadError, ValueError):
     """A bad argument, setting or file."""
 
 
-class NotAtHand(InputError):
+class SkippableError(InputError):
     """A task's data is absent, or the model cannot serve it. `run all` skips such a task."""
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from roomread.analysis.figures import Metric
+from roomread.analysis.estimates import Metric
 
 
 def on_a_scale(ratings: Mapping[Hashable, Sequence[float]], clusters: Sequence[Hashable]) -> dict[str, Any]:

@@ -89,7 +89,7 @@ def _app(port: int, rate: str | None, out: str | None, encoding: str | None, **o
 
         serve(port + bool(rate), in_background=bool(rate), encoding=encoding, **options)
     if rate and out:
-        from roomread.app.participants.server import serve_study
+        from roomread.lab.rating.server import serve_study
 
         serve_study(rate, out, port=port, encoding=encoding, **{"host": "127.0.0.1", **study})
     return {}

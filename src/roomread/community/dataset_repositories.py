@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from roomread.analysis.metrics import headline_of
-from roomread.errors import NotAtHand
+from roomread.errors import SkippableError
 from roomread.sources.build import write_dataset
 from roomread.sources.scripts import dataset_folder
 from roomread.sources.source import builders_in
@@ -32,7 +32,7 @@ def write_repository(name: str, data: Location, out: Path, *, is_allowed: bool, 
             (out / "README.md").read_text(encoding="utf-8"),
             f'Load it with `datasets.load_dataset("{repository}")`.',
         )
-    except NotAtHand as error:
+    except SkippableError as error:
         why, card = (
             str(error),
             (folder / "README.md").read_text(encoding="utf-8").replace("---\n", "---\nviewer: false\n", 1),
@@ -56,10 +56,12 @@ def hub_task_id(task: Task) -> str:
 def _write_rows(name: str, data: Location, out: Path, *, is_allowed: bool, is_offline: bool) -> None:
     place = data.get(name) if isinstance(data, Mapping) else data and Path(data, name)
     if is_offline and (place is None or not Path(place).expanduser().is_dir()):
-        raise NotAtHand(f"its source was not found. Give --data {name}=FOLDER.")
+        raise SkippableError(f"its source was not found. Give --data {name}=FOLDER.")
     licence = re.search(r"(?m)^license: (\S+)", (dataset_folder(name) / "README.md").read_text(encoding="utf-8"))
     if not is_allowed and not (licence and licence[1] in _OPEN_LICENCES):
-        raise NotAtHand(f"its licence is not known to allow it. If you may pass it on, give --may-redistribute {name}.")
+        raise SkippableError(
+            f"its licence is not known to allow it. If you may pass it on, give --may-redistribute {name}."
+        )
     write_dataset(open_dataset(name, place), out, with_media=is_allowed)
 
 

@@ -24,7 +24,7 @@ from roomread.reports import papers
 from roomread.reports.baselines import baselines_beside
 from roomread.reports.boards import BOARDS, leaderboard_html
 from roomread.runs.folder import FORMAT, RunFolder
-from roomread.runs.judges import check_concurrency, open_judges
+from roomread.runs.judge_client import check_concurrency, open_judges
 from roomread.runs.loading import LoadedRun
 from roomread.runs.state import Run
 from roomread.sources.source import Source

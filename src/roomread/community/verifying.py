@@ -11,12 +11,12 @@ from typing import Any
 
 from roomread.community import submissions
 from roomread.community.submissions import Submission
-from roomread.errors import InputError, NotAtHand, unknown
+from roomread.errors import InputError, SkippableError, unknown
 from roomread.io import digest
 from roomread.io.encodings import takes_encoding
 from roomread.reports.collection import marks_of
 from roomread.runs.folder import FORMAT, REPLIES, RunFolder
-from roomread.runs.judges import Judge, check_concurrency, open_judges
+from roomread.runs.judge_client import Judge, check_concurrency, open_judges
 from roomread.runs.judging import judge_all, select_judges
 from roomread.runs.record import ModelRecord
 from roomread.runs.scoring import score_run
@@ -34,7 +34,7 @@ CANNOT_PROVE = (
 _MOST_REQUESTS_EACH_ITEM = 5000
 
 
-class NoData(NotAtHand):
+class NoData(SkippableError):
     """The verifier lacks a task's data. The submission itself may be valid."""
 
 
@@ -102,7 +102,7 @@ def rebuild(submission: Submission, folder: RunFolder, data: Location, sources: 
     if key not in sources:
         try:
             sources[key] = open_source(task, config, data)
-        except NotAtHand as error:
+        except SkippableError as error:
             raise NoData(str(error)) from None
     run = Run.new(folder, task, config, sources[key], header["split"], None)
     _check_ids(submission, run)

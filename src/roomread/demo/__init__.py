@@ -17,7 +17,7 @@ def run_demo(out: Path | None = None, *, model: str = MODEL, judge: str = JUDGE)
     from roomread.demo.clips import write_clips
     from roomread.demo.turns import DUE_SECONDS, TARGET, write_conversation
     from roomread.reports.reporting import report
-    from roomread.runs.running import run
+    from roomread.runs.api import run
 
     folder = out or Path(tempfile.mkdtemp(prefix="roomread-demo-"))
     write_clips(folder / "data")

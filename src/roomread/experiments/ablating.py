@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from roomread.errors import InputError, NotAtHand, SetupError, unknown
+from roomread.errors import InputError, SetupError, SkippableError, unknown
 from roomread.experiments.comparing import contrast, differences
 from roomread.experiments.on_screen_text import by_on_screen_text
 from roomread.io.encodings import takes_encoding
-from roomread.runs.executing import Plan, Skips, execute
 from roomread.runs.folder import FORMAT, RunFolder
 from roomread.runs.loading import ABLATION, BASE, LoadedRun
 from roomread.runs.options import sort_options
+from roomread.runs.stages import Plan, Skips, execute
 from roomread.tasks.base import Task
 from roomread.tasks.configure import Choices, configure_one, keep_their_transcripts, settings_of
 from roomread.tasks.registry import select
@@ -67,7 +67,7 @@ def ablate(
                 if name != ON_SCREEN_TEXT:
                     config = _configured(each, replace(choices, asr=False) if keeps else choices, condition, name)
                     if twin := next((p.key for p in plans if p.task is each and p.config == config), None):
-                        raise NotAtHand(f"it is the same as {twin}.")
+                        raise SkippableError(f"it is the same as {twin}.")
                     plans.append(Plan(key, each, config, RunFolder(root / key)))
     if choices.asr and not any(plan.config.transcribed for plan in plans):
         raise InputError("--asr has no effect, since no condition needs a transcript of the sound. Leave it out.")
@@ -145,7 +145,7 @@ def _configured(task: Task, choices: Choices, condition: Condition, name: str) -
     """
     has_cascade = any(each.options.get("asr") for each in task.conditions().values())
     if condition.options.get("asr") and not choices.asr:
-        raise NotAtHand("it needs a recogniser. Give --asr openai/whisper-small.")
+        raise SkippableError("it needs a recogniser. Give --asr openai/whisper-small.")
     changes: dict[str, Any] = {"asr": choices.asr and not has_cascade, **condition.options}
     if changes.keys() & {"frames", "fps"}:
         changes = {"frames": None, "fps": None, **changes}
@@ -164,7 +164,7 @@ def _configured(task: Task, choices: Choices, condition: Condition, name: str) -
     except InputError as error:
         if name == BASE or name not in task.conditions():
             raise
-        raise NotAtHand(str(error)) from None
+        raise SkippableError(str(error)) from None
 
 
 def _summary(
@@ -188,7 +188,7 @@ def _summary(
     if reads_screen:
         try:
             tables[ON_SCREEN_TEXT] = by_on_screen_text(loaded_runs, root)
-        except (NotAtHand, SetupError) as error:
+        except (SkippableError, SetupError) as error:
             skipped[ON_SCREEN_TEXT] = str(error)
     is_complete = all(each["complete"] for each in results.values())
     document["notes"] += [note for note in first["notes"] if note not in document["notes"]]

@@ -11,8 +11,8 @@ from transformers import Trainer, TrainerCallback
 
 from roomread.errors import InputError, unknown
 from roomread.io.encodings import takes_encoding
+from roomread.runs.api import run
 from roomread.runs.options import sort_options
-from roomread.runs.running import run
 from roomread.tasks.base import Task
 from roomread.tasks.configure import configure
 from roomread.tasks.registry import select

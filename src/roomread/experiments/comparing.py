@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from roomread.analysis.figures import Columns, Metric, take
+from roomread.analysis.estimates import Columns, Metric, take
 from roomread.analysis.intervals import leave_one_out
 from roomread.analysis.metrics import metric_file
 from roomread.errors import InputError

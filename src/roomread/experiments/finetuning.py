@@ -14,11 +14,11 @@ from roomread.io import read_json
 from roomread.io.encodings import takes_encoding
 from roomread.models.arguments import parse_arguments
 from roomread.models.spec import is_checkpoint
-from roomread.runs.executing import Plan, Skips, draft_runs, execute
 from roomread.runs.folder import FORMAT, RunFolder
 from roomread.runs.loading import LoadedRun
 from roomread.runs.options import Options, sort_options
-from roomread.runs.schedule import Schedule, file_hashes
+from roomread.runs.preflight import Schedule, file_hashes
+from roomread.runs.stages import Plan, Skips, draft_runs, execute
 from roomread.runs.state import Run
 from roomread.tasks.base import Task
 from roomread.tasks.configure import config_to_json, configure, configure_one

@@ -17,7 +17,7 @@ from roomread.io.encodings import takes_encoding
 from roomread.io.problems import Problems
 from roomread.io.values import parse_number, truth_word
 from roomread.runs.folder import FORMAT, VERDICTS, RunFolder
-from roomread.runs.judges import Judge, Rubric, check_concurrency, open_judges
+from roomread.runs.judge_client import Judge, Rubric, check_concurrency, open_judges
 from roomread.runs.progress import progress
 from roomread.tasks.prompts import JUDGE, Template, read_prompts
 

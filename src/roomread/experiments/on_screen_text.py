@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from roomread.errors import ClipError, NotAtHand, import_extra
+from roomread.errors import ClipError, SkippableError, import_extra
 from roomread.io import file_digest, read_json
 from roomread.media import read_frames
 from roomread.media.parts import Sampling, Video
@@ -28,7 +28,7 @@ def by_on_screen_text(loaded_runs: Sequence[LoadedRun], root: Path) -> list[dict
         if "video" in files
     }
     if not clips:
-        raise NotAtHand("no condition shows the videos.")
+        raise SkippableError("no condition shows the videos.")
     found = read_json(root / FOUND) if (root / FOUND).is_file() else {}
     if unread := [name for name, path in clips.items() if found.get(name, {}).get("file") != file_digest(path)]:
         import_extra("onnxruntime", "ocr")
@@ -54,7 +54,7 @@ def _first_text(engine: Any, path: Path) -> list[str]:
     try:
         images = read_frames(Video(path, _SAMPLING)).images()
     except ClipError as error:
-        raise NotAtHand(str(error)) from None
+        raise SkippableError(str(error)) from None
     for image in images:
         read = engine(image)
         lines = zip(read.txts or (), read.scores or (), strict=True)

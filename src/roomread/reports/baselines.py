@@ -7,8 +7,8 @@ from random import Random
 from statistics import fmean
 from typing import Any
 
-from roomread.analysis.figures import Figures
-from roomread.errors import NotAtHand
+from roomread.analysis.estimates import Figures
+from roomread.errors import SkippableError
 from roomread.request import Reply, Request
 from roomread.runs.loading import LoadedRun
 from roomread.runs.scoring import RunScorer
@@ -75,7 +75,7 @@ def baselines_beside(loaded: LoadedRun) -> dict[str, Figures]:
             continue
         try:
             answer = make(rows, config)
-        except NotAtHand:
+        except SkippableError:
             continue
         if name == CHANCE:
             figures = _expected(task, config, rows, requests, answer, score)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from roomread.analysis.figures import Metric, take
+from roomread.analysis.estimates import Metric, take
 from roomread.errors import ClipError
 from roomread.io import file_digest
 from roomread.media import timeline_of

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from roomread.analysis.figures import Metric
+from roomread.analysis.estimates import Metric
 from roomread.analysis.formats import number, readable
 from roomread.analysis.intervals import MIN_CLUSTERS
 from roomread.reports.collection import TaskRuns, marks_of, versions_of, warnings_on

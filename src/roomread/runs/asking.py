@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from roomread.models import Backend
 from roomread.models.asr import Recogniser
+from roomread.runs.preflight import Schedule
 from roomread.runs.profiling import profiled
 from roomread.runs.progress import progress
-from roomread.runs.schedule import Schedule
 from roomread.runs.scheduler import RequestLimit, Scheduler, fail_download
 from roomread.runs.speech import Transcriber
 from roomread.runs.state import Run

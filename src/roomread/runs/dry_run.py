@@ -8,7 +8,7 @@ from roomread.media.parts import Audio, Frames, Speech, Text, Video
 from roomread.models import Backend
 from roomread.request import Request
 from roomread.runs.folder import FORMAT
-from roomread.runs.schedule import Schedule, pending_requests
+from roomread.runs.preflight import Schedule, pending_requests
 from roomread.runs.scoring import figure_names
 from roomread.runs.shown import part_text
 from roomread.runs.usage import estimated

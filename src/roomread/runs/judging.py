@@ -8,7 +8,7 @@ from roomread.analysis.metrics import metric_file
 from roomread.errors import InputError
 from roomread.io import digest
 from roomread.runs.folder import VERDICTS
-from roomread.runs.judges import Judge, Rubric
+from roomread.runs.judge_client import Judge, Rubric
 from roomread.runs.profiling import profiled
 from roomread.runs.progress import progress
 from roomread.runs.record import JudgeRecord

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from roomread.media.audio import NO_SOUND
 from roomread.request import REASONING_TOKENS
-from roomread.runs.judges import SMALL_JUDGE
+from roomread.runs.judge_client import SMALL_JUDGE
 from roomread.runs.shown import frames_within
 from roomread.runs.state import Run
 from roomread.tasks.base import Outcome

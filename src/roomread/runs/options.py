@@ -6,7 +6,7 @@ from typing import Any
 
 from roomread.errors import InputError
 from roomread.models.spec import is_service
-from roomread.runs.judges import check_concurrency
+from roomread.runs.judge_client import check_concurrency
 from roomread.tasks.configure import Choices
 from roomread.tasks.locations import Location
 

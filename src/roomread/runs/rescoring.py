@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from roomread.errors import InputError, NotAtHand, unknown
+from roomread.errors import InputError, SkippableError, unknown
 from roomread.io import digest
 from roomread.io.encodings import EncodingError, named_encoding, takes_encoding, using_encoding
 from roomread.runs.encodings import encoding_hint
 from roomread.runs.first_prompts import keep_first_prompts
 from roomread.runs.folder import FORMAT, RUN, RunFolder, runs_in
 from roomread.runs.importing import Import
-from roomread.runs.judges import check_concurrency, open_judges
+from roomread.runs.judge_client import check_concurrency, open_judges
 from roomread.runs.judging import judge_all, select_judges
 from roomread.runs.recorded_task import RecordedTask
 from roomread.runs.relabelling import take_new_labels
@@ -166,7 +166,7 @@ def _check_against_data(run: Run, data: Location) -> None:
     try:
         source = open_source(run.task, run.config, data or Path(recorded.source))
         rows = run.task.with_side_files(source.rows(run.record.split), source.find)
-    except NotAtHand:
+    except SkippableError:
         if data is not None:
             raise
         run.remarks.append("The data is no longer where it was, so the run's own copy of its items was scored.")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from roomread.errors import ClipError, DownloadError, NotAtHand, RoomreadError
+from roomread.errors import ClipError, DownloadError, RoomreadError, SkippableError
 from roomread.io import digest, file_digest
 from roomread.media.parts import Part, Text
 from roomread.media.reader import MediaReader, ReaderClosed
@@ -19,8 +19,8 @@ from roomread.models.engine import Job, OpenClip
 from roomread.models.pipeline import Pipeline
 from roomread.models.secrets import harmless_error
 from roomread.request import Reply, Request
-from roomread.runs.fetching import Fetcher, ScheduledClip, clips_in_order
-from roomread.runs.schedule import ClipEntry, Schedule, file_hashes, mark_unavailable, pending_requests
+from roomread.runs.prefetching import Fetcher, ScheduledClip, clips_in_order
+from roomread.runs.preflight import ClipEntry, Schedule, file_hashes, mark_unavailable, pending_requests
 from roomread.runs.shown import Describer
 from roomread.runs.speech import Transcriber
 from roomread.runs.state import Run, download_key
@@ -175,7 +175,7 @@ class Scheduler:
             work.is_unchecked = False
             try:
                 self._model.check(work.entry.requests)
-            except NotAtHand as error:
+            except SkippableError as error:
                 work.refusal = str(error)
         if work.refusal:
             return Reply(request.key, status="failed", error=work.refusal)

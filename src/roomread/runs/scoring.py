@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from roomread.analysis.figures import Figures, Metric
+from roomread.analysis.estimates import Figures, Metric
 from roomread.io import digest
-from roomread.runs.collector import without_cycle_collection
 from roomread.runs.folder import FORMAT, RESULTS, TASK
+from roomread.runs.gc_pause import without_cycle_collection
 from roomread.runs.judging import with_verdicts
 from roomread.runs.notes import notes_on, timed_questions, trained_items
 from roomread.runs.provenance import Provenance, provenance_of

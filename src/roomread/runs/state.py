@@ -10,12 +10,12 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from roomread import __version__
-from roomread.errors import InputError, NotAtHand
+from roomread.errors import InputError, SkippableError
 from roomread.io import digest
 from roomread.io.encodings import named_encoding
 from roomread.request import Reply
-from roomread.runs.collector import without_cycle_collection
 from roomread.runs.folder import FORMAT, ITEMS, PROMPTS, REPLIES, RUN, TASK, RunFolder
+from roomread.runs.gc_pause import without_cycle_collection
 from roomread.runs.record import DataRecord, ModelRecord, RunRecord
 from roomread.runs.recorded_task import NEEDS_OBJECT, RecordedTask, class_name, is_listed, replies_hash
 from roomread.runs.shown import Shown
@@ -99,7 +99,7 @@ class Run:
         rows = items_of(task, config, task.with_side_files(all_rows, source.find), videos)
         limit = limit if videos is None else None
         if not rows:
-            raise NotAtHand(f"{source.store.location} holds no items for {task.name} with these settings.")
+            raise SkippableError(f"{source.store.location} holds no items for {task.name} with these settings.")
         if task.needs_labels and all(_lacks_reference(task, row, config) for row in rows):
             raise InputError(f"The {split} split of {task.name} has no labels to score. Give --split {task.split}.")
         record = RunRecord(

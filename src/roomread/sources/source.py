@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
-from roomread.errors import ClipError, DownloadError, InputError, NotAtHand, one_line, unknown
+from roomread.errors import ClipError, DownloadError, InputError, SkippableError, one_line, unknown
 from roomread.io import read_json
 from roomread.sources.archives import Archives
 from roomread.sources.scripts import builders_in, dataset_folder
@@ -84,12 +84,12 @@ class Source:
 
     def rows(self, split: str) -> list[dict[str, Any]]:
         if split not in self.builder.ANNOTATIONS:
-            raise NotAtHand(f"{self.folder.name}: {unknown('split', split, self.builder.ANNOTATIONS)}")
+            raise SkippableError(f"{self.folder.name}: {unknown('split', split, self.builder.ANNOTATIONS)}")
         name = self._annotations(split)
         if name is None:
             expected = " or ".join(self.builder.ANNOTATIONS[split][:3])
             others = f" It has: {', '.join(self.splits)}." if self.splits else ""
-            raise NotAtHand(f"{self.store.location}: no {split} split of {self.folder.name} ({expected}).{others}")
+            raise SkippableError(f"{self.store.location}: no {split} split of {self.folder.name} ({expected}).{others}")
         if "splits" in self._manifest:
             return self._built_rows(self.store.fetch(name))
         return self.builder.read_split(self.find, split) or []
@@ -139,7 +139,7 @@ class Source:
         if not isinstance(manifest, dict) or manifest.get("format", FORMAT) != FORMAT:
             raise InputError(f"{path}: not in format {FORMAT}. Upgrade roomread, or build the dataset again.")
         if manifest.get("dataset", self.folder.name) != self.folder.name:
-            raise NotAtHand(f"{self.store.location} holds {manifest['dataset']}, not {self.folder.name}.")
+            raise SkippableError(f"{self.store.location} holds {manifest['dataset']}, not {self.folder.name}.")
         return manifest
 
     def _built_rows(self, path: Path) -> list[dict[str, Any]]:

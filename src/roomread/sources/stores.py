@@ -7,7 +7,7 @@ import time
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from roomread.errors import DownloadError, NotAtHand, one_line
+from roomread.errors import DownloadError, SkippableError, one_line
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +72,7 @@ class HubRepository:
             if revision in (None, copy.commit_hash, *copy.refs):
                 names = {file.file_path.relative_to(copy.snapshot_path).as_posix() for file in copy.files}
                 return copy.commit_hash, names
-        raise NotAtHand(
+        raise SkippableError(
             f"{self.location!r} is not a folder, and the Hub did not give a dataset of that name "
             f"({one_line(cause, 160)}). Check the name and your connection; if it is gated, run `hf auth login`."
         )
@@ -129,8 +129,8 @@ def open_store(source: str | Path, revision: str | None = None) -> DataStore:
     if path.is_dir():
         return Folder(path)
     if path.is_file():
-        raise NotAtHand(f"{source} is a file. Give the folder that holds it.")
+        raise SkippableError(f"{source} is a file. Give the folder that holds it.")
     hub_id = _HUB_ID.fullmatch(source) if isinstance(source, str) else None
     if hub_id is None:
-        raise NotAtHand(f"{source}: no such folder.")
+        raise SkippableError(f"{source}: no such folder.")
     return HubRepository(hub_id[1], hub_id[2] or revision)

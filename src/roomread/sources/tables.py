@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from roomread.errors import ClipError, DownloadError, InputError, NotAtHand, unknown
+from roomread.errors import ClipError, DownloadError, InputError, SkippableError, unknown
 from roomread.io import read_text
 from roomread.io.parquet import embedded_files
 from roomread.io.values import clip_path
@@ -58,7 +58,7 @@ class TableSource(Source):
             self.store.location = str(path.absolute())
             self._tables = {"test": [path.name]}
         elif path.suffix.lower() in _TABLES and not path.is_dir():
-            raise NotAtHand(f"{data}: no such file.")
+            raise SkippableError(f"{data}: no such file.")
         else:
             self.store = open_store(data, revision)
             self._tables = self._find_tables()
@@ -98,7 +98,9 @@ class TableSource(Source):
 
     def rows(self, split: str) -> Rows:
         if split not in self._tables:
-            raise NotAtHand(f"{self.store.location} has no {split} split. Give --split {' or '.join(self.splits)}.")
+            raise SkippableError(
+                f"{self.store.location} has no {split} split. Give --split {' or '.join(self.splits)}."
+            )
         rows = self._read([self.store.fetch(name) for name in self._tables[split]])
         self._telling_parts = {row["file"]: row["video_id"].count("/") + 1 for row in rows}
         if self._shows_subtitles:
@@ -186,7 +188,9 @@ class TableSource(Source):
         if self.store.unlisted:
             shards = [found for name in self.store.names() if (found := re.match(r"(.*)-\d{5}-of-(\d{5})", name))]
             if any(count < int(of) for (_, of), count in Counter(each.groups() for each in shards).items()):
-                raise NotAtHand(f"The Hub did not list {where}, and only some of its tables are cached. Try again.")
+                raise SkippableError(
+                    f"The Hub did not list {where}, and only some of its tables are cached. Try again."
+                )
         names = [
             name
             for name in self.store.names()
@@ -203,7 +207,7 @@ class TableSource(Source):
                 raise InputError(f"--set subset: {unknown('subset', self._subset, [*configs, *names[:20]])}")
             return {_split_of(chosen[0]) or "test": chosen}
         if not names:
-            raise NotAtHand(f"{where} holds no table ({', '.join(_TABLES)}).")
+            raise SkippableError(f"{where} holds no table ({', '.join(_TABLES)}).")
         by_split: dict[str, list[str]] = {}
         for name in names:
             by_split.setdefault(_split_of(name) or "test", []).append(name)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from roomread.analysis.metrics import metric_file
-from roomread.errors import InputError, NotAtHand, unknown
+from roomread.errors import InputError, SkippableError, unknown
 from roomread.io import digest
 from roomread.media.parts import Sampling
 from roomread.request import Decoding
@@ -134,9 +134,9 @@ def configure_one(task: Task, choices: Choices) -> Config:
 def check_inputs(task: Task, config: Config) -> None:
     for name in config.inputs:
         if name not in task.inputs:
-            raise NotAtHand(f"{task.name} has no {name}. Give --inputs {','.join(task.inputs)} or none.")
+            raise SkippableError(f"{task.name} has no {name}. Give --inputs {','.join(task.inputs)} or none.")
     if "transcript" in config.inputs and task.transcript == "speech" and not config.transcribed:
-        raise NotAtHand(
+        raise SkippableError(
             f"The transcript in the data of {task.name} covers the whole clip, answer included, so it is never "
             "shown. Give --asr openai/whisper-small to make one from the sound."
         )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from roomread.errors import InputError, NotAtHand, unknown
+from roomread.errors import InputError, SkippableError, unknown
 from roomread.sources.scripts import dataset_folder
 from roomread.sources.source import Source
 from roomread.tasks.base import Config, Task
@@ -41,7 +41,7 @@ def open_source(
     if isinstance(task, TableTask):
         table, clips = (each.get(task.name) if isinstance(each, Mapping) else each for each in (data, media))
         if table is None:
-            raise NotAtHand(f"{task.name} needs its data. {task.data_help}")
+            raise SkippableError(f"{task.name} needs its data. {task.data_help}")
         return task.source(config, table, clips, revision)
     problems = []
     for name in datasets_of(task):
@@ -53,9 +53,9 @@ def open_source(
                 source = _open(task, name, place, _place(name, media), data, revision)
                 source = source.of(task.dataset_config(name, config)).with_headers(task.headers(config))
                 return check_holds(source, task.name)
-            except NotAtHand as error:
+            except SkippableError as error:
                 problems.append(error)
-    raise NotAtHand(f"{problems[0]} {task.data_help}")
+    raise SkippableError(f"{problems[0]} {task.data_help}")
 
 
 def open_dataset(name: str, data: str | Path | None, media: str | Path | None = None) -> Source:
@@ -66,14 +66,14 @@ def open_dataset(name: str, data: str | Path | None, media: str | Path | None = 
     try:
         source = _open(tasks[name], name, data, media, data, None)
         return source if any(source.of(config).splits for config in source.builders) else check_holds(source, name)
-    except NotAtHand as error:
-        raise NotAtHand(f"{error} {tasks[name].data_help}") from None
+    except SkippableError as error:
+        raise SkippableError(f"{error} {tasks[name].data_help}") from None
 
 
 def check_holds(source: Source, what: str) -> Source:
     if not source.splits:
         expected = dict.fromkeys(names[0] for names in source.builder.ANNOTATIONS.values())
-        raise NotAtHand(f"{source.store.location} holds no {what} data ({' or '.join(expected)}).")
+        raise SkippableError(f"{source.store.location} holds no {what} data ({' or '.join(expected)}).")
     return source
 
 
@@ -84,7 +84,7 @@ def _open(
     if (given is None or (place is None and isinstance(given, Mapping))) and dataset == task.dataset:
         place = task.hub_id
     if place is None:
-        raise NotAtHand(f"{task.name} needs its data.")
+        raise SkippableError(f"{task.name} needs its data.")
     return Source(dataset, place, media, revision or (task.hub_revision if place == task.hub_id else None))
 
 

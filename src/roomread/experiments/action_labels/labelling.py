@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from roomread.errors import ClipError, InputError, NotAtHand, writing
+from roomread.errors import ClipError, InputError, SkippableError, writing
 from roomread.io import Column, Row, file_digest, read_json, read_table
 from roomread.io.encodings import takes_encoding
 from roomread.io.replacing import only_writer, replace_file
@@ -144,7 +144,7 @@ def _clips(source: str | Path) -> dict[str, Callable[[], Path]]:
         data = open_dataset(_DATASET, None if source == _DATASET and not folder.is_dir() else source)
         rows = ((row, split) for split in data.splits for row in data.rows(split))
         return {row["video_id"]: functools.partial(data.fetch, "video", row, split) for row, split in rows}
-    except NotAtHand:
+    except SkippableError:
         if not folder.is_dir():
             raise
     paths: dict[str, Path] = {}

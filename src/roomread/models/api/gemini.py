@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from roomread.errors import InputError, NotAtHand, import_extra, one_line
+from roomread.errors import InputError, SkippableError, import_extra, one_line
 from roomread.media import text_of
 from roomread.media.parts import Audio, Frames, Text, Transcript, Video, is_soundtrack
 from roomread.media.reader import MediaReader
@@ -91,7 +91,7 @@ class GeminiModel(Service):
 
     def check(self, requests: Sequence[Request]) -> None:
         if self._has_fixed_sampling and any(each.decoding.top_p or each.decoding.top_k for each in requests):
-            raise NotAtHand(f"{self.name} has fixed sampling. Leave out --top-p and --top-k.")
+            raise SkippableError(f"{self.name} has fixed sampling. Leave out --top-p and --top-k.")
 
     def frame_tokens(self, height: int, width: int) -> float:
         return 70 if self._version >= 3 else 258

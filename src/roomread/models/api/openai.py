@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from roomread.errors import NotAtHand, import_extra, one_line
+from roomread.errors import SkippableError, import_extra, one_line
 from roomread.media import plan_audio, plan_frames, text_of
 from roomread.media.parts import Audio, Frames, Text, Transcript, Video
 from roomread.media.reader import MediaReader
@@ -76,9 +76,9 @@ class OpenAIModel(Service):
         if self.address.is_providers:
             for request in requests:
                 if request.decoding.top_k:
-                    raise NotAtHand("OpenAI has no top-k. Leave out --top-k.")
+                    raise SkippableError("OpenAI has no top-k. Leave out --top-k.")
                 if (frames := sum(len(plan_frames(part).indices) for part in request.visuals)) > _MOST_IMAGES:
-                    raise NotAtHand(
+                    raise SkippableError(
                         f"Item {request.items[0]} has {frames} frames, and OpenAI takes {_MOST_IMAGES}. Give --frames."
                     )
 

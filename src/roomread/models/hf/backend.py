@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
-from roomread.errors import InputError, NotAtHand, RoomreadError, one_line
+from roomread.errors import InputError, RoomreadError, SkippableError, one_line
 from roomread.media.reader import MediaReader, ReaderClosed
 from roomread.models.arguments import parse_arguments
 from roomread.models.base import Backend
@@ -111,11 +111,11 @@ class TransformersModel(Backend):
 
     def check(self, requests: Sequence[Request]) -> None:
         if any(request.choices and request.decoding.thinking for request in requests):
-            raise NotAtHand(
+            raise SkippableError(
                 "Likelihoods are read at a reply's first token, before any reasoning. Leave out --thinking."
             )
         if any(request.choices for request in requests) and not self.gives_likelihoods:
-            raise NotAtHand(f"{self.name} always thinks first. {NO_LIKELIHOODS}")
+            raise SkippableError(f"{self.name} always thinks first. {NO_LIKELIHOODS}")
         for choices in {request.choices for request in requests if request.choices}:
             spellings = list(map(self._chat.spellings, choices))
             if len(set().union(*spellings) - {()}) < sum(map(len, spellings)):

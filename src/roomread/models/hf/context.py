@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from roomread.errors import NotAtHand, one_line
+from roomread.errors import SkippableError, one_line
 from roomread.media import plan_audio, plan_frames, text_of
 from roomread.media.parts import Audio, Frames, Speech, Video, is_soundtrack
 from roomread.models.hf import internals
@@ -48,9 +48,11 @@ def check_controls(name: str, chat: Chat, decoding: Decoding) -> None:
         except Exception as error:  # a template may raise any error
             problem = f"fails with {one_line(error)}"
         if problem:
-            raise NotAtHand(f"{name} takes no system message: its chat template {problem}. Put the text in --prompt.")
+            raise SkippableError(
+                f"{name} takes no system message: its chat template {problem}. Put the text in --prompt."
+            )
     if decoding.thinking is not None and not chat.template.thinking_switch:
-        raise NotAtHand(f"The chat template of {name} has no switch for thinking. Leave out --thinking.")
+        raise SkippableError(f"The chat template of {name} has no switch for thinking. Leave out --thinking.")
 
 
 def check_context(name: str, chat: Chat, limit: int | None, requests: Sequence[Request]) -> None:
@@ -64,18 +66,18 @@ def check_context(name: str, chat: Chat, limit: int | None, requests: Sequence[R
             problem = difference(chat, content, controls, prompt)
             unheard = _truncated_sound_seconds(chat, outline)
         except Exception as error:  # a processor may raise any error
-            raise NotAtHand(
+            raise SkippableError(
                 f"{name} cannot take item {request.items[0]} ({one_line(error)}). "
                 "Try --model-arg frames_as=images, or wrap its authors' code with python:MODULE:FACTORY."
             ) from None
         if problem:
-            raise NotAtHand(
+            raise SkippableError(
                 f"The chat template and processor of {name} do not give item {request.items[0]} as it is meant: "
                 f"{problem}. Try --model-arg frames_as=images, another model's processor with processor=ID, or "
                 "its authors' code with python:MODULE:FACTORY."
             )
         if unheard:
-            raise NotAtHand(
+            raise SkippableError(
                 f"{name} cuts off the end of item {request.items[0]}'s {unheard:g} s of sound. "
                 "Give --asr openai/whisper-small, or another model."
             )
@@ -83,7 +85,7 @@ def check_context(name: str, chat: Chat, limit: int | None, requests: Sequence[R
             frames = sum(piece.frames for piece in outline if isinstance(piece, _Shape))
             fitting = int(frames * (limit - request.decoding.max_tokens) / tokens * 0.95)
             remedy = f"Give --frames {fitting} or fewer" if fitting > 0 else "Shorten the prompt"
-            raise NotAtHand(
+            raise SkippableError(
                 f"Item {request.items[0]} needs about {tokens} tokens with {frames} frames and its reply, and "
                 f"the context of {name} holds {limit}. {remedy}, or lower --max-tokens."
             )

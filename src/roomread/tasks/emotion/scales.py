@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from roomread.errors import NotAtHand
+from roomread.errors import SkippableError
 from roomread.io import read_table, table_names
 from roomread.io.problems import Problems
 from roomread.request import Decoding, Reply, Request
@@ -60,7 +60,9 @@ class Scales(EmotionTask):
     def with_side_files(self, rows: Sequence[DatasetRow], find: Callable[[str], Path | None]) -> Sequence[DatasetRow]:
         paths = [next(filter(None, map(find, table_names(name))), None) for name in (SCALES, SCALE_RATINGS)]
         if not (paths[0] and paths[1]):
-            raise NotAtHand(f"The data has no {SCALES} and {SCALE_RATINGS}. `roomread import emotion` writes them.")
+            raise SkippableError(
+                f"The data has no {SCALES} and {SCALE_RATINGS}. `roomread import emotion` writes them."
+            )
         scales, problems = read_scales(read_table(paths[0], SCALE_COLUMNS)), Problems()
         keys = {(row["dialogue"], row["utterance"]) for row in rows}
         values: dict[Any, dict[tuple[str, str], list[float]]] = defaultdict(dict)

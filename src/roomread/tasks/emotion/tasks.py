@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from roomread.errors import InputError, NotAtHand
+from roomread.errors import InputError, SkippableError
 from roomread.io import Column
 from roomread.media.parts import Frames, Part, Sampling, Text
 from roomread.media.stills import is_still
@@ -111,11 +111,11 @@ class EmotionTask(Task):
     def with_data(self, config: Config, dataset: str, rows: Sequence[DatasetRow], find: object) -> Config:
         whose = self.settings[0].default
         if dataset == "meld" and config.settings["whose"] not in (whose, "next"):
-            raise NotAtHand(f"MELD's labels for {self.name} are the {whose}'s. Leave out --set whose.")
+            raise SkippableError(f"MELD's labels for {self.name} are the {whose}'s. Leave out --set whose.")
         if dataset != "meld" and config.settings["dialogues"] != "dyadic":
             raise InputError("--set dialogues picks among MELD's, and this data is not MELD. Leave it out.")
         if config.settings["background"] and not any(row["location"] or row["relationship"] for row in rows):
-            raise NotAtHand("--set background has nothing to tell: the data has no location or relationship.")
+            raise SkippableError("--set background has nothing to tell: the data has no location or relationship.")
         return config
 
     def templates(self, config: Config) -> Mapping[str, Template]:
@@ -298,7 +298,7 @@ class EmotionTask(Task):
     def _commonest(self, rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
         totals = [sum(each) for each in zip(*filter(None, (self.reference(row, config) for row in rows)), strict=True)]
         if not totals:
-            raise NotAtHand(f"{self.name} has no ratings, so no emotion is the commonest.")
+            raise SkippableError(f"{self.name} has no ratings, so no emotion is the commonest.")
         return lambda request: _as_reply(rows[0]["labels"][totals.index(max(totals))], config)
 
 

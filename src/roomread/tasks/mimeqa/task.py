@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, ClassVar
 
 from roomread.analysis.metrics import metric_file
-from roomread.errors import NotAtHand
+from roomread.errors import SkippableError
 from roomread.io import Column, Table, clock, plain_name, table_names
 from roomread.io.values import truth_word
 from roomread.media.parts import Sampling, Text
@@ -176,12 +176,14 @@ class MimeQA(Task):
         if config.settings["title"]:
             side["titles"] = {row["video_id"]: row["title"] for row in rows}
             if untitled := [video for video, title in side["titles"].items() if not title]:
-                raise NotAtHand(f"{len(untitled)} videos, such as {untitled[0]}, have no title. Add file_mapping.json.")
+                raise SkippableError(
+                    f"{len(untitled)} videos, such as {untitled[0]}, have no title. Add file_mapping.json."
+                )
         if source.casefold() not in ("", "false"):
             own = filter(None, map(find, table_names("actions.csv")))
             path = next(own, None) if source.casefold() == "true" else Path(source).expanduser()
             if path is None:
-                raise NotAtHand(
+                raise SkippableError(
                     "The data has no actions.csv. Add one with video, start, end and label, or --set actions=FILE."
                 )
             side["actions"] = read_actions(path, {row["video_id"] for row in rows})

@@ -1,0 +1,97 @@
+"""Each trial's clip, encoded anew, so that what comes after it never reaches a browser."""
+
+import logging
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from roomread.errors import RoomreadError, SetupError, one_line
+from roomread.lab.rating.design import Trial
+from roomread.media import read_frames, timeline_of
+from roomread.media.parts import Sampling, Track, Video
+from roomread.media.stills import is_still, open_still
+from roomread.media.tracks import FLAG, TrackUnclear, heard_streams
+from roomread.media.write import write_span
+from roomread.runs.progress import progress
+
+log = logging.getLogger(__name__)
+
+_PLAYBACK = Sampling(fps=24, max_frames=720, max_pixels=640 * 360)
+_GLANCE = Sampling(fps=None, max_frames=2, spread="ends", max_pixels=64 * 64)
+_STILL_SIZE = (1280, 1280)
+
+
+class Clips:
+    """The trials' clips.
+
+    They are checked at the start and cut in the background, or at once if a participant needs one.
+    """
+
+    def __init__(self, trials: Sequence[Trial], on_error: Callable[[Trial, str], None], track: Track = None) -> None:
+        self._track = track
+        self._trials, self._on_error = [trial for trial in trials if trial.find_clip], on_error
+        self._folder = tempfile.TemporaryDirectory(prefix="roomread-cuts-", ignore_cleanup_errors=True)
+        self._locks = {trial.id: threading.Lock() for trial in self._trials}
+        self._spans: dict[str, Video] = {}
+        self._cut: dict[str, Path] = {}
+        # A cut holds all its frames, so only a few are made at a time.
+        self._in_turn, self._soon, self._cutting = ThreadPoolExecutor(1), ThreadPoolExecutor(1), threading.Semaphore(2)
+
+    def __enter__(self) -> "Clips":
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self._spans = {}
+        for pool in (self._soon, self._in_turn):
+            pool.shutdown(cancel_futures=True)
+        self._folder.cleanup()
+
+    def check(self) -> None:
+        with progress("Checking clips", len(self._trials), "clips", delay_seconds=2) as bar:
+            for trial in self._trials:
+                try:
+                    path, span = trial.find_clip()  # type: ignore[misc]
+                    read_frames(Video(path, _GLANCE) if is_still(path) else Video(path, _GLANCE, *span))
+                    heard_streams(path, self._track, FLAG)
+                    self._spans[trial.id] = Video(path, _PLAYBACK, *span)
+                except (TrackUnclear, SetupError):  # Nothing is wrong with the clip, so it is not left out.
+                    raise
+                except RoomreadError as error:
+                    self._on_error(trial, str(error))
+                bar.update()
+        # Anyone may start with any dialogue, so every first utterance comes first.
+        for trial in sorted(self._trials, key=lambda trial: len(trial.lines)):
+            self._in_turn.submit(self.file_of, trial)
+
+    def kind_of(self, trial: Trial) -> str:
+        span = self._spans.get(trial.id)
+        return "text" if trial.find_clip is None else "still" if span and is_still(span.path) else "video"
+
+    def prepare(self, trial: Trial) -> None:
+        if trial.id in self._spans and trial.id not in self._cut:
+            self._soon.submit(self.file_of, trial)
+
+    def file_of(self, trial: Trial) -> Path | None:
+        if trial.id not in self._locks:
+            return None
+        with self._locks[trial.id]:
+            if trial.id not in self._cut and (span := self._spans.get(trial.id)):
+                try:
+                    with self._cutting:
+                        self._cut[trial.id] = self._write(span, Path(self._folder.name, trial.id))
+                except (RoomreadError, OSError, RuntimeError) as error:
+                    self._spans.pop(trial.id, None)
+                    self._on_error(trial, one_line(error))
+            return self._cut.get(trial.id)
+
+    def _write(self, span: Video, stem: Path) -> Path:
+        if is_still(span.path):
+            (picture := open_still(span.path).copy()).thumbnail(_STILL_SIZE)
+            picture.save(path := stem.with_suffix(".jpg"), quality=90)
+        else:
+            path = stem.with_suffix(".mp4")
+            write_span(span, path, with_sound=timeline_of(span.path).has_sound, track=self._track)
+        return path
