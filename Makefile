@@ -4,7 +4,7 @@ VENV ?= .venv
 CONSTRAINTS ?= constraints.txt
 BIN := $(VENV)/bin
 
-.PHONY: setup ffmpeg chromium demo test test-fast test-oldest lint perf
+.PHONY: setup ffmpeg chromium demo test test-fast test-oldest lint perf pin-prompts
 
 setup: ffmpeg $(VENV)/.installed
 
@@ -26,12 +26,8 @@ chromium:
 test: setup chromium
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(TESTS)
 
-# The files that need no real model, browser or Ray, and take seconds each.
-FAST := compare compatibility datasets docs encodings failing_services import intervals io judging lab_ratings lab_transcripts metrics
-FAST += notation options predictions replacing runs same_run saved_forms socialomni socialomni_data socialomni_figures tasks wrappers
-FAST += gateways model_identity quoted_options reply_fragments
 test-fast: setup
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not hub_model" $(FAST:%=tests/test_%.py)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not (browser or hub_model or slow or tiny_model)" $(TESTS)
 
 # The same tests, with every dependency at its lower bound.
 test-oldest: build/oldest.txt
@@ -42,6 +38,9 @@ build/oldest.txt: pyproject.toml
 	$(PYTHON) scripts/oldest_versions.py > $@
 
 .DELETE_ON_ERROR:
+
+pin-prompts: setup
+	PYTHONPATH=tests $(BIN)/python -m support.pinned_prompts
 
 lint: setup
 	$(BIN)/ruff check .

@@ -16,6 +16,8 @@ os.environ["ROOMREAD_CACHE_GB"] = "0"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
 
+pytest.register_assert_rewrite("support")
+
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
 # Each frame of base.mp4 is one grey, 6 levels above the last, so that its pixels tell which frame it is.
@@ -38,6 +40,16 @@ _CLIPS = {
     "blue.mp4": "-f lavfi -i color=blue:s=64x48:r=10:d=4 -pix_fmt yuv420p",
     "tall.mp4": "-f lavfi -i testsrc2=s=96x160:r=5:d=9 -pix_fmt yuv420p",
 }
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark a test by the costly fixtures that it uses, so that `make test-fast` can leave it out."""
+    for item in items:
+        if "tiny" in item.fixturenames:
+            item.add_marker(pytest.mark.tiny_model)
+        if "page" in item.fixturenames:
+            item.add_marker(pytest.mark.browser)
 
 
 @pytest.fixture(scope="session")
@@ -129,7 +141,7 @@ def cli(capsys):
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """The folder of a tiny model with random weights, by the name of its builder in tiny_models."""
-    import tiny_models
+    from support import tiny_models
 
     root = tmp_path_factory.mktemp("models")
 
@@ -145,8 +157,9 @@ def tiny(tmp_path_factory):
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     """A stand-in for the Hub, with an empty cache. Set its `repo_id` and `folder`."""
-    from hub_stand_in import Hub
     from huggingface_hub import constants
+
+    from support.hub_stand_in import Hub
 
     server = Hub()
     template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, server.url)
@@ -205,7 +218,7 @@ def feature_cache(tmp_path_factory, monkeypatch):
 
 @pytest.fixture
 def service(monkeypatch):
-    from service_stand_in import Service
+    from support.service_stand_in import Service
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr("roomread.models.api.service._FIRST_DELAY_SECONDS", 0.001)

@@ -5,14 +5,9 @@ import json
 import os
 import random
 import re
-from pathlib import Path
 
-import omni_data
-import pivots_data
 import pyarrow
 import pytest
-from test_options import OPTIONS, READ, UNREAD
-from test_saved_forms import RATINGS, SUBTITLES, Form, predictions, write_study
 
 import roomread
 from roomread import InputError
@@ -28,6 +23,11 @@ from roomread.tasks.mimeqa.action_table import read_actions
 from roomread.tasks.mimeqa.task import final_answer
 from roomread.tasks.pivots import replies
 from roomread.tasks.prompts import read_prompts
+
+from support import omni_data, pivots_data
+from support.option_replies import OPTIONS, READ, UNREAD
+from support.paths import FORMAT_1
+from support.saved_forms import RATINGS, SUBTITLES, Form, predictions, write_study
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 150))
 # Each of the longer ones has broken a reader.
@@ -147,7 +147,7 @@ def test_a_damaged_workbook_is_read_or_named(tmp_path):
 
 
 def test_a_damaged_submission_is_read_or_named():
-    path = Path(__file__).parent / "format_1" / "submission.jsonl"
+    path = FORMAT_1 / "submission.jsonl"
     draw, text = random.Random(0), "\n".join(path.read_text(encoding="utf-8").split("\n")[:3])
     for _ in range(ROUNDS):
         with contextlib.suppress(InputError):

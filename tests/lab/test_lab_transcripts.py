@@ -1,0 +1,190 @@
+"""Utterances from what labs have, and relationships in their own clips."""
+
+import re
+import shutil
+
+import pytest
+from praatio import textgrid
+from pympi.Elan import Eaf
+
+import roomread
+from roomread import InputError
+
+from support import pivots_data
+from support.files import write_csv
+from support.study_files import EXPECTED, fill_in, srt
+
+TIERS = {"Ann": [(0, 0.9, "You came!"), (1, 1.9, "At last."), (3, 3.9, "Go away.")], "Bob": [(2, 2.9, "- I did.")]}
+SPANS = [(name, *span) for name, own in TIERS.items() for span in own]
+
+
+@pytest.fixture
+def study(tmp_path, clips):
+    (folder := tmp_path / "study").mkdir()
+    shutil.copy(clips / "base.mp4", folder / "porch.mp4")
+    return folder
+
+
+def utterances(study, **options):
+    report = roomread.import_emotion(study, out=study.parent / "dataset", **options)
+    assert report["complete"], report
+    rows = roomread.load_dataset("emotion", study.parent / "dataset", split="test")
+    assert {row["dialogue"] for row in rows} == {"porch"}
+    return [(row["speaker"], row["text"], row["start_seconds"], row["end_seconds"]) for row in rows]
+
+
+def eaf(path, further="Ann gesture"):
+    document = Eaf()
+    for name, own in {**TIERS, further: [(0, 1, "waves")]}.items():
+        document.add_tier(name, part=name[:3])
+        for start, end, text in own:
+            document.add_annotation(name, round(start * 1000), round(end * 1000), text)
+    document.to_file(str(path))
+
+
+def without_schema(path):
+    eaf(path)
+    path.write_text(re.sub(r' (?:xmlns|xsi):\w+="[^"]*"', "", path.read_text()))
+
+
+def praat(path, form, encoding):
+    grid = textgrid.Textgrid()
+    for name, own in {**TIERS, "notes": [(0, 1, "noisy")]}.items():
+        grid.addTier(textgrid.IntervalTier(name, own, 0, 4))
+    grid.save(str(path), form, includeBlankSpaces=True)
+    path.write_bytes(path.read_text().replace("\n", "\r\n").encode(encoding))
+
+
+def tabbed(path, rows):
+    path.write_text("".join("\t".join(map(str, row)) + "\n" for row in rows))
+
+
+FORMS = {
+    "eaf": lambda folder: eaf(folder / "session 1.eaf"),
+    "eaf from a script": lambda folder: without_schema(folder / "porch.eaf"),
+    "long": lambda folder: praat(folder / "porch.TextGrid", "long_textgrid", "utf-16"),
+    "short": lambda folder: praat(folder / "porch.TextGrid", "short_textgrid", "utf-8"),
+    "praat table": lambda folder: tabbed(
+        folder / "t.tsv", [("tmin", "tier", "text", "tmax"), *((a, n, t, b) for n, a, b, t in SPANS)]
+    ),
+    "elan rows": lambda folder: tabbed(
+        folder / "e.txt", [(n, "", f"00:00:{a:06.3f}", a, f"00:00:{b:06.3f}", b, t) for n, a, b, t in SPANS]
+    ),
+    "elan milliseconds": lambda folder: tabbed(
+        folder / "e.txt", [(n, round(a * 1000), round(b * 1000), t) for n, a, b, t in SPANS]
+    ),
+    "elan columns": lambda folder: tabbed(
+        folder / "e.txt",
+        [
+            ("Begin Time - ss.msec", "End Time - ss.msec", *TIERS),
+            *((a, b, *((t, "") if n == "Ann" else ("", t))) for n, a, b, t in SPANS),
+        ],
+    ),
+    "sorted by speaker": lambda folder: write_csv(
+        folder / "porch.csv", [("speaker", "text", "start", "end"), *sorted(EXPECTED)]
+    ),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_turns_in_the_order_of_their_times(form, study):
+    FORMS[form](study)
+    assert utterances(study) == EXPECTED
+
+
+def test_a_second_tier_of_one_person_is_asked_about(study):
+    eaf(study / "porch.eaf", further="Ann-RH")
+    with pytest.raises(InputError, match=r"Ann has several tiers.*--tiers"):
+        utterances(study)
+    assert utterances(study, tiers="Ann,Bob") == EXPECTED
+
+
+def test_an_order_that_would_tell_the_future_is_refused(study):
+    numbered = [(number, *row) for number, row in enumerate(sorted(EXPECTED), 1)]
+    write_csv(study / "porch.csv", [("utterance", "speaker", "text", "start", "end"), *numbered])
+    with pytest.raises(InputError, match=r"utterance 2: it ends at 1.9 s, before utterance 1 starts at 3 s"):
+        utterances(study)
+    write_csv(study / "porch.csv", [("speaker", "text"), *(("AB"[n > 2], "Hello") for n in range(6))])
+    with pytest.raises(InputError, match="look sorted by speaker"):
+        utterances(study)
+
+
+@pytest.mark.parametrize(
+    ("cues", "first", "second"),
+    [
+        (["ANN: Hi, you.\nBOB: Go home.", "ANN: Why: now?"], "ANN", "BOB"),
+        (["- Ann: Hi, you. - Bob: Go home.", "Ann: Why: now?"], "Ann", "Bob"),
+        (["<v Ann>Hi, you.</v>\n<v Bob>Go home.</v>", "<v Ann>Why: now?"], "Ann", "Bob"),
+        (
+            ["Ann Lee (she/her): Hi, you.", "Bob's iPad (2): Go home.", "Ann Lee (she/her): Why: now?"],
+            "Ann Lee",
+            "Bob's iPad (2)",
+        ),
+        (["[SPEAKER_00]: Hi, you.", "[SPEAKER_01]: Go home.", "[SPEAKER_00]: Why: now?"], "SPEAKER_00", "SPEAKER_01"),
+    ],
+)
+def test_speakers_labels_and_two_speakers_in_a_cue(cues, first, second, study):
+    (study / "porch.srt").write_text(srt(cues))
+    found = utterances(study)
+    assert [row[:2] for row in found] == [(first, "Hi, you."), (second, "Go home."), (first, "Why: now?")]
+    assert found[0][3] == (0.45 if len(cues) == 2 else 0.9) <= found[1][2]
+
+
+@pytest.mark.parametrize(
+    "cues",
+    [
+        ["one", "one\ntwo", "two", "two\nthree"],
+        ["- one\n- two", "three"],
+        ["<u>one</u>", "one", "<u>two</u>", "<u>three</u>"],
+    ],
+)
+def test_each_line_reaches_the_workbook_once(cues, study):
+    (study / "porch.srt").write_text(srt(cues).replace(",900", ",999"))
+    assert roomread.import_emotion(study, out=study.parent / "dataset")["to_complete"] == {"speakers": 3}
+    fill_in(study / "to_complete.xlsx", "speakers", speaker=["A", "B", "A"])
+    assert [row[1] for row in utterances(study)] == ["one", "two", "three"]
+
+
+def test_lines_are_drafted_once_and_then_are_the_users(study):
+    calls = []
+
+    def asr(samples):
+        calls.append(len(samples))
+        return [(0, 0.9, "You cane!"), (1, 1.9, "At last."), (2, 2.9, "- I did."), (3, 3.2, "la la")]
+
+    for _ in range(2):
+        assert roomread.import_emotion(study, out=study.parent / "dataset", asr=asr)["to_complete"] == {"lines": 4}
+    added = {
+        "start": [0, 1, 2, 3, "0:03"],
+        "end": [0.9, 1.9, 2.9, 3.2, 3.9],
+        "speaker": ["Ann", "Ann", "Bob", "-", "Ann"],
+    }
+    fill_in(study / "to_complete.xlsx", "lines", text=["You came!", None, None, None, "Go away."], **added)
+    assert (utterances(study, asr=asr), utterances(study), len(calls)) == (EXPECTED, EXPECTED, 1)
+
+
+def test_relationships_with_several_raters(study, tmp_path, cli, asked):
+    (study / "porch.srt").write_text(srt(["Ann: Before", "Bob: Within", "Ann: Within too", "Bob: After"]))
+    header = ("clip", "start", "end", "subject", "target", "rater", "Power", *"IVOTS")
+    scores = {"a": (2, 1, -2, 0, 1, 0), "b": (2, 2, -1, 0, 1, ""), "c": (-2,) * 6}
+    write_csv(study / "r.csv", [header, *(("porch", 1, 3, "Ann", "Bob", name, *own) for name, own in scores.items())])
+    report = cli("import", "pivots", study, "--exclude", "c=untrained", "--out", tmp_path / "dataset", "--json").json
+    assert (report["raters"], report["metrics"]["unanimity"]["value"]) == (2, 3 / 5)
+    rows = roomread.load_dataset("pivots", tmp_path / "dataset", split="test")
+    assert list(rows["score"]) == [2, 1, -1, 0, 1, 0]
+    requests, results = asked("pivots/scoring", tmp_path / "dataset", "1", frames=2)
+    request = next(iter(requests.values()))
+    assert roomread.read_frames(request.visuals[0]).seconds == pytest.approx((1.5, 2.5))
+    assert [word in request.text for word in ("Before\n", "Within\n", "After\n")] == [False, True, False]
+    assert results["notes"] == ["1 of 3 participants are excluded: c (untrained)."]
+    again = cli("import", "pivots", study, "--out", tmp_path / "dataset").out
+    assert "dimension" in again and "is now included. To leave them out again, give --exclude c=untrained." in again
+
+
+@pytest.mark.parametrize(("start", "end", "seconds"), [(2, 4, 3), (18, 22, 2)])
+def test_a_clip_is_cut_from_an_uncut_film_and_not_cut_twice(start, end, seconds, tmp_path, clips, asked):
+    record = pivots_data.record()
+    record["video"] |= {"start_sec": start, "end_sec": end}
+    pivots_data.write(tmp_path / "data", clips / "base.mp4", scoring=[record])
+    requests, _ = asked("pivots/scoring", tmp_path / "data", "1", inputs="video", frames=1)
+    assert roomread.read_frames(next(iter(requests.values())).visuals[0]).seconds == pytest.approx((seconds,))

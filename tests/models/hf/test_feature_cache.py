@@ -1,0 +1,182 @@
+"""Vision features on disk."""
+
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+import torch
+
+import roomread
+from roomread.io import digest
+from roomread.models import open_model
+from roomread.models.store import Store
+
+from support import tiny_models
+from support.asking import VIDEO_MODELS, about, replies_and_logits, step
+
+IDENTITY = {"model_type": "made up", "revision": "abc", "dtype": "float32"}
+
+
+def logits_and_work(spec, rounds, reuse=True, **arguments):
+    """With a model that is opened anew: the frames decoded, and the pictures encoded."""
+    model = open_model(str(spec), {"dtype": "float32", **arguments}, reuse=reuse)
+    logits, counts = replies_and_logits(model, rounds)[1], model.profile.totals()["counts"]
+    return logits, (counts.get("frames_decoded", 0), counts.get("pictures_encoded", 0))
+
+
+@pytest.mark.parametrize("name", VIDEO_MODELS)
+def test_a_later_run_with_another_prompt_watches_nothing(name, tiny, clips):
+    pattern, tall, sound = clips / "pattern.mp4", clips / "tall.mp4", "omni" in name
+    first = [about(pattern), about(tall), step(clips / "base.mp4", 2, sound=sound)]
+    assert logits_and_work(tiny(name), first)[1] == (10, 10)
+    again = [about(tall, questions=["Where?", "When?"]), about(pattern, question_first=True)]
+    again.append(step(clips / "base.mp4", 3, sound=sound))
+    found, work = logits_and_work(tiny(name), again)
+    # Only the stream's third frame is new, but LLaVA-OneVision treats a picture otherwise when there are more.
+    assert work == ((3, 3) if name == "llava_onevision" else (1, 1))
+    torch.testing.assert_close(found, logits_and_work(tiny(name), again, reuse=False)[0], atol=3e-4, rtol=0)
+
+
+def test_a_trial_that_was_passed_is_not_repeated(tiny, clips):
+    def vision_passes():
+        model, passes = open_model(tiny("qwen2_5_vl")), []
+        model.load()
+        model.network.get_encoder("image").register_forward_hook(lambda *_: passes.append(1))
+        replies_and_logits(model, [about(clips / "red.mp4")])
+        return len(passes)
+
+    assert [vision_passes(), vision_passes()] == [3, 0]
+
+
+def test_features_go_by_content_model_and_preprocessing(tiny, clips, tmp_path):
+    folder, clip = shutil.copytree(tiny("qwen2_5_vl"), tmp_path / "model"), tmp_path / "片段.mp4"
+
+    def decodes(path=clip, model=folder, frames=4, **arguments):
+        return logits_and_work(model, [about(path, frames=frames, questions=["Who?"])], **arguments)[1][0] / frames
+
+    shutil.copy(clips / "red.mp4", clip)
+    assert decodes() == 1
+    assert decodes(clips / "red.mp4", tiny("qwen2_5_vl")) == 0
+    assert decodes(frames=2) == decodes(dtype="bfloat16") == decodes(reuse=False) == 1
+    shutil.copy(clips / "blue.mp4", clip)
+    assert [decodes(), decodes()] == [1, 0]
+    network, processor = tiny_models.build("qwen2_5_vl")
+    processor.video_processor.image_mean = [0.1, 0.2, 0.3]
+    processor.save_pretrained(folder)
+    assert decodes() == 1
+    next(network.model.visual.parameters()).data += 0.1
+    network.save_pretrained(folder)
+    assert [decodes(), decodes()] == [1, 0]
+
+
+def test_nothing_is_kept_of_a_model_in_memory_or_when_turned_off(tiny, clips, feature_cache, monkeypatch):
+    list(open_model(tiny_models.build("qwen2_5_vl")).answer(about(clips / "red.mp4")))
+    monkeypatch.setenv("ROOMREAD_CACHE_GB", "0")
+    logits_and_work(tiny("qwen2_5_vl"), [about(clips / "red.mp4")])
+    assert not feature_cache.exists()
+
+
+def test_damage_or_a_clearing_costs_only_time(tiny, clips, feature_cache, monkeypatch):
+    rounds = [about(clips / "pattern.mp4")]
+    expected = logits_and_work(tiny("qwen3_vl"), rounds)
+    for path in feature_cache.rglob("*.features"):
+        path.write_bytes(path.read_bytes()[:-1] + b"?")
+    torch.testing.assert_close(logits_and_work(tiny("qwen3_vl"), rounds), expected)
+    read = Store.read
+
+    def read_and_clear(store, key):
+        content = read(store, key)
+        roomread.cache(clear=len(content or b"") > 100)
+        return content
+
+    monkeypatch.setattr(Store, "read", read_and_clear)
+    torch.testing.assert_close(logits_and_work(tiny("qwen3_vl"), rounds), (expected[0], (0, 0)))
+
+
+def test_features_are_written_by_another_thread_than_the_models(tiny, clips, monkeypatch):
+    writers, write = {}, Store.write
+
+    def recording(store, key, content):
+        writers[content == b"passed"] = threading.current_thread()
+        write(store, key, content)
+
+    monkeypatch.setattr(Store, "write", recording)
+    logits_and_work(tiny("qwen3_vl"), [about(clips / "pattern.mp4")])
+    assert writers[False] is not threading.current_thread()
+
+
+def test_a_cache_that_cannot_be_written_is_said_once(feature_cache, caplog):
+    feature_cache.parent.mkdir(exist_ok=True)
+    feature_cache.write_text("a file")
+    store = Store("m", IDENTITY)
+    for number in range(2):
+        store.write(digest(number), b"x")
+    assert store.read(digest(0)) is None
+    assert ["ROOMREAD_CACHE names another" in message for message in caplog.messages] == [True]
+
+
+def test_the_least_recently_used_make_room(feature_cache, monkeypatch):
+    monkeypatch.setenv("ROOMREAD_CACHE_GB", "0.0000051")  # four entries fit in nine tenths of 5,100 bytes
+    stores = [Store("m", {**IDENTITY, "revision": str(number)}) for number in range(5)]
+    for number, store in enumerate(stores[:4]):
+        store.write(digest(number), bytes(1000))
+        os.utime(next(feature_cache.rglob(f"{digest(number)}.features")), (number, number))
+    assert stores[0].read(digest(0))
+    stores[4].write(digest(4), bytes(1000))
+    stores[4].write(digest("too large"), bytes(5000))
+    assert [store.read(digest(number)) is not None for number, store in enumerate(stores)] == [1, 0, 1, 1, 1]
+    assert roomread.cache()["entries"] == 4
+
+
+WRITER = f"""
+import itertools
+from roomread.io import digest
+from roomread.models.store import Store
+store = Store("m", {IDENTITY})
+for number in itertools.cycle(range(60)):
+    store.write(digest(number), bytes([number]) * 200_000)
+"""
+
+
+def test_two_processes_a_reader_and_a_kill(monkeypatch):
+    monkeypatch.setenv("ROOMREAD_CACHE_GB", "0.005")
+    writers = [subprocess.Popen([sys.executable, "-c", WRITER], stderr=subprocess.PIPE) for _ in range(2)]
+    store, found, deadline = Store("m", IDENTITY), 0, time.monotonic() + 60
+    try:
+        while found < 600 and time.monotonic() < deadline:
+            for number in range(60):
+                entry = store.read(digest(number))
+                assert entry in (None, bytes([number]) * 200_000)
+                found += entry is not None
+            roomread.cache(clear=300 < found < 330)
+        assert [writer.poll() for writer in writers] == [None, None]
+    finally:
+        for writer in writers:
+            writer.kill()
+    assert [writer.communicate()[1] for writer in writers] == [b"", b""]
+    left = roomread.cache()
+    assert found >= 600
+    assert 0 < left["bytes"] <= 5_000_000
+    assert sum(store.read(digest(number)) is not None for number in range(60)) == left["entries"]
+
+
+def test_the_command_shows_and_clears_only_what_is_ours(cli, feature_cache, monkeypatch):
+    assert "holds 0.0 MB of at most 10.0 GB" in cli("cache").out
+    Store("模型", IDENTITY).write(digest(1), bytes(2_000_000))
+    (ours,) = feature_cache.iterdir()
+    (ours / f"{'0' * 32}.draft").write_bytes(bytes(500_000))
+    others = [feature_cache / "notes.txt", feature_cache / ("f" * 16) / "model.json"]
+    for path in others:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("{}")
+    assert cli("cache").out.split("\n")[1].split() == ["模型", "float32", "abc", "1", "2.5", "MB"]
+    assert "Removed 2.5 MB" in cli("cache", "--clear").out
+    assert cli("cache", "--json").json["models"] == []
+    assert all(path.exists() for path in others)
+    assert not ours.exists()
+    monkeypatch.setenv("ROOMREAD_CACHE_GB", "lots")
+    assert "ROOMREAD_CACHE_GB=lots: give a number" in cli("cache").err

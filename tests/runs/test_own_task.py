@@ -1,0 +1,171 @@
+"""Runs of a `Task` object, and the Hugging Face pieces used by hand."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+import roomread
+from roomread import InputError
+from roomread.tasks import Template, item_request
+from roomread.tasks.mimeqa import MimeQA
+from roomread.tasks.social_iq import SocialIQ
+
+from support import omni_data, pivots_data
+from support.own_tables import own_assets, same_words  # noqa: F401
+from support.paths import ROOT
+
+
+class Backwards(SocialIQ):
+    name = "backwards"
+
+    def predict(self, row, replies, config):
+        return {"A": "B", "B": "A"}.get(replies[-1].text)
+
+    def groups(self, row, config):
+        return {"question": row["id"][-2:]}
+
+
+class LastWord(MimeQA):
+    def predict(self, row, replies, config):
+        return replies[-1].text.rpartition(": ")[2]
+
+
+def test_every_command_reads_it_without_its_code(siq, tmp_path, cli):
+    runs = [tmp_path / letter for letter in "AB"]
+    for run in runs:
+        first = roomread.run(Backwards(), data=siq, model=lambda request, run=run: run.name, name=run.name, out=run)
+    assert cli("score", runs[1], "--json").json == first
+    assert first["metrics"]["accuracy"]["value"] == 8 / 12
+    assert cli("compare", *runs, "--json").json["metrics"]["accuracy"]["value"] == pytest.approx(4 / 12)
+    assert cli("report", *runs, "--out", tmp_path / "report.html").status == 0
+    assert cli("export", *runs, "--table", "main", "--out", tmp_path / "main.md").status == 0
+    assert "| backwards accuracy % |" in (tmp_path / "main.md").read_text()
+    assert roomread.items(runs[0]).groupby("group_question").score.sum().to_dict() == {"q0": 2, "q1": 2}
+    assert roomread.ablate(Backwards(), data=siq, model=lambda request: "B", out=tmp_path / "ablation")["complete"]
+
+
+def test_a_subclass_keeps_its_own_reading_under_another_judge(mime, tmp_path):
+    roomread.run(LastWord(), data=mime, model=lambda request: "I say: A rope.", out=tmp_path / "run")
+    assert roomread.score(tmp_path / "run", judge=same_words)["metrics"]["accuracy"]["value"] == 0.5
+
+
+def test_a_run_without_a_recording_says_what_to_do(siq, tmp_path):
+    roomread.run(Backwards(), data=siq, inputs="none", model=lambda request: "B", out=tmp_path / "run")
+    (tmp_path / "run" / "task.json").unlink()
+    with pytest.raises(InputError, match=r"roomread.score\(RUN, task="):
+        roomread.items(tmp_path / "run")
+    roomread.score(tmp_path / "run", task=Backwards())
+    assert roomread.items(tmp_path / "run").score.sum() == 8
+
+
+def test_a_run_cannot_name_code_that_its_reader_has_not_used(siq, tmp_path):
+    class OwnMetric(Backwards):
+        metric = shutil.copytree(ROOT / "metrics" / "choice_accuracy", tmp_path / "mine" / "choice_accuracy")
+
+    roomread.run(OwnMetric(), data=siq, inputs="none", model=lambda request: "B", out=tmp_path / "run")
+    assert roomread.items(tmp_path / "run").score.sum() == 8
+    shutil.copytree(tmp_path / "mine", tmp_path / "theirs")
+    recording = tmp_path / "run" / "task.json"
+    recording.write_text(recording.read_text().replace("mine", "theirs"))
+    with pytest.raises(InputError, match="needs its task's own metric"):
+        roomread.items(tmp_path / "run")
+
+
+def test_a_dataset_the_parser_and_the_metric_fit_together(siq):
+    rows = roomread.load_dataset("social_iq", siq, split="validation")
+    replies = ["no idea", *["She is glad."] * 11]
+    letters = [roomread.parse_option(reply, row["options"]) for reply, row in zip(replies, rows, strict=True)]
+    metric = roomread.load_metric("choice_accuracy")
+    for labels in (None, list("ABCD")):
+        assert metric.compute(predictions=letters, references=rows["answer"], labels=labels)["accuracy"] == 7 / 12
+
+
+@pytest.mark.parametrize("card", sorted(ROOT.glob("dataset_scripts/*/README.md")), ids=lambda card: card.parent.name)
+def test_a_cards_example_runs_and_it_has_a_citation(card, shared, tmp_path, monkeypatch):
+    text, name = card.read_text(encoding="utf-8"), card.parent.name
+    assert re.search(r"(?s)```bibtex\n@\w+\{.*title = .*author = .*year = ", text)
+    data = next(each for each in (shared / "practice" / name, shared / "official" / name) if each.is_dir())
+    code = re.search(r"(?s)## Usage\n\n```python\n(.*?)```", text)[1]
+    monkeypatch.chdir(tmp_path)
+    exec(re.sub(rf'\("{name}"(, data="[^"]*")?', f'("{name}", data={str(data)!r}', code), names := {})
+    assert {"id", "video_id"} <= names["rows"][0].keys()
+
+
+def test_in_all_a_recogniser_serves_only_the_tasks_that_need_sound(tmp_path, clips):
+    data, heard = tmp_path / "data", {}
+    omni_data.write(data / "socialomni", who=[omni_data.perception(1)], turns=[], clip=clips / "base.mp4")
+    pivots_data.write(data / "pivots", clips / "base.mp4", scoring=[pivots_data.record()])
+
+    def model(request):
+        heard[request.key] = "Recognised" in request.text
+        return "A"
+
+    def asr(samples):
+        return "Recognised"
+
+    options = {"data": data, "model": model, "name": "m", "asr": asr}
+    tasks = roomread.run("all", out=tmp_path / "new", **options)["tasks"]
+    assert [key for key in heard if heard[key]] == ["1"]
+    assert (tasks["socialomni/who"]["interface"], tasks["pivots/scoring"]["interface"]) == (
+        "cascade",
+        "frames and text",
+    )
+
+    roomread.run("pivots/scoring", max_requests=2, out=tmp_path / "old" / "pivots" / "scoring", **options)
+    heard.clear()
+    resumed = roomread.run("all", out=tmp_path / "old", **options)["tasks"]["pivots/scoring"]
+    assert (list(heard.values()), resumed["complete"]) == ([True] * 5, True)
+    assert "in place of the data's own" in json.dumps(resumed["notes"])
+
+
+def counting_task(folder):
+    """A task without questions, on the manual's metric."""
+    page = (ROOT / "docs" / "adding-a-benchmark.md").read_text(encoding="utf-8")
+    (folder / "count_error").mkdir()
+    (folder / "count_error/formula.py").write_text(re.search(r"(?s)count_error/formula.*?```python\n(.*?)```", page)[1])
+
+    class Counting(roomread.Task):
+        name, summary, dataset, split = "counting", "How many people there are", "social_iq", "validation"
+        metric = folder / "count_error"
+
+        def items(self, rows, config):
+            return [{name: row[name] for name in ("id", "video_id", "file")} for row in rows]
+
+        def templates(self, config):
+            return {self.name: Template("How many?", ())}
+
+        def requests(self, clip, replies, config):
+            return [item_request(row, (roomread.Text(row["id"]),), config) for row in clip.rows]
+
+        def predict(self, row, replies, config):
+            return int(replies[-1].text) if replies[-1].text.isdigit() else None
+
+        def reference(self, row, config):
+            return 2
+
+    return Counting
+
+
+def test_a_task_needs_no_questions_and_its_metric_only_a_formula(siq, tmp_path, cli):
+    def model(request):
+        return "some" if request.text.endswith("q0") else request.text[2]
+
+    results = roomread.run(counting_task(tmp_path)(), data=siq, inputs="none", model=model, out=tmp_path / "run")
+    # The six clips get the answers 0 to 5.
+    assert (results["metrics"]["error"]["value"], results["metrics"]["error"]["n"]) == ((2 + 1 + 0 + 1 + 2 + 3) / 6, 6)
+    assert re.search(r"overall +6 +1.500 +0.399 to 2.601", cli("score", tmp_path / "run").out)
+    assert cli("report", tmp_path / "run", "--out", tmp_path / "report.html").status == 0
+    assert "How many people there are" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_what_a_task_lacks_is_named(siq, tmp_path):
+    task, options = counting_task(tmp_path), {"data": siq, "inputs": "none", "model": lambda request: "1"}
+    (task.metric / "formula.py").unlink()
+    with pytest.raises(InputError, match=r"count_error has no formula\.py"):
+        roomread.run(task(), out=tmp_path / "run", **options)
+    assert not (tmp_path / "run").exists()
+    task.metric, task.judged = "judged_accuracy", True
+    with pytest.raises(InputError, match="no question column"):
+        roomread.run(task(), judge=same_words, out=tmp_path / "run", **options)

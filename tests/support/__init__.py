@@ -1,0 +1,1 @@
+"""Helpers, stand-ins and made-up data that several test files share."""

@@ -1,0 +1,8 @@
+"""Reading the manual's examples."""
+
+import re
+
+
+def commands_in(page):
+    blocks = re.findall(r"(?s)```bash\n(.*?)```", page.read_text(encoding="utf-8"))
+    return [line for block in blocks for line in re.findall(r"(?m)^roomread (.+)", block.replace("\\\n", " "))]
