@@ -1,7 +1,10 @@
 """Parsing a yes or a no. An ambiguous reply gives None, never a guess."""
 
+import functools
 import re
 import unicodedata
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from roomread.tasks.replies import is_disowned, shortened, with_json_stated
 from roomread.wrappers import with_marks_as, without_reasoning
@@ -23,6 +26,16 @@ _CUE = r"(?:(?:answer|decision|verdict|response)(?: is| would be)?|答案(?:是|
 _CORRECTION = re.compile(r"\b(?:wait|actually|on second thought)\b")
 
 
+class _Vocabulary(NamedTuple):
+    """The words for yes and no, and the patterns that find one as the group `word`."""
+
+    meanings: Mapping[str, bool]
+    #: At the reply's start, after a cue, or as a short last sentence.
+    statement: re.Pattern[str]
+    #: Right after another such word.
+    sequel: re.Pattern[str]
+
+
 def parse_decision(reply: str | None, *, lettered: bool = False) -> bool | None:
     """True if a reply says yes, False if it says no, and None if it says neither or both.
 
@@ -34,34 +47,51 @@ def parse_decision(reply: str | None, *, lettered: bool = False) -> bool | None:
         >>> parse_decision("No, he is still talking.")
         False
     """
-    text = shortened(without_reasoning(reply or ""))
-    text = with_marks_as(with_json_stated(text, _JSON_KEYS), "\nfinal answer: ")
+    text = _cleaned(reply or "")
+    vocabulary = _vocabulary(lettered)
+    statements = [match for match in vocabulary.statement.finditer(text) if _is_meant(match)]
+    if not statements:
+        return None
+    last = statements[-1]
+    decision = vocabulary.meanings[last["word"]]
+    rest = text[last.end() :]
+
+    # "A. No" contradicts itself, and "Yes, no, maybe" is a list.
+    sequel = vocabulary.sequel.match(rest)
+    if sequel and vocabulary.meanings[sequel["word"]] != decision:
+        return None
+    is_contradicted = any(vocabulary.meanings[statement["word"]] != decision for statement in statements)
+    if is_contradicted and not last["final"]:
+        return None
+    opposite = "no" if decision else "yes"
+    changes_mind = _CORRECTION.search(text, last.end()) and re.search(rf"\b{opposite}{_ENDS}", rest)
+    return None if changes_mind else decision
+
+
+def _cleaned(reply: str) -> str:
+    text = shortened(without_reasoning(reply))
+    text = with_json_stated(text, _JSON_KEYS)
+    text = with_marks_as(text, "\nfinal answer: ")
     text = unicodedata.normalize("NFKC", text).casefold()
     text = re.sub(r"[*_`#>$]|</?\w+", "", text)
-    text = re.sub(r"[^\S\n]+", " ", text.replace("’", "'")).strip()
-    words = _WORDS | (_LETTERS if lettered else {})
-    word = rf"""[(\["']*({"|".join(sorted(words, key=len, reverse=True))}){_ENDS}"""
-    starts = rf"(?:^|(?<![a-z]){_CUE}(?:option )?|[\n.!] *(?=[^\n.!]{{1,12}}[.!]?$))"
-    stated = [match for match in re.finditer(rf"(final )?{starts}{word}", text) if _is_own(match)]
-    if not stated:
-        return None
-    last = stated[-1]
-    # "A. No" contradicts itself, and "Yes, no, maybe" is a list.
-    following = re.match(rf"""[)\]"'.:,、\s-]*(?:or (?:maybe )?|或者?|还是)?{word}""", text[last.end() :])
-    if following and words[following[1]] != words[last[2]]:
-        return None
-    if len({words[match[2]] for match in stated}) > 1 and not last[1]:
-        return None
-    return (
-        None if _CORRECTION.search(text, last.end()) and _names_other(text[last.end() :], last[2]) else words[last[2]]
+    text = text.replace("’", "'")
+    return re.sub(r"[^\S\n]+", " ", text).strip()
+
+
+@functools.cache
+def _vocabulary(lettered: bool) -> _Vocabulary:
+    meanings = _WORDS | _LETTERS if lettered else _WORDS
+    any_word = "|".join(sorted(meanings, key=len, reverse=True))
+    word = rf"""[(\["']*(?P<word>{any_word}){_ENDS}"""
+    start = rf"(?:^|(?<![a-z]){_CUE}(?:option )?|[\n.!] *(?=[^\n.!]{{1,12}}[.!]?$))"
+    return _Vocabulary(
+        meanings,
+        statement=re.compile(rf"(?P<final>final )?{start}{word}"),
+        sequel=re.compile(rf"""[)\]"'.:,、\s-]*(?:or (?:maybe )?|或者?|还是)?{word}"""),
     )
 
 
-def _is_own(statement: re.Match[str]) -> bool:
+def _is_meant(statement: re.Match[str]) -> bool:
     """Whether it is not denied or supposed, as in "I would not say the answer is yes"."""
-    return statement[0][0] in "\n.!" or not is_disowned(statement.string, statement.start())
-
-
-def _names_other(text: str, word: str) -> bool:
-    other = "no" if (_WORDS | _LETTERS)[word] else "yes"
-    return bool(re.search(rf"\b{other}{_ENDS}", text))
+    is_own_sentence = statement[0][0] in "\n.!"
+    return is_own_sentence or not is_disowned(statement.string, statement.start())

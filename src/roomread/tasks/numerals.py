@@ -18,12 +18,13 @@ NO_COUNT = (
 _MINUS = re.compile(r"(?:\b(?:minus|negative) |负|負|(?:(?<=[:=#\[,])|(?<=[:=,] ))[−–-] )(?=\d)|[−‐‒–]", re.IGNORECASE)
 
 _DIGITS = r"\d+(?:\.\d+)?"
-_WORDS = (
+_ENGLISH = (
     r"\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|half)\b"
 )
 _CHINESE = "[零〇一二两兩三四五六七八九十百千万萬亿半]+"
-_PART = rf"(?:{_DIGITS}|{_WORDS}|{_CHINESE})"
+_PART = rf"(?:{_DIGITS}|{_ENGLISH}|{_CHINESE})"
+# What may stand between two parts of one number.
 _LINK = (
     r"[,:/⁄^× -]| ?[–—~到至] ?| (?:to|point|and(?: a)?) "
     r"| ?(?:hours?|minutes?|mins?|h|m|小时|分钟|分|点)(?:,? and |, | )?"

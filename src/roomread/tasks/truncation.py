@@ -1,8 +1,8 @@
 """What still counts of a reply that the token limit cut off."""
 
+import itertools
 import re
 from collections.abc import Callable
-from typing import Any
 
 from roomread.wrappers import has_reasoning, unclosed_marker, without_reasoning
 
@@ -31,14 +31,19 @@ def is_within_reasoning(reply: str, *, template_opens: bool = False) -> bool:
     return template_opens or bool(_MUSING.match(reply))
 
 
-def opens_with_answer(reply: str, read: Callable[[str], Any]) -> bool:
+def opens_with_answer(reply: str, read: Callable[[str], object]) -> bool:
     """Whether the answer that `read` finds in a reply is the first thing that the reply says."""
     text = without_reasoning(reply)
-    if (answer := read(text)) is None or _SECOND_THOUGHTS.search(text):
+    answer = read(text)
+    if answer is None or _SECOND_THOUGHTS.search(text):
         return False
     lead_in = _LEAD_IN.match(text)
     words = _WORD.finditer(text, lead_in.end() if lead_in else 0)
-    ends = [word.end() for word, _ in zip(words, range(_LONGEST_ANSWER_WORDS), strict=False)]
-    end = next((end for end in ends if read(text[:end]) == answer), None)
-    # If the answer is still there without the first word, then something else came before it.
-    return end is not None and (end == ends[0] or read(text[ends[0] : end]) != answer)
+    word_ends = [word.end() for word in itertools.islice(words, _LONGEST_ANSWER_WORDS)]
+    for end in word_ends:
+        if read(text[:end]) != answer:
+            continue
+        first_word_end = word_ends[0]
+        # If the answer is still there without the first word, then something else came before it.
+        return end == first_word_end or read(text[first_word_end:end]) != answer
+    return False

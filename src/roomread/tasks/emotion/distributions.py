@@ -3,12 +3,12 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TypedDict
 
 from roomread.tasks.emotion.labels import Labels
-from roomread.tasks.option_words import REFUSAL, REJECTED, SUPPOSED
-from roomread.tasks.replies import is_disowned, shortened
+from roomread.tasks.phrases import REJECTED, SUPPOSED
+from roomread.tasks.replies import is_disowned, is_refusal, shortened, sole
 from roomread.wrappers import with_marks_as, without_reasoning
 
 Distribution = list[float]
@@ -22,6 +22,18 @@ _NEGATED = re.compile(
 # What follows the number shows whether it is only a part of a fraction, a range or a number with a comma.
 _SHARE = r"""["']?\s*(?:[:=(|]\s*)?["']?(-?\d*\.?\d+(?:e[+-]?\d+)?) ?(%?)([.,:]\d| ?(?:[/⁄–~-]|to|or) ?\.?\d)?"""
 _LIST_NUMBER = re.compile(r"(?m)(?:^|(?<=[^\W\d] )|(?<=[^\W\d], )) ?\d{1,2}[.)、] ?(?=[^\W\d])")
+#: A first line of this length is a sentence, and no bare label.
+_SHORTEST_SENTENCE = 40
+#: So many characters before a label can negate it.
+_LOOK_BACK = 30
+
+
+class RaterChoice(TypedDict):
+    """An entry of a dataset row's `recognition` or `prediction`."""
+
+    rater: str
+    emotion: str
+    weight: float
 
 
 # Most samples are the same few words.
@@ -29,56 +41,73 @@ _LIST_NUMBER = re.compile(r"(?m)(?:^|(?<=[^\W\d] )|(?<=[^\W\d], )) ?\d{1,2}[.)�
 def read_label(reply: str | None, labels: Labels) -> str | None:
     """The one label that a reply names. None if it names none, or several without choosing."""
     text = _cleaned(reply)
-    first_line = text.partition("\n")[0]
     stated = " ".join(match[1] for match in _STATED.finditer(text) if not is_disowned(text, match.start()))
-    if label := labels.find(first_line) if len(first_line) < 40 else None:
-        listed = [line for line in text.split("\n") if labels.find(line) not in (None, label)]
-        return None if listed or _named(stated, labels) - {label} else label
-    if REFUSAL.search(re.sub(r"\W+", " ", text)):
+    lines = text.split("\n")
+    opening_label = labels.find(lines[0]) if len(lines[0]) < _SHORTEST_SENTENCE else None
+    if opening_label:
+        lists_others = any(labels.find(line) not in (None, opening_label) for line in lines)
+        if lists_others or _named_labels(stated, labels) - {opening_label}:
+            return None
+        return opening_label
+    if is_refusal(text):
         return None
-    named = _named(stated, labels) or _named(text, labels)
-    return named.pop() if len(named) == 1 else None
+    return sole(_named_labels(stated, labels) or _named_labels(text, labels))
 
 
 def read_probabilities(reply: str | None, labels: Labels) -> Distribution | None:
     """Stated numbers, scaled to sum to 1. A label that is left out has 0."""
-    text, spellings = _cleaned(reply), labels.spellings()
+    text = _cleaned(reply)
     if text.count("{") > text.count("}"):  # It ran out of tokens, so the labels that are left out are unknown.
         return None
-    stated: dict[str, float] = {}
-    shares = re.findall(f"({_any_of(spellings)}){_SHARE}", _LIST_NUMBER.sub("", text))
-    for word, number, percent, continuation in shares:
-        value = float(number) / (100 if percent else 1)
-        if continuation or not 0 <= value <= 100 or stated.setdefault(spellings[word], value) != value:
+    text = _LIST_NUMBER.sub("", text)
+    spellings = labels.spellings()
+    shares: dict[str, float] = {}
+    for word, number, percent, continuation in re.findall(f"({_any_spelling(labels)}){_SHARE}", text):
+        share = float(number) / 100 if percent else float(number)
+        if continuation or not 0 <= share <= 100:
             return None
-    return normalised([stated.get(name, 0.0) for name in labels.names])
+        first_share = shares.setdefault(spellings[word], share)
+        if share != first_share:
+            return None
+    return normalised([shares.get(name, 0.0) for name in labels.names])
 
 
-def pooled(choices: Iterable[Mapping[str, Any]], names: Sequence[str]) -> Distribution | None:
+def pooled(choices: Iterable[RaterChoice], names: Sequence[str]) -> Distribution | None:
     """Each rater spreads a weight of 1 over what they chose, and the raters are averaged."""
-    by_rater: dict[str, Distribution] = {}
+    weights_by_rater: dict[str, list[float]] = {}
     for choice in choices:
-        by_rater.setdefault(choice["rater"], [0.0] * len(names))[names.index(choice["emotion"])] += choice["weight"]
-    shares = filter(None, map(normalised, by_rater.values()))
-    return normalised([sum(column) for column in zip(*shares, strict=True)])
+        weights = weights_by_rater.setdefault(choice["rater"], [0.0] * len(names))
+        weights[names.index(choice["emotion"])] += choice["weight"]
+    distributions = []
+    for weights in weights_by_rater.values():
+        distribution = normalised(weights)
+        if distribution:
+            distributions.append(distribution)
+    return normalised([sum(shares) for shares in zip(*distributions, strict=True)])
 
 
 def normalised(weights: Sequence[float]) -> Distribution | None:
-    return [weight / total for weight in weights] if (total := sum(weights)) > 0 else None
+    total = sum(weights)
+    return [weight / total for weight in weights] if total > 0 else None
 
 
 def _cleaned(reply: str | None) -> str:
-    text = with_marks_as(shortened(without_reasoning(reply or "")), "\nanswer: ").strip()
+    text = shortened(without_reasoning(reply or ""))
+    text = with_marks_as(text, "\nanswer: ").strip()
     text = unicodedata.normalize("NFKC", text).casefold()
-    text = re.sub(r"[*`#]", "", text).replace("_", " ").replace("’", "'")
+    text = re.sub(r"[*`#]", "", text)
+    text = text.replace("_", " ").replace("’", "'")
     return re.sub(r"[^\S\n]+", " ", text).strip()
 
 
-def _any_of(words: Iterable[str]) -> str:
-    return "|".join(map(_whole, sorted(words, key=len, reverse=True)))
+@functools.lru_cache(maxsize=16)
+def _any_spelling(labels: Labels) -> str:
+    """A pattern for any word that stands for a label."""
+    longest_first = sorted(labels.spellings(), key=len, reverse=True)
+    return "|".join(_whole_word(word) for word in longest_first)
 
 
-def _whole(word: str) -> str:
+def _whole_word(word: str) -> str:
     """A pattern for a word that is no part of another word or number. Chinese has no spaces to tell by."""
     before = r"(?<!\d)(?<!\d[.,])" if word[:1].isdigit() else ""
     after = r"(?![.,]?\d)" if word[-1:].isdigit() else ""
@@ -88,12 +117,13 @@ def _whole(word: str) -> str:
     return before + re.escape(word) + after
 
 
-def _named(text: str, labels: Labels) -> set[str]:
+def _named_labels(text: str, labels: Labels) -> set[str]:
     """The labels that a text names, other than to reject or to suppose them."""
     spellings = labels.spellings()
     named = set()
-    for mention in re.finditer(_any_of(spellings), text):
-        before = text[max(0, mention.start() - 30) : mention.start()]
-        if not (_NEGATED.search(before) or SUPPOSED.search(before) or REJECTED.match(text, mention.end())):
+    for mention in re.finditer(_any_spelling(labels), text):
+        before = text[max(0, mention.start() - _LOOK_BACK) : mention.start()]
+        is_not_meant = _NEGATED.search(before) or SUPPOSED.search(before) or REJECTED.match(text, mention.end())
+        if not is_not_meant:
             named.add(spellings[mention[0]])
     return named

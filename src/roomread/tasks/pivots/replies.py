@@ -3,101 +3,164 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from roomread.tasks.numerals import LISTED, NO_COUNT, WHOLE, with_plain_minus
-from roomread.tasks.option_words import CORRECTION, FINAL, REFUSAL, REJECTED, RULED_OUT
 from roomread.tasks.options import parse_option
+from roomread.tasks.phrases import CORRECTION, FINAL, REJECTED, RULED_OUT
 from roomread.tasks.pivots.prompts import DIMENSIONS
-from roomread.tasks.replies import is_disowned, shortened
+from roomread.tasks.replies import is_disowned, is_refusal, shortened
 from roomread.wrappers import with_marks_as, without_reasoning
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 Vector = tuple[int, ...]
+#: Six numbers as they were written, which may not be on the scale.
+_Numbers = tuple[float, ...]
 
 LETTERS = "ABCDE"
+_SCALE = range(-2, 3)
+_VECTOR_LENGTH = len(DIMENSIONS)
+#: A shorter answer can only be letters, even if they are in lower case.
+_SHORTEST_PHRASE = 12
+
 # Looking ahead finds a pair of markers even where a Markdown heading's ### comes before it.
 _MARKED = re.compile(r"(?<!#)(?=###\s*([^#\n]+?)\s*###)")
+_MARKED_SCORE = re.compile(rf"(?:[^\d]*[:=] ?|\[ ?)?{WHOLE}(?: ?\]| ?\(.*\)|\.)?")
+# A lone number is a rating if it ends its phrase, which it does not in "2 people talk".
+_LONE_SCORE = re.compile(rf"{WHOLE}(?=分? ?(?:$|[\n.,;:()\]#。-]|because\b))")
 _NOT_A_RATING = re.compile(
     r"(?i)\b(?:phase|step|pass|stage|frame|image|person)s? \d+"
     rf"|{WHOLE} ?(?:to |and |through |\.\. ?|- |[到至] ?){WHOLE}|(?m:^\d\. (?=\w))"
 )
+_LETTERS_BY_DIMENSION = {name.casefold(): letter for letter, name in DIMENSIONS.items()}
 _NAMES = "|".join(DIMENSIONS.values())
-_CUE = re.compile(
+_CUED_SCORE = re.compile(
     r"(?i)(?:\b(?:score|rating|answer|pick|choose|give|rate|say)\b|评分|答案)"
     rf"[^\d\n.;。]{{0,60}}?\s*{WHOLE}{NO_COUNT}(?! or\b| ?或| ?还是)"
 )
-_SIX = re.compile(rf"(?<![\d,+-])(?<!\d, ){','.join([rf'[ ]*{LISTED}[ ]*'] * 6)}(?![ ]*,[ ]*[+-]?\d|\d)")
-_NAMED = re.compile(rf"""\b((?i:{_NAMES})|[PIVOTS])\b(?: \(\w+\))?["']? ?[:=] ?["']?{WHOLE}(?! (?:or|to) [+-]?\d)""")
+_SIX_NUMBERS = ",".join([rf"[ ]*{LISTED}[ ]*"] * _VECTOR_LENGTH)
+_LISTED_VECTOR = re.compile(rf"(?<![\d,+-])(?<!\d, ){_SIX_NUMBERS}(?![ ]*,[ ]*[+-]?\d|\d)")
+_NAMED_RATING = re.compile(
+    rf"""\b((?i:{_NAMES})|[PIVOTS])\b(?: \(\w+\))?["']? ?[:=] ?["']?{WHOLE}(?! (?:or|to) [+-]?\d)"""
+)
 _PICTURE = re.compile(r"(?i:\b(?:image|frame|picture|photo)) ([A-E])\b")
 _DOUBT = re.compile(
     r"(?i)\b(?:not|or|neither|nor|except|wrong|incorrect|exclude|eliminate|ruled? out)\b|n't|不是|或|还是"
 )
+_NTH_FRAME = re.compile(r"(?i)\b(first|second|third|fourth|fifth) frame")
 _FRAMES = [f"the {place} image" for place in ("first", "second", "third", "fourth", "fifth")]
+_ANSWER_CUE = re.compile(r"(?i)\banswers?(?: is| are)?\s*:?\s*(?=\S)")
+_ONLY_LETTERS = re.compile(r"(?:[A-E]{2}|[a-eA-E](?:\W+(?:and )?[a-eA-E])*)\W*")
+_LETTER = re.compile(r"(?<![\w'])([B-E]|A(?! (?!and\b)[a-z]))(?![\w'])")
+_ASIDE = re.compile(r"\([a-z]+ [^()A-E]{1,200}\)")
+# A cue's code, which is no option's position.
+_CUE_CODE = re.compile(r"\b[F-HJ]\b")
+
+
+@dataclass
+class _Answer(Generic[_T]):
+    position: int
+    value: _T
 
 
 def read_score(reply: str | None) -> int | None:
+    """One rating, from -2 to 2."""
     text = _cleaned(reply)
-    marked = _marked(
-        text, lambda payload: re.fullmatch(rf"(?:[^\d]*[:=] ?|\[ ?)?{WHOLE}(?: ?\]| ?\(.*\)|\.)?", payload)
-    )
-    found = [(at, match[1]) for at, match in marked]
-    if not found:
+    marked = _marked_answers(text, _MARKED_SCORE.fullmatch)
+    scores = [_Answer(answer.position, float(answer.value[1])) for answer in marked]
+    if not scores:
         text = _NOT_A_RATING.sub(" ", text)
-        found = [(match.end(), match[1]) for match in _CUE.finditer(text) if _is_meant(match)]
-    if not found and len(re.findall(r"\d+", text)) == 1 and not _refuses(text):
-        # A lone number is a rating if it ends its phrase, which it does not in "2 people talk".
-        ending = re.finditer(rf"{WHOLE}(?=分? ?(?:$|[\n.,;:()\]#。-]|because\b))", text)
-        found = [(match.end(), match[1]) for match in ending if _is_meant(match)]
-    score = _final_answer(text, [(at, float(number)) for at, number in found])
-    return int(score) if score is not None and score in range(-2, 3) else None
+        scores = _meant_scores(_CUED_SCORE, text)
+    if not scores and _has_one_number(text) and not is_refusal(text.casefold()):
+        scores = _meant_scores(_LONE_SCORE, text)
+    score = _final_answer(text, scores)
+    if score is None or score not in _SCALE:
+        return None
+    return int(score)
 
 
 def read_vectors(reply: str | None, count: int) -> list[Vector] | None:
     """`count` sets of six ratings, in the order in which they were given."""
-    text = _cleaned(reply)
-    marked = _marked(text, _vectors_in)
-    if count == 1:
-        given = [(at, vectors) for at, vectors in marked] or [(len(text), [each]) for each in _vectors_in(text)]
-    elif all(len(vectors) == 1 for _, vectors in marked):  # each direction between markers of its own, or none
-        given = [(0, [vectors[0] for _, vectors in marked] or _vectors_in(text))]
-    else:
-        given = marked
-    vectors = _final_answer(text, [(at, tuple(each)) for at, each in given])
-    if not vectors or len(vectors) != count or any(value not in range(-2, 3) for each in vectors for value in each):
+    stated = _stated_vectors(_cleaned(reply), count)
+    if not stated or len(stated) != count:
         return None
-    return [tuple(map(int, each)) for each in vectors]
+    vectors = []
+    for numbers in stated:
+        if any(number not in _SCALE for number in numbers):
+            return None
+        vectors.append(tuple(int(number) for number in numbers))
+    return vectors
 
 
 def read_letter(reply: str | None) -> str | None:
-    text = re.sub(
-        r"(?i)\b(first|second|third|fourth|fifth) frame", r"\1 image", _PICTURE.sub(r"Option \1", _cleaned(reply))
-    )
-    marked = _marked(text, lambda payload: parse_option(payload, _FRAMES))
-    return _final_answer(text, marked) if marked else parse_option(text.replace("#", ""), _FRAMES)
+    """The letter of one of five frames."""
+    text = _cleaned(reply)
+    text = _PICTURE.sub(r"Option \1", text)
+    text = _NTH_FRAME.sub(r"\1 image", text)
+    marked = _marked_answers(text, lambda payload: parse_option(payload, _FRAMES))
+    if marked:
+        return _final_answer(text, marked)
+    return parse_option(text.replace("#", ""), _FRAMES)
 
 
 def read_letters(reply: str | None, options: Sequence[str]) -> list[str] | None:
     """One or two options' positions, named by letter or by their words."""
     text = _cleaned(reply)
-    marked = _marked(text, lambda payload: _letters_in(payload, options, bare=True))
-    if marked and all(len(letters) == 1 for _, letters in marked):
-        chosen = frozenset().union(*(letters for _, letters in marked))
-    elif marked:
-        chosen = _final_answer(text, marked) or frozenset()
+    marked = _marked_answers(text, lambda payload: _letters_in(payload, options, may_be_bare=True))
+    chosen: set[str] = set()
+    if not marked:
+        stated = _stated_answer(text)
+        chosen = _letters_in(stated, options, may_be_bare=len(stated) < _SHORTEST_PHRASE)
+    elif all(len(answer.value) == 1 for answer in marked):  # Each letter has markers of its own.
+        for answer in marked:
+            chosen |= answer.value
     else:
-        *before, stated = re.split(r"(?i)\banswers?(?: is| are)?\s*:?\s*(?=\S)", text)
-        stated = stated.partition("\n\n")[0] if before else text
-        chosen = _letters_in(stated, options, bare=len(stated) < 12)
+        chosen = _final_answer(text, marked) or set()
     return sorted(chosen) if 1 <= len(chosen) <= 2 else None
 
 
 def _cleaned(reply: str | None) -> str:
-    text = unicodedata.normalize("NFKC", shortened(without_reasoning(reply or "")))
+    text = shortened(without_reasoning(reply or ""))
+    text = unicodedata.normalize("NFKC", text)
     # A model can pad a reply with thousands of spaces or empty lines, and each is tried as a start.
-    text = re.sub(r"\n\s*\n", "\n\n", re.sub(r"[^\S\n]+", " ", text))
-    text = re.sub("#{6}", "###", with_marks_as(text, "###", "###"))  # A marked answer may have its own markers too.
-    return with_plain_minus(re.sub(r"[*`$]", "", text))
+    text = re.sub(r"[^\S\n]+", " ", text)
+    text = re.sub(r"\n\s*\n", "\n\n", text)
+    text = with_marks_as(text, "###", "###")
+    text = text.replace("######", "###")  # A marked answer may have its own markers too.
+    text = re.sub(r"[*`$]", "", text)
+    return with_plain_minus(text)
+
+
+def _marked_answers(text: str, read: Callable[[str], _T | None]) -> list[_Answer[_T]]:
+    """What `read` finds between each pair of markers."""
+    answers = []
+    for match in _MARKED.finditer(text):
+        value = read(match[1])
+        if value:
+            answers.append(_Answer(match.start(), value))
+    return answers
+
+
+def _final_answer(text: str, answers: Sequence[_Answer[_T]]) -> _T | None:
+    """Choose among answers that differ. The last one wins only if it is called final or follows a change of mind."""
+    if not answers:
+        return None
+    last = answers[-1]
+    disagreeing = [answer for answer in answers if answer.value != last.value]
+    if not disagreeing:
+        return last.value
+    start = disagreeing[-1].position
+    overrules = FINAL.search(text, start, last.position) or CORRECTION.search(text, start, last.position)
+    return last.value if overrules else None
+
+
+def _has_one_number(text: str) -> bool:
+    return len(re.findall(r"\d+", text)) == 1
+
+
+def _meant_scores(pattern: re.Pattern[str], text: str) -> list[_Answer[float]]:
+    return [_Answer(match.end(), float(match[1])) for match in pattern.finditer(text) if _is_meant(match)]
 
 
 def _is_meant(rating: re.Match[str]) -> bool:
@@ -108,44 +171,58 @@ def _is_meant(rating: re.Match[str]) -> bool:
     return not REJECTED.match(text, rating.end())
 
 
-def _marked(text: str, read: Callable[[str], T | None]) -> list[tuple[int, T]]:
-    return [(match.start(), value) for match in _MARKED.finditer(text) if (value := read(match[1]))]
+def _stated_vectors(text: str, count: int) -> list[_Numbers] | None:
+    marked = _marked_answers(text, _vectors_in)
+    if not marked:
+        vectors = _vectors_in(text)
+        is_one_repeated = count == 1 and len(set(vectors)) == 1
+        return vectors[:1] if is_one_repeated else vectors
+    each_has_own_markers = all(len(answer.value) == 1 for answer in marked)
+    if count != 1 and each_has_own_markers:
+        return [answer.value[0] for answer in marked]
+    return _final_answer(text, marked)
 
 
-def _final_answer(text: str, found: Sequence[tuple[int, T]]) -> T | None:
-    """Choose among answers that differ. The last one wins only if it is called final or follows a change of mind."""
-    if not found:
-        return None
-    position, last = found[-1]
-    others = [at for at, value in found if value != last]
-    if others and not (FINAL.search(text, others[-1], position) or CORRECTION.search(text, others[-1], position)):
-        return None
-    return last
+def _vectors_in(text: str) -> list[_Numbers]:
+    """The lists of six numbers, or else the sets of six named ones."""
+    listed = _LISTED_VECTOR.findall(text)
+    if listed:
+        return [tuple(map(float, numbers)) for numbers in listed]
+    named = _NAMED_RATING.findall(text)
+    vectors = []
+    for start in range(0, len(named), _VECTOR_LENGTH):
+        ratings = {}
+        for name, number in named[start : start + _VECTOR_LENGTH]:
+            letter = _LETTERS_BY_DIMENSION.get(name.casefold(), name)
+            ratings[letter] = float(number)
+        if len(ratings) != _VECTOR_LENGTH:
+            return []
+        vectors.append(tuple(ratings[letter] for letter in DIMENSIONS))
+    return vectors
 
 
-def _vectors_in(text: str) -> list[tuple[float, ...]]:
-    if listed := [tuple(map(float, numbers)) for numbers in _SIX.findall(text)]:
-        return listed
-    letters = {name.casefold(): letter for letter, name in DIMENSIONS.items()}
-    named = [(letters.get(name.casefold(), name), float(number)) for name, number in _NAMED.findall(text)]
-    sets = [dict(named[at : at + 6]) for at in range(0, len(named), 6)]
-    return [tuple(each[letter] for letter in DIMENSIONS) for each in sets] if all(len(s) == 6 for s in sets) else []
+def _stated_answer(text: str) -> str:
+    """The paragraph after the last "Answer:", or the whole text if it has none."""
+    pieces = _ANSWER_CUE.split(text)
+    if len(pieces) == 1:
+        return text
+    return pieces[-1].partition("\n\n")[0]
 
 
-def _letters_in(text: str, options: Sequence[str], *, bare: bool) -> frozenset[str]:
+def _letters_in(text: str, options: Sequence[str], *, may_be_bare: bool) -> set[str]:
     """The options that a text names, or none if its letters and its words disagree."""
-    if bare and re.fullmatch(r"(?:[A-E]{2}|[a-eA-E](?:\W+(?:and )?[a-eA-E])*)\W*", text.strip(" [(")):
-        return frozenset(re.findall("[A-E]", text.replace("and", "").upper()))
-    without_asides = re.sub(r"\([a-z]+ [^()A-E]{1,200}\)", "", text)
-    if _refuses(text) or _DOUBT.search(without_asides) or RULED_OUT.search(without_asides):
-        return frozenset()
-    if re.search(r"\b[F-HJ]\b", text):  # a cue's code, which is no option's position
-        return frozenset()
-    letters = frozenset(re.findall(r"(?<![\w'])([B-E]|A(?! (?!and\b)[a-z]))(?![\w'])", text))
-    named = (re.search(rf"(?i)\b{re.escape(words)}s?\b", text) for words in options)
-    by_words = frozenset(letter for letter, match in zip(LETTERS, named, strict=True) if match)
-    return frozenset() if letters and by_words - letters else letters or by_words
+    if may_be_bare and _ONLY_LETTERS.fullmatch(text.strip(" [(")):
+        return set(re.findall("[A-E]", text.replace("and", "").upper()))
+    without_asides = _ASIDE.sub("", text)
+    is_doubtful = is_refusal(text.casefold()) or _DOUBT.search(without_asides) or RULED_OUT.search(without_asides)
+    if is_doubtful or _CUE_CODE.search(text):
+        return set()
 
-
-def _refuses(text: str) -> bool:
-    return bool(REFUSAL.search(re.sub(r"\W+", " ", text.casefold())))
+    by_letter = set(_LETTER.findall(text))
+    by_words = set()
+    for letter, option in zip(LETTERS, options, strict=True):
+        if re.search(rf"(?i)\b{re.escape(option)}s?\b", text):
+            by_words.add(letter)
+    if not by_letter:
+        return by_words
+    return by_letter if by_words <= by_letter else set()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from roomread.errors import InputError, unknown
 from roomread.io import Column, Table, plain_name, read_table
@@ -22,94 +23,150 @@ _COLUMNS = (
 _OPTIONS = Column("options", ("choices",), required=False)
 _OPTION_HEADER = re.compile(r"(?:(?:option|choice)_?)?([a-z])|(?:option|choice)_?(\d\d?)")
 _MAPPING = "--set columns="
+#: The names by which `--set columns` gives each option's column.
+_OPTION_NAMES = tuple(LETTERS.lower())
+
+
+class _SeriesKind(NamedTuple):
+    """What the headers of one series of options share."""
+
+    prefix: str
+    is_lettered: bool
 
 
 def read_columns(path: Path, headers: Mapping[str, str], *, with_options: bool) -> Table:
     """Find the columns. `headers` are the user's names for them, and a header that is named there has no other role."""
-    known = [*_COLUMNS, _OPTIONS] if with_options else _COLUMNS
-    for ours in headers.keys() - {each.name for each in known} - set(LETTERS.lower() if with_options else ""):
-        raise InputError(f"--set columns: {unknown('column', ours, (each.name for each in known))}")
-    layout, taken = [], {plain_name(header) for header in headers.values()}
-    for column in known:
-        header = headers.get(column.name)
-        if header is not None and (column.required or header.casefold() != "none"):
-            if column is not _OPTIONS or "+" not in header:
-                layout.append(replace(column, header=header, required=True))
-        elif header is None and column.name not in taken:
-            layout.append(replace(column, aliases=tuple(name for name in column.aliases if name not in taken)))
-        elif header is None and column.required:
-            raise InputError(f"--set columns: {column.name} is given to another column, so add {column.name}=THEIRS.")
+    columns = [*_COLUMNS, _OPTIONS] if with_options else _COLUMNS
+    column_names = [column.name for column in columns]
+    for name in headers:
+        names_an_option = with_options and name in _OPTION_NAMES
+        if name not in column_names and not names_an_option:
+            raise InputError(f"--set columns: {unknown('column', name, column_names)}")
+
+    layout = _layout(columns, headers)
     try:
         table = read_table(path, layout)
     except MissingColumns as error:
         example = f"{_MAPPING}{error.absent[0]}=THEIRS"
         raise MissingColumns(f"{error} Or say what it is called, with {example}.", error.absent) from None
     for column in layout:
-        header = table.headers.get(column.name, "")
-        rivals = table.twins.get(column.name, []) if column.header != header else []
-        if column.name not in (*headers, plain_name(header)):
-            rivals = [*rivals, *(each for each in unused(table) if column.header_in([each]))]
-        if rivals:
-            raise InputError(
-                f"{path}: {column.name} could be the column {header!r} or {rivals[0]!r}. "
-                f"Choose with {_MAPPING}{column.name}={header} or {_MAPPING}{column.name}={rivals[0]}."
-            )
+        _check_one_header_fits(path, table, column, is_named=column.name in headers)
     return table
 
 
-def unused(table: Table) -> list[str]:
+def _layout(columns: Sequence[Column], headers: Mapping[str, str]) -> list[Column]:
+    """The columns to look for, under the user's headers where there are any."""
+    taken = {plain_name(header) for header in headers.values()}
+    layout = []
+    for column in columns:
+        header = headers.get(column.name)
+        if header is not None:
+            is_switched_off = header.casefold() == "none" and not column.required
+            is_several_columns = column is _OPTIONS and "+" in header
+            if not is_switched_off and not is_several_columns:
+                layout.append(replace(column, header=header, required=True))
+        elif column.name not in taken:
+            free_aliases = tuple(alias for alias in column.aliases if alias not in taken)
+            layout.append(replace(column, aliases=free_aliases))
+        elif column.required:
+            raise InputError(f"--set columns: {column.name} is given to another column, so add {column.name}=THEIRS.")
+    return layout
+
+
+def _check_one_header_fits(path: Path, table: Table, column: Column, *, is_named: bool) -> None:
+    header = table.headers.get(column.name, "")
+    rivals = []
+    if column.header != header:
+        rivals += table.twins.get(column.name, [])
+    is_read_by_alias = not is_named and column.name != plain_name(header)
+    if is_read_by_alias:
+        rivals += [other for other in unused_headers(table) if column.header_in([other])]
+    if rivals:
+        raise InputError(
+            f"{path}: {column.name} could be the column {header!r} or {rivals[0]!r}. "
+            f"Choose with {_MAPPING}{column.name}={header} or {_MAPPING}{column.name}={rivals[0]}."
+        )
+
+
+def unused_headers(table: Table) -> list[str]:
     """The headers that no column of ours stands for."""
-    inner = tuple(f"{header}." for header in table.headers.values())
-    return [name for name in dict.fromkeys(n for row in table for n in row.others) if not name.startswith(inner)]
+    headers: dict[str, None] = {}
+    for row in table:
+        headers.update(dict.fromkeys(row.others))
+    nested_prefixes = tuple(f"{header}." for header in table.headers.values())
+    return [header for header in headers if not header.startswith(nested_prefixes)]
 
 
 def option_columns(path: Path, table: Table, headers: Mapping[str, str]) -> list[str]:
     """The headers of the options where each has a column, and none where they share one."""
-    others = unused(table)
-    named = [headers[letter] for letter in LETTERS.lower() if letter in headers]
-    if named and not all(letter in headers for letter in LETTERS.lower()[: len(named)]):
-        raise InputError("--set columns: name every option's column, as in A=first,B=second.")
-    if named := named or (headers["options"].split("+") if "+" in headers.get("options", "") else []):
-        return [_header(path, name.strip(), others) for name in named]
-    if "options" in headers and "options" in table.columns:
+    unused = unused_headers(table)
+    named = _named_option_columns(headers)
+    if named:
+        return [_find_header(path, name.strip(), unused) for name in named]
+    has_shared_column = "options" in table.columns
+    if has_shared_column and "options" in headers:
         return []
-    series = _series(others)
-    forms = [
-        *(["+".join(each) for each in series]),
-        *([table.headers["options"]] if "options" in table.columns else []),
-    ]
-    if len(forms) > 1:
+
+    all_series = _option_series(unused)
+    candidates = ["+".join(series) for series in all_series]
+    if has_shared_column:
+        candidates.append(table.headers["options"])
+    if len(candidates) > 1:
         raise InputError(
-            f"{path}: the options could be in {forms[0]!r} or in {forms[1]!r}. "
-            f"Choose with {_MAPPING}options={forms[0]} or {_MAPPING}options={forms[1]}."
+            f"{path}: the options could be in {candidates[0]!r} or in {candidates[1]!r}. "
+            f"Choose with {_MAPPING}options={candidates[0]} or {_MAPPING}options={candidates[1]}."
         )
-    if not forms:
+    if not candidates:
+        listed = ", ".join(repr(header) for header in unused[:20]) or "none"
         raise InputError(
             f"{path}: missing column 'options', or 'A', 'B' and so on. Found besides: "
-            f"{', '.join(map(repr, others[:20])) or 'none'}. Say where the options are, with {_MAPPING}options=THEIRS "
+            f"{listed}. Say where the options are, with {_MAPPING}options=THEIRS "
             f"or {_MAPPING}options=FIRST+SECOND+THIRD. Questions without options are for `roomread run open`."
         )
-    return series[0] if series else []
+    return all_series[0] if all_series else []
 
 
-def _header(path: Path, name: str, others: Sequence[str]) -> str:
-    if (header := name if name in others else Column(name).header_in(others)) is None:
-        raise InputError(f"{path}: --set columns: {unknown('column', name, others)}")
+def _named_option_columns(headers: Mapping[str, str]) -> list[str]:
+    """The columns that the user named, as A=first,B=second or as options=first+second."""
+    letters = tuple(letter for letter in _OPTION_NAMES if letter in headers)
+    if letters != _OPTION_NAMES[: len(letters)]:
+        raise InputError("--set columns: name every option's column, as in A=first,B=second.")
+    if letters:
+        return [headers[letter] for letter in letters]
+    joined = headers.get("options", "")
+    return joined.split("+") if "+" in joined else []
+
+
+def _find_header(path: Path, name: str, headers: Sequence[str]) -> str:
+    if name in headers:
+        return name
+    header = Column(name).header_in(headers)
+    if header is None:
+        raise InputError(f"{path}: --set columns: {unknown('column', name, headers)}")
     return header
 
 
-def _series(headers: Sequence[str]) -> list[list[str]]:
+def _option_series(headers: Sequence[str]) -> list[list[str]]:
     """Each run of headers such as A, B, C or option1, option2."""
-    by_prefix: dict[tuple[str, bool], dict[int, str]] = {}
+    headers_by_kind: dict[_SeriesKind, dict[int, str]] = {}
     for header in headers:
-        if match := _OPTION_HEADER.fullmatch(name := plain_name(header)):
-            place = LETTERS.index(match[1].upper()) if match[1] else int(match[2])
-            prefix = header[: -len(match[1] or match[2])] if name != match[1] else ""
-            by_prefix.setdefault((prefix.casefold(), bool(match[1])), {})[place] = header
-    found = []
-    for (_, is_lettered), places in by_prefix.items():
-        first = 0 if is_lettered or 0 in places else 1
-        count = next(n for n in range(len(places) + 1) if first + n not in places)
-        if count > 1:
-            found.append([places[first + n] for n in range(count)])
-    return found
+        name = plain_name(header)
+        match = _OPTION_HEADER.fullmatch(name)
+        if match is None:
+            continue
+        letter, number = match.groups()
+        position = LETTERS.index(letter.upper()) if letter else int(number)
+        prefix = "" if name == letter else header[: -len(letter or number)]
+        kind = _SeriesKind(prefix.casefold(), is_lettered=bool(letter))
+        headers_by_kind.setdefault(kind, {})[position] = header
+
+    all_series = []
+    for kind, headers_by_position in headers_by_kind.items():
+        position = 0 if kind.is_lettered or 0 in headers_by_position else 1
+        series = []
+        while position in headers_by_position:
+            series.append(headers_by_position[position])
+            position += 1
+        if len(series) > 1:
+            all_series.append(series)
+    return all_series

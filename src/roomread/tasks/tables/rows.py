@@ -5,161 +5,253 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
-from roomread.io import Row, parse_seconds
+from roomread.io import Row, Table, parse_seconds
 from roomread.io.subtitles import parse_subtitles
 from roomread.io.values import clip_path, read_list, whole_number
 from roomread.sources.matching import without_suffix
 from roomread.sources.tables import SUFFIXES
-from roomread.tasks.tables.answers import options_in_cell, right_options, tidy_options
-from roomread.tasks.tables.columns import option_columns, read_columns, unused
+from roomread.tasks.tables.answers import Question, options_in_cell, right_options, tidy_options
+from roomread.tasks.tables.columns import option_columns, read_columns, unused_headers
 
 log = logging.getLogger(__name__)
 
 # A longer cell cannot be a group's name, so runs do not store it.
 _LONGEST_GROUP = 200
 _NO_VALUE = ("", "nan", "none", "null", "na", "n/a")
+_SUBTITLE_FILE = re.compile(r"(?i)[^\n]{1,1000}\.(?:vtt|srt|ass|txt)")
+
+
+class _Line(NamedTuple):
+    """One question of a table."""
+
+    row: Row
+    #: Empty for an open question.
+    options: list[str]
+    #: The cells that `--set group_by` can name, by header.
+    group_cells: dict[str, str]
+
+
+class _Span(NamedTuple):
+    start_seconds: float | None
+    end_seconds: float | None
+
+
+class _Subtitles(NamedTuple):
+    text: str | None = None
+    file: str | None = None
 
 
 def read_questions(paths: Sequence[Path], headers: Mapping[str, str], answers: str | None) -> list[dict[str, Any]]:
     """Read the questions. `answers` is the form of a multiple-choice answer, or None for open questions."""
-    lines: list[Row] = []
-    options: list[list[str]] = []
-    cells: list[dict[str, str]] = []
+    lines = _read_lines(paths, headers, with_options=answers is not None)
+    items = _items_without_answers(lines)
+    if answers is None:
+        for item, line in zip(items, lines, strict=True):
+            item["reference_answer"] = _reference(line.row)
+        return items
+
+    questions = [Question(line.row, line.options) for line in lines]
+    for item, line, right_positions in zip(items, lines, right_options(questions, answers), strict=True):
+        item["options"] = line.options
+        item["answer"] = right_positions[0] if right_positions else None
+        item["also_right"] = right_positions[1:]
+    return items
+
+
+def _read_lines(paths: Sequence[Path], headers: Mapping[str, str], *, with_options: bool) -> list[_Line]:
+    lines = []
     for path in paths:
-        table = read_columns(path, headers, with_options=answers is not None)
-        apart = option_columns(path, table, headers) if answers else []
-        lines += table.rows
-        options += [_options(line, apart) for line in table if answers]
-        kept = [name for name in unused(table) if name not in apart]
-        for line in table:
-            own = {table.headers[name]: line.get(name) for name in ("video", "answer")}
-            own |= {name: (line.others.get(name) or "").strip() for name in kept}
-            cells.append({name: text for name, text in own.items() if len(text) <= _LONGEST_GROUP})
-    taken = [f"{ours}={theirs}" for ours, theirs in table.headers.items() if not (apart and ours == "options")]
-    if apart:
-        taken.append(f"options={'+'.join(apart)}")
+        table = read_columns(path, headers, with_options=with_options)
+        option_headers = option_columns(path, table, headers) if with_options else []
+        group_headers = [header for header in unused_headers(table) if header not in option_headers]
+        for row in table:
+            options = _options(row, option_headers) if with_options else []
+            lines.append(_Line(row, options, _group_cells(table, row, group_headers)))
     log.info(
         "%s has %d questions. Read: %s. Left for --set group_by: %s.",
         path.name,
         len(lines),
-        ", ".join(taken),
-        ", ".join(kept) or "none",
+        _describe_columns(table, option_headers),
+        ", ".join(group_headers) or "none",
     )
-    files = [_file(line) for line in lines]
-    videos = _video_ids(files)
-    rows = [
-        {
-            "id": item,
-            "video_id": videos[file],
+    return lines
+
+
+def _describe_columns(table: Table, option_headers: Sequence[str]) -> str:
+    """The columns that were read, as `--set columns` would name them."""
+    headers = dict(table.headers)
+    if option_headers:
+        headers.pop("options", None)
+        headers["options"] = "+".join(option_headers)
+    return ", ".join(f"{name}={header}" for name, header in headers.items())
+
+
+def _group_cells(table: Table, row: Row, group_headers: Sequence[str]) -> dict[str, str]:
+    cells = {table.headers[name]: row.get(name) for name in ("video", "answer")}
+    for header in group_headers:
+        cells[header] = (row.others.get(header) or "").strip()
+    return {header: text for header, text in cells.items() if len(text) <= _LONGEST_GROUP}
+
+
+def _items_without_answers(lines: Sequence[_Line]) -> list[dict[str, Any]]:
+    """The dataset's rows, with the columns that `choice` and `open` share."""
+    rows = [line.row for line in lines]
+    files = [_clip_file(row) for row in rows]
+    video_ids = _video_ids(files)
+    item_ids = _item_ids(rows, [video_ids[file] for file in files])
+    items = []
+    for line, file, item_id in zip(lines, files, item_ids, strict=True):
+        question = line.row.text("question") or line.row.require("question")
+        span = _span(line.row)
+        subtitles = _subtitles(line.row, file)
+        item = {
+            "id": item_id,
+            "video_id": video_ids[file],
             "file": file,
-            "question": line.text("question") or line.require("question"),
+            "question": question,
+            "start_seconds": span.start_seconds,
+            "end_seconds": span.end_seconds,
+            "subtitles": subtitles.text,
+            "table_subtitles_file": subtitles.file,
+            "table_cells": line.group_cells,
         }
-        | {**_span(line), **_subtitles(line, file), "table_cells": own}
-        for line, file, item, own in zip(
-            lines, files, _ids(lines, [videos[file] for file in files]), cells, strict=True
-        )
-    ]
-    _share_subtitle_files(lines, rows)
-    if answers is None:
-        return [{**row, "reference_answer": _reference(line)} for row, line in zip(rows, lines, strict=True)]
-    return [
-        {**row, "options": own, "answer": right[0] if right else None, "also_right": right[1:]}
-        for row, own, right in zip(rows, options, right_options(lines, options, answers), strict=True)
-    ]
+        items.append(item)
+    _share_subtitle_files(rows, items)
+    return items
 
 
-def _options(line: Row, apart: Sequence[str]) -> list[str]:
-    if not apart:
-        return line.parse("options", options_in_cell)
-    cells = Row(line.place, line.others)
+def _options(row: Row, option_headers: Sequence[str]) -> list[str]:
+    if not option_headers:
+        return row.parse("options", options_in_cell)
+    cells = Row(row.place, row.others)
     try:
-        return tidy_options([cells.text(name) for name in apart])
+        return tidy_options([cells.text(header) for header in option_headers])
     except ValueError as error:
-        raise line.error(f"cannot read the options {[cells.get(name)[:40] for name in apart]}: {error}.") from None
+        shown = [cells.get(header)[:40] for header in option_headers]
+        raise row.error(f"cannot read the options {shown}: {error}.") from None
 
 
-def _reference(line: Row) -> str:
+def _reference(row: Row) -> str:
     """An open question's reference. Any answer in a list is right."""
-    text = line.text("answer")
-    listed = read_list(text)
-    is_listed = isinstance(listed, list) and listed and all(isinstance(each, str) for each in listed)
-    return " | ".join(listed) if is_listed else text
+    text = row.text("answer")
+    answers = _listed_texts(text)
+    return " | ".join(answers) if answers else text
 
 
-def _file(line: Row) -> str:
-    def parse(text: str) -> str:
-        stored = read_list(text)  # as `datasets` writes a video to JSON or CSV
-        name = whole_number(str(stored.get("path") or "") if isinstance(stored, dict) else line.text("video"))
+def _listed_texts(cell: str) -> list[str] | None:
+    """The texts of a cell such as `["a", "b"]`. None for any other cell."""
+    listed = read_list(cell)
+    if isinstance(listed, list) and all(isinstance(entry, str) for entry in listed):
+        return listed
+    return None
+
+
+def _clip_file(row: Row) -> str:
+    def parse(cell: str) -> str:
+        stored = read_list(cell)
+        if isinstance(stored, dict):  # as `datasets` writes a video to JSON or CSV
+            name = whole_number(str(stored.get("path") or ""))
+        else:
+            name = whole_number(row.text("video"))
         if clip_path(name).name in ("", "..") or "\0" in name:
             raise ValueError("name the clip's file")
         return name if "://" in name else str(clip_path(name))
 
-    return line.parse("video", parse)
+    return row.parse("video", parse)
 
 
 def _video_ids(files: Sequence[str]) -> dict[str, str]:
     """Each file's name, with as many of its folders as make it unique."""
-    parts = {file: without_suffix(PurePosixPath(file), SUFFIXES["video"]) for file in files}
-    tails = Counter(own[-length:] for own in parts.values() for length in range(1, len(own) + 1))
+    endings_by_file = {file: _path_endings(file) for file in dict.fromkeys(files)}
+    counts: Counter[str] = Counter()
+    for endings in endings_by_file.values():
+        counts.update(endings)
+    video_ids = {}
+    for file, endings in endings_by_file.items():
+        unique_endings = [ending for ending in endings if counts[ending] == 1]
+        video_ids[file] = unique_endings[0] if unique_endings else file
+    return video_ids
 
-    def shortest(file: str) -> str:
-        own = parts[file]
-        unique = (own[-length:] for length in range(1, len(own) + 1) if tails[own[-length:]] == 1)
-        return "/".join(next(unique, (file,)))
 
-    return {file: shortest(file) for file in parts}
+def _path_endings(file: str) -> list[str]:
+    """For `a/b/c.mp4`: `c`, `b/c` and `a/b/c`."""
+    parts = without_suffix(PurePosixPath(file), SUFFIXES["video"])
+    return ["/".join(parts[-length:]) for length in range(1, len(parts) + 1)]
 
 
-def _ids(lines: Sequence[Row], videos: Sequence[str]) -> list[str]:
+def _item_ids(rows: Sequence[Row], video_ids: Sequence[str]) -> list[str]:
     """Without an id column, a question is numbered within its video. A repeated id gets #2, #3."""
-    seen, asked, ids = Counter[str](), Counter[str](), dict[str, None]()
-    for line, video in zip(lines, videos, strict=True):
-        asked[video] += 1
-        item = written = (
-            line.parse("id", whole_number).removeprefix("'") if "id" in line.cells else f"{video}-{asked[video]}"
-        )
-        while item in ids:
-            seen[written] += 1
-            item = f"{written}#{seen[written] + 1}"
-        ids[item] = None
-    if seen:
-        log.warning("%d ids are repeated, such as %s. A repeat gets #2, #3 and so on.", len(seen), next(iter(seen)))
-    return list(ids)
+    questions_by_video: Counter[str] = Counter()
+    repeats: Counter[str] = Counter()
+    item_ids: dict[str, None] = {}
+    for row, video_id in zip(rows, video_ids, strict=True):
+        questions_by_video[video_id] += 1
+        if "id" in row.cells:
+            written_id = row.parse("id", whole_number).removeprefix("'")
+        else:
+            written_id = f"{video_id}-{questions_by_video[video_id]}"
+        item_id = written_id
+        while item_id in item_ids:
+            repeats[written_id] += 1
+            item_id = f"{written_id}#{repeats[written_id] + 1}"
+        item_ids[item_id] = None
+    if repeats:
+        example = next(iter(repeats))
+        log.warning("%d ids are repeated, such as %s. A repeat gets #2, #3 and so on.", len(repeats), example)
+    return list(item_ids)
 
 
-def _span(line: Row) -> dict[str, float | None]:
-    start, end = (
-        None if line.get(name).casefold() in _NO_VALUE else line.parse(name, parse_seconds) for name in ("start", "end")
-    )
-    if end is not None and end < (start or 0):
-        raise line.error(f"the end, {line.get('end')}, comes before the start, {line.get('start')}. Fix the times.")
-    return {"start_seconds": 0.0 if start is None and end is not None else start, "end_seconds": end}
+def _span(row: Row) -> _Span:
+    start = _seconds(row, "start")
+    end = _seconds(row, "end")
+    if end is None:
+        return _Span(start, None)
+    if start is None:
+        start = 0.0
+    if end < start:
+        raise row.error(f"the end, {row.get('end')}, comes before the start, {row.get('start')}. Fix the times.")
+    return _Span(start, end)
 
 
-def _subtitles(line: Row, file: str) -> dict[str, str | None]:
+def _seconds(row: Row, column: str) -> float | None:
+    if row.get(column).casefold() in _NO_VALUE:
+        return None
+    return row.parse(column, parse_seconds)
+
+
+def _subtitles(row: Row, clip_file: str) -> _Subtitles:
     """A cell names a file, or holds the text. Without the column, the file is looked for by the clip's name."""
-    text = line.text("subtitles")
-    if "subtitles" not in line.cells:
-        text = "/".join(without_suffix(PurePosixPath(file), SUFFIXES["video"])) + ".vtt"
-    if re.fullmatch(r"(?i)[^\n]{1,1000}\.(?:vtt|srt|ass|txt)", text):
-        return {"subtitles": None, "table_subtitles_file": str(clip_path(text))}
+    if "subtitles" in row.cells:
+        text = row.text("subtitles")
+    else:
+        text = "/".join(without_suffix(PurePosixPath(clip_file), SUFFIXES["video"])) + ".vtt"
+    if _SUBTITLE_FILE.fullmatch(text):
+        return _Subtitles(file=str(clip_path(text)))
     if "-->" in text:
-        parse_subtitles(text, f"{line.place}, subtitles")
-    elif isinstance(listed := read_list(text), list) and all(isinstance(each, str) for each in listed):
-        text = "\n".join(listed)
-    return {"subtitles": None if text.casefold() in _NO_VALUE else text, "table_subtitles_file": None}
+        parse_subtitles(text, f"{row.place}, subtitles")  # so that an error names the row
+    else:
+        spoken_lines = _listed_texts(text)
+        if spoken_lines is not None:
+            text = "\n".join(spoken_lines)
+    if text.casefold() in _NO_VALUE:
+        return _Subtitles()
+    return _Subtitles(text=text)
 
 
-def _share_subtitle_files(lines: Sequence[Row], rows: Sequence[dict[str, Any]]) -> None:
+def _share_subtitle_files(rows: Sequence[Row], items: Sequence[dict[str, Any]]) -> None:
     """A clip has one subtitle file, which one of its rows may name for all."""
-    named: dict[str, str] = {}
-    for line, row in zip(lines, rows, strict=True):
-        if (file := row["table_subtitles_file"]) and named.setdefault(row["video_id"], file) != file:
-            raise line.error(
-                f"the subtitles {file!r} are not those of this video's earlier rows, {named[row['video_id']]!r}. "
+    files_by_video: dict[str, str] = {}
+    for row, item in zip(rows, items, strict=True):
+        file = item["table_subtitles_file"]
+        if not file:
+            continue
+        first_file = files_by_video.setdefault(item["video_id"], file)
+        if file != first_file:
+            raise row.error(
+                f"the subtitles {file!r} are not those of this video's earlier rows, {first_file!r}. "
                 "Name one file for each video, or put each row's text in its cell."
             )
-    for row in rows:
-        row["table_subtitles_file"] = named.get(row["video_id"])
+    for item in items:
+        item["table_subtitles_file"] = files_by_video.get(item["video_id"])

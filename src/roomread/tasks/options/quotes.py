@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from roomread.tasks.numerals import places_within_numbers
-from roomread.tasks.option_words import HIDDEN, UNSPACED
+from roomread.tasks.phrases import HIDDEN, UNSPACED
 
 # A number keeps its sign and its point. In a script without spaces, each character is a word.
 _WORD = re.compile(
@@ -31,6 +31,11 @@ class Quote(NamedTuple):
         return len(self.words) - characters / 2 < 3
 
 
+class _Span(NamedTuple):
+    start: int
+    end: int
+
+
 class _Words:
     """A text's words in lower case, so that case and punctuation do not matter, with their places."""
 
@@ -40,6 +45,7 @@ class _Words:
         self.words = tuple(match[0].casefold() for match in self.matches)
 
     def gap_before(self, index: int) -> str:
+        """The spaces and punctuation before a word, or after the last one."""
         start = self.matches[index - 1].end() if index else 0
         end = self.matches[index].start() if index < len(self.matches) else len(self.text)
         return self.text[start:end]
@@ -56,7 +62,7 @@ class QuotedOptions:
         self._options = {label: _option_words(option) for label, option in options.items()}
         self._label_words = {label.casefold() for label in options}
         self._within_numbers = places_within_numbers(text)
-        self.quotes = self._find()
+        self.quotes = self._find_quotes()
         self._starts = [quote.start for quote in self.quotes]
 
     def is_whole_text(self) -> bool:
@@ -82,28 +88,38 @@ class QuotedOptions:
         index = bisect.bisect_left(self._starts, start)
         if index == len(self.quotes) or self._starts[index] >= end:
             return None
-        return None if _WORD.search(self._reply.text, start, self._starts[index]) else self.quotes[index]
+        quote = self.quotes[index]
+        return None if _WORD.search(self._reply.text, start, quote.start) else quote
 
-    def _find(self) -> list[Quote]:
+    def _find_quotes(self) -> list[Quote]:
         first_words = {option.words[0] for option in self._options.values() if option.words}
         quotes: list[Quote] = []
-        covered = 0
+        words_covered = 0
         for index, word in enumerate(self._reply.words):
-            quote = self._longest_at(index) if word in first_words else None
-            if quote and index + len(quote.words) > covered and not self._starts_with_a_label(index, quote):
-                quotes.append(quote)
-                covered = index + len(quote.words)
+            if word not in first_words:
+                continue
+            quote = self._longest_quote_at(index)
+            if quote is None:
+                continue
+            is_within_last_quote = index + len(quote.words) <= words_covered
+            if is_within_last_quote or self._starts_with_a_label(index, quote):
+                continue
+            quotes.append(quote)
+            words_covered = index + len(quote.words)
         return quotes
 
-    def _longest_at(self, index: int) -> Quote | None:
-        spans = {label: self._span(option, index) for label, option in self._options.items()}
-        found = {label: span for label, span in spans.items() if span}
-        if not found:
+    def _longest_quote_at(self, index: int) -> Quote | None:
+        spans: dict[str, _Span] = {}
+        for label, option in self._options.items():
+            span = self._span(option, index)
+            if span:
+                spans[label] = span
+        if not spans:
             return None
-        longest = max(found, key=lambda label: len(self._options[label].words))
+        longest = max(spans, key=lambda label: len(self._options[label].words))
         words = self._options[longest].words
-        labels = frozenset(label for label in found if self._options[label].words == words)
-        return Quote(*found[longest], labels, words)
+        labels = frozenset(label for label in spans if self._options[label].words == words)
+        return Quote(spans[longest].start, spans[longest].end, labels, words)
 
     def _starts_with_a_label(self, index: int, quote: Quote) -> bool:
         """Whether its first word is better read as a label before that option's own text, as in "A) dog"."""
@@ -113,12 +129,12 @@ class QuotedOptions:
         is_closed = self._reply.gap_before(index + 1).startswith((")", "]"))
         return len(option.words) + is_closed >= len(quote.words)
 
-    def _span(self, option: _Words, index: int) -> tuple[int, int] | None:
+    def _span(self, option: _Words, index: int) -> _Span | None:
         """Where the option stands, with its own outer punctuation, if it starts at this word of the reply."""
         count = len(option.words)
         if not count or self._reply.words[index : index + count] != option.words:
             return None
-        if any(self._parts_a_label(option, index, offset) for offset in range(1, count)):
+        if any(self._breaks_at_a_label(option, index, offset) for offset in range(1, count)):
             return None
         start = self._reply.matches[index].start()
         end = self._reply.matches[index + count - 1].end()
@@ -129,9 +145,11 @@ class QuotedOptions:
         after = option.gap_before(count).rstrip(".。! ")
         if self._reply.text.startswith(after, end):
             end += len(after)
-        return None if {start, end} & self._within_numbers else (start, end)
+        if start in self._within_numbers or end in self._within_numbers:
+            return None
+        return _Span(start, end)
 
-    def _parts_a_label(self, option: _Words, index: int, offset: int) -> bool:
+    def _breaks_at_a_label(self, option: _Words, index: int, offset: int) -> bool:
         """Whether the reply breaks off beside a label where the option goes on: "A. Dog" does not quote "A dog"."""
         if self._label_words.isdisjoint(option.words[offset - 1 : offset + 1]):
             return False

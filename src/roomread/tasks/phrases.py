@@ -1,17 +1,20 @@
-"""The phrases that the option parser knows, in the languages that models reply in."""
+"""The phrases that the parsers of replies know, in the languages that models reply in."""
 
 import re
 
 #: What a label may not touch. Chinese, Japanese and Korean are left out: they write "答案是B".
 LETTERS = r"0-9A-Za-z\u00c0-\u024f\u0370-\u04ff"
+#: The scripts that put no spaces between words.
 UNSPACED = r"\u3040-\u30ff\u4e00-\u9fff"
 #: What stands for each character of an option that a reply quotes.
 HIDDEN = "¤"
 JSON_KEYS = ("final_answer", "answer", "correct_answer", "choice", "option", "selected_option", "letter", "答案")
 
+#: The word "option", which may stand before a label.
 OPTION = r"(?:\b(?:option|choice|letter|opción|opção|opzione|вариант)|选项|選項|選択肢)"
 #: Chinese also writes "option" after the label.
 SUFFIX = r"(?: ?(?:选项|選項|项|項))?"
+#: What joins two labels, as in "A or B" and "A/B".
 JOINER = (
     r" ?(?:,? (?:or|and|ou|oder|und|o|y|или)(?: maybe| possibly| perhaps)? |[,/&、]|,?(?:或者?|还是|還是)|[和与與及])"
     r" ?(?:[Oo]ption |选项 ?|選項 ?)?"
@@ -35,6 +38,7 @@ _BEFORE = (
     r"(?:应该|應該|所以|因此|我认为|我認為|我觉得|我覺得)是|(?:倾向于|傾向於|对应|對應)",
     r"(?<![不候])(?:最终|最終)?(?:选择|選擇|选|選)(?![项項択])[是为為]?:?",
 )
+#: A cue before a label, as in "The answer is B".
 ANSWER_BEFORE = re.compile(
     rf"(?:{'|'.join(_BEFORE)})\s*{_SURELY}(?:(?:the |la |l'|die |a )?{OPTION} ?|la (?=[A-Z]\b))?", re.IGNORECASE
 )
@@ -43,6 +47,7 @@ _CHINESE_RIGHT = (
     r"(?:正确|正確|[对對]|一致|相符|最佳|合适|合適|合理|恰当|准确|贴切|符合[^\W不吗]{0,8}|[与和][^\W不]{1,8}(?:相符|一致))"
     r"的?(?:答案|选项|選項)?(?![\w?])"
 )
+#: A cue after a label, as in "B is correct".
 ANSWER_AFTER = (
     rf" (?:{_IS}|seems) {_SURELY}(?:the |my )?(?:correct|right|best|answer|most (?:likely|accurate|appropriate))\b"
     r"| (?:fits|matches) best\b| best (?:fits|matches|describes|explains)\b"
@@ -51,6 +56,7 @@ ANSWER_AFTER = (
 #: After "C is right", more words that make it a sentence about someone.
 PREDICATE = re.compile(r"[ -](?!(?:answer|option|choice|one|because|since|as|given|based|here)\b)[a-z]")
 FINAL = re.compile(r"final|最终|最終", re.IGNORECASE)
+#: Words that announce a change of mind.
 CORRECTION = re.compile(
     r"\b(?:wait|actually|correction|on second thought|on reflection|reconsider)|更正|改为|改选", re.IGNORECASE
 )
@@ -96,8 +102,10 @@ ONLY_NAMED = (
     r"(?<![(\[])(?:选项|選項) ?\(?{label}|{label}\)? ?(?:选项|選項)"
     r"|(?i:\b(?:consider|look at|examine|start with) option)"
 )
+#: What shows that a letter or a number stands alone, and starts no phrase.
 ENDS_LABEL = re.compile(rf" ?(?:$|[.,:;!?/(、。–—]|- |[^\x00-\u024f{UNSPACED}])")
 UNSPACED_START = re.compile(f" ?[{UNSPACED}]")
+#: Words that can follow a label, but not an article or a count.
 GOES_ON = re.compile(
     r" (?:because|since|as|given|based|or|and|but|porque|parce|car|weil|perché)\b| ?(?:因[为為]|です|吧|[没沒][错錯])"
 )
