@@ -1,5 +1,6 @@
 """`roomread.load_dataset`, `roomread.build` and `roomread.fetch`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ from roomread.errors import ClipError, InputError
 from roomread.io.encodings import takes_encoding
 from roomread.sources.build import write_dataset
 from roomread.sources.fetch import YOUTUBE, check_fetchable, fetch_clips
+from roomread.sources.source import Source
 from roomread.tasks.locations import check_holds, open_dataset
 
 
@@ -39,20 +41,26 @@ def load_dataset(
 
     source = open_dataset(name, data, media).of(config)
     check_holds(source, name)
+    if split:
+        return _load_split(source, split)
+    return datasets.DatasetDict({split: _load_split(source, split) for split in source.splits})
+
+
+def _load_split(source: Source, split: str) -> Any:
+    import datasets
+
     features = datasets.Features({**source.builder.FEATURES, "path": datasets.Value("string")})
+    rows = [{**row, "path": _local_clip(source, row, split)} for row in source.rows(split)]
+    return datasets.Dataset.from_list(rows, features=features, split=split)
 
-    def path(row: dict[str, Any], split: str) -> str | None:
-        try:
-            store, file = source.locate("video", row, split)
-        except ClipError:
-            return None
-        return None if store.revision else str(store.fetch(file).resolve())
 
-    def load(split: str) -> Any:
-        rows = [{**row, "path": path(row, split)} for row in source.rows(split)]
-        return datasets.Dataset.from_list(rows, features=features, split=split)
-
-    return load(split) if split else datasets.DatasetDict({each: load(each) for each in source.splits})
+def _local_clip(source: Source, row: Mapping[str, Any], split: str) -> str | None:
+    try:
+        store, name = source.locate("video", row, split)
+    except ClipError:
+        return None
+    is_on_hub = bool(store.revision)
+    return None if is_on_hub else str(store.fetch(name).resolve())
 
 
 @takes_encoding
@@ -106,7 +114,6 @@ def fetch(
         roomread.fetch("social_iq", data="Social-IQ-2.0-Challenge", out="clips")
     """
     check_fetchable(name)
-    trims = None if trims is None else Path(trims).expanduser()
-    return fetch_clips(
-        open_dataset(name, data), Path(out).expanduser(), trims=trims, url=url or YOUTUBE, cookies=cookies
-    )
+    source = open_dataset(name, data)
+    trims_file = None if trims is None else Path(trims).expanduser()
+    return fetch_clips(source, Path(out).expanduser(), trims=trims_file, url=url or YOUTUBE, cookies=cookies)

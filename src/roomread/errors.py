@@ -66,12 +66,13 @@ def unknown(kind: str, value: object, known: Iterable[str]) -> str:
 
 
 def one_line(error: BaseException, limit: int = 300) -> str:
-    """Another library's error, short enough to quote."""
+    """An error on one line. Another library's is named by its type, and cut short enough to quote."""
     text = " ".join(str(error).split())
-    if not isinstance(error, RoomreadError):
-        text = f"{type(error).__name__}: {text}" if text else type(error).__name__
-        text = text if len(text) <= limit else text[: limit - 3] + "..."
-    return text
+    if isinstance(error, RoomreadError):
+        return text
+    kind = type(error).__name__
+    text = f"{kind}: {text}" if text else kind
+    return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -6,7 +6,7 @@ import stat
 import pytest
 
 import roomread
-from roomread.io.replacing import replace_file, replacing_folder
+from roomread.io.replacing import replace_file, replacing_file, replacing_folder
 
 from support.files import write_csv
 
@@ -35,6 +35,16 @@ def test_a_new_file_is_like_any_other_unless_it_is_private(tmp_path):
     replace_file(tmp_path / "plain", b"")
     replace_file(tmp_path / "secret", b"", is_private=True)
     assert (mode(tmp_path / "plain"), mode(tmp_path / "secret")) == (mode(tmp_path / "usual"), 0o600)
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
+    path = tmp_path / "ratings.csv"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt), replacing_file(path) as draft:
+        draft.write_text("half")
+        raise KeyboardInterrupt
+    assert path.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_a_folder_and_its_files_keep_their_modes_and_a_linked_original_its_own(tmp_path):

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import InputError, RoomreadError, one_line
+from roomread.io.replacing import replace_file
 
 
 @contextlib.contextmanager
 def hub(repo: str, token: str | None = None) -> Iterator[Any]:
+    """Gives the Hub's client. Its errors in the block become an InputError that names the repository."""
     from huggingface_hub import HfApi
 
     try:
@@ -51,8 +53,9 @@ def put(files: Mapping[str, bytes], place: str | Path, title: str, *, kind: str,
     """Write files into a folder, or open a pull request with them. Gives the folder, or the request's address."""
     if not is_repository(place):
         for name, content in files.items():
-            (path := Path(place).expanduser() / name).parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
+            path = Path(place).expanduser() / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(path, content)
         return str(place)
     from huggingface_hub import CommitOperationAdd
 

@@ -1,7 +1,6 @@
 """The folders of the Spaces and of the results dataset."""
 
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -17,24 +16,40 @@ from roomread.tasks.registry import benchmark_tasks
 STATIC_CARD = "---\ntitle: roomread leaderboard\nemoji: 🎭\nsdk: static\napp_file: index.html\n---\n"
 
 _IGNORED = shutil.ignore_patterns("__pycache__", "*.pyc", "*.lock", "_bundled")
+_RESULTS_CARD = """---
+{{ card_data }}
+---
+
+# roomread results
+
+`submissions/` holds models' raw replies to roomread's tasks. `leaderboard.json` is scored again from them.
+To add yours:
+
+```bash
+roomread submit RUN --to {{ repo }} --weights open --size 7B --trained-on-benchmark no
+```
+
+{{ caveat }}
+
+"""
 
 
 def write_module(source: Path, out: Path, namespace: str, *, with_widget: bool) -> None:
-    """Write a metric's Space. It is a static one, which is free to host, since `evaluate.load` only reads its files."""
+    """Write a metric's Space. A static one is free to host, and is enough, since `evaluate.load` only reads files."""
+    from huggingface_hub import RepoCard
     from markdown_it import MarkdownIt
 
     shutil.copytree(source, out, ignore=_IGNORED)
-    card = (
-        (source / "README.md")
-        .read_text(encoding="utf-8")
-        .replace(f'"metrics/{source.name}"', f'"{namespace}/{source.name}"')
-    )
+    card = RepoCard.load(source / "README.md")
+    card.text = card.text.replace(f'"metrics/{source.name}"', f'"{namespace}/{source.name}"')
     if not with_widget:
-        card = re.sub(r"sdk: gradio\nsdk_version: .*\napp_file: app.py", "sdk: static\napp_file: index.html", card)
-        body = MarkdownIt("commonmark", {"html": False}).enable("table").render(card.split("---\n", 2)[2])
+        card.data["sdk"] = "static"
+        card.data["app_file"] = "index.html"
+        card.data.pop("sdk_version")
+        body = MarkdownIt("commonmark", {"html": False}).enable("table").render(card.text)
         (out / "index.html").write_text(render("card.html.jinja", title=source.name, body=body), encoding="utf-8")
         (out / "app.py").unlink()
-    (out / "README.md").write_text(card, encoding="utf-8")
+    card.save(out / "README.md")
 
 
 def write_main(out: Path, results: str) -> None:
@@ -59,30 +74,19 @@ def write_static(out: Path, results: str, *, is_offline: bool) -> None:
 
 
 def write_results(out: Path, namespace: str) -> None:
+    """Write the results dataset as it is before any submission: a card, and the list of tasks."""
+    from huggingface_hub import CardData, RepoCard
+
     out.mkdir(parents=True)
-    (out / "tasks.jsonl").write_text(
-        "".join(json.dumps({"task": name, "summary": task.summary}) + "\n" for name, task in benchmark_tasks().items()),
-        encoding="utf-8",
+    with (out / "tasks.jsonl").open("w", encoding="utf-8") as file:
+        for name, task in benchmark_tasks().items():
+            file.write(json.dumps({"task": name, "summary": task.summary}) + "\n")
+    header = CardData(
+        pretty_name="roomread results",
+        tags=["roomread", "leaderboard"],
+        configs=[{"config_name": "tasks", "data_files": "tasks.jsonl"}],
     )
-    (out / "README.md").write_text(
-        f"""---
-pretty_name: roomread results
-tags: [roomread, leaderboard]
-configs:
-- config_name: tasks
-  data_files: tasks.jsonl
----
-
-# roomread results
-
-`submissions/` holds models' raw replies to roomread's tasks. `leaderboard.json` is scored again from them.
-To add yours:
-
-```bash
-roomread submit RUN --to {namespace}/{out.name} --weights open --size 7B --trained-on-benchmark no
-```
-
-{CANNOT_PROVE}
-""",
-        encoding="utf-8",
+    card = RepoCard.from_template(
+        header, template_str=_RESULTS_CARD, repo=f"{namespace}/{out.name}", caveat=CANNOT_PROVE
     )
+    card.save(out / "README.md")

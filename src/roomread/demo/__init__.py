@@ -21,7 +21,8 @@ def run_demo(out: Path | None = None, *, model: str = MODEL, judge: str = JUDGE)
 
     folder = out or Path(tempfile.mkdtemp(prefix="roomread-demo-"))
     write_clips(folder / "data")
-    write_conversation(conversation := folder / "conversation")
+    conversation = folder / "conversation"
+    write_conversation(conversation)
     log.info("First, the model and a baseline each watch a generated conversation, and say when to speak.")
     streams = [
         run("socialomni/stream", data=conversation, model=model, inputs="video", max_tokens=8, out=folder / "stream"),
@@ -30,8 +31,7 @@ def run_demo(out: Path | None = None, *, model: str = MODEL, judge: str = JUDGE)
     log.info("Now the model answers questions about generated clips, and the judge grades its answers.")
     results = run("mimeqa", data=folder / "data", model=model, judge=judge, frames=4, max_tokens=32, out=folder / "run")
     turn_taking = {"target": TARGET, "due_seconds": DUE_SECONDS, "runs": streams}
-    complete = all(each["complete"] for each in (results, *streams))
-    (page,) = report(*(folder / name for name in ("run", "stream", "stream-pause")), out=folder / "report.html")[
-        "files"
-    ]
+    complete = all(run_results["complete"] for run_results in (results, *streams))
+    run_folders = [folder / name for name in ("run", "stream", "stream-pause")]
+    (page,) = report(*run_folders, out=folder / "report.html")["files"]
     return {**results, "report": page, "complete": complete, "turn_taking": turn_taking, "folder": str(folder)}

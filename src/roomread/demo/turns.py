@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +13,32 @@ from roomread.media import SAMPLE_RATE
 
 TARGET = "the blue figure on the right"
 DUE_SECONDS = 4
-_FPS, _SECONDS = 8, 7
-#: Each speaker's colour, place, pitch, and the seconds from and to which they talk.
-_SPEAKERS = (("firebrick", 130, 140, 0.0, 3.3), ("royalblue", 350, 220, DUE_SECONDS + 0.2, _SECONDS))
+_FPS = 8
+_SECONDS = 7
+_WIDTH = 480
+_HEIGHT = 360
+_SYLLABLES_A_SECOND = 4
+
+
+class _Speaker(NamedTuple):
+    colour: str
+    x: int
+    pitch_hertz: int
+    start_seconds: float
+    end_seconds: float
+
+
+_SPEAKERS = (
+    _Speaker("firebrick", x=130, pitch_hertz=140, start_seconds=0.0, end_seconds=3.3),
+    _Speaker("royalblue", x=350, pitch_hertz=220, start_seconds=DUE_SECONDS + 0.2, end_seconds=_SECONDS),
+)
 
 
 def write_conversation(folder: Path) -> None:
     claim(folder, "socialomni")
     level = folder / "data" / "level_2"
-    frames = [draw(step / _FPS) for step in range(_FPS * _SECONDS)]
-    write_once(level / "videos" / "generated.mp4", frames, fps=_FPS, sound=voices())
+    frames = [_draw(step / _FPS) for step in range(_FPS * _SECONDS)]
+    write_once(level / "videos" / "generated.mp4", frames, fps=_FPS, sound=_voices())
     item = {
         "video_id": "video_0001",
         "video_file": "generated.mp4",
@@ -32,26 +49,41 @@ def write_conversation(folder: Path) -> None:
     (level / "annotations.json").write_text(json.dumps({"data": [item]}, indent=2), encoding="utf-8")
 
 
-def voices() -> NDArray[np.float64]:
-    """A hum for each speaker, which swells four times a second as syllables do."""
+def _voices() -> NDArray[np.float64]:
+    """A hum for each speaker, which swells as syllables do."""
     time = np.arange(_SECONDS * SAMPLE_RATE) / SAMPLE_RATE
-    hums = (np.sin(2 * np.pi * pitch * time) * ((time >= start) & (time < end)) for *_, pitch, start, end in _SPEAKERS)
-    return np.asarray(sum(hums) * (0.2 + 0.1 * np.sin(2 * np.pi * 4 * time)))
+    hums = np.zeros_like(time)
+    for speaker in _SPEAKERS:
+        is_talking = (time >= speaker.start_seconds) & (time < speaker.end_seconds)
+        hums += np.sin(2 * np.pi * speaker.pitch_hertz * time) * is_talking
+    loudness = 0.2 + 0.1 * np.sin(2 * np.pi * _SYLLABLES_A_SECOND * time)
+    return np.asarray(hums * loudness)
 
 
-def draw(seconds: float) -> Image.Image:
-    image = Image.new("RGB", (480, 360), "#f3eee4")
+def _draw(seconds: float) -> Image.Image:
+    image = Image.new("RGB", (_WIDTH, _HEIGHT), "#f3eee4")
     pen = ImageDraw.Draw(image)
-    for colour, x, _, start, end in _SPEAKERS:
-        pen.rounded_rectangle((x - 65, 235, x + 65, 400), 40, fill=colour)
-        pen.circle((x, 175), 58, fill="#ffe2b8", outline="black", width=4)
-        for eye in (x - 20, x + 20):
-            pen.circle((eye + (8 if x < 240 else -8), 160), 6, fill="black")
-        talking = start <= seconds < end
-        opening = 8 + 8 * (int(seconds * _FPS) % 2) if talking else 2
-        pen.ellipse((x - 20, 200 - opening, x + 20, 200 + opening), fill="black")
-        if talking:
-            pen.polygon([(x - 12, 85), (x + 12, 85), (x, 110)], fill="black")
-            pen.rounded_rectangle((x - 80, 25, x + 80, 88), 20, fill="white", outline="black", width=3)
-            pen.text((x, 56), "bla bla bla", fill="black", anchor="mm", font_size=28)
+    for speaker in _SPEAKERS:
+        _draw_speaker(pen, speaker, seconds)
     return image
+
+
+def _draw_speaker(pen: ImageDraw.ImageDraw, speaker: _Speaker, seconds: float) -> None:
+    x = speaker.x
+    pen.rounded_rectangle((x - 65, 235, x + 65, 400), 40, fill=speaker.colour)
+    pen.circle((x, 175), 58, fill="#ffe2b8", outline="black", width=4)
+    gaze = 8 if x < _WIDTH / 2 else -8
+    for eye_x in (x - 20, x + 20):
+        pen.circle((eye_x + gaze, 160), 6, fill="black")
+    mouth_opening = 2
+    if speaker.start_seconds <= seconds < speaker.end_seconds:
+        is_odd_frame = int(seconds * _FPS) % 2
+        mouth_opening = 16 if is_odd_frame else 8
+        _draw_speech_bubble(pen, x)
+    pen.ellipse((x - 20, 200 - mouth_opening, x + 20, 200 + mouth_opening), fill="black")
+
+
+def _draw_speech_bubble(pen: ImageDraw.ImageDraw, x: int) -> None:
+    pen.polygon([(x - 12, 85), (x + 12, 85), (x, 110)], fill="black")
+    pen.rounded_rectangle((x - 80, 25, x + 80, 88), 20, fill="white", outline="black", width=3)
+    pen.text((x, 56), "bla bla bla", fill="black", anchor="mm", font_size=28)

@@ -4,45 +4,74 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from roomread.analysis.formats import cell, label, number
 from roomread.io import read_json
 from roomread.models.training_record import read_training
 from roomread.runs.notes import DATA_NOTES
 
+_TEMPLATE = """---
+{{ card_data }}
+---
+
+# A LoRA adapter for {{ base }}, trained on {{ task }}
+
+Trained with `roomread finetune` on {{ video_count }} videos, with the loss on the answer alone. {{ data_note }}
+
+## Results
+
+| Scored on | Figure | Before | After | Difference (95% interval) |
+|---|---|---|---|---|
+{% for row in rows %}| {{ row | join(" | ") }} |
+{% endfor %}
+Scores on the videos that it was trained on are no test, and roomread flags them.
+{%- if is_pooled %} The held-out figures are pooled over all the folds' adapters.{% endif %}
+
+## Training
+
+{{ settings | join(", ") }}.
+It adapts the language model's linear layers. The terms of the base model and of the data apply.
+
+## Use
+
+```bash
+roomread run {{ task }} --model FOLDER --out RUN
+```
+
+"""
+
 
 def write_card(
     folder: Path, task: str, data_kind: str, training: Mapping[str, Any], results: Mapping[str, Any]
 ) -> None:
+    """Write the README.md of the adapter in `folder`."""
+    from huggingface_hub import ModelCard, ModelCardData
+
     base = read_json(folder / "adapter_config.json")["base_model_name_or_path"]
     is_local = Path(base).is_absolute()
-    header = {"library_name": "peft", "tags": ["lora", "roomread", task], **({} if is_local else {"base_model": base})}
-    rows, videos = [], len((read_training(folder) or {})["videos"])
-    for where, compared in {f"{task}, held-out videos": results, **results["transfer"]}.items():
+    header = ModelCardData(library_name="peft", tags=["lora", "roomread", task], base_model=None if is_local else base)
+    training_record = read_training(folder) or {}
+    card = ModelCard.from_template(
+        header,
+        template_str=_TEMPLATE,
+        base=Path(base).name if is_local else base,
+        task=task,
+        video_count=len(training_record["videos"]),
+        data_note=DATA_NOTES.get(data_kind, ""),
+        rows=_result_rows(task, results),
+        is_pooled=len(results["adapters"]) > 1,
+        settings=[f"{name} {value}" for name, value in training.items() if name != "save_steps"],
+    )
+    card.save(folder / "README.md")
+
+
+def _result_rows(task: str, results: Mapping[str, Any]) -> list[list[str]]:
+    """The main score before and after training, on the held-out videos and on each other benchmark."""
+    rows = []
+    for scored_on, compared in {f"{task}, held-out videos": results, **results["transfer"]}.items():
         for comparison in compared["comparisons"]:
-            name, figure = next(iter(comparison["metrics"].items()))
+            name, difference = next(iter(comparison["metrics"].items()))
             unit = compared["units"][name]
-            cells = (
-                where,
-                label(name, unit),
-                number(figure["base"], unit),
-                number(figure["other"], unit),
-                cell(figure, unit),
-            )
-            rows.append(f"| {' | '.join(cells)} |")
-    pooled = " The held-out figures are pooled over all the folds' adapters." if len(results["adapters"]) > 1 else ""
-    lines = [
-        f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n",
-        f"# A LoRA adapter for {Path(base).name if is_local else base}, trained on {task}\n",
-        f"Trained with `roomread finetune` on {videos} videos, with the loss on the answer alone. "
-        f"{DATA_NOTES.get(data_kind, '')}\n",
-        f"## Results\n\n| Scored on | Figure | Before | After | Difference (95% interval) |\n{'|---' * 5}|",
-        *rows,
-        f"\nScores on the videos that it was trained on are no test, and roomread flags them.{pooled}\n",
-        "## Training\n",
-        ", ".join(f"{name} {value}" for name, value in training.items() if name != "save_steps") + ".",
-        "It adapts the language model's linear layers. The terms of the base model and of the data apply.\n",
-        f"## Use\n\n```bash\nroomread run {task} --model FOLDER --out RUN\n```\n",
-    ]
-    (folder / "README.md").write_text("\n".join(lines), encoding="utf-8")
+            before = number(difference["base"], unit)
+            after = number(difference["other"], unit)
+            rows.append([scored_on, label(name, unit), before, after, cell(difference, unit)])
+    return rows

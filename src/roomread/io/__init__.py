@@ -2,8 +2,9 @@
 
 from roomread.errors import InputError, unknown
 from roomread.io.digests import digest, file_digest
+from roomread.io.rows import Row
 from roomread.io.subtitles import Cue, read_subtitles
-from roomread.io.tables import Column, Row, Table, plain_name, read_table, table_names
+from roomread.io.tables import Column, Table, plain_name, read_table, table_names
 from roomread.io.text import read_json, read_text
 from roomread.io.times import clock, parse_seconds, parse_span
 from roomread.io.values import KnownIds

@@ -1,5 +1,6 @@
 """The base of every dataset script. It is not imported with `roomread.io`, since `datasets` is slow to load."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, ClassVar
@@ -8,10 +9,12 @@ import datasets
 
 from roomread.errors import InputError
 from roomread.io.digests import digest, file_digest
-from roomread.io.tables import Row, table_names
+from roomread.io.rows import Row
+from roomread.io.tables import table_names
 from roomread.io.values import whole_number
 from roomread.io.youtube import YouTubeSpan
 
+#: Gives the local path of a file that the source has, by its name there.
 Find = Callable[[str], Path | None]
 
 
@@ -49,13 +52,17 @@ class LayoutBuilder(datasets.GeneratorBasedBuilder):
         if not cls.PUBLISHED_ROWS:
             return "own"
         sizes = cls.PUBLISHED_ROWS.get(split, ())
-        return "benchmark" if len(rows) in ((sizes,) if isinstance(sizes, int) else sizes) else "custom"
+        if isinstance(sizes, int):
+            sizes = (sizes,)
+        return "benchmark" if len(rows) in sizes else "custom"
 
     @classmethod
     def files(cls, kind: str, row: Mapping[str, Any]) -> list[PurePosixPath]:
         """The files that can serve as a row's `video` or `transcript`, the best first."""
         file = PurePosixPath(row["file"] or "")
-        return [] if not file.name else [file if kind == "video" else file.with_suffix(".vtt")]
+        if not file.name:
+            return []
+        return [file] if kind == "video" else [file.with_suffix(".vtt")]
 
     @classmethod
     def youtube_span(cls, row: Mapping[str, Any], trims: Mapping[str, float]) -> YouTubeSpan:
@@ -70,26 +77,29 @@ class LayoutBuilder(datasets.GeneratorBasedBuilder):
     @classmethod
     def read_split(cls, find: Find, split: str) -> list[dict[str, Any]] | None:
         """A split's rows, or None where `find` yields no annotation file for it."""
-        names = cls.ANNOTATIONS.get(split, ())
-        if (found := next(((name, path) for name in names if (path := find(name))), None)) is None:
+        possible_names = cls.ANNOTATIONS.get(split, ())
+        for annotations_name in possible_names:
+            annotations = find(annotations_name)
+            if annotations:
+                break
+        else:
             return None
-        side_files = {name: path for name in cls.SIDE_FILES if (path := find(name))}
-        known = {*names, *cls.SIDE_FILES}
-        # A table that was edited in a spreadsheet is often saved beside the old one.
-        for name in (found[0], *side_files):
-            for other in table_names(name.rpartition(".")[0] + ".csv"):
-                if other != name and name.endswith((".csv", ".tsv", ".xlsx")) and other in known and find(other):
-                    raise InputError(
-                        f"{find(name)} and {other} beside it may differ. Move the one that is out of date away."
-                    )
-        return list(cls.read(found[1], side_files))
+        side_files = {}
+        for name in cls.SIDE_FILES:
+            path = find(name)
+            if path:
+                side_files[name] = path
+        for name in (annotations_name, *side_files):
+            _check_saved_once(name, {*possible_names, *cls.SIDE_FILES}, find)
+        return list(cls.read(annotations, side_files))
 
     def _create_builder_config(self, *args: Any, **kwargs: Any) -> tuple[Any, str]:
         # `datasets` keys its cache by the folder's name, and would serve old rows after an edit.
         config, config_id = super()._create_builder_config(*args, **kwargs)
-        names = [*(name for names in self.ANNOTATIONS.values() for name in names), *self.SIDE_FILES]
+        names = itertools.chain(*self.ANNOTATIONS.values(), self.SIDE_FILES)
         paths = [Path(config.data_dir or ".", name) for name in names]
-        return config, f"{config_id}-{digest([file_digest(path) for path in paths if path.is_file()])}"
+        file_digests = [file_digest(path) for path in paths if path.is_file()]
+        return config, f"{config_id}-{digest(file_digests)}"
 
     def _info(self) -> datasets.DatasetInfo:
         return datasets.DatasetInfo(description=self.__doc__, features=self.FEATURES)
@@ -100,11 +110,15 @@ class LayoutBuilder(datasets.GeneratorBasedBuilder):
         def find(name: str) -> Path | None:
             return root / name if (root / name).is_file() else None
 
-        splits = {split: rows for split in self.ANNOTATIONS if (rows := self.read_split(find, split))}
-        if not splits:
+        generators = []
+        for split in self.ANNOTATIONS:
+            rows = self.read_split(find, split)
+            if rows:
+                generators.append(datasets.SplitGenerator(split, gen_kwargs={"rows": rows}))
+        if not generators:
             expected = ", ".join(names[0] for names in self.ANNOTATIONS.values())
             raise InputError(f"{root}: found none of {expected}. Give the official folder as data_dir.")
-        return [datasets.SplitGenerator(split, gen_kwargs={"rows": rows}) for split, rows in splits.items()]
+        return generators
 
     def _generate_examples(self, rows: list[dict[str, Any]]) -> Iterator[tuple[str, dict[str, Any]]]:
         return ((row["id"], row) for row in rows)
@@ -114,15 +128,27 @@ def option_index(row: Row, column: str, count: int) -> int:
     """The position of the correct option, counted from 0."""
 
     def parse(text: str) -> int:
-        if whole_number(text) not in map(str, range(count)):
+        digits = whole_number(text)
+        if digits not in map(str, range(count)):
             raise ValueError(f"give the position of the correct option, from 0 to {count - 1}")
-        return int(whole_number(text))
+        return int(digits)
 
     return row.parse(column, parse)
 
 
 def unique_id(row: Row, item: str, places: dict[str, str]) -> str:
     """Add an id to `places`, or raise an error that names the row where it was first used."""
-    if places.setdefault(item, row.place) != row.place:
-        raise row.error(f"the id {item!r} is repeated from {places[item]}. Give each item its own.")
+    first_place = places.setdefault(item, row.place)
+    if first_place != row.place:
+        raise row.error(f"the id {item!r} is repeated from {first_place}. Give each item its own.")
     return item
+
+
+def _check_saved_once(name: str, known_names: set[str], find: Find) -> None:
+    """A table that was edited in a spreadsheet is often saved beside the old one."""
+    if not name.endswith((".csv", ".tsv", ".xlsx")):
+        return
+    stem = name.rpartition(".")[0]
+    for other in table_names(f"{stem}.csv"):
+        if other != name and other in known_names and find(other):
+            raise InputError(f"{find(name)} and {other} beside it may differ. Move the one that is out of date away.")

@@ -28,7 +28,8 @@ def script_folder(parent: str, kind: str, name: str | Path) -> Path:
     """A string names one of roomread's scripts. A path is another package's folder."""
     if isinstance(name, Path):
         return name
-    if name not in (known := script_names(parent)):
+    known = script_names(parent)
+    if name not in known:
         raise InputError(unknown(kind, name, known))
     return bundled(parent) / name
 
@@ -40,6 +41,7 @@ def import_file(path: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, path, submodule_search_locations=[str(path.parent)])
     if spec is None or spec.loader is None:
         raise ImportError(f"{path} is not a Python file")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[spec.name] = module
     spec.loader.exec_module(module)
     return module

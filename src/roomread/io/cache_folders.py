@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+#: The environment variable that names another folder.
 PLACE = "ROOMREAD_CACHE"
 
 _CLIPS = "roomread-clips"

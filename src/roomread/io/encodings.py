@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 LINE_END = re.compile(r"\r\r?\n|\r|\n")
 
+# Some programs fill up a file with zeros, or end it with Ctrl-Z.
+_PADDING = "\x00\x1a"
 _EXAMPLES = "cp1252 (Western European), cp1250 (Central European), cp1251 (Cyrillic) or gb18030 (Chinese)"
 _SAVE = 'Save it as UTF-8 (in Excel, as "CSV UTF-8")'
 # It is no argument, so that it also reaches the readers that a user's own dataset script or task calls.
@@ -66,25 +68,29 @@ def checked_encoding(name: str | None) -> str | None:
 
 def decode(raw: bytes, path: Path, encoding: str | None = None) -> str:
     """A file's text. `encoding`, or else `--encoding`, is used only if the file is not Unicode."""
-    named = checked_encoding(encoding) or named_encoding()
-    used = named if named and not is_unicode(raw) else _unicode_form(raw)
-    not_text = f"this is not a text file, or not {used} text"
+    encoding = checked_encoding(encoding) or named_encoding()
+    if not encoding or is_unicode(raw):
+        encoding = _unicode_form(raw)
+    not_text = f"this is not a text file, or not {encoding} text"
     try:
-        text = raw.decode(used).rstrip("\x00\x1a")
+        text = raw.decode(encoding).rstrip(_PADDING)
     except UnicodeDecodeError as error:
-        before = raw[: error.start].decode(used, errors="replace")
-        is_binary = used == "utf-8" and b"\x00" in raw
-        problem = not_text if is_binary else f"byte {raw[error.start]:#04x} is not {used} text"
-    else:
-        if "\x00" not in text:
-            return text
-        before = text.partition("\x00")[0]
-        problem = not_text
+        text_before = raw[: error.start].decode(encoding, errors="replace")
+        is_binary = encoding == "utf-8" and b"\x00" in raw
+        problem = not_text if is_binary else f"byte {raw[error.start]:#04x} is not {encoding} text"
+        raise _encoding_error(raw, path, text_before, problem) from None
+    if "\x00" in text:
+        raise _encoding_error(raw, path, text.partition("\x00")[0], not_text)
+    return text
+
+
+def _encoding_error(raw: bytes, path: Path, text_before: str, problem: str) -> EncodingError:
+    line = len(LINE_END.findall(text_before)) + 1
     if is_unicode(raw):
         remedy = f"The file is marked as Unicode, so it is damaged or was joined with another. Fix that line. {_SAVE}."
     else:
         remedy = f"{_SAVE}, or name its encoding with --encoding NAME (encoding= in Python), such as {_EXAMPLES}."
-    raise EncodingError(f"{path}, line {len(LINE_END.findall(before)) + 1}: {problem}. {remedy}")
+    return EncodingError(f"{path}, line {line}: {problem}. {remedy}")
 
 
 def is_unicode(raw: bytes) -> bool:
@@ -93,7 +99,7 @@ def is_unicode(raw: bytes) -> bool:
         return True
     try:
         # Without its mark, UTF-16 may be valid UTF-8 that is full of zeros.
-        return "\x00" not in raw.decode("utf-8").rstrip("\x00\x1a")
+        return "\x00" not in raw.decode("utf-8").rstrip(_PADDING)
     except UnicodeDecodeError:
         return False
 

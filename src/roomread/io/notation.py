@@ -38,21 +38,22 @@ def readings(text: str) -> dict[str, str]:
     if not number:
         return {}
     sign, digits, unit = number.groups()
-    found = {}
+    by_mark = {}
     for mark, pattern in _DIGITS.items():
-        if match := pattern.fullmatch(digits):
+        match = pattern.fullmatch(digits)
+        if match:
             whole = re.sub(r"\D", "", match["whole"])
             fraction = (match["rest"] or "").replace(",", ".")
-            found[mark] = sign + whole + fraction + unit
-    return found
+            by_mark[mark] = sign + whole + fraction + unit
+    return by_mark
 
 
 def plain_number(text: str) -> str:
     """A number that stands alone, with a decimal point. Other text is left as it is. Refuses `1,250`."""
-    found = readings(text)
-    if _is_ambiguous(found) and _mark_of(text) == ",":
-        raise AmbiguousNumber(_question(found))
-    return found.get(".") or found.get(",") or text
+    by_mark = readings(text)
+    if _is_ambiguous(by_mark) and _mark_of(text) == ",":
+        raise AmbiguousNumber(_question(by_mark))
+    return by_mark.get(".") or by_mark.get(",") or text
 
 
 class Notation:
@@ -69,6 +70,7 @@ class Notation:
         return _marks_in(self._cells())
 
     def of(self, cells: Callable[[], Cells]) -> "ColumnNotation":
+        """The notation of one of the table's columns."""
         return ColumnNotation(self, cells)
 
     def plain_column(self, header: str, cells: Sequence[str], place: Callable[[int], str]) -> list[str]:
@@ -76,7 +78,7 @@ class Notation:
         column = self.of(lambda: cells)
         known: dict[str, str] = {}
         plain: list[str] = []
-        for at, cell in enumerate(cells):
+        for position, cell in enumerate(cells):
             if isinstance(cell, StoredNumber):
                 plain.append(cell)
                 continue
@@ -84,35 +86,41 @@ class Notation:
                 try:
                     known[cell] = column.plain(cell)
                 except AmbiguousNumber as error:
-                    raise InputError(f"{place(at)}, column {header!r}: cannot read {cell!r}: {error}.") from None
+                    raise InputError(f"{place(position)}, column {header!r}: cannot read {cell!r}: {error}.") from None
             plain.append(known[cell])
         return plain
 
 
 @dataclass
 class ColumnNotation:
+    """How one column writes its numbers. Where its own cells do not tell, the rest of the table may."""
+
     table: Notation
     cells: Callable[[], Cells]
     _splits: dict[object, "ColumnNotation"] = field(default_factory=dict)
 
     def plain(self, cell: str) -> str:
         """A number with a decimal point. Other text is left as it is. Raises AmbiguousNumber."""
-        found = readings(cell)
-        if not _is_ambiguous(found):
-            return next(iter(found.values()), cell)
+        by_mark = readings(cell)
+        if not _is_ambiguous(by_mark):
+            return by_mark.get(".") or by_mark.get(",") or cell
         if isinstance(cell, StoredNumber):
             return cell
         mark = self._decimal_mark(_mark_of(cell))
         if mark is None:
-            raise AmbiguousNumber(_question(found))
-        return found[mark]
+            raise AmbiguousNumber(_question(by_mark))
+        return by_mark[mark]
 
     def split(self, parts_of: Callable[[str], Cells]) -> "ColumnNotation":
         """The notation of a column whose cells each hold several numbers."""
         if parts_of not in self._splits:
-            self._splits[parts_of] = self.table.of(
-                lambda: (part for cell in self.cells() for part in parts_of(cell or ""))
-            )
+            cells = self.cells
+
+            def all_parts() -> Cells:
+                for cell in cells():
+                    yield from parts_of(cell or "")
+
+            self._splits[parts_of] = self.table.of(all_parts)
         return self._splits[parts_of]
 
     def _decimal_mark(self, written: str) -> str | None:
@@ -140,8 +148,8 @@ class ColumnNotation:
         return any(cell and cell.strip().isdecimal() and cell.strip() != "0" for cell in self.cells())
 
 
-def _is_ambiguous(found: dict[str, str]) -> bool:
-    return len(set(found.values())) > 1
+def _is_ambiguous(by_mark: dict[str, str]) -> bool:
+    return len(set(by_mark.values())) > 1
 
 
 def _mark_of(ambiguous: str) -> str:
@@ -149,12 +157,18 @@ def _mark_of(ambiguous: str) -> str:
 
 
 def _marks_in(cells: Cells) -> set[str]:
+    """The decimal marks of the numbers that can be read in only one way."""
     written = {cell for cell in cells if cell and ("." in cell or "," in cell) and not isinstance(cell, StoredNumber)}
-    return {mark for found in map(readings, written) if len(found) == 1 for mark in found}
+    marks: set[str] = set()
+    for cell in written:
+        by_mark = readings(cell)
+        if len(by_mark) == 1:
+            marks.update(by_mark)
+    return marks
 
 
-def _question(found: dict[str, str]) -> str:
-    thousands, decimal = sorted(found.values(), key=len)
+def _question(by_mark: dict[str, str]) -> str:
+    thousands, decimal = sorted(by_mark.values(), key=len)
     # With a fourth decimal, it cannot be thousands.
     longer = re.sub(r"(\.\d+)", r"\g<1>0", decimal)
     return (

@@ -5,10 +5,13 @@ from collections.abc import Iterator
 
 from roomread.errors import InputError
 
-_MOST_SHOWN, _MOST_GATHERED = 200, 5000
+_MOST_SHOWN = 200
+_MOST_GATHERED = 5000
 
 
 class Problems:
+    """The errors found so far, each once."""
+
     def __init__(self) -> None:
         self._messages: dict[str, None] = {}
 
@@ -29,8 +32,11 @@ class Problems:
 
     def raise_any(self) -> None:
         messages = list(self._messages)
-        if len(messages) > 1:
-            more = [f"and {len(messages) - _MOST_SHOWN} more."] if len(messages) > _MOST_SHOWN else []
-            raise InputError("\n  ".join([f"{len(messages)} things to fix:", *messages[:_MOST_SHOWN], *more]))
-        if messages:
+        if not messages:
+            return
+        if len(messages) == 1:
             raise InputError(messages[0])
+        lines = [f"{len(messages)} things to fix:", *messages[:_MOST_SHOWN]]
+        if len(messages) > _MOST_SHOWN:
+            lines.append(f"and {len(messages) - _MOST_SHOWN} more.")
+        raise InputError("\n  ".join(lines))

@@ -1,4 +1,7 @@
-"""Writing beside a file or folder and moving into place, so that a failure leaves nothing half written."""
+"""Writing beside a file or folder and moving into place, so that a failure leaves nothing half written.
+
+Locks keep a second writer out.
+"""
 
 import contextlib
 import os
@@ -12,23 +15,38 @@ from pathlib import Path
 from roomread.errors import InputError, writing
 
 
-def replace_file(path: Path, content: bytes, *, is_private: bool = False) -> None:
-    """Replace a file atomically, and keep its permissions. The caller must be its only writer.
+@contextlib.contextmanager
+def replacing_file(path: Path, *, is_private: bool = False, suffix: str = "") -> Iterator[Path]:
+    """Gives an empty file, which takes the place of `path`, and its permissions, if the block ends well.
 
-    With `is_private`, a file that is new is for its owner alone.
+    The caller must be the only writer. With `is_private`, a file that is new is for its owner alone. `suffix` ends the
+    draft's name, for a writer that tells the format by it.
     """
-    draft = path.with_name(f".{path.name}.new")
+    draft = path.with_name(f".{path.name}.new{suffix}")
     earlier = path if path.exists() else _withdrawn(path)
+    # Until it has the earlier file's permissions, no one else may read the draft.
     mode = 0o600 if is_private or earlier.exists() else 0o666
     with writing(path):
         draft.unlink(missing_ok=True)  # One that a kill has left would pass on its own permissions.
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        keep_permissions(earlier, draft)
-    draft.replace(path)
+        draft.touch(mode, exist_ok=False)
+    try:
+        yield draft
+        with writing(path):
+            _keep_permissions(earlier, draft)
+            draft.replace(path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+        raise
     _withdrawn(path).unlink(missing_ok=True)
+
+
+def replace_file(path: Path, content: bytes, *, is_private: bool = False) -> None:
+    """Write bytes as `replacing_file` does, and so that they survive a power cut."""
+    with replacing_file(path, is_private=is_private) as draft, writing(path), draft.open("r+b") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def withdraw_file(path: Path) -> None:
@@ -41,7 +59,7 @@ def _withdrawn(path: Path) -> Path:
     return path.with_name(f".{path.name}.old")
 
 
-def keep_permissions(old: Path, new: Path) -> None:
+def _keep_permissions(old: Path, new: Path) -> None:
     """Give `new` the mode, access list, group and owner of `old`, if that exists."""
     if not old.exists():
         return
@@ -56,8 +74,9 @@ def keep_permissions(old: Path, new: Path) -> None:
         os.utime(new)
         if new.stat().st_gid != before.st_gid:
             # What one group was allowed must not pass to another.
-            others = before.st_mode & stat.S_IRWXO
-            new.chmod(stat.S_IMODE(before.st_mode) & ~stat.S_IRWXG | others << 3)
+            without_group = stat.S_IMODE(before.st_mode) & ~stat.S_IRWXG
+            group_as_others = (before.st_mode & stat.S_IRWXO) << 3
+            new.chmod(without_group | group_as_others)
 
 
 @contextlib.contextmanager
@@ -65,7 +84,8 @@ def replacing_folder(out: Path) -> Iterator[Path]:
     """Gives an empty folder, which takes the place of `out`, and its permissions, if the block ends well."""
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}-") as scratch:
-        (draft := Path(scratch, "new")).mkdir()
+        draft = Path(scratch, "new")
+        draft.mkdir()
         yield draft
         if out.exists():
             _keep_all_permissions(out, draft)
@@ -74,23 +94,36 @@ def replacing_folder(out: Path) -> Iterator[Path]:
 
 
 def _keep_all_permissions(old: Path, new: Path) -> None:
-    facts = {path: path.stat() for path in new.rglob("*")}
-    names_inside = Counter(fact.st_ino for fact in facts.values())
-    for path, fact in facts.items():
+    statuses = {path: path.stat() for path in new.rglob("*")}
+    links_inside = Counter(status.st_ino for status in statuses.values())
+    for path, status in statuses.items():
         # A hard link shares its permissions with the user's original, which must not change.
-        if path.is_dir() or fact.st_nlink <= names_inside[fact.st_ino]:
-            keep_permissions(old / path.relative_to(new), path)
-    keep_permissions(old, new)
+        is_linked_from_outside = not path.is_dir() and status.st_nlink > links_inside[status.st_ino]
+        if not is_linked_from_outside:
+            _keep_permissions(old / path.relative_to(new), path)
+    _keep_permissions(old, new)
 
 
 @contextlib.contextmanager
-def only_writer(path: Path, refusal: str) -> Iterator[None]:
-    """Hold the lock beside a file, or raise `refusal` if another process has it."""
+def holding_lock(lock_file: Path, *, refusal: str | None = None) -> Iterator[None]:
+    """Hold a lock. If another process has it, wait, or raise `refusal` as an InputError if there is one.
+
+    The system releases the lock when the process ends, even if it is killed. Other releases of roomread are kept out
+    only as long as the lock file's name stays the same.
+    """
     from filelock import FileLock, Timeout
 
-    with contextlib.ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(path.with_name(f".{path.name}.lock"), timeout=0))
-        except Timeout:
-            raise InputError(refusal) from None
+    lock = FileLock(lock_file)
+    try:
+        lock.acquire(blocking=refusal is None)
+    except Timeout:
+        raise InputError(refusal) from None
+    try:
         yield
+    finally:
+        lock.release()
+
+
+def only_writer(path: Path, refusal: str) -> contextlib.AbstractContextManager[None]:
+    """Hold the lock beside a file, or raise `refusal` if another process has it."""
+    return holding_lock(path.with_name(f".{path.name}.lock"), refusal=refusal)

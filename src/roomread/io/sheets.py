@@ -1,19 +1,20 @@
 """Tables whose layout is not known beforehand, such as those in a user's folder."""
 
-import contextlib
 import functools
-from collections import Counter
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from roomread.errors import InputError
-from roomread.io.grids import Grid, Line, cell_text, is_workbook, text_grids, workbook_grids
+from roomread.io.delimiters import guess_grid
+from roomread.io.grids import Grid, Line, cell_text
 from roomread.io.notation import Notation
 from roomread.io.records import JSON_DELIMITER, json_records
-from roomread.io.tables import HEADER_WITHIN_ROWS, Column, MissingColumns, Table, from_grids
+from roomread.io.tables import HEADER_WITHIN_ROWS, Layout, MissingColumns, Table, from_grids
 from roomread.io.text import MOST_CELLS, decode_text, read_bytes
 from roomread.io.values import ONE_OR_A_THOUSAND
+from roomread.io.workbooks import is_workbook, workbook_grids
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class Sheet:
 
     @functools.cached_property
     def notation(self) -> Notation:
-        lines = self.lines
-        return Notation(self.delimiter, lambda: (cell for _, cells in lines for cell in cells))
+        lines = self.lines  # If the notation held the sheet, the cycle would keep a large table in memory.
+        return Notation(self.delimiter, lambda: itertools.chain.from_iterable(cells for _, cells in lines))
 
     @property
     def name(self) -> str:
@@ -37,23 +38,27 @@ class Sheet:
 
     @property
     def short_name(self) -> str:
-        return self.path.name + (f" [{self.title}]" if self.title else "")
+        return f"{self.path.name} [{self.title}]" if self.title else self.path.name
 
-    def require(self, *layouts: Sequence[Column]) -> Table:
-        return from_grids(self.path, [Grid(self.title, self.place, iter(self.lines), self.delimiter)], layouts)
+    def require(self, *layouts: Layout) -> Table:
+        """The sheet as a table in the first layout that fits. Raises MissingColumns."""
+        grid = Grid(self.title, self.place, iter(self.lines), self.delimiter)
+        return from_grids(self.path, [grid], layouts)
 
-    def has(self, *layouts: Sequence[Column]) -> bool:
+    def has(self, *layouts: Layout) -> bool:
         """Whether one of the layouts fits, without reading the rows."""
-        top = (cells for _, cells in self.lines[:HEADER_WITHIN_ROWS])
-        return any(
-            all(each.header_in(cells) for each in layout if each.required) for cells in top for layout in layouts
-        )
+        for _, cells in self.lines[:HEADER_WITHIN_ROWS]:
+            for layout in layouts:
+                if all(column.header_in(cells) for column in layout if column.required):
+                    return True
+        return False
 
-    def table(self, *layouts: Sequence[Column]) -> Table | None:
+    def table(self, *layouts: Layout) -> Table | None:
         """The sheet as a table in the first layout that fits, or None."""
-        with contextlib.suppress(MissingColumns):
+        try:
             return self.require(*layouts)
-        return None
+        except MissingColumns:
+            return None
 
 
 def plain_ids(sheet: Sheet, header: str, cells: Sequence[str], place: Callable[[int], str]) -> Sequence[str]:
@@ -66,33 +71,29 @@ def plain_ids(sheet: Sheet, header: str, cells: Sequence[str], place: Callable[[
 
 
 def read_sheets(path: Path) -> list[Sheet]:
-    """A workbook's sheets, or delimited text as one sheet. The delimiter is the one that gives the most even rows."""
-    if is_workbook(raw := read_bytes(path)):
-        sheets = [Sheet(path, title, place, list(lines)) for title, place, lines, _ in workbook_grids(path, raw)]
+    """A workbook's sheets that hold anything, or delimited text or JSON as one sheet."""
+    raw = read_bytes(path)
+    if is_workbook(raw):
+        sheets = [_sheet_of_grid(path, grid) for grid in workbook_grids(path, raw)]
         return [sheet for sheet in sheets if sheet.lines]
+    text = decode_text(raw, path)
     if path.suffix.lower() in (".json", ".jsonl"):
-        return [_of_records(path, decode_text(raw, path))]
-    sheets, problems = [], []
-    for title, place, lines, delimiter in text_grids(path, decode_text(raw, path)):
-        try:
-            sheets.append(Sheet(path, title, place, list(lines), delimiter))
-        except InputError as error:
-            problems.append(error)
-    best = max(sheets, key=_evenness, default=None)
-    if best is None or (problems and not _evenness(best)[0]):
-        raise problems[0]
-    return [best]
+        return [_sheet_of_json(path, text)]
+    return [_sheet_of_grid(path, guess_grid(path, text))]
 
 
-def _of_records(path: Path, text: str) -> Sheet:
-    records = [record for _, record in json_records(path, text) if isinstance(record, dict)]
-    header = list(dict.fromkeys(key for record in records for key in record))
+def _sheet_of_grid(path: Path, grid: Grid) -> Sheet:
+    return Sheet(path, grid.title, grid.place, list(grid.lines), grid.delimiter)
+
+
+def _sheet_of_json(path: Path, text: str) -> Sheet:
+    records = [values for _, values in json_records(path, text) if isinstance(values, dict)]
+    header = list(dict.fromkeys(itertools.chain.from_iterable(records)))
     if len(header) * len(records) > MOST_CELLS:
         raise InputError(f"{path}: a table has at most {MOST_CELLS:,} cells. Split the file.")
-    rows = ([cell_text(record.get(key)) or "" for key in header] for record in records)
-    return Sheet(path, "", f"{path}, record", [(0, header), *enumerate(rows, 1)] if header else [], JSON_DELIMITER)
-
-
-def _evenness(sheet: Sheet) -> tuple[int, int]:
-    widths = Counter(len(cells) for _, cells in sheet.lines if len(cells) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+    lines: list[Line] = []
+    if header:
+        lines.append((0, header))
+        for number, values in enumerate(records, 1):
+            lines.append((number, [cell_text(values.get(key)) or "" for key in header]))
+    return Sheet(path, "", f"{path}, record", lines, JSON_DELIMITER)

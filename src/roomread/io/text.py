@@ -1,6 +1,5 @@
 """Text and JSON files in the encodings that editors and spreadsheets write."""
 
-import itertools
 import json
 import re
 import unicodedata
@@ -11,17 +10,22 @@ from roomread.errors import InputError
 from roomread.io.encodings import LINE_END, decode
 
 # Within these limits, reading a file takes well under 2 GB.
-MOST_BYTES, MOST_LINES, MOST_CELLS, MOST_NESTING = 50_000_000, 1_000_000, 5_000_000, 64
+MOST_BYTES = 50_000_000
+MOST_LINES = 1_000_000
+MOST_CELLS = 5_000_000
+MOST_NESTING = 64
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _JSON_STRINGS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
 
 
 def read_bytes(path: Path) -> bytes:
+    """The bytes of a table or a text, within the limit on its size."""
     try:
         with path.open("rb") as file:
-            # A pipe has no size.
-            raw = file.read(MOST_BYTES + 1) if (size := path.stat().st_size) <= MOST_BYTES else b""
+            size = path.stat().st_size
+            # A pipe has no size, so the read has a limit too.
+            raw = file.read(MOST_BYTES + 1) if size <= MOST_BYTES else b""
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
     if max(size, len(raw)) > MOST_BYTES:
@@ -57,13 +61,20 @@ def is_nested_beyond(text: str, levels: int) -> bool:
     """Whether JSON is nested too deeply. It is not parsed, since the parser would overflow the stack."""
     if text.count("[") + text.count("{") <= levels:
         return False
-    steps = (1 if match[0] in "[{" else -1 for match in re.finditer(r"[][{}]", _JSON_STRINGS.sub("", text)))
-    return any(depth > levels for depth in itertools.accumulate(steps))
+    depth = 0
+    for bracket in re.finditer(r"[][{}]", _JSON_STRINGS.sub("", text)):
+        depth += 1 if bracket[0] in "[{" else -1
+        if depth > levels:
+            return True
+    return False
 
 
 def check_json_size(text: str, path: Path) -> None:
     """Refuse JSON with too many values. They are counted before parsing, since each takes about a hundred bytes."""
-    if len(text) > MOST_CELLS and sum(map(_JSON_STRINGS.sub("", text).count, ",[{")) > MOST_CELLS:
+    if len(text) <= MOST_CELLS:
+        return
+    structure = _JSON_STRINGS.sub("", text)
+    if sum(structure.count(mark) for mark in ",[{") > MOST_CELLS:
         raise InputError(f"{path}: JSON holds at most {MOST_CELLS:,} values. Remove what is not needed, or split it.")
 
 

@@ -22,8 +22,11 @@ def parse_seconds(text: str) -> float:
     match = _TIME.fullmatch(unicodedata.normalize("NFKC", plain_number(text)).strip())
     if not match:
         raise ValueError("write a time as seconds (65.5) or as a clock value (1:05.5)")
-    hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in match.groups())
-    if (match[2] and seconds >= 60) or (match[1] and minutes >= 60):
+    written_hours, written_minutes, written_seconds = match.groups()
+    hours = float(written_hours or 0)
+    minutes = float(written_minutes or 0)
+    seconds = float(written_seconds.replace(",", "."))
+    if (written_minutes and seconds >= 60) or (written_hours and minutes >= 60):
         raise ValueError("keep the minutes and seconds of a clock value below 60")
     return round(hours * 3600 + minutes * 60 + seconds, 6)
 
@@ -38,7 +41,8 @@ def parse_span(
     ends = span_ends(text)
     if not ends:
         raise ValueError("write a start and an end in seconds, such as (12.0, 18.5)")
-    start, end = (parse_seconds(plain(each)) for each in ends)
+    start = parse_seconds(plain(ends[0]))
+    end = parse_seconds(plain(ends[1]))
     if end < start and not in_any_order:
         raise ValueError("put the start before the end")
     return start, end

@@ -17,6 +17,10 @@ _QUOTED = re.compile(r"""(?s)'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 #: A whole number with three decimals, or with a separator of thousands.
 ONE_OR_A_THOUSAND = re.compile(r"[1-9]\d?\d?[.,]000", re.ASCII)
 _WITH_THOUSANDS = re.compile(r"[1-9]\d?\d?([.,])\d{3}(?:\1\d{3}){0,6}", re.ASCII)
+_SCIENTIFIC = re.compile(r"\d(?:[.,](?P<decimals>\d{1,30}))?[eE]\+(?P<exponent>\d{1,3})", re.ASCII)
+_NUMBER = re.compile(r"(?P<number>[+-]?(?:\d++[.,]?\d*+|[.,]\d+)(?:[eE][+-]?\d{1,3})?)\s*(?P<percent>%?)")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d 00:00:00|\d\d?[-. ][A-Z][a-z]{2}|[A-Z][a-z]{2}[-. ]\d\d?")
+_FORMULA_ERRORS = ("#NAME?", "#REF!", "#VALUE!")
 _AS_TEXT = "format the column as text and enter it again"
 # Excel writes a truth value in the language of its menus.
 _TRUTH = {
@@ -37,8 +41,9 @@ def whole_number(text: str) -> str:
     """
     if ONE_OR_A_THOUSAND.fullmatch(text):
         text = plain_number(text)
-    if match := re.fullmatch(r"(\d)(?:[.,](\d{1,30}))?[eE]\+(\d{1,3})", text, re.ASCII):
-        if len(match[2] or "") < int(match[3]):
+    scientific = _SCIENTIFIC.fullmatch(text)
+    if scientific:
+        if len(scientific["decimals"] or "") < int(scientific["exponent"]):
             raise ValueError(f"a spreadsheet has rounded it; {_AS_TEXT}")
         text = f"{Decimal(text.replace(',', '.')):f}"
     match = re.fullmatch(r"(\d+)[.,]0*", text, re.ASCII)
@@ -46,7 +51,9 @@ def whole_number(text: str) -> str:
 
 
 def parse_count(text: str, remedy: str) -> int:
-    if not re.fullmatch(r"\d{1,9}", digits := whole_number(text)):
+    """A whole number from 0. Raises ValueError with `remedy` for any other text."""
+    digits = whole_number(text)
+    if not re.fullmatch(r"\d{1,9}", digits):
         raise ValueError(remedy)
     return int(digits)
 
@@ -79,7 +86,9 @@ class KnownIds(Collection[str]):
 
 
 def _loosely(text: str) -> str:
-    return text.lstrip("0") or "0" if text.isdecimal() else text.casefold()
+    if text.isdecimal():
+        return text.lstrip("0") or "0"
+    return text.casefold()
 
 
 def find_id(written: str, known: Collection[str]) -> str | None:
@@ -91,18 +100,24 @@ def find_id(written: str, known: Collection[str]) -> str | None:
     for spelling in (written, written.removeprefix("'")):
         if spelling in known:
             return spelling
-    if re.fullmatch(r"\d{4}-\d\d-\d\d 00:00:00|\d\d?[-. ][A-Z][a-z]{2}|[A-Z][a-z]{2}[-. ]\d\d?", written):
+    if _DATE.fullmatch(written):
         raise ValueError(f"a spreadsheet has turned it into a date; {_AS_TEXT}")
-    if written in ("#NAME?", "#REF!", "#VALUE!"):
+    if written in _FORMULA_ERRORS:
         raise ValueError(f"a spreadsheet has taken it for a formula; {_AS_TEXT}")
     # `1,000` may be the id 1 or 1000.
     spellings = readings(written).values() if _WITH_THOUSANDS.fullmatch(written) else [written]
     numbers = set(map(whole_number, spellings))
     indexed = known if isinstance(known, KnownIds) else KnownIds(known)
-    found = sorted({item for number in numbers for item in ([number] if number in known else indexed.like(number))})
-    if len(found) > 1:
-        raise ValueError(f"it could be {found[0]!r} or {found[1]!r}; {_AS_TEXT}")
-    return found[0] if found else None
+    matches: set[str] = set()
+    for number in numbers:
+        if number in known:
+            matches.add(number)
+        else:
+            matches.update(indexed.like(number))
+    if len(matches) > 1:
+        first, second = sorted(matches)[:2]
+        raise ValueError(f"it could be {first!r} or {second!r}; {_AS_TEXT}")
+    return matches.pop() if matches else None
 
 
 def truth_word(text: str) -> str:
@@ -116,15 +131,18 @@ def parse_number(text: str) -> float:
 
     Given to `Row.parse`, it reads `1,250` and `1.250` as the rest of the table tells.
     """
-    number = r"[+-]?(?:\d++[.,]?\d*+|[.,]\d+)(?:[eE][+-]?\d{1,3})?"
-    if not (match := re.fullmatch(rf"({number})\s*(%?)", plain_number(text).strip().replace("−", "-"))):
+    match = _NUMBER.fullmatch(plain_number(text).strip().replace("−", "-"))
+    if not match:
         raise ValueError("give a number, such as 2 or 0.5")
-    return float(match[1].replace(",", ".")) / (100 if match[2] else 1)
+    number = float(match["number"].replace(",", "."))
+    return number / 100 if match["percent"] else number
 
 
 def parse_list(text: str) -> list[Any]:
     """The JSON list in a cell, or an empty list for any other text. Raises ValueError for broken JSON."""
-    return list(json.loads(text)) if text.startswith("[") and not is_nested_beyond(text, MOST_NESTING) else []
+    if not text.startswith("[") or is_nested_beyond(text, MOST_NESTING):
+        return []
+    return list(json.loads(text))
 
 
 def read_list(text: str) -> Any:

@@ -14,17 +14,18 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def csv_bytes(rows: Sequence[Mapping[str, Any]]) -> bytes:
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    return csv_of_rows(names, ([row.get(name) for name in names] for row in rows))
+    """CSV with a column for every key of any row."""
+    header = list(dict.fromkeys(itertools.chain.from_iterable(rows)))
+    return csv_of_rows(header, (map(row.get, header) for row in rows))
 
 
 def csv_of_rows(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
     """CSV with a byte-order mark, without which Excel garbles non-ASCII text."""
-    text, inert = io.StringIO(), functools.lru_cache(maxsize=10_000)(_inert)
-    lines = (
-        [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in itertools.chain([header], rows)
-    )
-    csv.writer(text).writerows(lines)
+    inert = functools.lru_cache(maxsize=10_000)(_inert)
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for row in itertools.chain([header], rows):
+        writer.writerow([inert(cell) if isinstance(cell, str) else cell for cell in row])
     return text.getvalue().encode("utf-8-sig", errors="backslashreplace")
 
 
@@ -41,6 +42,10 @@ def printable(text: str) -> str:
 
 def put_text(cell: Any, value: Any) -> None:
     """Write text into an openpyxl cell, so that it is never run as a formula or converted to a number."""
-    cell.value = printable(value) or None if isinstance(value, str) else value
-    if value is None or isinstance(value, str):
-        cell.data_type, cell.number_format = "s" if cell.value else "n", "@"
+    if value is not None and not isinstance(value, str):
+        cell.value = value
+        return
+    text = printable(value or "")
+    cell.value = text or None
+    cell.data_type = "s" if text else "n"
+    cell.number_format = "@"

@@ -4,11 +4,10 @@ from roomread.media.audio import SAMPLE_RATE, plan_audio
 from roomread.media.reader import read_audio, read_frames
 from roomread.media.timeline import timeline_of
 from roomread.media.transcript import text_of
-from roomread.media.video import FramePlan, FrameSet, plan_frames
+from roomread.media.video import FrameSet, plan_frames
 
 __all__ = [
     "SAMPLE_RATE",
-    "FramePlan",
     "FrameSet",
     "plan_audio",
     "plan_frames",

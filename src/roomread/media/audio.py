@@ -1,22 +1,20 @@
 """Sound by time, in step with the frames."""
 
-import itertools
 import math
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from roomread.errors import ClipError
-from roomread.media.codec import torchcodec
+from roomread.media.packets import open_demuxer
 from roomread.media.parts import Audio, Speech
 from roomread.media.timeline import as_clip_error, timeline_of
 from roomread.media.tracks import heard_streams
 from roomread.profile import Profile
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+    from roomread.media.channels import Samples
 
 SAMPLE_RATE = 16_000
 NO_SOUND = "has no sound"
@@ -41,6 +39,15 @@ def plan_audio(part: Audio | Speech) -> tuple[float, float]:
     return timeline.span(part.start_seconds, part.end_seconds)
 
 
+class _Chunk(NamedTuple):
+    """The samples of one of the decoder's frames."""
+
+    #: In the file's own seconds, or NaN.
+    pts_seconds: float
+    sample_rate: int
+    channels: "dict[str, Samples]"
+
+
 class Soundtrack:
     """One sound track, decoded once and only as far as it is asked for. A long one goes to temporary files.
 
@@ -48,85 +55,107 @@ class Soundtrack:
     """
 
     def __init__(self, path: Path, stream_index: int, profile: Profile) -> None:
-        self._path, self._profile, self._timeline = path, profile, timeline_of(path)
-        self._frames = _frames(path, stream_index)
-        self._channels: dict[str, tempfile.SpooledTemporaryFile[bytes]] = {}
-        #: The track's own rate, how many samples are stored, and where the next ones belong.
-        self._rate = self._length = self._at = 0
+        self._path = path
+        self._profile = profile
+        self._timeline = timeline_of(path)
+        self._chunks = _decode_chunks(path, stream_index)
+        self._channel_files: dict[str, tempfile.SpooledTemporaryFile[bytes]] = {}
+        #: The track's own sample rate, or 0 until something is decoded.
+        self._rate = 0
+        self._stored_count = 0
+        #: The index of the sample at which the next chunk belongs.
+        self._position = 0
         self._error: ClipError | None = None
 
-    def read(self, start: float, end: float, sample_rate: int, check_open: Callable[[], None]) -> "NDArray[np.float32]":
+    def read(self, start: float, end: float, sample_rate: int, check_open: Callable[[], None]) -> "Samples":
+        """A span's mono samples. `check_open` is called between chunks, and raises to stop the decoding."""
         import numpy as np
         from scipy.signal import resample_poly
 
         from roomread.media.channels import mono
 
-        while not self._rate or self._length < round(start * self._rate) + _samples_in(end - start, self._rate):
+        while not self._holds(start, end):
             check_open()
-            if (channels := self._next_samples()) is None:
+            chunk = self._next_chunk()
+            if chunk is None:
                 break
-            self._store(channels)
-        track = mono(self._cut(start, end), self._rate)
+            self._place(chunk)
+            self._store(chunk.channels)
         # Cut first: resampling in the decoder would let sound from after the cut into the last samples.
-        common = math.gcd(sample_rate, self._rate)
-        resampled = resample_poly(track, sample_rate // common, self._rate // common)
+        samples = mono(self._cut(start, end), self._rate)
+        divisor = math.gcd(sample_rate, self._rate)
+        resampled = resample_poly(samples, sample_rate // divisor, self._rate // divisor)
         return resampled[: _samples_in(end - start, sample_rate)].astype(np.float32)
 
     def close(self) -> None:
-        for file in self._channels.values():
+        self._chunks.close()
+        for file in self._channel_files.values():
             file.close()
+        self._error = None  # Its traceback may refer to the open file.
 
-    def _cut(self, start: float, end: float) -> dict[str, "NDArray[np.float32]"]:
+    def _holds(self, start: float, end: float) -> bool:
+        if not self._rate:
+            return False
+        return self._stored_count >= round(start * self._rate) + _samples_in(end - start, self._rate)
+
+    def _cut(self, start: float, end: float) -> "dict[str, Samples]":
         import numpy as np
 
         channels = {}
         # Sorted, since the order of a sum must not depend on how much has been decoded.
-        for name, file in sorted(self._channels.items()):
-            channels[name] = np.zeros(_samples_in(end - start, self._rate), np.float32)
+        for name, file in sorted(self._channel_files.items()):
+            samples = np.zeros(_samples_in(end - start, self._rate), np.float32)
             file.seek(round(start * self._rate) * _SAMPLE_BYTES)
-            file.readinto(channels[name].data)
+            file.readinto(samples.data)
+            channels[name] = samples
         return channels
 
-    def _next_samples(self) -> "dict[str, NDArray[np.float32]] | None":
-        """The next samples, or None at the track's end. After a decoding error, every later call raises it again."""
+    def _next_chunk(self) -> _Chunk | None:
+        """The next chunk, or None at the track's end. After a decoding error, every later call raises it again."""
         if self._error:
             raise self._error
         try:
             with as_clip_error(self._path):
-                frame, channels = next(self._frames, (None, {}))
-                if frame is None:
-                    if not self._rate:
-                        raise ValueError("its sound track is empty")
-                    return None
-                is_first, self._rate = not self._rate, self._rate or frame.sample_rate
-                if frame.sample_rate != self._rate:
+                chunk = next(self._chunks, None)
+                if chunk is None and not self._rate:
+                    raise ValueError("its sound track is empty")
+                if chunk and self._rate and chunk.sample_rate != self._rate:
                     raise ValueError("its sample rate changes on the way")
         except ClipError as error:
             self._error = error
             raise
-        if not math.isnan(frame.pts_seconds):
-            stated = round((frame.pts_seconds - self._timeline.first_pts_seconds) * self._rate)
-            self._at = stated if is_first or abs(stated - self._at) > _DRIFT_SECONDS * self._rate else self._at
-        return channels
+        return chunk
 
-    def _store(self, channels: Mapping[str, "NDArray[np.float32]"]) -> None:
+    def _place(self, chunk: _Chunk) -> None:
+        """A chunk follows the one before it, unless it is the first or its time shows a gap."""
+        is_first = not self._rate
+        self._rate = chunk.sample_rate
+        if math.isnan(chunk.pts_seconds):
+            return
+        stated_position = round((chunk.pts_seconds - self._timeline.first_pts_seconds) * self._rate)
+        if is_first or abs(stated_position - self._position) > _DRIFT_SECONDS * self._rate:
+            self._position = stated_position
+
+    def _store(self, channels: "Mapping[str, Samples]") -> None:
         """Store samples without overwriting any, so that a span does not depend on how much has been decoded."""
         count = len(next(iter(channels.values())))
         self._profile.count(samples_decoded=count)
-        last = _samples_in(self._timeline.duration_seconds, self._rate) + 1
-        first = min(max(self._at, self._length), last)
+        clip_end = _samples_in(self._timeline.duration_seconds, self._rate) + 1
+        first_free = min(max(self._position, self._stored_count), clip_end)
+        overlap = max(0, first_free - self._position)
         for name, samples in channels.items():
-            if name not in self._channels:
-                self._channels[name] = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
-            new = samples[max(0, first - self._at) :]
-            if len(new):
-                self._channels[name].seek(first * _SAMPLE_BYTES)  # A gap reads as zeros.
-                self._channels[name].write(new.tobytes())
-                self._length = first + len(new)
-        self._at += count
+            if name not in self._channel_files:
+                self._channel_files[name] = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+            new_samples = samples[overlap:]
+            if len(new_samples):
+                file = self._channel_files[name]
+                file.seek(first_free * _SAMPLE_BYTES)  # A gap reads as zeros.
+                file.write(new_samples.tobytes())
+                self._stored_count = first_free + len(new_samples)
+        self._position += count
 
 
-def decibels(samples: "NDArray[np.float32]") -> float:
+def decibels(samples: "Samples") -> float:
     """The root-mean-square level, relative to full scale."""
     power = float((samples.astype(float) ** 2).mean())
     return 10 * math.log10(power) if power else -math.inf
@@ -136,14 +165,19 @@ def _samples_in(seconds: float, rate: int) -> int:
     return max(1, math.ceil(seconds * rate - 1e-3))
 
 
-def _frames(path: Path, stream_index: int) -> Iterator[tuple[Any, dict[str, "NDArray[np.float32]"]]]:
-    """The decoder's own frames, each with its channels. AudioDecoder is not used, since it would close up gaps."""
+def _decode_chunks(path: Path, stream_index: int) -> Generator[_Chunk, None, None]:
+    """The decoder's own frames. AudioDecoder is not used, since it would close up gaps."""
     from roomread.media.channels import folded
 
-    demuxer = torchcodec().decoders.Demuxer(path, streams=stream_index)
-    (stream,) = demuxer.streams
-    layouts = {**_LAYOUT_AFTER_A_CHANGE, stream.metadata.num_channels: stream.codec_parameters.channel_layout}
-    decoder = stream.make_decoder()
-    for packet in itertools.chain(demuxer, [None]):
-        for frame in decoder.drain() if packet is None else decoder.decode(packet):
-            yield frame, folded(frame.data.numpy(), layouts.get(frame.num_channels))
+    with open_demuxer(path, stream_index) as demuxer:
+        (stream,) = demuxer.streams
+        layouts = {**_LAYOUT_AFTER_A_CHANGE, stream.metadata.num_channels: stream.codec_parameters.channel_layout}
+
+        def as_chunk(frame: Any) -> _Chunk:
+            channels = folded(frame.data.numpy(), layouts.get(frame.num_channels))
+            return _Chunk(frame.pts_seconds, frame.sample_rate, channels)
+
+        decoder = stream.make_decoder()
+        for packet in demuxer:
+            yield from map(as_chunk, decoder.decode(packet))
+        yield from map(as_chunk, decoder.drain())

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 
 Samples = NDArray[np.float32]
 
-_LEFT, _RIGHT, _CENTRE = "left", "right", "centre"
+_LEFT = "left"
+_RIGHT = "right"
+_CENTRE = "centre"
 # The channels of FFmpeg's layouts, in their order. Layouts that differ only in side and back speakers share an entry.
 _LAYOUTS = {
     "2.1": "FL FR LFE",
@@ -48,8 +50,7 @@ _NOISE_POWER = 1e-7
 
 def folded(channels: NDArray[Any], layout: str | None) -> dict[str, Samples]:
     """A decoder's channels as left, right and centre. Channels of no known place are kept apart, by their number."""
-    full_scale = 1 if channels.dtype.kind == "f" else 2 ** (8 * channels.dtype.itemsize - 1)
-    scaled = (channels / full_scale - (channels.dtype.kind == "u")).astype(np.float32)
+    scaled = _as_floats(channels)
     if len(scaled) == 1:
         return {_CENTRE: scaled[0]}
     if len(scaled) == 2:
@@ -78,12 +79,23 @@ def mixed(voices: Sequence[Samples], rate: int) -> Samples:
     length = min(map(len, voices))
     voices = [samples[:length] for samples in voices]
     sounding = [samples for samples in voices if samples.any()]
-    if len(sounding) < 2:
-        return (sounding or voices)[0]
+    if not sounding:
+        return voices[0]
+    if len(sounding) == 1:
+        return sounding[0]
     total = sounding[0]
     for samples in sounding[1:]:
         total = _sum_in_phase(total, samples, rate)
     return total / max(1.0, float(np.abs(total).max()))
+
+
+def _as_floats(channels: NDArray[Any]) -> Samples:
+    """Samples of any format, from -1 to 1."""
+    is_float = channels.dtype.kind == "f"
+    is_unsigned = channels.dtype.kind == "u"
+    full_scale = 1 if is_float else 2 ** (8 * channels.dtype.itemsize - 1)
+    silence = 1 if is_unsigned else 0
+    return (channels / full_scale - silence).astype(np.float32)
 
 
 def _channel_names(layout: str) -> list[str]:
@@ -123,20 +135,27 @@ def _sum_in_phase(first: Samples, second: Samples, rate: int) -> Samples:
     is_long = len(first) >= _LONG_SPAN_SECONDS * rate
     span_sign = -1 if is_long and _cancel(first, second) else 1
     total = first.copy()
-    count = max(1, round(len(total) / rate / _MOMENT_SECONDS))
+    moment_count = max(1, round(len(total) / rate / _MOMENT_SECONDS))
+    total_moments = np.array_split(total, moment_count)  # They are views, so adding to one adds to the total.
+    second_moments = np.array_split(second, moment_count)
     # An edited recording may hold one miswired take among others.
-    for moment, other in zip(np.array_split(total, count), np.array_split(second, count), strict=True):
+    for moment, other in zip(total_moments, second_moments, strict=True):
         turned = span_sign * other
         moment += -turned if _cancel(moment, turned, _MIRROR_CORRELATION) else turned
     return total
 
 
 def _cancel(first: Samples, second: Samples, most_correlation: float = 0) -> bool:
-    powers = _mean_product(first, first), _mean_product(second, second)
+    """Whether two signals, correlated less than this, would largely cancel in their sum."""
+    first_power = _mean_product(first, first)
+    second_power = _mean_product(second, second)
+    both_powers = first_power + second_power
     shared = _mean_product(first, second)
-    if sum(powers) <= _NOISE_POWER or shared >= most_correlation * math.sqrt(math.prod(powers)):
+    if both_powers <= _NOISE_POWER or shared >= most_correlation * math.sqrt(first_power * second_power):
         return False
-    return sum(powers) - 2 * shared > _CANCELLING_FACTOR * (sum(powers) + 2 * shared)
+    power_of_difference = both_powers - 2 * shared
+    power_of_sum = both_powers + 2 * shared
+    return power_of_difference > _CANCELLING_FACTOR * power_of_sum
 
 
 def _mean_product(first: Samples, second: Samples) -> float:

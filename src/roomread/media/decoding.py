@@ -2,123 +2,109 @@
 
 import contextlib
 import itertools
-import logging
-import os
-import sys
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import Any
 
-from roomread.media.codec import torchcodec
-
-if TYPE_CHECKING:
-    from roomread.media.timeline import Timeline
-
-log = logging.getLogger(__name__)
+from roomread.media.packets import decode_packets, open_demuxer, video_decoder
+from roomread.media.timeline import Timeline
 
 _SAME_WITHIN_SECONDS = 1e-4
 # A frame that does not decode is replaced by the one before it. A longer gap than this means that the file is damaged.
 _LONGEST_GAP_SECONDS = 1.0
+# A seek that lands too late is tried again from so many keyframes before.
+_KEYFRAMES_BACK = (0, 1, 2, 8)
 _KEY_FLAG = 1
-_DECODER_NICENESS = 10
-
-
-def raw_frames(path: Path) -> Iterator[Any]:
-    """Every frame that decodes, in presentation order."""
-    demuxer = torchcodec().decoders.Demuxer(path)
-    return _decoded(demuxer, _packet_decoder(demuxer))
 
 
 class FrameFinder:
-    """Decodes frames by index. It is fastest when they are requested in order."""
+    """Decodes frames by index. It is fastest when they are requested in order. Its file is open until `close`."""
 
-    def __init__(self, timeline: "Timeline") -> None:
+    def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
+        self._open_file = contextlib.ExitStack()
         self._rewind()
 
     def frame(self, index: int) -> Any:
-        return self._by_time(index) if self._timeline.key_seconds else self._by_count(index)
+        if self._timeline.key_seconds:
+            return self._by_time(index)
+        return self._by_count(index)
+
+    def close(self) -> None:
+        self._open_file.close()
 
     def _rewind(self) -> None:
-        self._demuxer = torchcodec().decoders.Demuxer(self._timeline.path)
-        self._decoder = _packet_decoder(self._demuxer)
-        self._frames = _decoded(self._demuxer, self._decoder)
-        #: The current frame, and how many frames have been decoded.
-        self._shown: Any = None
-        self._count = 0
+        self.close()
+        with contextlib.ExitStack() as stack:
+            self._demuxer = stack.enter_context(open_demuxer(self._timeline.path))
+            self._decoder = video_decoder(self._demuxer)
+            self._open_file = stack.pop_all()
+        self._frames: Iterator[Any] = decode_packets(self._demuxer, self._decoder)
+        self._current_frame: Any = None
+        self._decoded_count = 0
 
     def _by_count(self, index: int) -> Any:
-        if index + 1 < self._count:
+        if index + 1 < self._decoded_count:
             self._rewind()
-        while self._count <= index:
-            self._shown, self._count = next(self._frames, None), self._count + 1
-        if self._shown is None:
+        while self._decoded_count <= index:
+            self._current_frame = next(self._frames, None)
+            self._decoded_count += 1
+        if self._current_frame is None:
             raise ValueError(f"it ends before its frame {index}")
-        return self._shown
+        return self._current_frame
 
     def _by_time(self, index: int) -> Any:
-        wanted, keys = self._timeline.frame_seconds[index], self._timeline.key_seconds
-        key = bisect_right(keys, wanted + _SAME_WITHIN_SECONDS) - 1
-        now = 0.0 if self._shown is None else self._seconds(self._shown)
-        if now > wanted + _SAME_WITHIN_SECONDS or (key > 0 and keys[key - 1] > now):
-            self._seek(key, wanted)
-        while self._shown is None or self._seconds(self._shown) < wanted - _SAME_WITHIN_SECONDS:
-            if (following := next(self._frames, None)) is None:
-                break
-            if self._seconds(following) > wanted + _SAME_WITHIN_SECONDS:
-                self._frames = itertools.chain([following], self._frames)
-                break
-            self._shown = following
-        if self._shown is None or not wanted - self._seconds(self._shown) <= _LONGEST_GAP_SECONDS:
-            raise ValueError(f"it has no picture at {wanted:g} s")
-        return self._shown
+        wanted_seconds = self._timeline.frame_seconds[index]
+        key_seconds = self._timeline.key_seconds
+        key_index = bisect_right(key_seconds, wanted_seconds + _SAME_WITHIN_SECONDS) - 1
+        current_seconds = 0.0 if self._current_frame is None else self._seconds(self._current_frame)
+        is_behind = current_seconds > wanted_seconds + _SAME_WITHIN_SECONDS
+        is_far_ahead = key_index > 0 and key_seconds[key_index - 1] > current_seconds
+        if is_behind or is_far_ahead:
+            self._seek(key_index, wanted_seconds)
+        self._decode_up_to(wanted_seconds)
+        frame = self._current_frame
+        is_near = frame is not None and wanted_seconds - self._seconds(frame) <= _LONGEST_GAP_SECONDS
+        if not is_near:
+            raise ValueError(f"it has no picture at {wanted_seconds:g} s")
+        return frame
 
-    def _seek(self, key: int, wanted: float) -> None:
+    def _decode_up_to(self, seconds: float) -> None:
+        """Go on to the last frame that starts by this time."""
+        while self._current_frame is None or self._seconds(self._current_frame) < seconds - _SAME_WITHIN_SECONDS:
+            following = next(self._frames, None)
+            if following is None:
+                return
+            if self._seconds(following) > seconds + _SAME_WITHIN_SECONDS:
+                self._frames = itertools.chain([following], self._frames)
+                return
+            self._current_frame = following
+
+    def _seek(self, key_index: int, wanted_seconds: float) -> None:
         """Seek to a keyframe at or before a time. In a transport stream, a seek often lands past its target."""
-        origin, stream = self._timeline.first_pts_seconds, self._demuxer.streams[0]
-        for earlier in (each for each in (key, key - 1, key - 2, key - 8) if each > 0):
-            self._demuxer.seek(origin + self._timeline.key_seconds[earlier] + _SAME_WITHIN_SECONDS)
-            first = next((packet for packet in self._demuxer if packet.flags & _KEY_FLAG), None)
-            if first is None or first.pts is None:
+        origin = self._timeline.first_pts_seconds
+        stream = self._demuxer.streams[0]
+        for steps_back in _KEYFRAMES_BACK:
+            if steps_back >= key_index:
+                break
+            target_seconds = self._timeline.key_seconds[key_index - steps_back]
+            self._demuxer.seek(origin + target_seconds + _SAME_WITHIN_SECONDS)
+            key_packet = self._next_key_packet()
+            if key_packet is None or key_packet.pts is None:
                 continue
-            if float(first.pts * stream.metadata.time_base) - origin <= wanted + _SAME_WITHIN_SECONDS:
+            landed_seconds = float(key_packet.pts * stream.metadata.time_base) - origin
+            if landed_seconds <= wanted_seconds + _SAME_WITHIN_SECONDS:
                 self._decoder.reset()
-                self._frames, self._shown = _decoded(itertools.chain([first], self._demuxer), self._decoder), None
+                self._frames = decode_packets(itertools.chain([key_packet], self._demuxer), self._decoder)
+                self._current_frame = None
                 return
         self._rewind()
 
+    def _next_key_packet(self) -> Any:
+        for packet in self._demuxer:
+            if packet.flags & _KEY_FLAG:
+                return packet
+        return None
+
     def _seconds(self, frame: Any) -> float:
         return float(frame.pts_seconds - self._timeline.first_pts_seconds)
-
-
-def _packet_decoder(demuxer: Any) -> Any:
-    """A decoder that uses every core, at a lower priority than the model.
-
-    Several decoders at normal priority starve the thread that feeds a GPU. FFmpeg's threads inherit the priority of the
-    thread that opens the decoder, and a priority cannot be raised again, so a short-lived thread opens it.
-    """
-    decoder, parameters = torchcodec().decoders.VideoPacketDecoder, demuxer.streams[0].codec_parameters
-    with ThreadPoolExecutor(1, initializer=_lower_thread_priority) as opener:
-        return opener.submit(decoder, parameters, "cpu", num_ffmpeg_threads=0).result()
-
-
-def _lower_thread_priority() -> None:
-    if sys.platform == "linux":  # Elsewhere it would apply to the whole process.
-        with contextlib.suppress(PermissionError):
-            os.nice(_DECODER_NICENESS)
-
-
-def _decoded(packets: Iterable[Any], decoder: Any) -> Iterator[Any]:
-    """Decode packets, skipping frames after a cut or a seek that depend on earlier frames."""
-    made = 0
-    for packet in packets:
-        try:
-            made += len(frames := decoder.decode(packet))
-            yield from frames
-        except RuntimeError as error:
-            if made > 1:
-                raise
-            log.debug("A leading frame did not decode: %s", error)
-    yield from decoder.drain()

@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Any
 from roomread.errors import SetupError
 from roomread.io.digests import file_version
 from roomread.media.codec import torchcodec
+from roomread.media.packets import open_demuxer
 from roomread.media.probe import PROBE_REMEDY, has_probe, probe
 
 if TYPE_CHECKING:
     import torch
 
-_TOP, _BOTTOM = 0, 1
+_TOP = 0
+_BOTTOM = 1
 _HEADER_ORDERS = {"tt": _TOP, "tb": _TOP, "bb": _BOTTOM, "bt": _BOTTOM}
 # These flag their frames, and often leave the header without a field order.
 _FLAGGED_IN_FRAMES = ("dvvideo", "mpeg4", "vc1")
@@ -34,9 +36,12 @@ def first_field(path: Path) -> int | None:
 
 @functools.lru_cache(maxsize=2**12)
 def _first_field(path: Path, version: tuple[int, ...]) -> int | None:
-    (stream,) = torchcodec().decoders.Demuxer(path).streams
-    codec = stream.codec_parameters.codec
-    stated = _HEADER_ORDERS.get(stream.codec_parameters.field_order)
+    with open_demuxer(path) as demuxer:
+        (stream,) = demuxer.streams
+        stream_index = stream.index
+        parameters = stream.codec_parameters
+    codec = parameters.codec
+    stated = _HEADER_ORDERS.get(parameters.field_order)
     if stated is None and codec not in _FLAGGED_IN_FRAMES:
         return None
     if not has_probe():
@@ -44,7 +49,7 @@ def _first_field(path: Path, version: tuple[int, ...]) -> int | None:
             return None
         raise SetupError(f"{path} is interlaced, and its field order cannot be read. {PROBE_REMEDY}")
     # The frames outrank the header, which may give the wrong order.
-    for frame in _leading_frames(path, stream.index):
+    for frame in _leading_frames(path, stream_index):
         if frame.get("interlaced_frame"):
             return _TOP if frame.get("top_field_first") else _BOTTOM
     return stated

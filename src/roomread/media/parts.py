@@ -104,6 +104,7 @@ Part = Text | Video | Frames | Audio | Transcript | Speech
 
 
 def is_soundtrack(part: Audio, before: Part | None) -> bool:
+    """Whether a sound is that of the video right before it."""
     if not isinstance(before, Video):
         return False
     return part == Audio(before.path, before.start_seconds, before.end_seconds, track=part.track)

@@ -21,9 +21,9 @@ def probe(path: Path, *options: str) -> dict[str, Any]:
     source = f"file:{path.absolute()}"
     command = ["ffprobe", "-v", "quiet", "-protocol_whitelist", "file", "-of", "json", *options, source]
     try:
-        done = subprocess.run(
+        process = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_LONGEST_SECONDS, check=True
         )
     except subprocess.SubprocessError:
         raise ValueError("ffprobe cannot read it") from None
-    return dict(json.loads(done.stdout.decode(errors="replace"), strict=False))
+    return dict(json.loads(process.stdout.decode(errors="replace"), strict=False))

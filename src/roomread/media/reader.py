@@ -5,7 +5,9 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
+
+import cachetools
 
 from roomread.io.digests import file_version
 from roomread.media.audio import SAMPLE_RATE, Soundtrack, plan_audio
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 
 CACHE_BYTES = 256 * 2**20
 # A clip rarely has more files than this, and each decoder holds several whole frames.
-_OPEN_DECODERS = 2
+_MOST_OPEN_VIDEOS = 2
 
 _current: ContextVar["MediaReader | None"] = ContextVar("reader", default=None)
 
@@ -35,16 +37,50 @@ class ReaderClosed(Exception):
     """The run ended while a clip was being decoded."""
 
 
+class _File(NamedTuple):
+    """A key that changes when the file does."""
+
+    path: Path
+    version: tuple[int, ...]
+
+
+class _OpenVideo:
+    def __init__(self, path: Path) -> None:
+        from roomread.media.pictures import PictureMaker
+
+        timeline = timeline_of(path)
+        self._maker = PictureMaker(timeline.stored_size, first_field(path))
+        self._finder = FrameFinder(timeline)
+
+    def picture(self, index: int, height: int, width: int) -> "torch.Tensor":
+        return self._maker.picture(self._finder.frame(index), height, width)
+
+    def close(self) -> None:
+        self._finder.close()
+
+
+class _OpenVideos(cachetools.LRUCache[_File, _OpenVideo]):
+    """Closes the videos that it evicts."""
+
+    def popitem(self) -> tuple[_File, _OpenVideo]:
+        file, video = super().popitem()
+        video.close()
+        return file, video
+
+
 class MediaReader:
     """Decodes and caches one clip's media. It is thread-safe, and back ends may keep their own results in `cache`."""
 
     def __init__(self, profile: Profile | None = None, cache_bytes: int = CACHE_BYTES) -> None:
-        self.profile, self.cache = profile or Profile(), LRUCache(cache_bytes)
+        self.profile = profile or Profile()
+        self.cache = LRUCache(cache_bytes)
         #: The kinds of input that `read_frames` and `read_audio` have been asked for through this reader.
         self.inputs_read: set[str] = set()
-        self._decoders: dict[tuple[Any, ...], Any] = {}
-        self._soundtracks: dict[tuple[Any, ...], Soundtrack] = {}
-        self._lock, self._is_closed = threading.Lock(), False
+        self._videos = _OpenVideos(_MOST_OPEN_VIDEOS)
+        #: By file and stream index.
+        self._soundtracks: dict[tuple[_File, int], Soundtrack] = {}
+        self._lock = threading.Lock()
+        self._is_closed = False
 
     def frames(
         self, path: Path, plan: FramePlan, indices: Sequence[int] | None = None, *, keep: bool = True
@@ -53,13 +89,20 @@ class MediaReader:
 
         A caller that caches its own results can pass `keep=False`.
         """
+        if indices is None:
+            indices = plan.indices
         with self._lock, self.profile.timing("decode"), as_clip_error(path):
-            file, frames = (path, file_version(path)), []
-            for index in plan.indices if indices is None else indices:
+            file = _File(path, file_version(path))
+            frames = []
+            for index in indices:
                 self.check_open()
-                if (frame := self.cache.get((file, index, plan.form))) is None:
+                key = (file, index, plan.form)
+                frame = self.cache.get(key)
+                if frame is None:
                     frame = self._decode(file, index, plan)
-                frames.append(self.cache.put((file, index, plan.form), frame) if keep else frame)
+                if keep:
+                    self.cache.put(key, frame)
+                frames.append(frame)
             return frames
 
     def frame_set(self, part: Video | Frames) -> FrameSet:
@@ -76,11 +119,13 @@ class MediaReader:
         streams = heard_streams(part.path, part.track)
         with self._lock, self.profile.timing("decode"):
             with as_clip_error(part.path):
-                file = (part.path, file_version(part.path))
+                file = _File(part.path, file_version(part.path))
             key = (file, streams, span, sample_rate)
-            if (samples := self.cache.get(key)) is None:
+            samples = self.cache.get(key)
+            if samples is None:
                 soundtracks = [self._soundtrack(file, stream) for stream in streams]
-                samples = mixed([each.read(*span, sample_rate, self.check_open) for each in soundtracks], sample_rate)
+                voices = [soundtrack.read(*span, sample_rate, self.check_open) for soundtrack in soundtracks]
+                samples = mixed(voices, sample_rate)
             return self.cache.put(key, samples)
 
     def check_open(self) -> None:
@@ -93,7 +138,10 @@ class MediaReader:
         with self._lock:
             for soundtrack in self._soundtracks.values():
                 soundtrack.close()
-            self._decoders, self._soundtracks, self.cache = {}, {}, LRUCache(0)
+            self._soundtracks.clear()
+            while self._videos:
+                self._videos.popitem()
+            self.cache = LRUCache(0)
 
     @contextlib.contextmanager
     def as_current(self) -> Iterator[None]:
@@ -105,34 +153,35 @@ class MediaReader:
         finally:
             _current.set(earlier)
 
-    def _soundtrack(self, file: tuple[Path, Any], stream: int) -> Soundtrack:
+    def _soundtrack(self, file: _File, stream: int) -> Soundtrack:
         if (file, stream) not in self._soundtracks:
-            self._soundtracks[file, stream] = Soundtrack(file[0], stream, self.profile)
+            self._soundtracks[file, stream] = Soundtrack(file.path, stream, self.profile)
         return self._soundtracks[file, stream]
 
-    def _decode(self, file: tuple[Path, Any], index: int, plan: FramePlan) -> "torch.Tensor":
+    def _decode(self, file: _File, index: int, plan: FramePlan) -> "torch.Tensor":
         if plan.is_blank:
             import torch
 
             return torch.zeros((3, plan.height, plan.width), dtype=torch.uint8)
-        path, size = file[0], (plan.height + plan.cropped_rows, plan.width)
         self.profile.count(frames_decoded=1)
-        if is_still(path):
+        uncropped_height = plan.height + plan.cropped_rows
+        if is_still(file.path):
             from torchvision.transforms.functional import pil_to_tensor
 
-            return pil_to_tensor(open_still(path).resize(size[::-1]))[:, : plan.height]
-        # A decoder may be broken after an error, so it is kept only if decoding succeeds.
-        finder, maker = self._decoders.pop(file, None) or self._open(path)
-        frame = maker.picture(finder.frame(index), *size)
-        self._decoders = dict([*self._decoders.items(), (file, (finder, maker))][-_OPEN_DECODERS:])
-        return frame[:, : plan.height]
+            picture = pil_to_tensor(open_still(file.path).resize((plan.width, uncropped_height)))
+        else:
+            picture = self._video_picture(file, index, uncropped_height, plan.width)
+        return picture[:, : plan.height]
 
-    def _open(self, path: Path) -> tuple[FrameFinder, Any]:
-        from roomread.media.pictures import PictureMaker
-
-        self.profile.count(files_opened=1)
-        timeline = timeline_of(path)
-        return FrameFinder(timeline), PictureMaker(timeline.stored_size, first_field(path))
+    def _video_picture(self, file: _File, index: int, height: int, width: int) -> "torch.Tensor":
+        if file not in self._videos:
+            self.profile.count(files_opened=1)
+            self._videos[file] = _OpenVideo(file.path)
+        try:
+            return self._videos[file].picture(index, height, width)
+        except BaseException:
+            self._videos.pop(file).close()  # A decoder may be broken after an error.
+            raise
 
 
 def read_frames(part: Video | Frames) -> FrameSet:
@@ -164,7 +213,9 @@ def read_audio(part: Audio | Speech, sample_rate: int = SAMPLE_RATE) -> "NDArray
 
 
 def _reader_for(kind: str) -> contextlib.AbstractContextManager[MediaReader]:
-    if reader := _current.get():
+    """The reader of the clip that a run is asking about, or else one that closes when the block ends."""
+    reader = _current.get()
+    if reader:
         reader.inputs_read.add(kind)
         return contextlib.nullcontext(reader)
     return contextlib.closing(MediaReader(cache_bytes=0))

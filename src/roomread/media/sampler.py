@@ -28,14 +28,17 @@ def sample(frame_seconds: Sequence[float], start: float, end: float, sampling: S
     """Frames that are on screen within [start, end). None is repeated, so a short span gives fewer."""
     first = frame_at(frame_seconds, start)
     last = max(first, bisect_left(frame_seconds, end - _SLACK_SECONDS) - 1)
-    count, length = sampling.max_frames, end - start
-    if sampling.fps and (on_grid := max(1, math.ceil(length * sampling.fps - _SLACK_SECONDS))) <= count:
+    count = sampling.max_frames
+    length = end - start
+    count_at_fps = max(1, math.ceil(length * (sampling.fps or 0) - _SLACK_SECONDS))
+    if sampling.fps and count_at_fps <= count:
         step = 1 / sampling.fps
-        times = [number / sampling.fps for number in range(on_grid)]
+        times = [number / sampling.fps for number in range(count_at_fps)]
     elif count > last - first:
         indices = list(range(first, last + 1))
         times = [max(0.0, frame_seconds[index] - start) for index in indices]
-        return Sample(indices, times, times[-1] / (last - first) if last > first else length)
+        step = times[-1] / (last - first) if last > first else length
+        return Sample(indices, times, step)
     elif sampling.spread == "ends" and count > 1:
         step = (frame_seconds[last] - start) / (count - 1)
         times = [step * number for number in range(count)]
@@ -44,7 +47,8 @@ def sample(frame_seconds: Sequence[float], start: float, end: float, sampling: S
         times = [step * (number + 0.5) for number in range(count)]
     sampled_at: dict[int, float] = {}
     for time in times:
-        sampled_at.setdefault(min(frame_at(frame_seconds, start + time), last), time)
+        index = min(frame_at(frame_seconds, start + time), last)
+        sampled_at.setdefault(index, time)
     return Sample(list(sampled_at), list(sampled_at.values()), step)
 
 

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
 
 # TIFF's tags for the bits of a sample, and for whether 0 is white.
-_BITS_TAG, _PHOTOMETRIC_TAG = 258, 262
+_BITS_TAG = 258
+_PHOTOMETRIC_TAG = 262
 # Resizing and sharpening push floats a little past black and white.
 _OVERSHOOT = 0.25
 
@@ -42,10 +43,13 @@ def _in_8_bits(grey: "Image", tiff_tags: dict[int, Any], path: Path) -> "Image":
     from PIL import Image
 
     values = np.asarray(grey)
-    is_16_bit = grey.mode.startswith("I;16")
-    white = 2 ** tiff_tags.get(_BITS_TAG, (16,))[0] - 1 if is_16_bit else 1
+    white = 1
+    if grey.mode.startswith("I;16"):
+        bits = tiff_tags.get(_BITS_TAG, (16,))[0]
+        white = 2**bits - 1
     shares = values.astype(np.float32) / white
-    if grey.mode == "I" or not -_OVERSHOOT <= shares.min() <= shares.max() <= 1 + _OVERSHOOT:
+    is_in_range = -_OVERSHOOT <= shares.min() <= shares.max() <= 1 + _OVERSHOOT
+    if grey.mode == "I" or not is_in_range:
         raise ClipError(
             f"{path}: its values run from {values.min():g} to {values.max():g}, and it does not say which is white. "
             "Save it as a PNG of 8 or 16 bits."

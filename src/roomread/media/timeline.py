@@ -1,12 +1,9 @@
-"""A clip's size and its frames' times. Most containers give them without any decoding."""
+"""What is known of a clip before it is watched: its size, its length, its frames' times and its sound tracks."""
 
 import contextlib
 import functools
-import itertools
-import math
-import re
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,19 +11,14 @@ from typing import Any
 from roomread.errors import ClipError, one_line
 from roomread.io.digests import file_version
 from roomread.media.codec import torchcodec
-from roomread.media.decoding import raw_frames
+from roomread.media.frame_times import FrameTimes, frame_times
+from roomread.media.packets import open_demuxer
 from roomread.media.stills import is_still, open_still
 
 # An interrupted download still opens, but is shorter than its header says.
 _TRUNCATED_BELOW_SHARE = 0.98
 _TRUNCATED_BY_SECONDS = 1.0
-_CLOCK_RESTARTS_BY_SECONDS = 1.0
-# torchcodec does not say which container a file has, and its name may be wrong.
-_MP4_MATROSKA_OR_FLV = re.compile(rb"....(?:ftyp|moov|mdat|wide|free)|\x1a\x45\xdf\xa3|FLV", re.DOTALL)
-_TRANSPORT_STREAM = re.compile(rb"(?:G.{187}){3}|(?:....G.{187}){3}", re.DOTALL)
-
-#: In the file's own seconds: when each frame starts, when the last one ends, and when each keyframe starts.
-Times = tuple[list[float], float, list[float]]
+_SHORTEST_FRAME_SECONDS = 1e-3
 
 
 @dataclass(frozen=True)
@@ -72,6 +64,7 @@ def timeline_of(path: Path) -> Timeline:
 
 @contextlib.contextmanager
 def as_clip_error(path: Path) -> Iterator[None]:
+    """Turn a decoder's or the system's error in the block into a ClipError that names the file."""
     try:
         yield
     except FileNotFoundError:
@@ -89,74 +82,58 @@ def _scan(path: Path, version: tuple[int, ...]) -> Timeline:
     if is_still(path):
         picture = open_still(path)
         return Timeline(path, 0.0, (0.0,), 1.0, picture.height, picture.width, sound_streams=())
-    decoders = torchcodec().decoders
-    (stream,) = decoders.Demuxer(path).streams
-    header = stream.metadata
-    starts, end, keys = _indexed(path, stream) or _decoded(path, header.average_fps_from_header)
-    begin, duration = starts[0], end - starts[0]
-    claimed = header.duration_seconds_from_header or 0
+    with open_demuxer(path) as demuxer:
+        (stream,) = demuxer.streams
+        header = stream.metadata
+        times = frame_times(path, stream)
+    _check_is_whole(path, header, times)
+    origin = times.starts[0]
+    frame_seconds = _counted_from(origin, times.starts)
+    duration = max(times.end - origin, frame_seconds[-1] + _SHORTEST_FRAME_SECONDS)
+    shown_height, shown_width = _shown_size(header)
+    return Timeline(
+        path=path,
+        first_pts_seconds=origin,
+        frame_seconds=frame_seconds,
+        duration_seconds=round(duration, 6),
+        shown_height=shown_height,
+        shown_width=shown_width,
+        sound_streams=_sound_streams(path),
+        stored_size=(header.height, header.width),
+        key_seconds=_counted_from(origin, times.keyframe_starts),
+    )
+
+
+def _check_is_whole(path: Path, header: Any, times: FrameTimes) -> None:
+    first_start = times.starts[0]
+    claimed_seconds = header.duration_seconds_from_header or 0
     # The header also counts the frames before the first one that decodes.
-    held = max(duration, end - min(begin, header.begin_stream_seconds_from_header or begin))
-    if held < min(claimed * _TRUNCATED_BELOW_SHARE, claimed - _TRUNCATED_BY_SECONDS):
+    stream_start = min(first_start, header.begin_stream_seconds_from_header or first_start)
+    least_seconds = min(claimed_seconds * _TRUNCATED_BELOW_SHARE, claimed_seconds - _TRUNCATED_BY_SECONDS)
+    if times.end - stream_start < least_seconds:
         raise ClipError(
-            f"{path}: cut short: it holds {duration:.1f} s of the {claimed:.1f} s that its header states. "
-            "Get the file again."
+            f"{path}: cut short: it holds {times.end - first_start:.1f} s of the {claimed_seconds:.1f} s that its "
+            "header states. Get the file again."
         )
-    height, width = float(header.height), float(header.width)
+
+
+def _counted_from(origin: float, times: list[float]) -> Sequence[float]:
+    return array("d", (round(seconds - origin, 6) for seconds in times))
+
+
+def _shown_size(header: Any) -> tuple[float, float]:
+    """The height and width with square pixels. One side is stretched, and neither is squeezed."""
+    height = float(header.height)
+    width = float(header.width)
     # The header's size is already rotated, but the pixel aspect still refers to the stored width.
     stretch = float(header.pixel_aspect_ratio or 1)
     if round(header.rotation or 0) % 180 == 90:
         stretch = 1 / stretch
-    height, width = (height, width * stretch) if stretch >= 1 else (height / stretch, width)
-    seconds, key_seconds = (array("d", (round(pts - begin, 6) for pts in each)) for each in (starts, keys))
-    streams = decoders.get_container_metadata(path).streams
-    sound_streams = tuple(each.stream_index for each in streams if each.media_type == "audio")
-    duration = round(max(duration, seconds[-1] + 1e-3), 6)
-    return Timeline(
-        path, begin, seconds, duration, height, width, sound_streams, (header.height, header.width), key_seconds
-    )
+    if stretch >= 1:
+        return height, width * stretch
+    return height / stretch, width
 
 
-def _indexed(path: Path, stream: Any) -> Times | None:
-    """Frame times from the packets, for containers that give every frame a time."""
-    with path.open("rb") as file:
-        is_transport_stream = _TRANSPORT_STREAM.match(start := file.read(1024))
-    if not (is_transport_stream or _MP4_MATROSKA_OR_FLV.match(start)):
-        return None
-    index = stream.scan()
-    starts = index.pts_seconds.tolist()
-    if not starts or any(map(math.isnan, starts)) or len(set(starts)) < len(starts):
-        return None
-    if is_transport_stream:
-        packets = torchcodec().decoders.Demuxer(path)
-        _check_clock(float(each.dts * stream.metadata.time_base) for each in packets if each.dts is not None)
-    keys = index.pts_seconds[index.is_key_frame].tolist()
-    if keys and keys[0] != starts[0]:  # The file was cut, so its first frames may depend on frames that are missing.
-        first = next((each.pts_seconds for each in raw_frames(path) if each.pts_seconds >= starts[0]), math.inf)
-        starts = [start for start in starts if start >= first]
-    return (starts, index.end_stream_seconds_from_content, keys) if starts else None
-
-
-def _decoded(path: Path, fps: float | None) -> Times:
-    """Frame times by decoding, since AVI and MPEG program streams give some frames no time or a wrong one."""
-    starts: list[float] = []
-    step = 1 / (fps or 25)
-    for frame in raw_frames(path):
-        starts.append(frame.pts_seconds)
-        step = frame.duration_seconds or step
-    if not starts:
-        raise ValueError("it holds no frames")
-    known = [(at, start) for at, start in enumerate(starts) if not math.isnan(start)] or [(0, 0.0)]
-    _check_clock(start for _, start in known)
-    origin = known[0][1] - known[0][0] * step
-    for at, start in enumerate(starts):
-        starts[at] = start if not math.isnan(start) else starts[at - 1] + step if at else origin
-    starts.sort()
-    for at in range(1, len(starts)):
-        starts[at] = starts[at] if starts[at] > starts[at - 1] else starts[at - 1] + step
-    return starts, starts[-1] + step, []
-
-
-def _check_clock(times: Iterable[float]) -> None:
-    if any(later < earlier - _CLOCK_RESTARTS_BY_SECONDS for earlier, later in itertools.pairwise(times)):
-        raise ValueError("its clock starts again on the way, as in files that were joined end to end")
+def _sound_streams(path: Path) -> tuple[int, ...]:
+    streams = torchcodec().decoders.get_container_metadata(path).streams
+    return tuple(stream.stream_index for stream in streams if stream.media_type == "audio")

@@ -8,13 +8,14 @@ from typing import Any
 
 from roomread.errors import InputError
 from roomread.io.digests import file_version
-from roomread.media.codec import torchcodec
+from roomread.media.packets import open_demuxer
 from roomread.media.parts import Track
 from roomread.media.probe import has_probe, probe
 from roomread.media.timeline import as_clip_error, timeline_of
 
 #: How a run is told the track, and how the commands without `--set` are. Messages put the value right after it.
-SETTING, FLAG = "--set audio_track=", "--audio-track "
+SETTING = "--set audio_track="
+FLAG = "--audio-track "
 
 # FFmpeg's flags for a track that accompanies the main one, with what a message calls them.
 _EXTRAS = {
@@ -57,7 +58,8 @@ def parse_track(value: object, option: str = SETTING) -> Track:
         return None
     if text == "mix":
         return "mix"
-    if not (text.isascii() and text.isdecimal() and len(text) < 6 and int(text) > 0):
+    is_short_number = text.isascii() and text.isdecimal() and len(text) < 6
+    if not is_short_number or int(text) == 0:
         raise InputError(f"{option}{value}: give mix, or a sound track's number, counted from 1.")
     return int(text)
 
@@ -72,19 +74,24 @@ def heard_streams(path: Path, track: Track, option: str = SETTING) -> tuple[int,
         return (streams[track - 1],)
     with as_clip_error(path):
         tracks = _read_tags(path, file_version(path))
-    main = [each for each in tracks if not each.extra] or tracks
+    main_tracks = [tags for tags in tracks if not tags.extra] or tracks
     if track == "mix":
-        return tuple(each.stream_index for each in main)
-    if track is None and (stated := _stated_track(main)):
+        return tuple(tags.stream_index for tags in main_tracks)
+    stated = _stated_track(main_tracks)
+    if track is None and stated:
         return (stated.stream_index,)
-    listed = "; ".join(f"{number}: {each}" for number, each in enumerate(tracks, 1))
+    raise _unclear_error(path, tracks, track, option)
+
+
+def _unclear_error(path: Path, tracks: Sequence[_Tags], track: Track, option: str) -> TrackUnclear:
+    listed = "; ".join(f"{number}: {tags}" for number, tags in enumerate(tracks, 1))
     if track is not None:
         problem = f"so there is no track {track}"
     elif has_probe():
         problem = "and does not say which to hear"
     else:
         problem = "whose tags cannot be read without FFmpeg's `ffprobe`"
-    raise TrackUnclear(
+    return TrackUnclear(
         f"{path} has {len(tracks)} sound tracks ({listed}), {problem}. "
         f"Give {option}mix if each holds some of the voices, or pick one, as with {option}1."
     )
@@ -95,8 +102,8 @@ def usual_streams(path: Path) -> tuple[int, ...]:
     try:
         return heard_streams(path, None)
     except TrackUnclear:
-        with as_clip_error(path):
-            return (torchcodec().decoders.Demuxer(path, streams="audio").streams[0].index,)
+        with as_clip_error(path), open_demuxer(path, "audio") as demuxer:
+            return (demuxer.streams[0].index,)
 
 
 def is_track_unclear(path: Path, track: Track = None) -> bool:
@@ -107,23 +114,25 @@ def is_track_unclear(path: Path, track: Track = None) -> bool:
     return False
 
 
-def _stated_track(main: Sequence[_Tags]) -> _Tags | None:
+def _stated_track(main_tracks: Sequence[_Tags]) -> _Tags | None:
     """The one track that the file marks as the one to hear.
 
     A default flag alone does not tell, since recorders set it on the first of several microphones.
     """
-    defaults = [each for each in main if each.is_default]
-    languages = [each.language for each in main]
+    defaults = [tags for tags in main_tracks if tags.is_default]
+    languages = [tags.language for tags in main_tracks]
     if len(defaults) == 1 and all(languages) and languages.count(defaults[0].language) == 1:
         return defaults[0]
-    originals = [each for each in main if not each.is_dubbed] or main
+    originals = [tags for tags in main_tracks if not tags.is_dubbed] or main_tracks
     return originals[0] if len(originals) == 1 else None
 
 
 @functools.lru_cache(maxsize=2**12)
 def _read_tags(path: Path, version: tuple[int, ...]) -> Sequence[_Tags]:
-    reported = probe(path, "-select_streams", "a", "-show_streams").get("streams", ()) if has_probe() else ()
-    by_index = {stream["index"]: stream for stream in reported}
+    by_index = {}
+    if has_probe():
+        report = probe(path, "-select_streams", "a", "-show_streams")
+        by_index = {stream["index"]: stream for stream in report.get("streams", ())}
     return [_tags_of(path, index, by_index.get(index, {})) for index in timeline_of(path).sound_streams]
 
 
@@ -131,7 +140,8 @@ def _tags_of(path: Path, index: int, stream: dict[str, Any]) -> _Tags:
     flags = {name for name, is_set in stream.get("disposition", {}).items() if is_set}
     tags = {name.lower(): _printable(text) for name, text in stream.get("tags", {}).items()}
     language = tags.get("language", "").lower()
-    extra = next((word for flag, word in _EXTRAS.items() if flag in flags), "")
+    extras = [word for flag, word in _EXTRAS.items() if flag in flags]
+    extra = extras[0] if extras else ""
     # Phones add their spatial sound as a second track, in a format of their own.
     if not extra and "default" not in flags and not _has_decoder(path, index):
         extra = "cannot be decoded"
@@ -147,7 +157,8 @@ def _tags_of(path: Path, index: int, stream: dict[str, Any]) -> _Tags:
 
 def _has_decoder(path: Path, index: int) -> bool:
     try:
-        torchcodec().decoders.Demuxer(path, streams=index).streams[0].make_decoder()
+        with open_demuxer(path, index) as demuxer:
+            demuxer.streams[0].make_decoder()
     except (RuntimeError, ValueError):
         return False
     return True

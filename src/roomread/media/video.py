@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from roomread.io.times import clock
-from roomread.media import sampler
 from roomread.media.parts import Frames, Video
-from roomread.media.timeline import timeline_of
+from roomread.media.sampler import fit, frame_at, sample
+from roomread.media.timeline import Timeline, timeline_of
 
 if TYPE_CHECKING:
     import torch
@@ -41,12 +41,17 @@ class FramePlan:
 
 @dataclass(frozen=True)
 class FrameSet:
+    """Decoded frames, with their times."""
+
     #: uint8 RGB, shaped (frames, 3, height, width).
     pixels: "torch.Tensor"
+    #: When each frame starts.
     seconds: tuple[float, ...]
+    #: The length of the span that the frames stand for.
     duration_seconds: float
 
     def images(self) -> list["Image"]:
+        """The frames as Pillow images."""
         return list(map(to_image, self.pixels))
 
 
@@ -59,35 +64,63 @@ def to_image(frame: "torch.Tensor") -> "Image":
 def plan_frames(part: Video | Frames) -> FramePlan:
     """Choose a part's frames. Raises ClipError for a missing or broken clip."""
     timeline = timeline_of(part.path)
-    times = timeline.frame_seconds
     if isinstance(part, Frames):
-        for seconds in part.seconds:
-            timeline.check_within(seconds)
-        indices = [sampler.frame_at(times, seconds) for seconds in part.seconds]
-        # To a millisecond, so that the frame from just before a cut at 2 s is told as 2 s.
-        told, step = [round(seconds, 3) for seconds in part.seconds], None
-        # The clip's own length would tell a model how much is still to come.
-        duration, budget, crop = max(part.seconds), float(part.max_pixels), part.crop_bottom
-    else:
-        start, end = timeline.span(part.start_seconds, part.end_seconds)
-        duration = round(end - start, 6)
-        indices, told, step = sampler.sample(times, start, end, part.sampling)
-        budget = min(part.sampling.max_pixels, (part.sampling.total_pixels or float("inf")) / len(indices))
-        crop = part.sampling.crop_bottom
-    height, width = sampler.fit(timeline.shown_height * (1 - crop), timeline.shown_width, budget)
-    cropped = math.ceil(height * crop / (1 - crop) - 1e-9)
-    is_blank = (part if isinstance(part, Frames) else part.sampling).is_blank
+        return _plan_pictures(part, timeline)
+    return _plan_span(part, timeline)
+
+
+def _plan_pictures(part: Frames, timeline: Timeline) -> FramePlan:
+    for seconds in part.seconds:
+        timeline.check_within(seconds)
+    indices = [frame_at(timeline.frame_seconds, seconds) for seconds in part.seconds]
+    size = _frame_size(timeline, part.max_pixels, part.crop_bottom)
     return FramePlan(
         indices=tuple(indices),
-        seconds=tuple(times[index] for index in indices),
-        told_seconds=tuple(round(seconds, 6) for seconds in told),
-        step_seconds=step,
-        duration_seconds=duration,
-        height=height,
-        width=width,
-        cropped_rows=cropped,
-        is_blank=is_blank,
+        seconds=tuple(timeline.frame_seconds[index] for index in indices),
+        # To a millisecond, so that the frame from just before a cut at 2 s is told as 2 s.
+        told_seconds=tuple(round(seconds, 3) for seconds in part.seconds),
+        step_seconds=None,
+        # The clip's own length would tell a model how much is still to come.
+        duration_seconds=max(part.seconds),
+        height=size.height,
+        width=size.width,
+        cropped_rows=size.cropped_rows,
+        is_blank=part.is_blank,
     )
+
+
+def _plan_span(part: Video, timeline: Timeline) -> FramePlan:
+    sampling = part.sampling
+    start, end = timeline.span(part.start_seconds, part.end_seconds)
+    sampled = sample(timeline.frame_seconds, start, end, sampling)
+    max_pixels: float = sampling.max_pixels
+    if sampling.total_pixels:
+        max_pixels = min(max_pixels, sampling.total_pixels / len(sampled.indices))
+    size = _frame_size(timeline, max_pixels, sampling.crop_bottom)
+    return FramePlan(
+        indices=tuple(sampled.indices),
+        seconds=tuple(timeline.frame_seconds[index] for index in sampled.indices),
+        told_seconds=tuple(round(seconds, 6) for seconds in sampled.seconds),
+        step_seconds=sampled.step_seconds,
+        duration_seconds=round(end - start, 6),
+        height=size.height,
+        width=size.width,
+        cropped_rows=size.cropped_rows,
+        is_blank=sampling.is_blank,
+    )
+
+
+class _FrameSize(NamedTuple):
+    height: int
+    width: int
+    cropped_rows: int
+
+
+def _frame_size(timeline: Timeline, max_pixels: float, crop_bottom: float) -> _FrameSize:
+    kept_share = 1 - crop_bottom
+    height, width = fit(timeline.shown_height * kept_share, timeline.shown_width, max_pixels)
+    cropped_rows = math.ceil(height * crop_bottom / kept_share - 1e-9)
+    return _FrameSize(height, width, cropped_rows)
 
 
 def caption(seconds: float) -> str:

@@ -9,21 +9,27 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from roomread.errors import InputError, writing
-from roomread.io.replacing import replace_file, withdraw_file
+from roomread.io.replacing import holding_lock, replace_file, withdraw_file
 from roomread.io.text import parse_json, read_text
 from roomread.io.writing import csv_bytes
 from roomread.runs.record import RunRecord
 
 FORMAT = 1
-RUN, ITEMS, REPLIES, VERDICTS, RESULTS = "run.json", "items.jsonl", "replies.jsonl", "verdicts.jsonl", "results.json"
-TRANSCRIPTS, PROMPTS, TASK = "transcripts.jsonl", "prompts.jsonl", "task.json"
+RUN = "run.json"
+ITEMS = "items.jsonl"
+REPLIES = "replies.jsonl"
+VERDICTS = "verdicts.jsonl"
+RESULTS = "results.json"
+TRANSCRIPTS = "transcripts.jsonl"
+PROMPTS = "prompts.jsonl"
+TASK = "task.json"
 
 _LOCK = ".lock"
 _SYNC_EVERY_SECONDS = 1.0
+_DEEPEST_RUN = 5
 _REQUIRED_KEYS = {
     ITEMS: {"id", "hash", "row"},
     REPLIES: {"request", "items", "status", "reply"},
@@ -59,41 +65,37 @@ class RunFolder:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Lock the folder. The system releases the lock when the process ends, even if it is killed."""
-        lock = FileLock(self.path / _LOCK, timeout=0)
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except Timeout:
-            raise InputError(
-                f"{self.path} is in use by another roomread process. Wait for it, or give another --out."
-            ) from None
-        except OSError as error:
-            raise InputError(f"{self.path}: cannot be written ({error.strerror}). Use another folder.") from None
-        try:
+        """Be the folder's only writer, and first repair what a killed one has left."""
+        refusal = f"{self.path} is in use by another roomread process. Wait for it, or give another --out."
+        with contextlib.ExitStack() as stack:
+            try:
+                self.path.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(holding_lock(self.path / _LOCK, refusal=refusal))
+            except OSError as error:
+                raise InputError(f"{self.path}: cannot be written ({error.strerror}). Use another folder.") from None
             for name in (REPLIES, VERDICTS, TRANSCRIPTS, PROMPTS):
                 self.repair_tail(name)
             yield
-        finally:
-            lock.release()
 
     def read_run(self) -> RunRecord:
+        path = self.path / RUN
         # Names and paths stay as they were spelt, since on Linux another spelling is another file.
-        run = parse_json(read_text(self.path / RUN, composed=False), self.path / RUN)
-        if isinstance(run, dict) and run.get("format", FORMAT) != FORMAT:
-            raise InputError(f"{self.path / RUN}: format {run['format']} is not known here. Upgrade roomread.")
+        document = parse_json(read_text(path, composed=False), path)
+        if isinstance(document, dict) and document.get("format", FORMAT) != FORMAT:
+            raise InputError(f"{path}: format {document['format']} is not known here. Upgrade roomread.")
         try:
-            return RunRecord.model_validate(run)
+            return RunRecord.model_validate(document)
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(map(str, first["loc"])) or "the document"
             raise InputError(
-                f"{self.path / RUN}: not a roomread run ({where}: {first['msg']}). Restore it, or use another folder."
+                f"{path}: not a roomread run ({where}: {first['msg']}). Restore it, or use another folder."
             ) from None
 
     def read(self, name: str) -> dict[str, Any] | None:
         """Read a JSON document that roomread wrote. Returns None if it is missing or damaged."""
-        return _decode((self.path / name).read_bytes()) if (self.path / name).is_file() else None
+        path = self.path / name
+        return _decode(path.read_bytes()) if path.is_file() else None
 
     def write(self, name: str, document: Mapping[str, Any]) -> None:
         replace_file(self.path / name, _encode(document, indent=2))
@@ -105,7 +107,8 @@ class RunFolder:
         replace_file(self.path / name, csv_bytes(rows))
 
     def append(self, name: str, *records: Mapping[str, Any]) -> None:
-        with writing(self.path / name), (self.path / name).open("ab") as file:
+        path = self.path / name
+        with writing(path), path.open("ab") as file:
             file.write(b"".join(map(_encode, records)))
             # Closing is enough to survive a kill. A power cut needs a sync, which is too slow for every line.
             if time.monotonic() - self._synced_at > _SYNC_EVERY_SECONDS:
@@ -122,7 +125,9 @@ class RunFolder:
             record = _decode(line)
             if record is not None and _REQUIRED_KEYS[name] <= record.keys():
                 yield record
-            elif line.strip() and (record is not None or number < len(lines)):
+                continue
+            is_cut_by_a_kill = record is None and number == len(lines)
+            if line.strip() and not is_cut_by_a_kill:
                 raise InputError(
                     f"{path}, line {number}: {line[:60].decode(errors='replace')!r} is not a whole record. "
                     "Remove that line; what it held will be asked again."
@@ -134,22 +139,26 @@ class RunFolder:
 
     def repair_tail(self, name: str) -> None:
         """Remove the half line that a kill may have left."""
-        if not (path := self.path / name).exists():
+        path = self.path / name
+        if not path.exists():
             return
         content = path.read_bytes()
-        start = content.rstrip().rfind(b"\n") + 1
+        last_line_start = content.rstrip().rfind(b"\n") + 1
+        last_line = content[last_line_start:]
         with path.open("ab") as file:
-            if content[start:].strip() and _decode(content[start:]) is None:
+            if last_line.strip() and _decode(last_line) is None:
                 log.warning("%s ended in half a line, which was removed.", path)
-                file.truncate(start)
+                file.truncate(last_line_start)
             elif content and not content.endswith(b"\n"):
                 file.write(b"\n")
 
 
 def runs_in(path: Path) -> list[RunFolder]:
     """The runs in a folder that a command wrote several into."""
-    found = [run.parent for depth in range(1, 6) for run in path.glob(f"{'*/' * depth}{RUN}")]
-    return [RunFolder(folder) for folder in sorted(found)]
+    folders: list[Path] = []
+    for depth in range(1, _DEEPEST_RUN + 1):
+        folders += [record.parent for record in path.glob("*/" * depth + RUN)]
+    return [RunFolder(folder) for folder in sorted(folders)]
 
 
 def _encode(record: Mapping[str, Any], indent: int | None = None) -> bytes:

@@ -14,7 +14,7 @@ from roomread.io.encodings import is_unicode
 from roomread.io.replacing import replacing_folder
 from roomread.io.text import read_bytes
 from roomread.media.stills import is_still
-from roomread.sources.source import FORMAT, MANIFEST, Source
+from roomread.sources.source import FORMAT, MANIFEST, Manifest, Source
 
 # `datasets` takes a folder for video only by these suffixes. WebM is Matroska, and decoders go by content.
 _KNOWN_SUFFIXES = (".mp4", ".mkv", ".avi", ".mpeg", ".mov")
@@ -32,77 +32,107 @@ class _Split:
     def folder(self) -> str:
         return self.source.built_name(self.name)
 
+    @property
+    def videos(self) -> dict[str, str]:
+        """The copied clips that are no image files."""
+        return {video_id: name for video_id, name in self.clips.items() if not is_still(Path(name))}
+
+    def table_name(self, *, has_video: bool) -> str:
+        """`datasets` tells a media folder from a plain table by this name."""
+        return f"{self.folder}/metadata.parquet" if has_video else f"{self.folder}/data.parquet"
+
 
 def write_dataset(source: Source, out: Path, *, with_media: bool) -> dict[str, Any]:
-    configs = map(source.of, source.builders)
-    splits = [_Split(config, name, rows) for config in configs for name in config.splits if (rows := config.rows(name))]
+    """Write every config and split that the source has, and count what each holds."""
+    splits = _read_splits(source)
     _check_destination(source, out)
     with replacing_folder(out) as draft:
-        copies: dict[Path, Path] = {}
         if with_media:
+            first_copies: dict[Path, Path] = {}
             for split in splits:
-                _copy_media(split, draft / split.folder, copies)
-        # One repository cannot mix media folders and plain tables, and `datasets` tells them apart by their files.
-        has_video = all(any(not is_still(Path(name)) for name in split.clips.values()) for split in splits)
-        tables = {split.folder: f"{split.folder}/{'metadata' if has_video else 'data'}.parquet" for split in splits}
+                _copy_media(split, draft / split.folder, first_copies)
+        # One repository cannot mix media folders and plain tables.
+        has_video = all(split.videos for split in splits)
         for split in splits:
-            _write_rows(split, draft / tables[split.folder], has_video=has_video)
-        manifest = {"format": FORMAT, "dataset": source.folder.name, "splits": tables}
-        if source.declared_kind:
-            manifest["kind"] = source.declared_kind
-        (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
-        patterns = {s.folder: [tables[s.folder], *(_video_patterns(s) if has_video else ())] for s in splits}
-        (draft / "README.md").write_text(_card(source, patterns, splits), encoding="utf-8")
-    counts = {
-        split.folder: {
-            "rows": len(split.rows),
-            "clips": len({row["video_id"] for row in split.rows}),
-            "clips_copied": len(split.clips),
-        }
-        for split in splits
-    }
-    return {"format": FORMAT, "dataset": source.folder.name, "out": str(out), "splits": counts}
+            _write_rows(split, draft, has_video=has_video)
+        _write_manifest(source, splits, draft, has_video=has_video)
+        _write_card(source, splits, draft, has_video=has_video)
+    counts = {split.folder: _counts(split) for split in splits}
+    return {"format": FORMAT, "dataset": source.name, "out": str(out), "splits": counts}
+
+
+def _read_splits(source: Source) -> list[_Split]:
+    splits = []
+    for config in map(source.of, source.builders):
+        for name in config.splits:
+            rows = config.rows(name)
+            if rows:
+                splits.append(_Split(config, name, rows))
+    return splits
+
+
+def _counts(split: _Split) -> dict[str, int]:
+    video_ids = {row["video_id"] for row in split.rows}
+    return {"rows": len(split.rows), "clips": len(video_ids), "clips_copied": len(split.clips)}
 
 
 def _check_destination(source: Source, out: Path) -> None:
-    """Refuse to replace anything but an earlier build to which nothing was added."""
-    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+    is_empty = not out.exists() or (out.is_dir() and not any(out.iterdir()))
+    if is_empty:
         return
-    manifest = read_json(out / MANIFEST) if (out / MANIFEST).is_file() else {}
-    ours = {MANIFEST, "README.md", *(folder.partition("/")[0] for folder in manifest.get("splits", ()))}
-    if (
-        manifest.get("dataset") != source.folder.name
-        or "splits" not in manifest
-        or any(path.name not in ours for path in out.iterdir())
-        or Path(source.store.location).is_relative_to(out.resolve())
-    ):
+    holds_source = Path(source.store.location).is_relative_to(out.resolve())
+    if holds_source or not _is_untouched_build(out, source.name):
         raise InputError(f"{out} holds files that a build would overwrite. Give a new or empty --out.")
 
 
-def _copy_media(split: _Split, folder: Path, copies: dict[Path, Path]) -> None:
-    """Copy what is there, once for each clip. `copies` holds the first copy of each file, which others link to."""
-    clips = {row["video_id"]: row for row in split.rows}
-    files = {video_id: PurePosixPath(row["file"] or "") for video_id, row in clips.items()}
-    namesakes = Counter(file.stem for file in set(files.values()))
-    for video_id, row in clips.items():
-        for kind in ("video", "transcript") if split.source.builder.TRANSCRIPT_FOLDERS else ("video",):
+def _is_untouched_build(folder: Path, dataset: str) -> bool:
+    """Whether a folder is an earlier build of the dataset, to which nothing was added."""
+    if not (folder / MANIFEST).is_file():
+        return False
+    manifest = read_json(folder / MANIFEST)
+    if not isinstance(manifest, dict) or manifest.get("dataset") != dataset or "splits" not in manifest:
+        return False
+    split_folders = [name.partition("/")[0] for name in manifest["splits"]]
+    built_names = {MANIFEST, "README.md", *split_folders}
+    return all(path.name in built_names for path in folder.iterdir())
+
+
+def _copy_media(split: _Split, folder: Path, first_copies: dict[Path, Path]) -> None:
+    """Copy what is there, once for each clip. A file that `first_copies` holds already is linked to that copy."""
+    rows_by_clip = {row["video_id"]: row for row in split.rows}
+    files = {PurePosixPath(row["file"] or "") for row in rows_by_clip.values()}
+    stem_counts = Counter(file.stem for file in files)
+    kinds = ("video", "transcript") if split.source.builder.TRANSCRIPT_FOLDERS else ("video",)
+    for video_id, row in rows_by_clip.items():
+        for kind in kinds:
             try:
                 path = split.source.fetch(kind, row, split.name)
             except ClipError:
                 continue
-            suffix = path.suffix.lower()
-            if kind == "video" and suffix not in _KNOWN_SUFFIXES and not is_still(path):
-                suffix = ".mkv" if suffix == ".webm" else ".mp4"
-            parent = files[video_id].parent if namesakes[files[video_id].stem] > 1 else PurePosixPath()
-            if parent.is_absolute() or ".." in parent.parts:
-                raise InputError(f"{row['file']} lies outside the data and shares its name with another. Rename it.")
-            name = str(parent / (path.stem + suffix))
+            name = str(_subfolder(row, stem_counts) / _copy_name(path, kind))
             if kind == "video":
                 split.clips[video_id] = name
             if kind == "transcript" and not is_unicode(read_bytes(path)):
                 _copy_as_utf_8(path, folder / name)
             else:
-                _copy(path, folder / name, copies)
+                _copy(path, folder / name, first_copies)
+
+
+def _subfolder(row: dict[str, Any], stem_counts: Counter[str]) -> PurePosixPath:
+    """A clip keeps its folders only where another has the same name."""
+    file = PurePosixPath(row["file"] or "")
+    if stem_counts[file.stem] == 1:
+        return PurePosixPath()
+    if file.parent.is_absolute() or ".." in file.parent.parts:
+        raise InputError(f"{row['file']} lies outside the data and shares its name with another. Rename it.")
+    return file.parent
+
+
+def _copy_name(path: Path, kind: str) -> str:
+    suffix = path.suffix.lower()
+    if kind == "video" and suffix not in _KNOWN_SUFFIXES and not is_still(path):
+        suffix = ".mkv" if suffix == ".webm" else ".mp4"
+    return path.stem + suffix
 
 
 def _copy_as_utf_8(path: Path, target: Path) -> None:
@@ -112,27 +142,36 @@ def _copy_as_utf_8(path: Path, target: Path) -> None:
         target.write_bytes(read_text(path).encode())
 
 
-def _copy(path: Path, target: Path, copies: dict[Path, Path]) -> None:
+def _copy(path: Path, target: Path, first_copies: dict[Path, Path]) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     if target.exists():
         return
     try:
-        os.link(copies[path], target)
+        os.link(first_copies[path], target)
     except (KeyError, OSError):
-        copies[path] = Path(shutil.copyfile(path, target))
+        first_copies[path] = Path(shutil.copyfile(path, target))
 
 
-def _write_rows(split: _Split, path: Path, *, has_video: bool) -> None:
+def _write_rows(split: _Split, out: Path, *, has_video: bool) -> None:
     import pyarrow as pa
     import pyarrow.parquet
 
     table = pa.Table.from_pylist(split.rows, schema=split.source.builder.FEATURES.arrow_schema)
     if has_video:
-        names = [split.clips.get(row["video_id"]) for row in split.rows]
-        videos = pa.array([None if name is None or is_still(Path(name)) else name for name in names], pa.string())
-        table = table.append_column("file_name", videos).replace_schema_metadata(None)
+        videos = split.videos
+        file_names = pa.array([videos.get(row["video_id"]) for row in split.rows], pa.string())
+        table = table.append_column("file_name", file_names).replace_schema_metadata(None)
+    path = out / split.table_name(has_video=has_video)
     path.parent.mkdir(parents=True, exist_ok=True)
     pyarrow.parquet.write_table(table, path)
+
+
+def _write_manifest(source: Source, splits: list[_Split], out: Path, *, has_video: bool) -> None:
+    tables = {split.folder: split.table_name(has_video=has_video) for split in splits}
+    manifest = Manifest(format=FORMAT, dataset=source.name, splits=tables)
+    if source.declared_kind:
+        manifest["kind"] = source.declared_kind
+    (out / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
 
 def _video_patterns(split: _Split) -> list[str]:
@@ -141,24 +180,36 @@ def _video_patterns(split: _Split) -> list[str]:
     return [f"{split.folder}/**/*{suffix}" for suffix in sorted(suffixes)]
 
 
-def _card(source: Source, patterns: dict[str, list[str]], splits: list[_Split]) -> str:
-    import yaml
+def _write_card(source: Source, splits: list[_Split], out: Path, *, has_video: bool) -> None:
+    """The script's own card, with the configs that `datasets` reads and a line on what this copy holds."""
+    from huggingface_hub import RepoCard
 
     script_card = source.folder / "README.md"
-    text = read_text(script_card) if script_card.is_file() else f"# {source.folder.name}\n"
-    _, header, body = text.split("---\n", 2) if text.startswith("---\n") else ("", "{}", text)
-    files: dict[str, list[dict[str, Any]]] = {}
+    text = read_text(script_card) if script_card.is_file() else f"# {source.name}\n"
+    if not text.startswith("---\n"):
+        text = f"---\n{{}}\n---\n{text}"  # RepoCard warns of a card without a header.
+    card = RepoCard(text)
+    card.data["configs"] = _card_configs(source, splits, has_video=has_video)
+    sizes = []
     for split in splits:
-        files.setdefault(split.source.builder.CONFIG, []).append({"split": split.name, "path": patterns[split.folder]})
+        kind = split.source.kind(split.name, split.rows)
+        sizes.append(f"{len(split.rows)} {split.folder} rows ({kind} data)")
+    card.text = f"\n> This copy holds {', '.join(sizes)}.\n{card.text}"
+    card.save(out / "README.md")
+
+
+def _card_configs(source: Source, splits: list[_Split], *, has_video: bool) -> list[dict[str, Any]]:
+    files_by_config: dict[str, list[dict[str, Any]]] = {}
+    for split in splits:
+        patterns = [split.table_name(has_video=has_video)]
+        if has_video:
+            patterns += _video_patterns(split)
+        files_by_config.setdefault(split.source.builder.CONFIG, []).append({"split": split.name, "path": patterns})
     # `datasets` keys its cache by a folder's name and this header, and would serve an earlier build's rows.
-    content = f"Content {digest([(split.rows, split.clips) for split in splits])}"
-    configs: list[dict[str, Any]] = [
-        {"config_name": name, "description": content, "data_files": each} for name, each in files.items()
-    ]
+    content_digest = digest([(split.rows, split.clips) for split in splits])
+    configs: list[dict[str, Any]] = []
+    for name, files in files_by_config.items():
+        configs.append({"config_name": name, "description": f"Content {content_digest}", "data_files": files})
     if len(source.builders) > 1:
         configs[0]["default"] = True
-    sizes = ", ".join(
-        f"{len(split.rows)} {split.folder} rows ({split.source.kind(split.name, split.rows)} data)" for split in splits
-    )
-    metadata = yaml.safe_dump({**yaml.safe_load(header), "configs": configs}, sort_keys=False)
-    return f"---\n{metadata}---\n\n> This copy holds {sizes}.\n{body}"
+    return configs

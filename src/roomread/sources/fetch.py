@@ -3,13 +3,14 @@
 import logging
 import re
 import tempfile
-from dataclasses import replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from roomread.errors import ClipError, InputError, import_extra, one_line
 from roomread.io import read_json, read_subtitles
+from roomread.io.replacing import replace_file, replacing_file
 from roomread.io.subtitles import webvtt
 from roomread.io.youtube import YouTubeSpan
 from roomread.media import timeline_of
@@ -20,10 +21,27 @@ log = logging.getLogger(__name__)
 
 YOUTUBE = "https://www.youtube.com/watch?v={id}"
 
-_FORMAT = "bv*[height<=?{0}][vcodec!^=?av01]+ba/b[height<=?{0}]/b"
+_VIDEO_FORMAT = "bv*[height<=?{0}][vcodec!^=?av01]+ba/b[height<=?{0}]/b"
+
+
+@dataclass
+class _Outcome:
+    """What became of each clip, by its name. The mappings give the reason."""
+
+    fetched: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    no_subtitles: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.failed and bool(self.fetched or self.kept)
 
 
 def check_fetchable(dataset: str) -> None:
+    """Refuse a dataset that does not name its clips by YouTube id."""
+
     def names_uploads(name: str) -> bool:
         return any(builder.IS_ON_YOUTUBE for builder in builders_in(dataset_folder(name)).values())
 
@@ -40,24 +58,31 @@ def fetch_clips(
     if "{id}" not in url or not url.startswith(("http://", "https://")):
         raise InputError(f"--url {url}: give an http or https address with {{id}} in it.")
     login = _cookie_options(yt_dlp, cookies)
-    trims = trims or next(filter(None, map(source.find, source.builder.TRIMS)), None)
-    spans = _spans(source, _read_trims(trims))
-    outcome: dict[str, Any] = {"fetched": [], "kept": [], "failed": {}, "skipped": {}, "no_subtitles": {}}
+    spans = _spans(source, _read_trims(trims or _find_trims(source)))
+    outcome = _Outcome()
     for number, span in enumerate(spans, 1):
-        if (out / "videos" / f"{span.name}.mp4").is_file():
-            outcome["kept"].append(span.name)
-        elif reason := _why_not(span, source.builder.TRIMS_HELP):
-            outcome["skipped"][span.name] = reason
-        else:
-            log.info("Fetching %s (%d of %d)", span.name, number, len(spans))
-            try:
-                if problem := _download(yt_dlp, span, url.replace("{id}", span.youtube_id or ""), out, login):
-                    outcome["no_subtitles"][span.name] = problem
-                outcome["fetched"].append(span.name)
-            except (yt_dlp.utils.YoutubeDLError, ClipError, InputError) as error:
-                outcome["failed"][span.name] = one_line(error)
-    is_complete = not outcome["failed"] and bool(outcome["fetched"] or outcome["kept"])
-    return {"format": FORMAT, "dataset": source.folder.name, "out": str(out), "complete": is_complete, **outcome}
+        if _clip_file(out, span).is_file():
+            outcome.kept.append(span.name)
+            continue
+        reason = _reason_to_skip(span, source.builder.TRIMS_HELP)
+        if reason:
+            outcome.skipped[span.name] = reason
+            continue
+        log.info("Fetching %s (%d of %d)", span.name, number, len(spans))
+        try:
+            subtitles_problem = _download(yt_dlp, span, url.replace("{id}", span.youtube_id or ""), out, login)
+        except (yt_dlp.utils.YoutubeDLError, ClipError, InputError) as error:
+            outcome.failed[span.name] = one_line(error)
+            continue
+        outcome.fetched.append(span.name)
+        if subtitles_problem:
+            outcome.no_subtitles[span.name] = subtitles_problem
+    heading = {"format": FORMAT, "dataset": source.name, "out": str(out), "complete": outcome.is_complete}
+    return {**heading, **asdict(outcome)}
+
+
+def _clip_file(out: Path, span: YouTubeSpan) -> Path:
+    return out / "videos" / f"{span.name}.mp4"
 
 
 def _cookie_options(yt_dlp: ModuleType, cookies: str | Path | None) -> dict[str, Any]:
@@ -66,9 +91,18 @@ def _cookie_options(yt_dlp: ModuleType, cookies: str | Path | None) -> dict[str,
     browsers = sorted(yt_dlp.cookies.SUPPORTED_BROWSERS)
     if cookies in browsers:
         return {"cookiesfrombrowser": (cookies,)}
-    if not Path(cookies).expanduser().is_file():
+    cookie_file = Path(cookies).expanduser()
+    if not cookie_file.is_file():
         raise InputError(f"--cookies {cookies}: no such file. Give a cookies.txt, or one of {', '.join(browsers)}.")
-    return {"cookiefile": str(Path(cookies).expanduser())}
+    return {"cookiefile": str(cookie_file)}
+
+
+def _find_trims(source: Source) -> Path | None:
+    for name in source.builder.TRIMS:
+        path = source.find(name)
+        if path:
+            return path
+    return None
 
 
 def _read_trims(path: Path | None) -> dict[str, float]:
@@ -79,12 +113,15 @@ def _read_trims(path: Path | None) -> dict[str, float]:
 
 
 def _spans(source: Source, trims: dict[str, float]) -> list[YouTubeSpan]:
-    configs = map(source.of, source.builders)
-    rows = ((config.builder, row) for config in configs for split in config.splits for row in config.rows(split))
-    return list(dict.fromkeys(builder.youtube_span(row, trims) for builder, row in rows))
+    """The clips of every config and split, each once."""
+    spans = []
+    for config in map(source.of, source.builders):
+        for split in config.splits:
+            spans += [config.builder.youtube_span(row, trims) for row in config.rows(split)]
+    return list(dict.fromkeys(spans))
 
 
-def _why_not(span: YouTubeSpan, trims_file: str) -> str | None:
+def _reason_to_skip(span: YouTubeSpan, trims_file: str) -> str | None:
     if not span.youtube_id:
         return "the data gives no YouTube id"
     if not re.fullmatch(r"[\w-]+", span.youtube_id) or not re.fullmatch(r"[\w-][\w. -]*", span.name):
@@ -101,45 +138,59 @@ def _download(yt_dlp: ModuleType, span: YouTubeSpan, url: str, out: Path, login:
     for name in ("videos", "transcripts"):
         (out / name).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out, prefix=".") as scratch:
-        options = {
-            "paths": {"home": scratch},
-            "outtmpl": "clip.%(ext)s",
-            "format": _FORMAT.format(span.height),
-            "merge_output_format": "mp4",
-            "download_ranges": yt_dlp.utils.download_range_func(None, [(start, end)]),
-            # Copied streams would start at the keyframe before, which shifts every annotated time.
-            "force_keyframes_at_cuts": True,
-            "external_downloader_args": {"ffmpeg": ["-loglevel", "error"]},
-            **dict.fromkeys(("noplaylist", "quiet", "noprogress"), True),
-            "subtitleslangs": ["en"],
-            "subtitlesformat": "vtt",
-            "cachedir": False,
-            "logger": logging.getLogger("yt_dlp"),
-            **login,
-        }
-        problem = None
-        with yt_dlp.YoutubeDL({**options, "writesubtitles": True, "writeautomaticsub": True}) as downloader:
-            try:
-                video = downloader.extract_info(url)
-            except yt_dlp.utils.YoutubeDLError as error:
-                if "subtitles" not in str(error):
-                    raise
-                problem = one_line(error)
-        if problem:
-            with yt_dlp.YoutubeDL(options) as downloader:
-                video = downloader.extract_info(url)
-        clip = Path(video["requested_downloads"][0]["filepath"])
-        timeline_of(clip)
+        options = {**_download_options(yt_dlp, scratch, span.height, start, end), **login}
+        clip, subtitles_problem = _run_downloader(yt_dlp, url, options)
+        timeline_of(clip)  # It raises for a clip that is broken.
         try:
             _save_subtitles(Path(scratch), start, end, out / "transcripts" / f"{span.name}.vtt")
         except InputError as error:
-            problem = str(error)
-        clip.replace(out / "videos" / f"{span.name}.mp4")
-    return problem
+            subtitles_problem = str(error)
+        with replacing_file(_clip_file(out, span)) as draft:
+            clip.replace(draft)
+    return subtitles_problem
+
+
+def _download_options(yt_dlp: ModuleType, folder: str, height: int, start: float, end: float) -> dict[str, Any]:
+    return {
+        "paths": {"home": folder},
+        "outtmpl": "clip.%(ext)s",
+        "format": _VIDEO_FORMAT.format(height),
+        "merge_output_format": "mp4",
+        "download_ranges": yt_dlp.utils.download_range_func(None, [(start, end)]),
+        # Copied streams would start at the keyframe before, which shifts every annotated time.
+        "force_keyframes_at_cuts": True,
+        "external_downloader_args": {"ffmpeg": ["-loglevel", "error"]},
+        "noplaylist": True,
+        "quiet": True,
+        "noprogress": True,
+        "subtitleslangs": ["en"],
+        "subtitlesformat": "vtt",
+        "cachedir": False,
+        "logger": logging.getLogger("yt_dlp"),
+    }
+
+
+def _run_downloader(yt_dlp: ModuleType, url: str, options: dict[str, Any]) -> tuple[Path, str | None]:
+    """The downloaded clip, and the error if it came only without its subtitles."""
+
+    def download(options: dict[str, Any]) -> Path:
+        with yt_dlp.YoutubeDL(options) as downloader:
+            video = downloader.extract_info(url)
+        return Path(video["requested_downloads"][0]["filepath"])
+
+    try:
+        return download({**options, "writesubtitles": True, "writeautomaticsub": True}), None
+    except yt_dlp.utils.YoutubeDLError as error:
+        if "subtitles" not in str(error):
+            raise
+        return download(options), one_line(error)
 
 
 def _save_subtitles(folder: Path, start: float, end: float, target: Path) -> None:
+    """Keep the cues within the clip, with times from its start."""
     for path in folder.glob("*.vtt"):
-        inside = (cue for cue in read_subtitles(path) if start <= cue.start_seconds and cue.end_seconds <= end)
-        cues = [replace(c, start_seconds=c.start_seconds - start, end_seconds=c.end_seconds - start) for c in inside]
-        target.write_text(webvtt(cues), encoding="utf-8")
+        cues = []
+        for cue in read_subtitles(path):
+            if start <= cue.start_seconds and cue.end_seconds <= end:
+                cues.append(replace(cue, start_seconds=cue.start_seconds - start, end_seconds=cue.end_seconds - start))
+        replace_file(target, webvtt(cues).encode())

@@ -19,14 +19,26 @@ def best_matches(
 
     Their folders must agree as far as both have any, and in the last `telling_parts` parts in any case.
     """
-    wanted, scores = without_suffix(written, suffixes), {}
+    wanted = without_suffix(written, suffixes)
+    scores = {}
     for name in names:
-        parts = without_suffix(PurePosixPath(name), suffixes)
-        alike = next(
-            (n for n, pair in enumerate(zip(wanted[::-1], parts[::-1], strict=False)) if pair[0] != pair[1]), None
-        )
-        disagrees = alike is not None and wanted[-1 - alike].casefold() not in _PLAIN_FOLDERS
-        alike = min(len(wanted), len(parts)) if alike is None else alike
+        path = PurePosixPath(name)
+        parts = without_suffix(path, suffixes)
+        alike = _common_ending(wanted, parts)
+        has_other_folder = alike < min(len(wanted), len(parts))
+        disagrees = has_other_folder and wanted[-1 - alike].casefold() not in _PLAIN_FOLDERS
         if alike >= telling_parts and not disagrees:
-            scores[name] = alike, PurePosixPath(name).name == written.name
-    return [name for name, score in scores.items() if score == max(scores.values())]
+            has_same_suffix = path.name == written.name
+            scores[name] = (alike, has_same_suffix)
+    best_score = max(scores.values(), default=None)
+    return [name for name, score in scores.items() if score == best_score]
+
+
+def _common_ending(first: tuple[str, ...], second: tuple[str, ...]) -> int:
+    """How many of their last parts two paths share."""
+    count = 0
+    for first_part, second_part in zip(reversed(first), reversed(second), strict=False):
+        if first_part != second_part:
+            break
+        count += 1
+    return count

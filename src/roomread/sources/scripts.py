@@ -20,12 +20,16 @@ def dataset_folder(dataset: str | Path) -> Path:
 
 
 def builders_in(folder: Path) -> dict[str, type["LayoutBuilder"]]:
+    """The public builders of a dataset's script, by config."""
     from roomread.io.builder import LayoutBuilder
 
     script = folder / f"{folder.name}.py"
-    names = vars(import_file(script)) if script.is_file() else {}
-    classes = [found for name, found in names.items() if inspect.isclass(found) and not name.startswith("_")]
-    builders = {each.CONFIG: each for each in classes if issubclass(each, LayoutBuilder) and each is not LayoutBuilder}
+    members = vars(import_file(script)) if script.is_file() else {}
+    builders = {}
+    for name, member in members.items():
+        is_builder = inspect.isclass(member) and issubclass(member, LayoutBuilder) and member is not LayoutBuilder
+        if is_builder and not name.startswith("_"):
+            builders[member.CONFIG] = member
     if not builders:
         raise InputError(f"{script}: no dataset script. It must define a roomread.io.builder.LayoutBuilder.")
     return builders

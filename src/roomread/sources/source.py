@@ -5,7 +5,7 @@ import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple, TypedDict, cast
 
 from roomread.errors import ClipError, DownloadError, InputError, SkippableError, one_line, unknown
 from roomread.io import read_json
@@ -13,17 +13,31 @@ from roomread.sources.archives import Archives
 from roomread.sources.scripts import builders_in, dataset_folder
 from roomread.sources.stores import DataStore, Folder, open_store
 
-if TYPE_CHECKING:
-    pass
-
 MANIFEST = "roomread.json"
 FORMAT = 1
 _SUFFIXES = (".mp4", ".webm", ".mkv", ".mov", ".avi", ".m4v", ".mpeg", ".mpg", ".flv", ".wmv", ".mts", ".m2ts", ".ts")
 # Cameras write their files' names in capitals.
 VIDEO_SUFFIXES = (*_SUFFIXES, *map(str.upper, _SUFFIXES))
 
-#: A file's store, and its name there.
-Place = tuple[DataStore | Archives, str]
+
+class Manifest(TypedDict, total=False):
+    """What `roomread.json` says of a folder or a repository that roomread wrote."""
+
+    format: int
+    dataset: str
+    #: In a built dataset, each split's table.
+    splits: dict[str, str]
+    #: The kind of data, where the script cannot tell it from the rows.
+    kind: str
+    #: Set while `roomread publish` is uploading the other files.
+    unfinished: bool
+
+
+class Place(NamedTuple):
+    """A file's store, and its name there."""
+
+    store: DataStore | Archives
+    name: str
 
 
 class Source:
@@ -36,9 +50,10 @@ class Source:
         self.store = open_store(data, revision)
         self._stores: list[DataStore] = [self.store]
         if media is not None:
-            if not Path(media).expanduser().is_dir():
+            media_folder = Path(media).expanduser()
+            if not media_folder.is_dir():
                 raise InputError(f"--media {media}: no such folder. Give the folder that holds the clips.")
-            self._stores.insert(0, Folder(Path(media).expanduser()))
+            self._stores.insert(0, Folder(media_folder))
         self.builders = builders_in(self.folder)
         self.builder = next(iter(self.builders.values()))
         self._manifest = self._read_manifest()
@@ -51,6 +66,7 @@ class Source:
         return usual
 
     def of(self, config: str | None) -> "Source":
+        """The same data, in another of its configs."""
         if config is None:
             return self
         if config not in self.builders:
@@ -61,9 +77,11 @@ class Source:
 
     def with_headers(self, headers: Mapping[str, str]) -> "Source":
         """A copy for a table with other headers. `headers` maps our column names to the table's."""
+        if not headers:
+            return self
         other = copy.copy(self)
         other.builder = type(self.builder.__name__, (self.builder,), {"HEADERS": headers})
-        return other if headers else self
+        return other
 
     @property
     def splits(self) -> list[str]:
@@ -99,29 +117,33 @@ class Source:
         folders: Sequence[str] = self.builder.VIDEO_FOLDERS
         suffixes: Sequence[str] = VIDEO_SUFFIXES
         if kind == "transcript":
-            folders, suffixes = (*self.builder.TRANSCRIPT_FOLDERS, *folders), (".vtt", ".srt")
+            folders = (*self.builder.TRANSCRIPT_FOLDERS, *folders)
+            suffixes = (".vtt", ".srt")
         files = self.builder.files(kind, row)
         if not files:
             raise ClipError(f"The data names no {kind} for {row['video_id']}.")
         beside = PurePosixPath(self._annotations(split) or "").parent
         for file, store in itertools.product(files, self._stores):
-            for name in _places(store, file, beside, folders, (file.suffix, *suffixes)):
+            for name in _possible_names(store, file, beside, folders, (file.suffix, *suffixes)):
                 if store.has(name):
-                    return store, name
+                    return Place(store, name)
         if self.store.unlisted:
             raise DownloadError(
                 f"{files[0]} is not cached, and the Hub did not list {self.store.location} ({self.store.unlisted})."
             )
         if kind == "video" and self.builder.HAS_ARCHIVES:
-            for archives in (each for each in self._archives if each.names):
-                return archives, files[0].name
+            for archives in self._archives:
+                if archives.names:
+                    return Place(archives, files[0].name)
         raise ClipError(f"{files[0]} is not in {' or '.join(store.location for store in self._stores)}.")
 
     def fetch(self, kind: str, row: Mapping[str, Any], split: str) -> Path:
+        """The local path of a row's `video` or `transcript`, once it is downloaded and unpacked."""
         store, name = self.locate(kind, row, split)
         return store.fetch(name)
 
     def find(self, name: str) -> Path | None:
+        """The local path of one of the data's files, or None if there is no such file."""
         return self.store.fetch(name) if self.store.has(name) else None
 
     @functools.cached_property
@@ -131,16 +153,24 @@ class Source:
     def _annotations(self, split: str) -> str | None:
         if "splits" in self._manifest:
             return self._manifest["splits"].get(self.built_name(split))
-        return next(filter(self.store.has, self.builder.ANNOTATIONS[split]), None)
+        for name in self.builder.ANNOTATIONS[split]:
+            if self.store.has(name):
+                return name
+        return None
 
-    def _read_manifest(self) -> dict[str, Any]:
+    def _read_manifest(self) -> Manifest:
         path = self.find(MANIFEST)
         manifest = read_json(path) if path else {}
         if not isinstance(manifest, dict) or manifest.get("format", FORMAT) != FORMAT:
             raise InputError(f"{path}: not in format {FORMAT}. Upgrade roomread, or build the dataset again.")
         if manifest.get("dataset", self.folder.name) != self.folder.name:
             raise SkippableError(f"{self.store.location} holds {manifest['dataset']}, not {self.folder.name}.")
-        return manifest
+        if manifest.get("unfinished"):
+            raise SkippableError(
+                f"{self.store.location}: its upload did not finish, so files may be missing. "
+                "Its owner must run `roomread publish` again."
+            )
+        return cast(Manifest, manifest)
 
     def _built_rows(self, path: Path) -> list[dict[str, Any]]:
         import pyarrow.parquet
@@ -151,15 +181,19 @@ class Source:
             raise InputError(f"{path}: cannot be read ({one_line(error)}). Build the dataset again.") from None
 
 
-def _places(
+def _possible_names(
     store: DataStore,
     file: PurePosixPath,
     beside: PurePosixPath,
     folders: Sequence[str],
     suffixes: Sequence[str],
 ) -> Iterator[str]:
-    possible = dict.fromkeys([beside / file.parent, file.parent, beside, *map(PurePosixPath, [*folders, "."])])
-    stems = [str(folder / file.name).removesuffix(file.suffix) for folder in possible if store.may_hold(folder)]
+    """The names under which a store may hold a file, the likeliest first. `beside` is the annotations' folder."""
+    usual_folders = [PurePosixPath(folder) for folder in (*folders, ".")]
+    stems = []
+    for folder in dict.fromkeys([beside / file.parent, file.parent, beside, *usual_folders]):
+        if store.may_hold(folder):
+            stems.append(str(folder / file.name).removesuffix(file.suffix))
     # Annotations often name a .webm that was later converted, so any video suffix will do.
     for suffix in dict.fromkeys(suffixes):
         for stem in stems:

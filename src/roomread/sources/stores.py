@@ -3,19 +3,23 @@
 import logging
 import os
 import re
-import time
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING
 
 from roomread.errors import DownloadError, SkippableError, one_line
+
+if TYPE_CHECKING:
+    from huggingface_hub import CachedRevisionInfo, DatasetInfo
 
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = (1, 3, 9)
-_HUB_ID = re.compile(r"(?:hf://datasets/)?(\w[\w.-]*/[\w.-]+)(?:@([\w./-]+))?")
+_HUB_ID = re.compile(r"(?:hf://datasets/)?(?P<repo>\w[\w.-]*/[\w.-]+)(?:@(?P<revision>[\w./-]+))?")
 
 
 class Folder:
+    """A local folder, with the same members as `HubRepository`."""
+
     revision: str | None = None
     unlisted: str | None = None
 
@@ -35,13 +39,14 @@ class Folder:
 
     def names(self) -> list[str]:
         """The names of the files at the top level and one folder down."""
-        paths = (path for pattern in ("*", "*/*") for path in self.root.glob(pattern))
+        paths = [*self.root.glob("*"), *self.root.glob("*/*")]
         return sorted(path.relative_to(self.root).as_posix() for path in paths)
 
     def fetch(self, name: str) -> Path:
         return self.root / name
 
-    at_hand = fetch
+    def at_hand(self, name: str) -> Path:
+        return self.root / name
 
 
 class HubRepository:
@@ -52,30 +57,24 @@ class HubRepository:
         #: Why the repository could not be listed, in which case only its cached files are known.
         self.unlisted: str | None = None
         try:
-            info = _listing(repo_id, revision)
-            self.revision, self._names = info.sha, {file.rfilename for file in info.siblings or ()}
+            listing = _list_repository(repo_id, revision)
         except Exception as error:  # refusals and transport errors share no base class
-            self.revision, self._names = self._cached(revision, error)
-            self.unlisted = one_line(error, 160)
-            log.warning("The Hub did not list %s (%s). Only its cached files can be used.", repo_id, self.unlisted)
+            self._use_cached_copy(revision, one_line(error, 160))
+        else:
+            self.revision = listing.sha
+            self._names = {file.rfilename for file in listing.siblings or ()}
 
-    def _cached(self, revision: str | None, cause: Exception) -> tuple[str, set[str]]:
-        from huggingface_hub import constants, scan_cache_dir
-        from huggingface_hub.errors import CacheNotFound
-
-        try:
-            repos = [repo for repo in scan_cache_dir(constants.HF_HUB_CACHE).repos if repo.repo_type == "dataset"]
-        except CacheNotFound:
-            repos = []
-        copies = [copy for repo in repos if repo.repo_id == self.location for copy in repo.revisions]
-        for copy in sorted(copies, key=lambda copy: -copy.last_modified):
-            if revision in (None, copy.commit_hash, *copy.refs):
-                names = {file.file_path.relative_to(copy.snapshot_path).as_posix() for file in copy.files}
-                return copy.commit_hash, names
-        raise SkippableError(
-            f"{self.location!r} is not a folder, and the Hub did not give a dataset of that name "
-            f"({one_line(cause, 160)}). Check the name and your connection; if it is gated, run `hf auth login`."
-        )
+    def _use_cached_copy(self, revision: str | None, cause: str) -> None:
+        copy = _cached_copy(self.location, revision)
+        if copy is None:
+            raise SkippableError(
+                f"{self.location!r} is not a folder, and the Hub did not give a dataset of that name "
+                f"({cause}). Check the name and your connection; if it is gated, run `hf auth login`."
+            )
+        self.revision = copy.commit_hash
+        self._names = {file.file_path.relative_to(copy.snapshot_path).as_posix() for file in copy.files}
+        self.unlisted = cause
+        log.warning("The Hub did not list %s (%s). Only its cached files can be used.", self.location, cause)
 
     def has(self, name: str) -> bool:
         return name in self._names
@@ -90,10 +89,11 @@ class HubRepository:
         """The file, if it needs no download."""
         from huggingface_hub import try_to_load_from_cache
 
-        found = try_to_load_from_cache(self.location, name, revision=self.revision, repo_type="dataset")
-        return Path(found) if isinstance(found, str) else None
+        cached = try_to_load_from_cache(self.location, name, revision=self.revision, repo_type="dataset")
+        return Path(cached) if isinstance(cached, str) else None
 
     def fetch(self, name: str) -> Path:
+        """The file's local path, once it is downloaded."""
         from huggingface_hub import hf_hub_download
 
         try:
@@ -104,20 +104,47 @@ class HubRepository:
             ) from None
 
 
-def _listing(repo_id: str, revision: str | None) -> Any:
-    """List a repository's files. It retries if the Hub is busy or slow, but not if it refuses or is unreachable."""
+def _list_repository(repo_id: str, revision: str | None) -> "DatasetInfo":
+    import tenacity
     from huggingface_hub import HfApi
 
-    for delay in _RETRY_SECONDS:
-        try:
-            return HfApi().dataset_info(repo_id, revision=revision, timeout=30)
-        except Exception as error:
-            status = getattr(getattr(error, "response", None), "status_code", 0)
-            if not (status in (408, 429) or status >= 500 or re.search("Read|Protocol", type(error).__name__)):
-                raise
-            log.info("The Hub did not list %s (%s). Trying again in %d s.", repo_id, one_line(error, 80), delay)
-            time.sleep(delay)
-    return HfApi().dataset_info(repo_id, revision=revision, timeout=30)
+    def log_retry(state: tenacity.RetryCallState) -> None:
+        error = state.outcome.exception() if state.outcome else None
+        cause = one_line(error, 80) if error else ""
+        log.info("The Hub did not list %s (%s). Trying again in %d s.", repo_id, cause, state.upcoming_sleep)
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(_is_busy_or_slow),
+        wait=tenacity.wait_chain(*map(tenacity.wait_fixed, _RETRY_SECONDS)),
+        stop=tenacity.stop_after_attempt(len(_RETRY_SECONDS) + 1),
+        before_sleep=log_retry,
+        reraise=True,
+    )
+    return retrying(HfApi().dataset_info, repo_id, revision=revision, timeout=30)
+
+
+def _is_busy_or_slow(error: BaseException) -> bool:
+    """Whether asking the Hub again may help. It does not if the Hub refuses or is unreachable."""
+    response = getattr(error, "response", None)
+    status = getattr(response, "status_code", 0)
+    broke_off = bool(re.search("Read|Protocol", type(error).__name__))
+    return status in (408, 429) or status >= 500 or broke_off
+
+
+def _cached_copy(repo_id: str, revision: str | None) -> "CachedRevisionInfo | None":
+    """A dataset's revision in the local cache; without `revision`, the newest there."""
+    from huggingface_hub import constants, scan_cache_dir
+    from huggingface_hub.errors import CacheNotFound
+
+    try:
+        cache = scan_cache_dir(constants.HF_HUB_CACHE)
+    except CacheNotFound:
+        return None
+    for repo in cache.repos:
+        if repo.repo_type == "dataset" and repo.repo_id == repo_id:
+            copies = [copy for copy in repo.revisions if revision in (None, copy.commit_hash, *copy.refs)]
+            return max(copies, key=lambda copy: copy.last_modified, default=None)
+    return None
 
 
 DataStore = Folder | HubRepository
@@ -133,4 +160,4 @@ def open_store(source: str | Path, revision: str | None = None) -> DataStore:
     hub_id = _HUB_ID.fullmatch(source) if isinstance(source, str) else None
     if hub_id is None:
         raise SkippableError(f"{source}: no such folder.")
-    return HubRepository(hub_id[1], hub_id[2] or revision)
+    return HubRepository(hub_id["repo"], hub_id["revision"] or revision)

@@ -21,11 +21,13 @@ _LONGEST_NAME = 1000
 def file_named_in(cell: str, is_file: Callable[[str], bool]) -> str | None:
     """The file that a cell names, by its form or because the data has such a file. None for spoken words."""
     listed = read_list(cell)
-    values = listed.values() if isinstance(listed, dict) else listed or cell.splitlines()
+    is_mapping = isinstance(listed, dict)
+    entries = listed or cell.splitlines()
+    values = listed.values() if is_mapping else entries
     names = [value.strip().strip("\"'") for value in values if isinstance(value, str) and len(value) <= _LONGEST_NAME]
     files = [name for name in names if _looks_like_a_file(name)]
     # One line of a longer transcript may well end in a file's name.
-    if files and (isinstance(listed, dict) or len(files) == len(names)):
+    if files and (is_mapping or len(files) == len(names)):
         return files[0]
     if len(values) == len(names) == 1 and is_file(names[0]):
         return names[0]

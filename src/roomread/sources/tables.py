@@ -1,34 +1,27 @@
 """Data in no official layout: a table, or a folder or a Hub dataset of tables, with the clips that its rows name."""
 
-import fnmatch
 import functools
+import itertools
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from roomread.errors import ClipError, DownloadError, InputError, SkippableError, unknown
-from roomread.io import read_text
+from roomread.errors import ClipError, DownloadError, InputError, SkippableError
 from roomread.io.parquet import embedded_files
 from roomread.io.values import clip_path
 from roomread.sources import archives
 from roomread.sources.matching import best_matches, without_suffix
-from roomread.sources.source import MANIFEST, VIDEO_SUFFIXES, Place, Source
+from roomread.sources.source import VIDEO_SUFFIXES, Place, Source
 from roomread.sources.stores import DataStore, Folder, open_store
 from roomread.sources.subtitle_cells import file_named_in
+from roomread.sources.table_files import TABLE_SUFFIXES, find_tables, telling_name
 
 SUFFIXES = {"video": (*VIDEO_SUFFIXES, ".jpg", ".jpeg", ".png"), "transcript": (".vtt", ".srt", ".ass", ".txt")}
 #: The columns of a row that name its files.
-FILE_COLUMNS = {"video": "file", "transcript": "table_subtitles_file"}
-
-_TABLES = (".parquet", ".jsonl", ".json", ".csv", ".tsv", ".xlsx")
-_NO_TABLES = (MANIFEST, "dataset_info.json", "dataset_infos.json", "state.json")
+_FILE_COLUMNS = {"video": "file", "transcript": "table_subtitles_file"}
 _FOLDERS = {"video": ("", "videos", "video", "clips"), "transcript": ("", "subtitles", "subtitle", "transcript")}
-_SPLIT_WORDS = {"test": "test|testing|eval", "validation": "validation|valid|val|dev", "train": "train|training"}
-_SHARD = re.compile(r"-\d{5}-of-\d{5}(?:-\w+)?")
-_PLAIN_NAME = re.compile(rf"(?i){'|'.join(_SPLIT_WORDS.values())}|metadata|data|questions|annotations?|qa")
 
 Rows = list[dict[str, Any]]
 
@@ -50,41 +43,23 @@ class TableSource(Source):
         shows_subtitles: bool = False,
     ) -> None:
         self._shows_subtitles = shows_subtitles
-        self._read, self._subset, path = read, subset, Path(data).expanduser()
-        if path.is_file():
-            if subset:
-                raise InputError(f"--set subset picks among several tables, and {data} is one. Leave it out.")
-            self.store = Folder(path.parent)
-            self.store.location = str(path.absolute())
-            self._tables = {"test": [path.name]}
-        elif path.suffix.lower() in _TABLES and not path.is_dir():
-            raise SkippableError(f"{data}: no such file.")
-        else:
-            self.store = open_store(data, revision)
-            self._tables = self._find_tables()
-        self._stores, self._only_archive = [self.store], None
+        self._read = read
+        self._subset = subset
+        self._open_tables(data, revision)
+        self._stores = [self.store]
+        self._only_archive: Path | None = None
         if media is not None:
-            place = Path(media).expanduser()
-            if place.is_file() and place.name.lower().endswith(archives.SUFFIXES):
-                self._only_archive = place
-            elif place.is_dir():
-                self._stores.insert(0, Folder(place))
-            else:
-                raise InputError(f"--media {media}: no such folder or archive. Give the one that holds the clips.")
+            self._add_media(media)
         #: How many of a path's last parts are needed to identify its clip.
         self._telling_parts: dict[str, int] = {}
-        self._by_stem = functools.cache(self._index)
+        self._by_stem = functools.cache(_names_by_stem)
         self._packed = functools.cache(self._open_archives)
 
     @property
     def name(self) -> str:
         """What tables call the benchmark."""
-        if self.store.revision:
-            return self.store.location + (f" ({self._subset})" if self._subset else "")
-        path = Path(self.store.location)
-        names = (_SHARD.sub("", path.stem if path.is_file() else path.name), *reversed(path.parent.parts[1:]))
-        name = next((name for name in names if not _PLAIN_NAME.fullmatch(name)), names[0])
-        return name + (f" ({self._subset})" if self._subset else "")
+        name = self.store.location if self.store.revision else telling_name(Path(self.store.location))
+        return f"{name} ({self._subset})" if self._subset else name
 
     @property
     def splits(self) -> list[str]:
@@ -108,143 +83,135 @@ class TableSource(Source):
         return rows
 
     def locate(self, kind: str, row: Mapping[str, Any], split: str) -> Place:
-        name = row[FILE_COLUMNS[kind]]
+        name = row[_FILE_COLUMNS[kind]]
         if re.match(r"\w\w+:/", name):
             raise ClipError(f"{name} is an address. Download the clip, and name its file.")
-        written, suffixes = PurePosixPath(name), SUFFIXES[kind]
+        written = PurePosixPath(name)
         # A Hub dataset must not name this machine's files.
         may_leave = not self.store.revision or Path(name).resolve().is_relative_to(embedded_files().resolve())
-        if may_leave and Path(name).is_absolute() and (own := Folder(Path(name).parent)).has(written.name):
-            return own, written.name
-        beside, stem = PurePosixPath(self._tables[split][0]).parent, without_suffix(written, suffixes)[-1]
-        is_inside = not written.is_absolute() and (may_leave or ".." not in written.parts)
-        # Annotations often name a .webm that was later converted, and macOS writes accents apart.
-        files = [written, *(written.with_name(stem + suffix) for suffix in suffixes)] if is_inside else []
-        files += [PurePosixPath(unicodedata.normalize("NFD", str(file))) for file in files if not name.isascii()]
+        if may_leave and Path(name).is_absolute():
+            folder = Folder(Path(name).parent)
+            if folder.has(written.name):
+                return Place(folder, written.name)
+        may_be_relative = not written.is_absolute() and (may_leave or ".." not in written.parts)
+        spellings = _spellings(name, kind) if may_be_relative else []
         for store in self._stores:
-            places = (
-                str(base / each / file)
-                for file in files
-                for base in (beside, PurePosixPath())
-                for each in _FOLDERS[kind]
-            )
-            if exact := next(filter(store.has, places), None):
-                return store, exact
-            namesakes = self._by_stem(store, kind).get(stem, ())
-            found = best_matches(written, namesakes, suffixes, self._telling_parts.get(name, 1))
-            if len(found) > 1:
-                raise ClipError(f"{name} could be {found[0]} or {found[1]}. Write its folder too.")
-            if found:
-                return store, found[0]
+            stored_name = self._in_usual_folders(store, spellings, kind, split) or self._by_ending(store, name, kind)
+            if stored_name:
+                return Place(store, stored_name)
         if self.store.unlisted:
             raise DownloadError(f"{name} is not cached, and the Hub did not list {self.store.location}.")
-        if packed := self._packed(kind):
-            return packed, name
-        folders = (str(store.root.resolve()) if isinstance(store, Folder) else store.location for store in self._stores)
-        raise ClipError(f"{name} is not in {' or '.join(folders)}.")
+        packed = self._packed(kind)
+        if packed:
+            return Place(packed, name)
+        raise ClipError(f"{name} is not in {' or '.join(map(_folder_name, self._stores))}.")
+
+    def _open_tables(self, data: str | Path, revision: str | None) -> None:
+        path = Path(data).expanduser()
+        if path.is_file():
+            if self._subset:
+                raise InputError(f"--set subset picks among several tables, and {data} is one. Leave it out.")
+            self.store = Folder(path.parent)
+            self.store.location = str(path.absolute())
+            self._tables = {"test": [path.name]}
+        elif path.suffix.lower() in TABLE_SUFFIXES and not path.is_dir():
+            raise SkippableError(f"{data}: no such file.")
+        else:
+            self.store = open_store(data, revision)
+            self._tables = find_tables(self.store, self._subset)
+
+    def _add_media(self, media: str | Path) -> None:
+        path = Path(media).expanduser()
+        if path.is_file() and path.name.lower().endswith(archives.SUFFIXES):
+            self._only_archive = path
+        elif path.is_dir():
+            self._stores.insert(0, Folder(path))
+        else:
+            raise InputError(f"--media {media}: no such folder or archive. Give the one that holds the clips.")
+
+    def _usual_folders(self, kind: str, split: str) -> list[PurePosixPath]:
+        """Where such files tend to lie: beside the table first, and then at the top."""
+        beside_table = PurePosixPath(self._tables[split][0]).parent
+        bases = dict.fromkeys([beside_table, PurePosixPath()])
+        return [base / folder for base, folder in itertools.product(bases, _FOLDERS[kind])]
+
+    def _in_usual_folders(self, store: DataStore, files: Sequence[PurePosixPath], kind: str, split: str) -> str | None:
+        for file, folder in itertools.product(files, self._usual_folders(kind, split)):
+            name = str(folder / file)
+            if store.has(name):
+                return name
+        return None
+
+    def _by_ending(self, store: DataStore, name: str, kind: str) -> str | None:
+        """The one file in a store whose path ends most like the written one."""
+        written = PurePosixPath(name)
+        stem = without_suffix(written, SUFFIXES[kind])[-1]
+        namesakes = self._by_stem(store, kind).get(stem, ())
+        matches = best_matches(written, namesakes, SUFFIXES[kind], self._telling_parts_of(name))
+        if len(matches) > 1:
+            raise ClipError(f"{name} could be {matches[0]} or {matches[1]}. Write its folder too.")
+        return matches[0] if matches else None
+
+    def _telling_parts_of(self, name: str) -> int:
+        return self._telling_parts.get(name, 1)
 
     def _check_subtitles(self, rows: Rows, split: str) -> None:
         """Refuse a cell that would be shown as spoken words, though it names a file."""
-        table = PurePosixPath(self._tables[split][0])
-        folders = {base / each for base in (table.parent, PurePosixPath()) for each in _FOLDERS["transcript"]}
+        table_name = PurePosixPath(self._tables[split][0]).name
+        folders = self._usual_folders("transcript", split)
 
         def is_file(name: str) -> bool:
             if name.endswith((".", "?", "!")) or "\0" in name:  # a sentence
                 return False
             path = clip_path(name)
-            places = [f"{folder / path}{suffix}" for folder in folders for suffix in ("", *SUFFIXES["transcript"])]
-            return any(store.has(place) for store in self._stores for place in places)
+            places = itertools.product(self._stores, folders, ("", *SUFFIXES["transcript"]))
+            return any(store.has(f"{folder / path}{suffix}") for store, folder, suffix in places)
 
         first_items: dict[str, str] = {}
         for row in rows:
             first_items.setdefault(row["subtitles"] or "", row["id"])
         for cell, item in first_items.items():
-            if "-->" not in cell and (name := file_named_in(cell, is_file)):
+            if "-->" in cell:
+                continue
+            name = file_named_in(cell, is_file)
+            if name:
                 raise InputError(
-                    f"{table.name}, item {item}: the subtitles cell names the file {name}, and cannot be read as it "
+                    f"{table_name}, item {item}: the subtitles cell names the file {name}, and cannot be read as it "
                     "is. Give the whole name of one WebVTT, SRT, ASS or .txt file, converting the file if need be, "
                     "or put the spoken text in the cell."
                 )
 
-    def _index(self, store: DataStore, kind: str) -> dict[str, list[str]]:
-        index: dict[str, list[str]] = {}
-        for path in map(PurePosixPath, store.names()):
-            if path.suffix.lower() in SUFFIXES[kind]:
-                index.setdefault(path.stem, []).append(str(path))
-        return index
-
     def _open_archives(self, kind: str) -> archives.Archives | None:
-        def telling_parts(name: str) -> int:
-            return self._telling_parts.get(name, 1)
-
-        if only := self._only_archive:
-            return archives.Archives(Folder(only.parent), SUFFIXES[kind], [only.name], telling_parts)
-        every = (archives.Archives(store, SUFFIXES[kind], None, telling_parts) for store in self._stores)
-        return next((each for each in every if each.names), None)
-
-    def _find_tables(self) -> dict[str, list[str]]:
-        """Each split's files: as the dataset's card has them, or else by their names."""
-        where = self.store.location
-        if self.store.unlisted:
-            shards = [found for name in self.store.names() if (found := re.match(r"(.*)-\d{5}-of-(\d{5})", name))]
-            if any(count < int(of) for (_, of), count in Counter(each.groups() for each in shards).items()):
-                raise SkippableError(
-                    f"The Hub did not list {where}, and only some of its tables are cached. Try again."
-                )
-        names = [
-            name
-            for name in self.store.names()
-            if name.lower().endswith(_TABLES) and not PurePosixPath(name).name.startswith((".", "~$", *_NO_TABLES))
-        ]
-        configs = _card_configs(self.store, names)
-        if self._subset in configs or (len(configs) == 1 and not self._subset):
-            return configs[self._subset or next(iter(configs))]
-        if len(configs) > 1 and not self._subset:
-            raise InputError(f"{where} has several subsets: {', '.join(configs)}. Choose one with --set subset=NAME.")
-        if self._subset:
-            chosen = [name for name in names if fnmatch.fnmatchcase(name, self._subset)]
-            if not chosen:
-                raise InputError(f"--set subset: {unknown('subset', self._subset, [*configs, *names[:20]])}")
-            return {_split_of(chosen[0]) or "test": chosen}
-        if not names:
-            raise SkippableError(f"{where} holds no table ({', '.join(_TABLES)}).")
-        by_split: dict[str, list[str]] = {}
-        for name in names:
-            by_split.setdefault(_split_of(name) or "test", []).append(name)
-        for own in by_split.values():
-            if len({_SHARD.sub("", name) for name in own}) > 1:
-                raise InputError(
-                    f"{where} holds several tables: {', '.join(own[:8])}. Choose one with --set subset={own[0]}."
-                )
-        return by_split
+        """The archive that `--media` names, or else those of the first store that has any."""
+        if self._only_archive:
+            folder = Folder(self._only_archive.parent)
+            return archives.Archives(folder, SUFFIXES[kind], [self._only_archive.name], self._telling_parts_of)
+        for store in self._stores:
+            packed = archives.Archives(store, SUFFIXES[kind], None, self._telling_parts_of)
+            if packed.names:
+                return packed
+        return None
 
 
-def _split_of(name: str) -> str | None:
-    found = (split for split, words in _SPLIT_WORDS.items() if re.search(rf"(?i)(?<![a-z])(?:{words})(?![a-z])", name))
-    return next(found, None)
+def _spellings(name: str, kind: str) -> list[PurePosixPath]:
+    """Annotations often name a .webm that was later converted, and macOS writes accents apart."""
+    written = PurePosixPath(name)
+    stem = without_suffix(written, SUFFIXES[kind])[-1]
+    files = [written]
+    files += [written.with_name(stem + suffix) for suffix in SUFFIXES[kind]]
+    if not name.isascii():
+        files += [PurePosixPath(unicodedata.normalize("NFD", str(file))) for file in files]
+    return files
 
 
-def _card_configs(store: DataStore, names: Sequence[str]) -> dict[str, dict[str, list[str]]]:
-    """By config and split, the tables that a card's `data_files` name."""
-    from huggingface_hub import DatasetCard
+def _names_by_stem(store: DataStore, kind: str) -> dict[str, list[str]]:
+    by_stem: dict[str, list[str]] = {}
+    for path in map(PurePosixPath, store.names()):
+        if path.suffix.lower() in SUFFIXES[kind]:
+            by_stem.setdefault(path.stem, []).append(str(path))
+    return by_stem
 
-    def tables(patterns: str | Sequence[str]) -> list[str]:
-        listed = [patterns] if isinstance(patterns, str) else patterns
-        return [name for name in names if any(fnmatch.fnmatchcase(name, each.replace("**/", "*")) for each in listed)]
 
-    if not store.has("README.md"):
-        return {}
-    text = read_text(store.fetch("README.md"))
-    configs: dict[str, dict[str, list[str]]] = {}
-    try:
-        if text.startswith("---"):
-            for config in DatasetCard(text).data.get("configs") or ():
-                files = config.get("data_files") or ()
-                if isinstance(files, str) or not all(isinstance(each, dict) for each in files):
-                    files = [{"split": "train", "path": files}]
-                splits = {str(each["split"]): found for each in files if (found := tables(each["path"]))}
-                if splits:
-                    configs[str(config["config_name"])] = splits
-    except Exception as error:  # YAML, and whatever a card holds in place of a mapping
-        raise InputError(f"{store.location}: the configs in README.md cannot be read ({error!r:.120}).") from None
-    return configs
+def _folder_name(store: DataStore) -> str:
+    """The location of a single table is its file, so a message names the folder."""
+    return str(store.root.resolve()) if isinstance(store, Folder) else store.location
