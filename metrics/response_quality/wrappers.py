@@ -52,27 +52,35 @@ def has_reasoning(reply: str) -> bool:
 
 def holds_reasoning(reply: str) -> bool:
     """A model whose thinking is off may still write the markers, with nothing between them."""
-    words = _OPEN.sub("", _CLOSE.split(reply)[0]).strip().removeprefix("thought")
+    before_close = _CLOSE.split(reply)[0]
+    words = _OPEN.sub("", before_close).strip().removeprefix("thought")
     return has_reasoning(reply) and bool(words)
 
 
 def unclosed_marker(text: str) -> str | None:
     """The marker that opened the reasoning within which a text ends, if it does."""
-    opening = _OPEN.search(_CLOSE.split(text)[-1])
+    after_last_close = _CLOSE.split(text)[-1]
+    opening = _OPEN.search(after_last_close)
     return opening[0] if opening else None
 
 
 def starts_within_reasoning(reply: str) -> bool:
     """Some chat templates write the opening marker themselves, so that a reply holds only the closing one."""
-    first, *others = _CLOSE.split(reply)
-    return bool(others and first.strip()) and not _OPEN.search(first)
+    before_close, *after_close = _CLOSE.split(reply)
+    closes_some_words = bool(after_close and before_close.strip())
+    return closes_some_words and not _OPEN.search(before_close)
 
 
 def without_reasoning(reply: str) -> str:
     """What stands outside the reasoning. Reasoning that was cut off is no answer either."""
-    *closed, last = _CLOSE.split(reply)
-    kept = [piece[: opening.start()] for piece in closed if (opening := _OPEN.search(piece))]
-    return _ENDS_TURN.sub("", "\n".join([*kept, _OPEN.split(last)[0]])).strip()
+    *closed_pieces, last_piece = _CLOSE.split(reply)
+    outside = []
+    for piece in closed_pieces:
+        opening = _OPEN.search(piece)
+        if opening:
+            outside.append(piece[: opening.start()])
+    outside.append(_OPEN.split(last_piece)[0])
+    return _ENDS_TURN.sub("", "\n".join(outside)).strip()
 
 
 def with_marks_as(text: str, before: str, after: str = "\n") -> str:
@@ -81,13 +89,20 @@ def with_marks_as(text: str, before: str, after: str = "\n") -> str:
     def marked(answer: str) -> str:
         return f"{before}{answer.strip()}{after}"
 
-    text = _MATH.sub(lambda match: match[1] or match[2], _STYLED.sub(r"\1", _STYLED.sub(r"\1", text)))
-    # Where the tags hold a box, the box is the answer.
-    text = _TAGGED.sub(lambda match: match[1] if _BOXED.search(match[1]) else marked(match[1]), text)
+    def without_tags(match: re.Match[str]) -> str:
+        # Where the tags hold a box, the box is the answer.
+        return match[1] if _BOXED.search(match[1]) else marked(match[1])
+
+    for _ in range(2):  # One style may hold another.
+        text = _STYLED.sub(r"\1", text)
+    text = _MATH.sub(lambda match: match[1] or match[2], text)
+    text = _TAGGED.sub(without_tags, text)
     return _BOXED.sub(lambda match: marked(match[1] or match[2] or ""), text)
 
 
 def open_answer(reply: str) -> str:
     """A reply in a model's own words, as a judge is to see it."""
     text = without_reasoning(reply)
-    return with_marks_as([text, *_TAGGED.findall(text)][-1], "", "").strip()
+    tagged_answers = _TAGGED.findall(text)
+    answer = tagged_answers[-1] if tagged_answers else text
+    return with_marks_as(answer, "", "").strip()
