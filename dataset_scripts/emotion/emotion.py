@@ -27,10 +27,14 @@ class Emotion(LayoutBuilder):
 
     @classmethod
     def read(cls, annotations: Path, side_files: Mapping[str, Path]) -> Iterator[dict[str, Any]]:
-        side = {Path(name).stem: path for name, path in reversed(list(side_files.items()))}
-        labels, problems = Labels.read(side.get("labels")), Problems()
+        paths_by_stem: dict[str, Path] = {}
+        for name, path in side_files.items():
+            paths_by_stem.setdefault(Path(name).stem, path)
+        labels = Labels.read(paths_by_stem.get("labels"))
+        problems = Problems()
         utterances = dialogues.read_utterances(read_table(annotations, dialogues.UTTERANCE_COLUMNS), problems)
-        rows = read_table(side["ratings"], dialogues.RATING_COLUMNS).rows if "ratings" in side else []
-        ratings = dialogues.read_ratings(rows, utterances, labels, problems)
+        ratings_file = paths_by_stem.get("ratings")
+        rating_rows = read_table(ratings_file, dialogues.RATING_COLUMNS).rows if ratings_file else []
+        ratings = dialogues.read_ratings(rating_rows, utterances, labels, problems)
         problems.raise_any()
         yield from dialogues.dataset_rows(utterances, ratings, labels)

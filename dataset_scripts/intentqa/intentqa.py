@@ -40,8 +40,10 @@ class IntentQA(LayoutBuilder):
         places: dict[str, str] = {}
         for row in read_table(annotations, COLUMNS):
             video = row.parse("video_id", whole_number)
-            item = unique_id(row, f"{video}_{row.parse('qid', whole_number)}", places)
-            if row.require("type").upper() not in TYPES:
+            question_id = row.parse("qid", whole_number)
+            item = unique_id(row, f"{video}_{question_id}", places)
+            question_type = row.require("type").upper()
+            if question_type not in TYPES:
                 raise row.error(unknown("type", row.get("type"), TYPES))
             yield {
                 "id": item,
@@ -50,5 +52,5 @@ class IntentQA(LayoutBuilder):
                 "question": row.require("question"),
                 "options": [row.get(option) for option in OPTIONS],
                 "answer": option_index(row, "answer", len(OPTIONS)),
-                "type": row.get("type").upper(),
+                "type": question_type,
             }

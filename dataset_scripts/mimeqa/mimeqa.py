@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import datasets
 
@@ -32,17 +32,23 @@ START_AND_END = (
     Column("end", ("end_time", "end_seconds", "end_sec", "stop")),
 )
 
-# Each category's level, and the other spellings that the paper, its figure and its code suggest.
+
+class Category(NamedTuple):
+    level: str
+    #: The other spellings that the paper, its figure and its code suggest.
+    spellings: tuple[str, ...] = ()
+
+
 CATEGORIES = {
-    "grounding": ("grounding", ("grounding_the_imagined", "object_recognition", "imagined_object")),
-    "intention": ("scene", ("intention_behavior", "intention_and_behavior", "intent")),
-    "affect": ("scene", ("affect_recognition", "affective_recognition", "emotion_recognition")),
-    "temporal": ("scene", ("temporal_reasoning",)),
-    "theory_of_mind": ("global", ("perspective_taking", "tom")),
-    "social_judgment": ("global", ("social_judgement",)),
-    "working_memory": ("global", ()),
+    "grounding": Category("grounding", ("grounding_the_imagined", "object_recognition", "imagined_object")),
+    "intention": Category("scene", ("intention_behavior", "intention_and_behavior", "intent")),
+    "affect": Category("scene", ("affect_recognition", "affective_recognition", "emotion_recognition")),
+    "temporal": Category("scene", ("temporal_reasoning",)),
+    "theory_of_mind": Category("global", ("perspective_taking", "tom")),
+    "social_judgment": Category("global", ("social_judgement",)),
+    "working_memory": Category("global"),
 }
-_SPELLINGS = {spelling: name for name, (_, others) in CATEGORIES.items() for spelling in (name, *others)}
+_METADATA_FOLDERS = ("", "mimeqa/", "test/", "data/", "videos/", "train/")
 _NO_TIMESTAMP = re.compile(r"(?:(?:nan|none|null|n_?a)_?){0,2}")
 
 
@@ -65,7 +71,7 @@ class MimeQA(LayoutBuilder):
     )
     ANNOTATIONS: ClassVar = {
         "test": (
-            *table_names(*(f"{each}metadata.csv" for each in ("", "mimeqa/", "test/", "data/", "videos/", "train/"))),
+            *table_names(*(f"{folder}metadata.csv" for folder in _METADATA_FOLDERS)),
             "metadata.jsonl",
             "annotation_final.csv",
         )
@@ -77,7 +83,7 @@ class MimeQA(LayoutBuilder):
     @classmethod
     def read(cls, annotations: Path, side_files: Mapping[str, Path]) -> Iterator[dict[str, Any]]:
         titles = _titles(side_files.get("file_mapping.json"))
-        asked: Counter[str] = Counter()
+        question_counts: Counter[str] = Counter()
         folders: dict[str, str] = {}
         references = side_files.get("annotation_final_human.csv")
         for row, reference in _with_references(annotations, references, cls.HEADERS):
@@ -85,15 +91,17 @@ class MimeQA(LayoutBuilder):
                 log.warning("%s has no file_name or no question, so it is left out.", row.place)
                 continue
             file = clip_path(row.get("file_name"))
-            if folders.setdefault(file.stem, str(file.parent)) != str(file.parent):
+            first_folder = folders.setdefault(file.stem, str(file.parent))
+            if first_folder != str(file.parent):
                 raise row.error(
-                    f"{str(file)!r} has the same name as a video in {folders[file.stem]!r}, "
+                    f"{str(file)!r} has the same name as a video in {first_folder!r}, "
                     "and ids are made from names. Rename one."
                 )
-            (category, level), (start, end) = _category(row), _span(row)
-            asked[file.stem] += 1
+            category, level = _category(row)
+            start, end = _span(row) or (None, None)
+            question_counts[file.stem] += 1
             yield {
-                "id": f"{file.stem}-{asked[file.stem]}",
+                "id": f"{file.stem}-{question_counts[file.stem]}",
                 "video_id": file.stem,
                 "file": str(file),
                 "title": row.get("title") or titles.get(file.stem),
@@ -110,51 +118,70 @@ def _category(row: Row) -> tuple[str, str]:
     """With its level. The authors' code knows the global categories alone, and gives any other a span."""
     written = row.get("question_type")
     spelling = plain_name(written).replace("behaviour", "behavior").replace("behaviors", "behavior")
-    if spelling not in _SPELLINGS:
-        log.warning("%s: %r is none of the paper's categories, so it is scored as one of its own.", row.place, written)
-        return spelling or "none", "other"
-    return _SPELLINGS[spelling], CATEGORIES[_SPELLINGS[spelling]][0]
+    for name, category in CATEGORIES.items():
+        if spelling == name or spelling in category.spellings:
+            return name, category.level
+    log.warning("%s: %r is none of the paper's categories, so it is scored as one of its own.", row.place, written)
+    return spelling or "none", "other"
 
 
-def _span(row: Row) -> tuple[float, float] | tuple[None, None]:
-    written = row.get("timestamp") if "timestamp" in row.cells else f"{row.get('start')}; {row.get('end')}"
-    if not _NO_TIMESTAMP.fullmatch(plain_name(written)):
-        try:
-            if "timestamp" in row.cells:
-                return row.span("timestamp", in_any_order=True)
-            return parse_span(f"{row.plain('start')}; {row.plain('end')}", in_any_order=True)
-        except AmbiguousNumber as error:
-            raise row.error(f"cannot read the timestamp {written!r}: {error}.") from None
-        except ValueError as error:
-            log.warning("%s: the timestamp %r cannot be read (%s), so it is not told.", row.place, written[:80], error)
-    return None, None
+def _span(row: Row) -> tuple[float, float] | None:
+    is_one_cell = "timestamp" in row.cells
+    written = row.get("timestamp") if is_one_cell else f"{row.get('start')}; {row.get('end')}"
+    if _NO_TIMESTAMP.fullmatch(plain_name(written)):
+        return None
+    try:
+        if is_one_cell:
+            return row.span("timestamp", in_any_order=True)
+        return parse_span(f"{row.plain('start')}; {row.plain('end')}", in_any_order=True)
+    except AmbiguousNumber as error:
+        raise row.error(f"cannot read the timestamp {written!r}: {error}.") from None
+    except ValueError as error:
+        log.warning("%s: the timestamp %r cannot be read (%s), so it is not told.", row.place, written[:80], error)
+        return None
 
 
 def _rows(path: Path, columns: Sequence[Column], headers: Mapping[str, str]) -> list[Row]:
-    for ours in headers.keys() - {each.name for each in (*COLUMNS, *START_AND_END)}:
-        raise InputError(f"--set columns: {unknown('column', ours, (e.name for e in (*COLUMNS, *START_AND_END)))}")
-    apart = [*(each for each in columns if each.name != "timestamp"), *START_AND_END]
-    layouts = (
-        [columns] if "timestamp" in headers else [apart] if headers.keys() & {"start", "end"} else [columns, apart]
-    )
-
-    def named(column: Column) -> Column:
-        return replace(column, header=headers[column.name], required=True) if column.name in headers else column
-
+    """A table's rows. `headers` has the user's names for our columns."""
+    known = [column.name for column in (*COLUMNS, *START_AND_END)]
+    for name in headers:
+        if name not in known:
+            raise InputError(f"--set columns: {unknown('column', name, known)}")
+    with_timestamp = _renamed(columns, headers)
+    untimed_columns = [column for column in columns if column.name != "timestamp"]
+    with_start_and_end = _renamed([*untimed_columns, *START_AND_END], headers)
+    if "timestamp" in headers:
+        layouts = [with_timestamp]
+    elif "start" in headers or "end" in headers:
+        layouts = [with_start_and_end]
+    else:
+        layouts = [with_timestamp, with_start_and_end]
     try:
-        return read_table(path, *([named(column) for column in layout] for layout in layouts)).rows
+        return read_table(path, *layouts).rows
     except MissingColumns as error:
         raise MissingColumns(f"{error} Or say what it is called, with --set columns=OURS=THEIRS.") from None
+
+
+def _renamed(columns: Sequence[Column], headers: Mapping[str, str]) -> list[Column]:
+    """A column that the user has named must be there, under that name."""
+    renamed = []
+    for column in columns:
+        if column.name in headers:
+            column = replace(column, header=headers[column.name], required=True)
+        renamed.append(column)
+    return renamed
 
 
 def _with_references(
     annotations: Path, references: Path | None, headers: Mapping[str, str]
 ) -> Iterator[tuple[Row, str]]:
     if references is None or annotations.name != "annotation_final.csv":
-        yield from ((row, row.get("reference_answer")) for row in _rows(annotations, COLUMNS, headers))
+        for row in _rows(annotations, COLUMNS, headers):
+            yield row, row.get("reference_answer")
         return
     # The authors' working files keep the answers apart, tied to the questions by row order alone.
-    rows = _rows(annotations, COLUMNS[:4], headers)
+    question_columns = [column for column in COLUMNS if column.name not in ("reference_answer", "title")]
+    rows = _rows(annotations, question_columns, headers)
     wanted = (Column("reference_answer", header=headers.get("reference_answer")), Column("question", required=False))
     answers = read_table(references, wanted).rows
     if len(rows) != len(answers):

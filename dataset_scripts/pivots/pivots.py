@@ -14,7 +14,9 @@ from roomread.io.youtube import YouTubeSpan
 
 T = TypeVar("T")
 
-_DIMENSIONS, _POSITIONS, _CUES = "PIVOTS", "ABCDE", "ABCDEFGHIJ"
+_DIMENSIONS = "PIVOTS"
+_POSITIONS = "ABCDE"
+_CUES = "ABCDEFGHIJ"
 _SUBSETS = {"social_iq_2.0": "social_iq", "social_iq": "social_iq", "youtube": "youtube", "own": "own"}
 _SCORING = ("data/task1_scoring.jsonl", "task1_scoring.jsonl")
 _DESCRIBED_CLIPS = 191
@@ -22,23 +24,38 @@ _DESCRIBED_CLIPS = 191
 _EXAMPLE_CLIPS = {"4AmVjblOvy4_0_30s", "figure1_left", "figure1_right"}
 
 _COLUMNS = (
-    *map(
-        Column, ("item_id", "subject", "target", "video.video_id", "video.source", "video.start_sec", "video.end_sec")
-    ),
-    *(Column(f"video.{name}", required=False) for name in ("youtube_id", "clip_file", "transcript_file")),
+    Column("item_id"),
+    Column("subject"),
+    Column("target"),
+    Column("video.video_id"),
+    Column("video.source"),
+    Column("video.start_sec"),
+    Column("video.end_sec"),
+    Column("video.youtube_id", required=False),
+    Column("video.clip_file", required=False),
+    Column("video.transcript_file", required=False),
 )
-_TEXT, _NUMBER = datasets.Value("string"), datasets.Value("float64")
+_TEXT = datasets.Value("string")
+_NUMBER = datasets.Value("float64")
 _FEATURES = {
-    **dict.fromkeys(("id", "video_id", "file", "subset", "youtube_id"), _TEXT),
-    **dict.fromkeys(("start_seconds", "end_seconds"), _NUMBER),
-    **dict.fromkeys(("subject", "target", "dimension"), _TEXT),
+    "id": _TEXT,
+    "video_id": _TEXT,
+    "file": _TEXT,
+    "subset": _TEXT,
+    "youtube_id": _TEXT,
+    "start_seconds": _NUMBER,
+    "end_seconds": _NUMBER,
+    "subject": _TEXT,
+    "target": _TEXT,
+    "dimension": _TEXT,
 }
 
 
 class _Pivots(LayoutBuilder):
     VIDEO_FOLDERS = ("videos", "siq2/video", "video")
     IS_ON_YOUTUBE = True
-    TRIMS, TRIMS_HELP = ("siq2/trims.json", "trims.json"), "Social-IQ 2.0's siq2/trims.json"
+    TRIMS = ("siq2/trims.json", "trims.json")
+    TRIMS_HELP = "Social-IQ 2.0's siq2/trims.json"
     #: The columns that this file has beside those of every record.
     COLUMNS: ClassVar[tuple[Column, ...]]
 
@@ -52,7 +69,8 @@ class _Pivots(LayoutBuilder):
     @classmethod
     def files(cls, kind: str, row: Mapping[str, Any]) -> list[PurePosixPath]:
         suffix = ".mp4" if kind == "video" else ".vtt"
-        names = [row["file"] if kind == "video" else row["transcript_file"], row["video_id"] + suffix]
+        named_file = row["file"] if kind == "video" else row["transcript_file"]
+        names = [named_file, row["video_id"] + suffix]
         # Social-IQ 2.0's own file holds the minute that the clip is part of.
         if row["youtube_id"] and row["subset"] == "social_iq":
             names.append(row["youtube_id"] + suffix)
@@ -60,7 +78,8 @@ class _Pivots(LayoutBuilder):
 
     @classmethod
     def youtube_span(cls, row: Mapping[str, Any], trims: Mapping[str, float]) -> YouTubeSpan:
-        start, length = row["start_seconds"], row["end_seconds"] - row["start_seconds"]
+        start = row["start_seconds"]
+        length = row["end_seconds"] - row["start_seconds"]
         if row["subset"] != "social_iq":
             return YouTubeSpan(row["video_id"], row["youtube_id"], start, length, height=720)
         # A Social-IQ clip's times count from the start of that benchmark's minute.
@@ -70,21 +89,21 @@ class _Pivots(LayoutBuilder):
 
     @classmethod
     def read(cls, annotations: Path, side_files: Mapping[str, Path]) -> Iterator[dict[str, Any]]:
-        # Only the scoring file names the clips' files.
-        named = (row for path in side_files.values() for row in read_table(path, _COLUMNS))
-        files = {row.get("video.video_id"): row.get("video.clip_file") for row in named if row.get("video.clip_file")}
+        clip_files = _clip_files(side_files)
         rows: list[dict[str, Any]] = []
         places: dict[str, str] = {}
         problems = Problems()
         for line in read_table(annotations, (*_COLUMNS, *cls.COLUMNS)):
             with problems.noted():
-                record = _record(line, unique_id(line, line.require("item_id"), places), files)
-                rows += [{**record, **own} for own in cls.items(line, problems)]
+                item = unique_id(line, line.require("item_id"), places)
+                common = _common_fields(line, item, clip_files)
+                rows += [{**common, **fields} for fields in cls.items(line, problems)]
         problems.raise_any()
         yield from rows
 
     @classmethod
     def items(cls, line: Row, problems: Problems) -> Iterator[dict[str, Any]]:
+        """The fields of each item that a record holds, beside the common ones."""
         raise NotImplementedError
 
 
@@ -101,14 +120,22 @@ class Scoring(_Pivots):
 
     @classmethod
     def items(cls, line: Row, problems: Problems) -> Iterator[dict[str, Any]]:
-        record, transcript = line.get("item_id"), line.get("video.transcript_file")
+        record = line.get("item_id")
+        transcript = line.get("video.transcript_file")
         for dimension in _DIMENSIONS:
+            column = f"scores.{dimension}.score"
             score = None
-            with problems.noted():
-                score = line.parse(column, _score) if line.get(column := f"scores.{dimension}.score") else None
+            if line.get(column):
+                with problems.noted():
+                    score = line.parse(column, _score)
             if score is not None:
-                names = {"id": f"{record}__{dimension}", "record": record, "dimension": dimension}
-                yield {**names, "transcript_file": str(clip_path(transcript)) if transcript else None, "score": score}
+                yield {
+                    "id": f"{record}__{dimension}",
+                    "record": record,
+                    "dimension": dimension,
+                    "transcript_file": str(clip_path(transcript)) if transcript else None,
+                    "score": score,
+                }
 
 
 class Keyframe(_Pivots):
@@ -149,7 +176,8 @@ class Cues(_Pivots):
 
     @classmethod
     def items(cls, line: Row, problems: Problems) -> Iterator[dict[str, Any]]:
-        positions = line.parse("answer", _list_of(2, _letter(_POSITIONS, "an option's position, not a cue code: ")))
+        parse_position = _letter(_POSITIONS, "an option's position, not a cue code: ")
+        positions = line.parse("answer", _list_of(2, parse_position))
         yield {
             "dimension": line.parse("dimension", _letter(_DIMENSIONS)),
             "frame_seconds": line.parse("frame_sec", parse_seconds),
@@ -158,17 +186,30 @@ class Cues(_Pivots):
         }
 
 
-def _record(line: Row, item: str, files: Mapping[str, str]) -> dict[str, Any]:
-    video, source = line.require("video.video_id"), line.require("video.source")
+def _clip_files(scoring_files: Mapping[str, Path]) -> dict[str, str]:
+    """Each clip's file, by its id. Only the scoring file names them."""
+    files = {}
+    for path in scoring_files.values():
+        for row in read_table(path, _COLUMNS):
+            if row.get("video.clip_file"):
+                files[row.get("video.video_id")] = row.get("video.clip_file")
+    return files
+
+
+def _common_fields(line: Row, item: str, clip_files: Mapping[str, str]) -> dict[str, Any]:
+    video = line.require("video.video_id")
+    source = line.require("video.source")
     if source.casefold() not in _SUBSETS:
         raise line.error(unknown("video.source", source, _SUBSETS))
-    start, end = (line.parse(f"video.{name}_sec", parse_seconds) for name in ("start", "end"))
+    start = line.parse("video.start_sec", parse_seconds)
+    end = line.parse("video.end_sec", parse_seconds)
     if end <= start:
         raise line.error(f"end_sec is {end:g} and start_sec {start:g}. Put the start before the end.")
+    file = line.get("video.clip_file") or clip_files.get(video) or f"{video}.mp4"
     return {
         "id": item,
         "video_id": video,
-        "file": str(clip_path(line.get("video.clip_file") or files.get(video) or f"{video}.mp4")),
+        "file": str(clip_path(file)),
         "subset": _SUBSETS[source.casefold()],
         "youtube_id": line.get("video.youtube_id") or None,
         "start_seconds": start,
@@ -179,16 +220,18 @@ def _record(line: Row, item: str, files: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _score(text: str) -> int:
-    if (score := parse_number(text)) not in range(-2, 3):
+    score = parse_number(text)
+    if score not in range(-2, 3):
         raise ValueError("give a whole number from -2 to 2, or null")
     return int(score)
 
 
 def _letter(alphabet: str, meaning: str = "") -> Callable[[str], str]:
     def parse(text: str) -> str:
-        if text.strip().upper() not in set(alphabet):
+        letter = text.strip().upper()
+        if letter not in set(alphabet):
             raise ValueError(f"give {meaning}one of {', '.join(alphabet)}")
-        return text.strip().upper()
+        return letter
 
     return parse
 

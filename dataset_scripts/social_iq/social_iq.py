@@ -38,30 +38,34 @@ class SocialIQ(LayoutBuilder):
     VIDEO_FOLDERS = ("siq2/video", "video", "videos")
     TRANSCRIPT_FOLDERS = ("siq2/transcript", "transcript", "transcripts")
     IS_ON_YOUTUBE = True
-    TRIMS, TRIMS_HELP = ("siq2/trims.json", "trims.json"), "Social-IQ 2.0's siq2/trims.json"
+    TRIMS = ("siq2/trims.json", "trims.json")
+    TRIMS_HELP = "Social-IQ 2.0's siq2/trims.json"
     PUBLISHED_ROWS: ClassVar = {"train": 6159, "validation": 943, "test": 1715}
 
     @classmethod
     def youtube_span(cls, row: Mapping[str, Any], trims: Mapping[str, float]) -> YouTubeSpan:
+        video = row["video_id"]
         # The official downloader takes a minute, at no more than this height.
-        return YouTubeSpan(row["video_id"], row["video_id"], trims.get(row["video_id"]), length_seconds=60, height=360)
+        return YouTubeSpan(video, video, trims.get(video), length_seconds=60, height=360)
 
     @classmethod
     def read(cls, annotations: Path, side_files: Mapping[str, Path]) -> Iterator[dict[str, Any]]:
-        labelled = annotations.name != _FILE_NAMES["test"]
-        table = read_table(annotations, (*COLUMNS, Column("answer_idx", required=labelled)))
-        seen: Counter[str] = Counter()
+        is_labelled = annotations.name != _FILE_NAMES["test"]
+        table = read_table(annotations, (*COLUMNS, Column("answer_idx", required=is_labelled)))
+        has_answers = "answer_idx" in table.columns
+        times_seen: Counter[str] = Counter()
         for row in table:
-            qid, video = row.require("qid"), row.require("vid_name")
-            seen[qid] += 1
+            qid = row.require("qid")
+            video = row.require("vid_name")
+            times_seen[qid] += 1
             start, end = row.parse("ts", parse_span) if row.get("ts") else (None, None)
             yield {
-                "id": qid if seen[qid] == 1 else f"{qid}#{seen[qid]}",
+                "id": qid if times_seen[qid] == 1 else f"{qid}#{times_seen[qid]}",
                 "video_id": video,
                 "file": f"{video}.mp4",
                 "question": row.require("q"),
                 "options": [row.get(option) for option in OPTIONS],
-                "answer": option_index(row, "answer_idx", 4) if "answer_idx" in table.columns else None,
+                "answer": option_index(row, "answer_idx", len(OPTIONS)) if has_answers else None,
                 "start_seconds": start,
                 "end_seconds": end,
             }

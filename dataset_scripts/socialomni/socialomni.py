@@ -1,11 +1,12 @@
 """SocialOmni, from its Hub layout or the files that came with arXiv v3."""
 
+import itertools
 import logging
 import re
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import datasets
 
@@ -16,6 +17,7 @@ from roomread.io.values import clip_path, parse_count, parse_list, whole_number
 log = logging.getLogger("roomread.datasets")
 
 _ROOTS = ("data/", "", "final_source/data/", "reproducibility/arxiv-v3/final_source/data/")
+_INTERACTION_FILES = ("annotations.json", "annotations_200.json")
 _CORE_ITEMS = 200
 _LETTERS = "ABCD"
 _CONSISTENCY = ("consistent", "inconsistent")
@@ -35,6 +37,34 @@ _SPELT_OUT = re.compile(rf"(?<=the )({_ORDINALS.replace(' ', '|')})(?= second\b|
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)*")
 # Where the reference is not in the transcript word for word, this much of it must be.
 _LEAST_MATCH = 0.6
+
+_PERCEPTION_COLUMNS = (
+    Column("id"),
+    Column("video_path"),
+    Column("question"),
+    Column("options"),
+    Column("correct_answer"),
+    Column("metadata.consistency"),
+    Column("asr_content", required=False),
+    Column("metadata.people_count", required=False),
+    Column("metadata.alternating", required=False),
+    Column("metadata.camera_shot", required=False),
+)
+_INTERACTION_COLUMNS = (
+    Column("video_id"),
+    Column("video_file"),
+    Column("question_1.timestamp"),
+    Column("question_1.correct_answer"),
+    Column("question_2.question"),
+    Column("question_2.answer"),
+    Column("question_1.question", required=False),
+    Column("question_1.option_A", required=False),
+    Column("full_asr", required=False),
+    Column("metadata.num_people", required=False),
+    Column("metadata.turn_taking", required=False),
+    Column("metadata.consistency", required=False),
+    Column("metadata.camera_shot", required=False),
+)
 
 
 class Perception(LayoutBuilder):
@@ -64,11 +94,8 @@ class Perception(LayoutBuilder):
 
     @classmethod
     def read(cls, annotations: Path, side_files: Mapping[str, Path]) -> Iterator[dict[str, Any]]:
-        required = map(Column, ("id", "video_path", "question", "options", "correct_answer"))
-        optional = ("asr_content", "metadata.people_count", "metadata.alternating", "metadata.camera_shot")
-        columns = (*required, Column("metadata.consistency"), *(Column(name, required=False) for name in optional))
         places: dict[str, str] = {}
-        for line in read_table(annotations, columns):
+        for line in read_table(annotations, _PERCEPTION_COLUMNS):
             item = unique_id(line, line.parse("id", whole_number), places)
             row = line.about(item)
             start, end = interval_in(row.require("question")) or (None, None)
@@ -113,54 +140,36 @@ class Interaction(LayoutBuilder):
         }
     )
     ANNOTATIONS: ClassVar = {
-        "test": tuple(f"{root}level_2/{name}.json" for name in ("annotations", "annotations_200") for root in _ROOTS)
+        "test": tuple(f"{root}level_2/{name}" for name, root in itertools.product(_INTERACTION_FILES, _ROOTS))
     }
     VIDEO_FOLDERS = ("data/level_2/videos", "level_2/videos", "videos")
     PUBLISHED_ROWS: ClassVar = {"test": (209, _CORE_ITEMS)}
 
     @classmethod
     def read(cls, annotations: Path, side_files: Mapping[str, Path]) -> Iterator[dict[str, Any]]:
-        required = (
-            "video_id",
-            "video_file",
-            "question_1.timestamp",
-            "question_1.correct_answer",
-            "question_2.question",
-            "question_2.answer",
-        )
-        optional = (
-            "question_1.question",
-            "question_1.option_A",
-            "full_asr",
-            "metadata.num_people",
-            "metadata.turn_taking",
-            "metadata.consistency",
-            "metadata.camera_shot",
-        )
-        columns = (*map(Column, required), *(Column(name, required=False) for name in optional))
         places: dict[str, str] = {}
-        for line in read_table(annotations, columns):
+        for line in read_table(annotations, _INTERACTION_COLUMNS):
             item = unique_id(line, line.require("video_id"), places)
             row = line.about(item)
             if row.get("question_1.option_A").casefold() not in ("", "yes"):
                 raise row.error(f"option_A is {row.get('question_1.option_A')!r}. Make A yes and B no.")
             should_speak = _one_of(row, "question_1.correct_answer", ("A", "B")) == "A"
             reference = row.require("question_2.answer") if should_speak else None
-            number = re.fullmatch(r"video_(\d{1,9})", item)
+            transcript = row.get("full_asr")
             yield {
                 "id": item,
                 **_clip(row, "video_file"),
-                "core": bool(number and 1 <= int(number[1]) <= _CORE_ITEMS),
+                "core": _is_core(item),
                 "target": row.parse("question_2.question", _target),
                 "seconds": row.number("question_1.timestamp", read_time),
                 "should_speak": should_speak,
                 "when_question": row.get("question_1.question") or None,
                 "how_question": row.require("question_2.question"),
                 "reference": reference,
-                "context": reference and text_before(reference, row.get("full_asr"), last=True),
-                "paper_context": reference and text_before(reference, row.get("full_asr"), last=False),
+                "context": text_before(reference, transcript, last=True) if reference else None,
+                "paper_context": text_before(reference, transcript, last=False) if reference else None,
                 **_metadata(row, people="metadata.num_people", turn_taking="metadata.turn_taking"),
-                "transcript": row.get("full_asr") or None,
+                "transcript": transcript or None,
             }
 
 
@@ -169,45 +178,72 @@ def read_time(text: str) -> float:
     parts = text.strip().replace("：", ":").split(":")
     if len(parts) != 3:
         return parse_seconds(text)
-    if not re.fullmatch(r"\d{1,2}", parts[2]):
+    minutes, seconds, hundredths = parts
+    if not re.fullmatch(r"\d{1,2}", hundredths):
         raise ValueError("write three parts as minutes:seconds:hundredths, such as 00:17:00")
-    return round(parse_seconds(":".join(parts[:2])) + int(parts[2]) / 100, 6)
+    return round(parse_seconds(f"{minutes}:{seconds}") + int(hundredths) / 100, 6)
 
 
 def interval_in(question: str) -> tuple[float, float] | None:
     """The one interval or instant that a question names."""
-    text = " ".join(re.sub(r"(?<=\d) ?[:：] ?(?=\d)", ":", question.casefold()).split())
+    text = re.sub(r"(?<=\d) ?[:：] ?(?=\d)", ":", question.casefold())
+    text = " ".join(text.split())
     text = _SPELT_OUT.sub(lambda match: f"{_ORDINALS.split().index(match[1])}th", text)
-    found = _INTERVAL.findall(text) or [(time, time) for time in _INSTANT.findall(text)]
+    intervals = _INTERVAL.findall(text)
+    if not intervals:
+        intervals = [(time, time) for time in _INSTANT.findall(text)]
+    if len(intervals) != 1:
+        return None
     try:
-        start, end = sorted(map(read_time, found[0])) if len(found) == 1 else (None, None)
+        start, end = sorted(map(read_time, intervals[0]))
     except ValueError:
         return None
-    return None if start is None or end is None else (start, end)
+    return start, end
 
 
 def text_before(reference: str, transcript: str, *, last: bool) -> str | None:
     """The transcript up to the reference line, whatever its case and punctuation. None where the line is not in it."""
-    places = list(_WORD.finditer(transcript))
-    words, line = ([re.sub("['’]", "", w.casefold()) for w in _WORD.findall(t)] for t in (transcript, reference))
-    starts = [at for at in range(len(words)) if line and words[at : at + len(line)] == line]
-    if not starts and line:
+    words = _plain_words(transcript)
+    line = _plain_words(reference)
+    if not line:
+        return None
+    starts = [index for index in range(len(words)) if words[index : index + len(line)] == line]
+    if not starts:
         starts = _loose_start(words, line)
     if not starts:
         return None
-    return transcript[: places[starts[-1 if last else 0]].start()].rstrip(' \n"“‘(')
+    start = starts[-1] if last else starts[0]
+    first_word = list(_WORD.finditer(transcript))[start]
+    return transcript[: first_word.start()].rstrip(' \n"“‘(')
+
+
+def _plain_words(text: str) -> list[str]:
+    return [re.sub("['’]", "", word.casefold()) for word in _WORD.findall(text)]
+
+
+class _Match(NamedTuple):
+    #: How much of the line was found.
+    share: float
+    start: int
 
 
 def _loose_start(words: list[str], line: list[str]) -> list[int]:
-    """Both were transcribed by machine, so they may differ in a word or two."""
+    """Where the line matches best, if well enough. Both were transcribed by machine, so a word or two may differ."""
 
-    def match(at: int) -> tuple[float, int]:
-        blocks = SequenceMatcher(None, words[at : at + len(line)], line, autojunk=False).get_matching_blocks()
+    def match_from(index: int) -> _Match:
+        window = words[index : index + len(line)]
+        blocks = SequenceMatcher(None, window, line, autojunk=False).get_matching_blocks()
+        share = sum(block.size for block in blocks) / len(line)
         # Words of the line that come before the first match are left out of the context too.
-        return sum(block.size for block in blocks) / len(line), max(0, at + blocks[0].a - blocks[0].b)
+        return _Match(share, start=max(0, index + blocks[0].a - blocks[0].b))
 
-    share, start = max(map(match, range(len(words))), default=(0, 0))
-    return [start] if share >= _LEAST_MATCH else []
+    best = max(map(match_from, range(len(words))), default=_Match(0, 0))
+    return [best.start] if best.share >= _LEAST_MATCH else []
+
+
+def _is_core(item: str) -> bool:
+    number = re.fullmatch(r"video_(\d{1,9})", item)
+    return number is not None and 1 <= int(number[1]) <= _CORE_ITEMS
 
 
 def _clip(row: Row, column: str) -> dict[str, str]:
@@ -236,7 +272,8 @@ def _one_of(row: Row, column: str, known: tuple[str, ...]) -> str:
 
 
 def _options(text: str) -> list[str]:
-    if len(options := parse_list(text)) != len(_LETTERS):
+    options = parse_list(text)
+    if len(options) != len(_LETTERS):
         raise ValueError("give a list of four options")
 
     def bare(letter: str, option: object) -> str:
@@ -247,6 +284,7 @@ def _options(text: str) -> list[str]:
 
 
 def _target(question: str) -> str:
-    if not (match := re.search(r"\bshould\s+(.+?)\s+say\b", question, re.IGNORECASE)):
+    match = re.search(r"\bshould\s+(.+?)\s+say\b", question, re.IGNORECASE)
+    if not match:
         raise ValueError('name the person as in "What should the woman say?"')
     return match[1]
