@@ -18,6 +18,7 @@ WORKBOOK = "to_complete.xlsx"
 _SUBTITLES = (".srt", ".vtt", ".ass", ".ssa")
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm")
 _UNREADABLE_TABLES = (".xls", ".ods", ".sav", ".numbers")
+_HIDDEN = (".", "~$", "__MACOSX")
 
 
 @dataclass
@@ -31,22 +32,36 @@ class Inventory:
     exports: list[Annotation] = field(default_factory=list)
     sheets: list[Sheet] = field(default_factory=list)
     #: The files that the user named as ratings. If there are any, no other file is read as ratings.
-    rating_sheets: list[Sheet] | None = None
+    rating_sheets: list[Sheet] = field(default_factory=list)
+    #: Notes for the user, which each step of an import adds to.
     remarks: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, folder: Path, out: Path, ratings: Sequence[Path]) -> "Inventory":
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder. Give the one that holds your clips and their subtitles.")
-        found = cls(folder, rating_sheets=[s for path in ratings for s in read_sheets(path)] if ratings else None)
-        earlier_imports = [out, *(manifest.parent for manifest in folder.glob(f"*/**/{MANIFEST}"))]
-        runs = [run.parent for run in folder.glob("*/**/run.json")]
-        for path in sorted(folder.rglob("*")):
-            is_hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.relative_to(folder).parts)
-            is_ours = any(path.resolve().is_relative_to(each.resolve()) for each in (*earlier_imports, *runs))
-            if path.is_file() and not (is_hidden or is_ours or path == folder / WORKBOOK):
-                found._take(path)
-        return found
+        inventory = cls(folder)
+        for path in ratings:
+            inventory.rating_sheets += read_sheets(path)
+        for path in _users_files(folder, out):
+            inventory._take(path)
+        return inventory
+
+    @property
+    def has_scripts(self) -> bool:
+        return bool(self.subtitles or self.annotations or self.exports)
+
+    def name(self, path: Path) -> str:
+        """A file's path within the folder, or its whole path if it lies elsewhere."""
+        if path.is_relative_to(self.folder):
+            path = path.relative_to(self.folder)
+        return path.as_posix()
+
+    def sheets_called(self, *names: str) -> list[Sheet]:
+        """The sheets whose own name or whose file's is one of these, in any case."""
+        return [
+            sheet for sheet in self.sheets if sheet.path.stem.casefold() in names or sheet.title.casefold() in names
+        ]
 
     def _take(self, path: Path) -> None:
         suffix = path.suffix.lower()
@@ -60,15 +75,28 @@ class Inventory:
             self.annotations.append(path)
         elif suffix in _TABLES or (suffix == ".txt" and _is_tabbed(path)) or _is_jspsych(path):
             for sheet in read_sheets(path):
-                if exported := exported_annotation(sheet):
+                exported = exported_annotation(sheet)
+                if exported:
                     self.exports.append(exported)
                 else:
                     self.sheets.append(sheet)
         elif suffix in _UNREADABLE_TABLES:
             self.remarks.append(f"{self.name(path)} was not read. If it holds ratings, save it as .xlsx or CSV.")
 
-    def name(self, path: Path) -> str:
-        return (path.relative_to(self.folder) if path.is_relative_to(self.folder) else path).as_posix()
+
+def _users_files(folder: Path, out: Path) -> list[Path]:
+    """The folder's files, without hidden ones and without those that roomread wrote."""
+    earlier_imports = [manifest.parent for manifest in folder.glob(f"*/**/{MANIFEST}")]
+    runs = [record.parent for record in folder.glob("*/**/run.json")]
+    our_folders = [our_folder.resolve() for our_folder in (out, *earlier_imports, *runs)]
+    files = []
+    for path in sorted(folder.rglob("*")):
+        is_hidden = any(part.startswith(_HIDDEN) for part in path.relative_to(folder).parts)
+        resolved = path.resolve()
+        is_ours = path == folder / WORKBOOK or any(resolved.is_relative_to(our_folder) for our_folder in our_folders)
+        if path.is_file() and not is_hidden and not is_ours:
+            files.append(path)
+    return files
 
 
 def _is_jspsych(path: Path) -> bool:
@@ -90,4 +118,5 @@ def _is_tabbed(path: Path) -> bool:
     except InputError:
         return False
     lines = [line for line in content.splitlines() if line.strip()]
-    return sum(b"\t" in line.lstrip() for line in lines) > len(lines) / 2
+    tabbed_lines = [line for line in lines if b"\t" in line.lstrip()]
+    return len(tabbed_lines) > len(lines) / 2

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -11,19 +11,21 @@ from typing import Any, NamedTuple
 
 from roomread.analysis import agreement
 from roomread.errors import InputError
-from roomread.io import Column, Row, Table, parse_seconds, plain_name
+from roomread.io import Column, Row, Table, plain_name
 from roomread.io.encodings import takes_encoding
 from roomread.io.problems import Problems
+from roomread.io.sheets import Sheet
 from roomread.io.subtitles import webvtt
 from roomread.io.values import whole_number
 from roomread.io.writing import csv_bytes
-from roomread.lab.study import output, screening
+from roomread.lab.study import arguments, output, screening
 from roomread.lab.study.answers import Participant
-from roomread.lab.study.importing import listed
 from roomread.lab.study.inventory import Inventory
+from roomread.lab.study.media_files import FileIndex, clip_length
+from roomread.lab.study.readings import ColumnUse, FileReading
 from roomread.lab.study.scripts import read_scripts
-from roomread.lab.study.utterances import clip_length, file_named, files_by_name
 from roomread.sources.source import FORMAT
+from roomread.tasks.emotion.dialogues import optional_seconds
 from roomread.tasks.emotion.rating_scales import rating_number
 from roomread.tasks.pivots.prompts import DIMENSIONS
 
@@ -36,6 +38,7 @@ _COLUMNS = (
     Column("start", required=False),
     Column("end", required=False),
 )
+_NO_SCORE = ("", "na", "n/a")
 _CARD = """\
 # Relationships
 
@@ -50,12 +53,19 @@ class _Span(NamedTuple):
     end: float
 
 
-@dataclass(frozen=True)
-class _Rated:
+class _Pair(NamedTuple):
+    """How the subject relates to the target in a span is what is rated."""
+
     span: _Span
     subject: str
     target: str
+
+
+@dataclass(frozen=True)
+class _Rating:
+    pair: _Pair
     rater: str
+    #: By the dimension's letter. One that was left empty is absent.
     scores: Mapping[str, int]
 
 
@@ -81,143 +91,223 @@ def import_pivots(
     Example:
         roomread.import_pivots("my-pairs", out="my-dataset")
     """
-    folder, out, problems = Path(folder).expanduser(), Path(out).expanduser(), Problems()
+    folder = Path(folder).expanduser()
+    out = Path(out).expanduser()
     output.check_destination(folder, out)
-    inventory = Inventory.of(folder, out, [Path(path).expanduser() for path in listed(ratings)])
-    tables = _tables(inventory)
-    rated = _read([row for table in tables.values() for row in table], inventory, problems)
-    scripts = {each.dialogue: each for each in read_scripts(inventory, problems, listed(tiers, ","))}
+    inventory = Inventory.of(folder, out, arguments.rating_paths(ratings))
+    problems = Problems()
+    tables = _rating_tables(inventory)
+    all_ratings = _read_ratings(tables.values(), inventory, problems)
+    scripts = {script.dialogue: script for script in read_scripts(inventory, problems, arguments.tier_names(tiers))}
     problems.raise_any()
-    raters = {each.rater: Participant() for each in rated}
-    excluded = screening.exclusions([str(each) for each in listed(exclude)], {}, raters, {})
-    if not (rated := [each for each in rated if each.rater not in excluded]):
+
+    raters = {rating.rater: Participant() for rating in all_ratings}
+    excluded = screening.exclusions(arguments.exclusion_texts(exclude), marked={}, people=raters, flags={})
+    kept_ratings = [rating for rating in all_ratings if rating.rater not in excluded]
+    if not kept_ratings:
         raise InputError("All raters are excluded, so no ratings are left. Keep some.")
-    records, files = _records(rated), {f"videos/{each.span.video.name}": each.span.video for each in rated}
+    ratings_by_pair = defaultdict(list)
+    for rating in kept_ratings:
+        ratings_by_pair[rating.pair].append(rating)
+
+    records = _records(ratings_by_pair)
     contents = {
         "README.md": _CARD.encode(),
-        "data/task1_scoring.jsonl": "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in records).encode(),
-        "ratings.csv": csv_bytes([_as_row(each) for each in rated]),
+        "data/task1_scoring.jsonl": _json_lines(records),
+        "ratings.csv": csv_bytes([_as_row(rating) for rating in kept_ratings]),
         "participants.csv": csv_bytes([{"participant": name, "excluded": excluded.get(name, "")} for name in raters]),
     }
-    stems = {path.stem for path in files.values()}
-    contents |= {f"transcripts/{name}.vtt": webvtt(scripts[name].cues).encode() for name in stems & scripts.keys()}
-    inventory.remarks += output.readmitted(out, raters.keys() - excluded.keys())
-    output.write(out, {"dataset": "pivots", "kind": "own"}, contents, files)
-    if silent := sorted(stems - scripts.keys()):
+    videos = {f"videos/{pair.span.video.name}": pair.span.video for pair in ratings_by_pair}
+    without_subtitles = []
+    for name in sorted(video.stem for video in videos.values()):
+        if name in scripts:
+            contents[f"transcripts/{name}.vtt"] = webvtt(scripts[name].cues).encode()
+        else:
+            without_subtitles.append(name)
+    inventory.remarks += output.readmission_notes(out, kept=raters.keys() - excluded.keys())
+    output.write(out, {"dataset": "pivots", "kind": "own"}, contents, videos)
+
+    if without_subtitles:
         inventory.remarks.append(
-            f"{len(silent)} clips, such as {silent[0]}, have no subtitles. Ask with --inputs video."
+            f"{len(without_subtitles)} clips, such as {without_subtitles[0]}, have no subtitles. "
+            "Ask with --inputs video."
         )
-    overall, by_dimension = (
-        _agreement(rated, list(DIMENSIONS)),
-        {each: _agreement(rated, [each]) for each in DIMENSIONS},
-    )
     return {
         "format": FORMAT,
         "complete": True,
         "out": str(out),
-        "files": [
-            {"file": name, "read_as": f"{len(table.rows)} rows of ratings"}
-            | {"taken": {k: [v] for k, v in table.headers.items()}, "left": list(table.rows[0].others)}
-            for name, table in tables.items()
-        ],
+        "files": [_reading_of(name, table) for name, table in tables.items()],
         "records": len(records),
         "raters": len(raters) - len(excluded),
         "excluded": excluded,
-        "has_transcripts": not silent,
-        **overall,
-        "dimensions": {DIMENSIONS[letter]: each["metrics"] for letter, each in by_dimension.items()},
+        "has_transcripts": not without_subtitles,
+        **_agreement(ratings_by_pair, list(DIMENSIONS)),
+        "dimensions": {name: _agreement(ratings_by_pair, [letter])["metrics"] for letter, name in DIMENSIONS.items()},
         "notes": inventory.remarks,
     }
 
 
-def _tables(inventory: Inventory) -> dict[str, Table]:
+def _rating_tables(inventory: Inventory) -> dict[str, Table]:
     sheets = inventory.rating_sheets or inventory.sheets
-    tables = {sheet.short_name: table for sheet in sheets if (table := sheet.table(_COLUMNS)) and table.rows}
-    if not tables and sheets:
-        max(sheets, key=lambda sheet: len(sheet.lines[0][1]) if sheet.lines else 0).require(_COLUMNS)
+    tables = {}
+    for sheet in sheets:
+        table = sheet.table(_COLUMNS)
+        if table and table.rows:
+            tables[sheet.short_name] = table
     if not tables:
+        if sheets:
+            max(sheets, key=_width).require(_COLUMNS)  # Its error names the columns that are missing.
         names = ", ".join(("clip", "subject", "target", "rater", *DIMENSIONS))
         raise InputError(f"{inventory.folder}: found no ratings. Add a table with the columns {names}.")
-    for sheet in (sheet for sheet in sheets if sheet.short_name not in tables):
-        inventory.remarks.append(f"{sheet.short_name} is not used: it lacks the columns of ratings.")
+    for sheet in sheets:
+        if sheet.short_name not in tables:
+            inventory.remarks.append(f"{sheet.short_name} is not used: it lacks the columns of ratings.")
     return tables
 
 
-def _read(rows: Sequence[Row], inventory: Inventory, problems: Problems) -> list[_Rated]:
-    known, rated, places = files_by_name(inventory.videos, inventory), [], dict[Any, str]()
-    spelt: dict[Any, str] = {}
-    for row in rows:
-        with problems.noted():
-            video = file_named(row.require("clip").removeprefix("'"), known, row.place, inventory)
-            if spelt.setdefault(video.stem, str(video)) != str(video):
-                raise row.error(f"{video} has the same name as {spelt[video.stem]}. Rename one.")
-            length = clip_length(video)
-            start, end = (row.parse(name, parse_seconds) if row.get(name) else None for name in ("start", "end"))
-            span = _Span(video, start or 0.0, round(length, 3) if end is None else end)
-            if not span.start < span.end <= length + 1:
-                raise row.error(
-                    f"it runs from {span.start:g} s to {span.end:g} s, and {video.name} lasts {length:g} s. "
-                    "Give times from the start of that file."
-                )
-            subject, target = (
-                spelt.setdefault((video, plain_name(row.require(n))), row.text(n)) for n in ("subject", "target")
-            )
-            if subject == target:
-                raise row.error(f"the subject and the target are both {subject!r}. Name the two people.")
-            rater = (
-                row.parse("rater", whole_number)
-                if "rater" in row.cells
-                else row.place.rpartition(",")[0].rpartition("/")[2]
-            )
-            if (first := places.setdefault((span, subject, target, rater), row.place)) != row.place:
-                raise row.error(f"{rater!r} has rated this pair at {first} too. Give each rater an id of their own.")
-            scores = {
-                each: row.number(each, _score)
-                for each in DIMENSIONS
-                if row.get(each).casefold() not in ("", "na", "n/a")
-            }
-            if scores:
-                rated.append(_Rated(span, subject, target, rater, scores))
-    return rated
+def _width(sheet: Sheet) -> int:
+    if not sheet.lines:
+        return 0
+    _, header = sheet.lines[0]
+    return len(header)
 
 
-def _score(text: str) -> int:
-    if (score := rating_number(text.removeprefix("'"))) not in range(-2, 3):
+def _reading_of(name: str, table: Table) -> FileReading:
+    columns = ColumnUse.of_table(table, table.rows)
+    return FileReading(file=name, read_as=f"{len(table.rows)} rows of ratings", taken=columns.taken, left=columns.left)
+
+
+def _read_ratings(tables: Collection[Table], inventory: Inventory, problems: Problems) -> list[_Rating]:
+    reader = _RowReader(inventory)
+    ratings = []
+    for table in tables:
+        for row in table:
+            with problems.noted():
+                ratings.append(reader.read(row))
+    return [rating for rating in ratings if rating.scores]
+
+
+class _RowReader:
+    """Reads rows of ratings, and checks each against those before it."""
+
+    def __init__(self, inventory: Inventory) -> None:
+        self._videos = FileIndex(inventory.videos, inventory)
+        self._videos_by_stem: dict[str, Path] = {}
+        #: How each person in a video was first spelt.
+        self._spellings: dict[tuple[Path, str], str] = {}
+        #: Where each rater rated each pair.
+        self._places: dict[tuple[_Pair, str], str] = {}
+
+    def read(self, row: Row) -> _Rating:
+        video = self._video(row)
+        span = _span(row, video)
+        subject = self._person(row, "subject", video)
+        target = self._person(row, "target", video)
+        if subject == target:
+            raise row.error(f"the subject and the target are both {subject!r}. Name the two people.")
+        pair = _Pair(span, subject, target)
+
+        rater = _rater(row)
+        first_place = self._places.setdefault((pair, rater), row.place)
+        if first_place != row.place:
+            raise row.error(f"{rater!r} has rated this pair at {first_place} too. Give each rater an id of their own.")
+        rated_letters = [letter for letter in DIMENSIONS if row.get(letter).casefold() not in _NO_SCORE]
+        return _Rating(pair, rater, {letter: row.number(letter, _parse_score) for letter in rated_letters})
+
+    def _video(self, row: Row) -> Path:
+        video = self._videos.require(row.require("clip").removeprefix("'"), row.place)
+        namesake = self._videos_by_stem.setdefault(video.stem, video)
+        if namesake != video:
+            raise row.error(f"{video} has the same name as {namesake}. Rename one.")
+        return video
+
+    def _person(self, row: Row, column: str, video: Path) -> str:
+        name = plain_name(row.require(column))
+        return self._spellings.setdefault((video, name), row.text(column))
+
+
+def _span(row: Row, video: Path) -> _Span:
+    length = clip_length(video)
+    start = optional_seconds(row, "start") or 0.0
+    end = optional_seconds(row, "end")
+    if end is None:
+        end = round(length, 3)
+    if not start < end <= length + 1:
+        raise row.error(
+            f"it runs from {start:g} s to {end:g} s, and {video.name} lasts {length:g} s. "
+            "Give times from the start of that file."
+        )
+    return _Span(video, start, end)
+
+
+def _rater(row: Row) -> str:
+    """Without a column for them, each file is one rater's."""
+    if "rater" in row.cells:
+        return row.parse("rater", whole_number)
+    file = row.place.rpartition(",")[0]
+    return file.rpartition("/")[2]
+
+
+def _parse_score(text: str) -> int:
+    score = rating_number(text.removeprefix("'"))
+    if score not in range(-2, 3):
         raise ValueError("give a whole number from -2 to 2; from a scale of 1 to 5, subtract 3 in every cell")
     return int(score)
 
 
-def _by_pair(rated: Sequence[_Rated]) -> dict[tuple[_Span, str, str], list[_Rated]]:
-    pairs = defaultdict(list)
-    for each in rated:
-        pairs[each.span, each.subject, each.target].append(each)
-    return pairs
+def _scores_on(letter: str, ratings: Sequence[_Rating]) -> list[int]:
+    return [rating.scores[letter] for rating in ratings if letter in rating.scores]
 
 
-def _records(rated: Sequence[_Rated]) -> list[dict[str, Any]]:
-    """The dataset's records. A pair's rating is its raters' median, rounded towards 0."""
-    spans, records = Counter(span.video for span in {each.span for each in rated}), []
-    for (span, subject, target), own in _by_pair(rated).items():
-        name = span.video.stem + (f"_{span.start:g}_{span.end:g}s" if spans[span.video] > 1 else "")
-        video = {"video_id": name, "source": "own", "start_sec": span.start, "end_sec": span.end}
-        video |= {"clip_file": span.video.name, "transcript_file": f"{span.video.stem}.vtt"}
-        given = {letter: [each.scores[letter] for each in own if letter in each.scores] for letter in DIMENSIONS}
-        scores = {letter: {"score": math.trunc(median(each)) if each else None} for letter, each in given.items()}
-        record = {"item_id": f"{name}__{subject}_to_{target}", "subject": subject, "target": target}
-        records.append({**record, "video": video, "scores": scores})
+def _records(ratings_by_pair: Mapping[_Pair, Sequence[_Rating]]) -> list[dict[str, object]]:
+    """The dataset's records, in PIVOTS' own layout. A pair's rating is its raters' median, rounded towards 0."""
+    spans = {pair.span for pair in ratings_by_pair}
+    span_counts = Counter(span.video for span in spans)
+    records: list[dict[str, object]] = []
+    for (span, subject, target), ratings in ratings_by_pair.items():
+        video_id = span.video.stem
+        if span_counts[span.video] > 1:
+            video_id += f"_{span.start:g}_{span.end:g}s"
+        video = {
+            "video_id": video_id,
+            "source": "own",
+            "start_sec": span.start,
+            "end_sec": span.end,
+            "clip_file": span.video.name,
+            "transcript_file": f"{span.video.stem}.vtt",
+        }
+        medians = {}
+        for letter in DIMENSIONS:
+            scores = _scores_on(letter, ratings)
+            medians[letter] = {"score": math.trunc(median(scores)) if scores else None}
+        item_id = f"{video_id}__{subject}_to_{target}"
+        records.append({"item_id": item_id, "subject": subject, "target": target, "video": video, "scores": medians})
     return records
 
 
-def _as_row(rated: _Rated) -> dict[str, Any]:
-    about = {"clip": rated.span.video.name, "start": rated.span.start, "end": rated.span.end}
-    people = {"subject": rated.subject, "target": rated.target, "rater": rated.rater}
-    return {**about, **people, **{letter: rated.scores.get(letter) for letter in DIMENSIONS}}
+def _json_lines(records: Sequence[object]) -> bytes:
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode()
 
 
-def _agreement(rated: Sequence[_Rated], letters: Sequence[str]) -> dict[str, Any]:
-    units: dict[Any, list[int]] = {
-        (pair, letter): [each.scores[letter] for each in own if letter in each.scores]
-        for pair, own in _by_pair(rated).items()
-        for letter in letters
+def _as_row(rating: _Rating) -> dict[str, object]:
+    span, subject, target = rating.pair
+    return {
+        "clip": span.video.name,
+        "start": span.start,
+        "end": span.end,
+        "subject": subject,
+        "target": target,
+        "rater": rating.rater,
+        **{letter: rating.scores.get(letter) for letter in DIMENSIONS},
     }
-    return agreement.on_a_scale(units, [pair[0] for pair, _ in units])
+
+
+def _agreement(ratings_by_pair: Mapping[_Pair, Sequence[_Rating]], letters: Sequence[str]) -> dict[str, Any]:
+    """The raters' agreement on these dimensions, with the span as the cluster."""
+    scores_by_unit: dict[Hashable, list[int]] = {}
+    clusters = []
+    for pair, ratings in ratings_by_pair.items():
+        for letter in letters:
+            scores_by_unit[pair, letter] = _scores_on(letter, ratings)
+            clusters.append(pair.span)
+    return agreement.on_a_scale(scores_by_unit, clusters)

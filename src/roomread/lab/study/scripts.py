@@ -3,15 +3,14 @@
 import contextlib
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from roomread.errors import ClipError, InputError, unknown
 from roomread.io import Cue, read_subtitles
 from roomread.io.problems import Problems
-from roomread.lab.study.annotations import Annotation, read_annotation
+from roomread.lab.study.annotations import Annotation, Tier, read_annotation
 from roomread.lab.study.cues import one_after_another, with_one_speaker_each
 from roomread.lab.study.inventory import Inventory
 from roomread.media import read_audio
@@ -21,7 +20,8 @@ from roomread.models.asr import Recogniser
 
 log = logging.getLogger(__name__)
 
-_LANGUAGE = re.compile(r"[._](?:[a-z]{2}(?:-\w+)?|ch[sti]|eng|zho)$", re.IGNORECASE)
+# As in porch.en.srt.
+_LANGUAGE_SUFFIX = re.compile(r"[._](?:[a-z]{2}(?:-\w+)?|ch[sti]|eng|zho)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,37 +34,36 @@ class Script:
     #: Which of an annotation's tiers were read, and which were left.
     tiers: str = ""
 
+    @property
+    def has_all_speakers(self) -> bool:
+        return all(cue.speaker for cue in self.cues)
+
 
 def read_scripts(inventory: Inventory, problems: Problems, tiers: Sequence[str] = ()) -> list[Script]:
     """Read each dialogue's lines. Subtitles are preferred to an annotation file, and that to an export of it."""
     scripts: dict[str, Script] = {}
-    stems = {video.stem for video in inventory.videos}
+    video_names = {video.stem for video in inventory.videos}
     for path in inventory.subtitles:
         with problems.noted():
-            dialogue = path.stem if path.stem in stems else _LANGUAGE.sub("", path.stem)
+            dialogue = path.stem if path.stem in video_names else _LANGUAGE_SUFFIX.sub("", path.stem)
             if dialogue in scripts:
                 raise InputError(f"{path} and {scripts[dialogue].path} are both for {dialogue!r}. Keep or rename one.")
-            scripts[dialogue] = Script(dialogue, path, _subtitles(path, inventory))
+            scripts[dialogue] = Script(dialogue, path, _subtitle_cues(path, inventory))
+
     annotations = [*_annotation_files(inventory, problems), *inventory.exports]
-    known = dict.fromkeys(tier.name for each in annotations for tier in each.tiers)
-    for name in (name for name in tiers if name not in known):
-        raise InputError(f"--tiers: {unknown('tier', name, known)}")
-    for each in annotations:
-        names = [each.path.stem, each.media, *(stems if len(stems) == 1 else ())]
-        dialogue = next((name for name in names if name and name in stems), each.path.stem)
+    _check_tiers_exist(tiers, annotations)
+    for annotation in annotations:
+        dialogue = _dialogue_of(annotation, video_names)
         if dialogue in scripts:
             used = inventory.name(scripts[dialogue].path)
-            inventory.remarks.append(f"{inventory.name(each.path)} is not used, since {used} gives {dialogue!r}.")
+            inventory.remarks.append(f"{inventory.name(annotation.path)} is not used, since {used} gives {dialogue!r}.")
             continue
         with problems.noted():
-            cues, taken = each.speech(tiers)
-            left = ", ".join(tier.name for tier in each.tiers if tier.spans and tier not in taken)
-            read = f"tiers {', '.join(tier.name for tier in taken)}" + (f" (left: {left})" if left else "")
-            scripts[dialogue] = Script(dialogue, each.path, cues, read)
+            scripts[dialogue] = _script_of(annotation, dialogue, tiers)
     return list(scripts.values())
 
 
-def drafted(videos: Sequence[Path], asr: Any, track: Track = None) -> Iterator[Script]:
+def drafted(videos: Sequence[Path], asr: object, track: Track = None) -> Iterator[Script]:
     """The lines that a recogniser hears, without their speakers."""
     for video in videos:
         with contextlib.suppress(ClipError):  # This is reported below, with its remedy.
@@ -82,21 +81,57 @@ def drafted(videos: Sequence[Path], asr: Any, track: Track = None) -> Iterator[S
         recogniser.close()
 
 
-def _subtitles(path: Path, inventory: Inventory) -> list[Cue]:
+def _subtitle_cues(path: Path, inventory: Inventory) -> list[Cue]:
     cues = sorted(read_subtitles(path), key=lambda cue: cue.start_seconds)
     if not cues:
         raise InputError(f"{path}: holds no subtitle text. Remove it, or add its cues.")
-    cues, shared = one_after_another(with_one_speaker_each(cues))
-    if shared:
+    cues, divided_count = one_after_another(with_one_speaker_each(cues))
+    if divided_count:
         inventory.remarks.append(
-            f"{inventory.name(path)}: {shared} cues hold several speakers, whose times are estimated from their words."
+            f"{inventory.name(path)}: {divided_count} cues hold several speakers, "
+            "whose times are estimated from their words."
         )
     return cues
 
 
 def _annotation_files(inventory: Inventory, problems: Problems) -> list[Annotation]:
-    found = []
+    annotations = []
     for path in inventory.annotations:
         with problems.noted():
-            found.append(read_annotation(path))
-    return found
+            annotations.append(read_annotation(path))
+    return annotations
+
+
+def _check_tiers_exist(names: Sequence[str], annotations: Sequence[Annotation]) -> None:
+    all_tiers: list[Tier] = []
+    for annotation in annotations:
+        all_tiers += annotation.tiers
+    known_names = dict.fromkeys(tier.name for tier in all_tiers)
+    for name in names:
+        if name not in known_names:
+            raise InputError(f"--tiers: {unknown('tier', name, known_names)}")
+
+
+def _dialogue_of(annotation: Annotation, video_names: Collection[str]) -> str:
+    """The video that an annotation is named after or links to, or the only video; or else its own name."""
+    if annotation.path.stem in video_names:
+        return annotation.path.stem
+    if annotation.media and annotation.media in video_names:
+        return annotation.media
+    if len(video_names) == 1:
+        return next(iter(video_names))
+    return annotation.path.stem
+
+
+def _script_of(annotation: Annotation, dialogue: str, chosen_tiers: Sequence[str]) -> Script:
+    speech_tiers = annotation.speech_tiers(chosen_tiers)
+    cues = []
+    for tier in speech_tiers:
+        cues += tier.cues()
+    cues.sort(key=lambda cue: cue.start_seconds)
+
+    description = "tiers " + ", ".join(tier.name for tier in speech_tiers)
+    left = ", ".join(tier.name for tier in annotation.tiers if tier.spans and tier not in speech_tiers)
+    if left:
+        description += f" (left: {left})"
+    return Script(dialogue, annotation.path, cues, description)

@@ -3,22 +3,61 @@
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from roomread.errors import InputError, WriteError
 from roomread.io.replacing import replace_file
 from roomread.io.writing import put_text
-from roomread.lab.study.surveys import SKIP
+from roomread.lab.study.answers import SKIP
 from roomread.lab.study.utterances import LEAVE_OUT
 
-HEADERS = {
-    "speakers": ("dialogue", "cue", "start", "text", "speaker"),
-    "lines": ("dialogue", "start", "end", "text", "speaker"),
-    "columns": ("file", "column", "question", "dialogue", "utterance", "task", "emotion"),
-    "participants": (
-        *("participant", "answers", "completion", "seconds", "checks_passed", "checks", "same_answer", "agreement"),
-        *("flags", "exclude"),
-    ),
+# A sheet's headers are its row's fields. A number that was read back from the workbook is text.
+
+
+class SpeakerRow(NamedTuple):
+    dialogue: str
+    cue: int | str
+    start: str
+    text: str
+    speaker: str | None
+
+
+class LineRow(NamedTuple):
+    dialogue: str
+    start: str
+    end: str
+    text: str
+    speaker: str
+
+
+class ColumnRow(NamedTuple):
+    file: str
+    column: str
+    question: str
+    dialogue: str
+    utterance: str
+    task: str
+    emotion: str
+
+
+class ParticipantRow(NamedTuple):
+    participant: str
+    answers: int | str
+    completion: float | str
+    seconds: float | str | None
+    checks_passed: int | str
+    checks: int | str
+    same_answer: float | str | None
+    agreement: float | str | None
+    flags: str
+    exclude: str
+
+
+HEADERS: Mapping[str, Sequence[str]] = {
+    "speakers": SpeakerRow._fields,
+    "lines": LineRow._fields,
+    "columns": ColumnRow._fields,
+    "participants": ParticipantRow._fields,
 }
 _TO_FILL = {
     "speakers": ("speaker",),
@@ -39,39 +78,47 @@ _HELP = {
 _WIDTHS = {"text": 70, "question": 70, "flags": 60, "file": 28, "participant": 28, "exclude": 28, "cue": 6, "start": 9}
 
 
-def save(path: Path, sheets: Mapping[str, Sequence[Sequence[Any]]]) -> None:
+def save(path: Path, sheets: Mapping[str, Sequence[Sequence[object]]]) -> None:
     import openpyxl
 
     book = openpyxl.Workbook()
     book.remove(book.active)
     for title, rows in sheets.items():
         _lay_out(book.create_sheet(title), rows)
-    book.save(content := io.BytesIO())
+    content = io.BytesIO()
+    book.save(content)
     try:
         replace_file(path, content.getvalue())
     except (OSError, WriteError):
         raise InputError(f"{path}: cannot be written. Close it, or copy the folder where you may write.") from None
 
 
-def _lay_out(sheet: Any, rows: Sequence[Sequence[Any]]) -> None:
+def _lay_out(sheet: Any, rows: Sequence[Sequence[object]]) -> None:
     from openpyxl.styles import Alignment, Font, PatternFill
 
-    names, is_numbered = HEADERS[sheet.title], sheet.title in ("speakers", "lines")
-    yellow = PatternFill("solid", fgColor="FFF6CC")
     sheet["A1"] = _HELP[sheet.title]
     sheet.merge_cells("A1:F1")
-    sheet["A1"].alignment, sheet.row_dimensions[1].height = Alignment(wrap_text=True, vertical="top"), 48
-    for at, name in enumerate([*names, "utterance"] if is_numbered else names, 1):
-        sheet.cell(2, at, name).font = Font(bold=True)
-        sheet.column_dimensions[sheet.cell(2, at).column_letter].width = _WIDTHS.get(name, 16)
+    sheet["A1"].alignment = Alignment(wrap_text=True, vertical="top")
+    sheet.row_dimensions[1].height = 48
+
+    headers = HEADERS[sheet.title]
+    is_numbered = sheet.title in ("speakers", "lines")
+    shown_headers = [*headers, "utterance"] if is_numbered else headers
+    for column, header in enumerate(shown_headers, 1):
+        cell = sheet.cell(2, column, header)
+        cell.font = Font(bold=True)
+        sheet.column_dimensions[cell.column_letter].width = _WIDTHS.get(header, 16)
+
+    yellow = PatternFill("solid", fgColor="FFF6CC")
     for number, row in enumerate(rows, 3):
-        for at, (name, value) in enumerate(zip(names, row, strict=True), 1):
-            put_text(cell := sheet.cell(number, at), value)
-            if name in _TO_FILL[sheet.title]:
+        for column, (header, value) in enumerate(zip(headers, row, strict=True), 1):
+            cell = sheet.cell(number, column)
+            put_text(cell, value)
+            if header in _TO_FILL[sheet.title]:
                 cell.fill = yellow
         if is_numbered:
-            sheet.cell(number, 6, _numbering(number))
-            sheet.cell(number, 7, _last_speaker(number))
+            sheet[f"F{number}"] = _numbering(number)
+            sheet[f"G{number}"] = _last_speaker(number)
     sheet.column_dimensions["G"].hidden = is_numbered
     sheet.freeze_panes = "A3"
 
@@ -83,4 +130,5 @@ def _numbering(row: int) -> str:
 
 
 def _last_speaker(row: int) -> str:
+    """A formula for the row's speaker, or for the one above it if the row has none."""
     return f'=IF(OR(E{row}="",E{row}="{LEAVE_OUT}"),IF(A{row}=A{row - 1},G{row - 1},""),TRIM(E{row}))'

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypedDict, TypeVar, cast
 
 from roomread.errors import InputError, unknown
 from roomread.io.problems import Problems
@@ -15,6 +15,8 @@ from roomread.io.values import KnownIds, clip_path, parse_count, parse_number, w
 from roomread.tasks.emotion.labels import Labels
 
 TASKS = ("recognition", "prediction")
+#: What is known of a whole dialogue.
+BACKGROUND: tuple[Literal["genre", "film", "location", "relationship"], ...]
 BACKGROUND = ("genre", "film", "location", "relationship")
 
 DIALOGUE = Column("dialogue", ("dialog", "dialogue_id", "clip", "scene", "对话", "片段"))
@@ -25,7 +27,7 @@ EMOTION = Column("emotion", ("label", "response", "情绪", "情感"))
 WEIGHT = Column("weight", ("权重",), required=False)
 SPEAKER = Column("speaker", ("character", "说话人", "角色", "人物"))
 TEXT = Column("text", ("line", "台词", "文本", "内容"))
-_OPTIONAL = {
+_DETAIL_ALIASES = {
     "video": ("视频",),
     "image": ("still", "图片"),
     "start": ("start_time", "begin", "begin_time", "onset", "Begin Time - ss.msec", "Begin Time - hh:mm:ss.ms", "开始"),
@@ -35,14 +37,32 @@ _OPTIONAL = {
     "location": ("地点",),
     "relationship": ("关系",),
 }
-DETAILS = tuple(Column(name, aliases, required=False) for name, aliases in _OPTIONAL.items())
+DETAILS = tuple(Column(name, aliases, required=False) for name, aliases in _DETAIL_ALIASES.items())
 UTTERANCE_COLUMNS = (DIALOGUE, UTTERANCE, SPEAKER, TEXT, *DETAILS)
 RATING_COLUMNS = (DIALOGUE, UTTERANCE, TASK, RATER, EMOTION, WEIGHT)
 _TASK_WORDS = {"recog": "recognition", "识别": "recognition", "predict": "prediction", "预测": "prediction"}
 _MOST_WEIGHT = 10**9
 
+#: An utterance's dialogue, and its number there.
 Key = tuple[str, int]
-T = TypeVar("T")
+_T = TypeVar("_T")
+
+
+class Utterance(TypedDict):
+    """A row of utterances.csv. Its times are seconds in `video`."""
+
+    dialogue: str
+    utterance: int
+    speaker: str
+    text: str | None
+    video: str | None
+    start: float | None
+    end: float | None
+    image: str | None
+    genre: str | None
+    film: str | None
+    location: str | None
+    relationship: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,66 +75,118 @@ class Rating:
     weight: float = 1.0
 
 
-def read_utterances(rows: Iterable[Row], problems: Problems) -> dict[Key, dict[str, Any]]:
+def read_utterances(rows: Iterable[Row], problems: Problems) -> dict[Key, Utterance]:
     """Read the utterances, ordered by their numbers. A dialogue's background need be on only one of its rows."""
-    found: dict[str, dict[int, dict[str, Any]]] = {}
+    dialogues: dict[str, dict[int, Utterance]] = {}
     # A name typed in another case is the same dialogue, or the same speaker in it.
-    spelt: dict[tuple[str, ...], str] = {}
+    dialogue_spellings: dict[str, str] = {}
+    speaker_spellings: dict[tuple[str, str], str] = {}
     for row in rows:
         with problems.noted():
             dialogue, number = key_of(row)
-            dialogue = spelt.setdefault((dialogue.casefold(),), dialogue)
-            if number in found.setdefault(dialogue, {}):
+            dialogue = dialogue_spellings.setdefault(dialogue.casefold(), dialogue)
+            by_number = dialogues.setdefault(dialogue, {})
+            if number in by_number:
                 raise row.error(f"utterance {number} of {dialogue!r} is repeated. Give each its own number.")
             # An invalid row is kept with all its fields, so that the other rows can still be checked.
-            utterance: dict[str, Any] = dict.fromkeys(("video", "image", "start", "end"))
-            found[dialogue][number] = utterance
-            utterance |= {"dialogue": dialogue, "utterance": number}
-            utterance |= {name: row.text(name) or None for name in ("speaker", "text", *BACKGROUND)}
-            utterance |= {
-                name: str(clip_path(row.text(name))) if row.get(name) else None for name in ("video", "image")
-            }
-            start, end = (row.parse(name, parse_seconds) if row.get(name) else None for name in ("start", "end"))
-            utterance |= {"start": start, "end": end}
-            utterance["speaker"] = spelt.setdefault((dialogue, row.require("speaker").casefold()), row.text("speaker"))
+            utterance = _untimed_utterance(row, dialogue, number)
+            by_number[number] = utterance
+            start = optional_seconds(row, "start")
+            end = optional_seconds(row, "end")
+            utterance["start"] = start
+            utterance["end"] = end
+            speaker = row.require("speaker").casefold()
+            utterance["speaker"] = speaker_spellings.setdefault((dialogue, speaker), row.text("speaker"))
             if end is not None and end <= (start or 0):
                 raise row.error(f"it ends at {end:g} s, and starts at {start or 0:g} s. Put the start before the end.")
-    for numbered in found.values():
-        for name in BACKGROUND:
-            given = {each[name] for each in numbered.values()} - {None}
-            if len(given) == 1:
-                for each in numbered.values():
-                    each[name] = next(iter(given))
-    return {(dialogue, number): each[number] for dialogue, each in found.items() for number in sorted(each)}
+
+    utterances = {}
+    for dialogue, by_number in dialogues.items():
+        _share_background(by_number.values())
+        for number in sorted(by_number):
+            utterances[dialogue, number] = by_number[number]
+    return utterances
+
+
+def _untimed_utterance(row: Row, dialogue: str, number: int) -> Utterance:
+    # utterances.csv is written with its columns in this order.
+    return Utterance(
+        dialogue=dialogue,
+        utterance=number,
+        speaker=row.text("speaker"),
+        text=row.text("text") or None,
+        video=_optional_path(row, "video"),
+        start=None,
+        end=None,
+        image=_optional_path(row, "image"),
+        genre=row.text("genre") or None,
+        film=row.text("film") or None,
+        location=row.text("location") or None,
+        relationship=row.text("relationship") or None,
+    )
+
+
+def _optional_path(row: Row, column: str) -> str | None:
+    return str(clip_path(row.text(column))) if row.get(column) else None
+
+
+def optional_seconds(row: Row, column: str) -> float | None:
+    return row.parse(column, parse_seconds) if row.get(column) else None
+
+
+def _share_background(dialogue: Collection[Utterance]) -> None:
+    for name in BACKGROUND:
+        values = {utterance[name] for utterance in dialogue} - {None}
+        if len(values) != 1:
+            continue
+        value = values.pop()
+        for utterance in dialogue:
+            utterance[name] = value
 
 
 class RatingCells:
     """Parses each distinct cell once, since a study's ratings repeat a few values. An invalid cell gives None."""
 
     def __init__(self, utterances: Collection[Key], problems: Problems) -> None:
-        self._utterances, self._problems = utterances, problems
+        self._utterances = utterances
+        self._problems = problems
         self._dialogues = KnownIds(dialogue for dialogue, _ in utterances)
-        self._known: dict[tuple[Any, ...], Any] = {}
+        self._parsed: dict[tuple[str | None, ...], object] = {}
 
-    def about(self, row: Row) -> tuple[Key | None, str | None, str | None]:
-        """A row's utterance, task and rater."""
-        return (
-            self.read(row, "utterance", self._key, row.cells.get("dialogue")),
-            self.read(row, "task", _task_of),
-            self.read(row, "rater", _rater_of),
-        )
+    def utterance(self, row: Row) -> Key | None:
+        return self.read(row, "utterance", self._existing_key, depends_on=row.cells.get("dialogue"))
 
-    def read(self, row: Row, column: str, parse: Callable[[Row], T], also: str | None = None) -> T | None:
-        if (cell := (column, row.cells.get(column), also)) not in self._known:
+    def task(self, row: Row) -> str | None:
+        return self.read(row, "task", _task_of)
+
+    def rater(self, row: Row) -> str | None:
+        return self.read(row, "rater", _rater_of)
+
+    def read(self, row: Row, column: str, parse: Callable[[Row], _T], depends_on: str | None = None) -> _T | None:
+        """A cell's value. `depends_on` is any other cell that `parse` reads."""
+        cell = (column, row.cells.get(column), depends_on)
+        if cell not in self._parsed:
             try:
-                self._known[cell] = parse(row)
+                self._parsed[cell] = parse(row)
             except InputError as error:
                 self._problems.add(error)
                 return None
-        return cast(T, self._known[cell])
+        return cast(_T, self._parsed[cell])
 
-    def _key(self, row: Row) -> Key:
-        return existing(row, key_of(row), self._utterances, self._dialogues)
+    def _existing_key(self, row: Row) -> Key:
+        written_dialogue, number = key_of(row)
+        if (written_dialogue, number) in self._utterances:
+            return written_dialogue, number
+        dialogue = row.id_among("dialogue", self._dialogues)
+        if dialogue is None:
+            raise row.error(unknown("dialogue", written_dialogue, self._dialogues))
+        if (dialogue, number) not in self._utterances:
+            numbers = [known_number for name, known_number in self._utterances if name == dialogue]
+            raise row.error(
+                f"{dialogue!r} has no utterance {number}; it has {min(numbers)} to {max(numbers)}. "
+                "Fix the number, or add that utterance."
+            )
+        return dialogue, number
 
 
 def read_ratings(
@@ -126,60 +198,57 @@ def read_ratings(
 ) -> list[Rating]:
     """Read the ratings.
 
-    A rater's second choice of one emotion is an error, unless `repeats` is given to collect them.
+    A rater's second choice of one emotion is an error, unless `repeats` is given to collect their places.
     """
-
-    # A study with labels of its own has each unknown word in many cells, so only a word's first cell is reported.
-    unknown_words = Counter[str]()
 
     def emotions_of(row: Row) -> list[str]:
         return row.parse("emotion", labels.parse)
 
-    @functools.cache
-    def first_unknown(cell: str) -> str | None:
-        return next((word.strip().casefold() for word in labels.words_in(cell) if not labels.find(word)), None)
-
-    cells, ratings = RatingCells(utterances, problems), dict[tuple[Any, ...], Rating]()
+    first_unknown_word = functools.cache(functools.partial(_first_unknown_word, labels))
+    unknown_words: Counter[str] = Counter()
+    cells = RatingCells(utterances, problems)
+    ratings: dict[tuple[Key, str, str, str], Rating] = {}
     for row in rows:
-        key, task, rater = cells.about(row)
-        if word := first_unknown(row.get("emotion")):
-            unknown_words[word] += 1
-            if unknown_words[word] > 1:
+        key = cells.utterance(row)
+        task = cells.task(row)
+        rater = cells.rater(row)
+        # A study with labels of its own has each unknown word in many cells, so only a word's first cell is reported.
+        unknown_word = first_unknown_word(row.get("emotion"))
+        if unknown_word:
+            unknown_words[unknown_word] += 1
+            if unknown_words[unknown_word] > 1:
                 continue
-        emotions, weight = cells.read(row, "emotion", emotions_of), cells.read(row, "weight", _weight_of)
+        emotions = cells.read(row, "emotion", emotions_of)
+        weight = cells.read(row, "weight", _weight_of)
         if not (key and task and rater and emotions) or weight is None:
             continue
         for emotion in emotions:
-            earlier = ratings.get(choice := (key, task, rater, emotion))
-            ratings[choice] = Rating(*key, task, rater, emotion, weight + (earlier.weight if earlier else 0))
+            choice = (key, task, rater, emotion)
+            earlier = ratings.get(choice)
+            total_weight = weight + earlier.weight if earlier else weight
+            ratings[choice] = Rating(*key, task, rater, emotion, total_weight)
             if earlier and repeats is not None:
                 repeats.append(row.place)
             elif earlier:
-                remedy = (
-                    "If two people share this id, give each their own. If one chose it twice, give it the weight 2."
-                )
-                problems.add(row.error(f"{rater!r} already chose {emotion!r} for this utterance. {remedy}"))
+                problems.add(_chosen_twice(row, earlier))
     for word, count in unknown_words.items():
         if count > 1:
             problems.add(InputError(f"{word!r} is in {count} cells, of which only the first is named above."))
     return [rating for rating in ratings.values() if rating.weight > 0]
 
 
-def _task_of(row: Row) -> str:
-    return row.parse("task", parse_task)
+def _first_unknown_word(labels: Labels, cell: str) -> str | None:
+    for word in labels.words_in(cell):
+        if not labels.find(word):
+            return word.strip().casefold()
+    return None
 
 
-def _rater_of(row: Row) -> str:
-    return _id_of(row, "rater")
-
-
-def _id_of(row: Row, column: str) -> str:
-    item = row.parse(column, whole_number)
-    return row.text(column) if item.startswith("'") else item
-
-
-def _weight_of(row: Row) -> float:
-    return row.number("weight", parse_weight) if row.get("weight") else 1.0
+def _chosen_twice(row: Row, rating: Rating) -> InputError:
+    return row.error(
+        f"{rating.rater!r} already chose {rating.emotion!r} for this utterance. "
+        "If two people share this id, give each their own. If one chose it twice, give it the weight 2."
+    )
 
 
 def key_of(row: Row) -> Key:
@@ -188,54 +257,68 @@ def key_of(row: Row) -> Key:
     return dialogue, number
 
 
-def existing(row: Row, key: Key, utterances: Collection[Key], dialogues: KnownIds) -> Key:
-    if key in utterances:
-        return key
-    if (name := row.id_among("dialogue", dialogues)) is None:
-        raise row.error(unknown("dialogue", key[0], dialogues))
-    if (name, key[1]) not in utterances:
-        numbers = [number for dialogue, number in utterances if dialogue == name]
-        raise row.error(
-            f"{name!r} has no utterance {key[1]}; it has {min(numbers)} to {max(numbers)}. "
-            "Fix the number, or add that utterance."
-        )
-    return name, key[1]
+def _task_of(row: Row) -> str:
+    return row.parse("task", _parse_task)
+
+
+def _rater_of(row: Row) -> str:
+    return _id_of(row, "rater")
+
+
+def _id_of(row: Row, column: str) -> str:
+    name = row.parse(column, whole_number)
+    return row.text(column) if name.startswith("'") else name
+
+
+def _weight_of(row: Row) -> float:
+    return row.number("weight", _parse_weight) if row.get("weight") else 1.0
 
 
 def task_in(text: str) -> str | None:
-    named = {task for word, task in _TASK_WORDS.items() if word in plain_name(text)}
-    return named.pop() if len(named) == 1 else None
+    """The task that a cell, a header or a file's name mentions, unless it mentions both."""
+    name = plain_name(text)
+    tasks = {task for word, task in _TASK_WORDS.items() if word in name}
+    return tasks.pop() if len(tasks) == 1 else None
 
 
-def parse_task(text: str) -> str:
-    if (task := task_in(text)) is None:
+def _parse_task(text: str) -> str:
+    task = task_in(text)
+    if task is None:
         raise ValueError("write recognition or prediction")
     return task
 
 
-def parse_weight(text: str) -> float:
-    if not 0 <= (weight := parse_number(text)) <= _MOST_WEIGHT:
+def _parse_weight(text: str) -> float:
+    weight = parse_number(text)
+    if not 0 <= weight <= _MOST_WEIGHT:
         raise ValueError(f"give a number from 0 to {_MOST_WEIGHT:,}")
     return weight
 
 
 def dataset_rows(
-    utterances: Mapping[Key, Mapping[str, Any]], ratings: Iterable[Rating], labels: Labels
+    utterances: Mapping[Key, Utterance], ratings: Iterable[Rating], labels: Labels
 ) -> list[dict[str, Any]]:
-    rows = {}
-    for (dialogue, number), each in utterances.items():
-        file = each["video"] or each["image"]
-        rows[dialogue, number] = {
-            "id": f"{dialogue}-{number}",
-            "video_id": file.removesuffix(PurePosixPath(file).suffix) if file else dialogue,
-            "file": file,
-            **{name: each[name] for name in ("dialogue", "utterance", "speaker", "text")},
-            **{f"{name}_seconds": each[name] if each["video"] else None for name in ("start", "end")},
-            **{name: each[name] for name in BACKGROUND},
-            **labels.columns(),
-            **{task: [] for task in TASKS},
-        }
+    rows = {key: _unrated_row(utterance, labels) for key, utterance in utterances.items()}
     for rating in ratings:
         choice = {"rater": rating.rater, "emotion": rating.emotion, "weight": rating.weight}
         rows[rating.dialogue, rating.utterance][rating.task].append(choice)
     return list(rows.values())
+
+
+def _unrated_row(utterance: Utterance, labels: Labels) -> dict[str, Any]:
+    dialogue = utterance["dialogue"]
+    file = utterance["video"] or utterance["image"]
+    return {
+        "id": f"{dialogue}-{utterance['utterance']}",
+        "video_id": file.removesuffix(PurePosixPath(file).suffix) if file else dialogue,
+        "file": file,
+        "dialogue": dialogue,
+        "utterance": utterance["utterance"],
+        "speaker": utterance["speaker"],
+        "text": utterance["text"],
+        "start_seconds": utterance["start"] if utterance["video"] else None,
+        "end_seconds": utterance["end"] if utterance["video"] else None,
+        **{name: utterance[name] for name in BACKGROUND},
+        **labels.columns(),
+        **{task: [] for task in TASKS},
+    }

@@ -1,0 +1,5 @@
+"""Files of ratings, in the shapes that labs and their tools give them.
+
+`reading` decides whether a sheet has a row for each participant (`surveys`) or for each trial (`trials`).
+`gathering` joins the answers of all sheets into a study's ratings.
+"""

@@ -1,0 +1,136 @@
+"""Which utterance a header, a question's wording or a stimulus file names."""
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from roomread.io import plain_name
+from roomread.io.values import clip_path
+from roomread.tasks.emotion.dialogues import Key, Utterance
+
+_UNIT = r"(?:utterance|utt|line|turn|sentence|u)"
+_ENDS_WITH_NUMBER = re.compile(r"(.*?)_?(\d{1,9})")
+_UNIT_AT_END = re.compile(rf"(?:^|_){_UNIT}$")
+_UNIT_AND_NUMBER = re.compile(rf"(?:^|_){_UNIT}_?(\d{{1,9}})(?=_|$)")
+_NUMBER = re.compile(r"\d{1,9}")
+_CHINESE_LINE_NUMBER = re.compile(r"第(\d+)[句行]")
+_MEDIA_FILE = re.compile(r"(?i)[^\"'<>\[\]=,|]+?\.(?:mp4|m4v|mov|avi|webm|mkv|mpe?g|wmv|ogv|jpe?g|png|gif|wav|mp3)\b")
+_WORDS_FOR_DIALOGUE = ("clip", "scene", "dialogue", "video")
+_LONGEST_NAME_WORDS = 8
+
+
+class UtteranceName(NamedTuple):
+    """A dialogue and an utterance's number, as text. Either may be unknown, and is then empty."""
+
+    dialogue: str
+    utterance: str
+
+    @classmethod
+    def of_key(cls, key: Key) -> "UtteranceName":
+        dialogue, number = key
+        return cls(dialogue, str(number))
+
+
+class _Mention(NamedTuple):
+    """A dialogue's name, as a half-open range of a text's words."""
+
+    start: int
+    end: int
+    dialogue: str
+
+    def is_within(self, other: "_Mention") -> bool:
+        return self != other and other.start <= self.start and self.end <= other.end
+
+
+class UtteranceNames:
+    def __init__(self, utterances: Mapping[Key, Utterance], dialogues: Iterable[str]) -> None:
+        self._utterances = utterances
+        self._dialogues = {plain_name(name): name for name in dialogues}
+        #: Empty if there are several.
+        self.only_dialogue = next(iter(self._dialogues.values())) if len(self._dialogues) == 1 else ""
+        self._keys_by_file: dict[str, list[Key]] = defaultdict(list)
+        for key, utterance in utterances.items():
+            for file in (utterance["video"], utterance["image"]):
+                if file:
+                    self._keys_by_file[plain_name(clip_path(file).stem)].append(key)
+
+    def exactly(self, text: str) -> UtteranceName | None:
+        """The utterance that a name such as `porch-3` or `porch_line3` means. With one dialogue, `3` is enough."""
+        match = _ENDS_WITH_NUMBER.fullmatch(plain_name(text))
+        if match is None:
+            return None
+        prefix, number = match.groups()
+        for name in (prefix, _UNIT_AT_END.sub("", prefix)):
+            dialogue = self._dialogues.get(name)
+            if not dialogue and not name:
+                dialogue = self.only_dialogue
+            if dialogue:
+                return UtteranceName(dialogue, str(int(number)))
+        return None
+
+    def of_stimulus(self, file: str) -> UtteranceName | None:
+        """The one utterance that has this clip or still, or else the one that its name means."""
+        path = clip_path(file)
+        keys = self._keys_by_file.get(plain_name(path.stem))
+        if keys:
+            return UtteranceName.of_key(keys[0]) if len(keys) == 1 else None
+        if path.stem.isdecimal():  # as in porch/3.mp4
+            return self.exactly(f"{path.parent.name}_{path.stem}") or self.exactly(path.stem)
+        return self.exactly(path.stem)
+
+    def guess(self, text: str) -> UtteranceName:
+        """Guess the utterance from a dialogue's name and a number, or from a quoted line. The user must confirm it."""
+        plain_text = plain_name(_CHINESE_LINE_NUMBER.sub(r" line \1 ", text))
+        words = plain_text.split("_")
+        mentions = self._dialogue_mentions(words)
+        mentioned = {mention.dialogue for mention in mentions}
+        dialogue = mentioned.pop() if len(mentioned) == 1 else self.only_dialogue
+
+        numbers = set(_UNIT_AND_NUMBER.findall(plain_text))
+        if not numbers:
+            next_words = [words[mention.end] for mention in mentions if mention.end < len(words)]
+            numbers = {word for word in next_words if _NUMBER.fullmatch(word)}
+        if dialogue and len(numbers) == 1:
+            return UtteranceName(dialogue, str(int(numbers.pop())))
+        return self._last_quoted(plain_text, dialogue) or UtteranceName(dialogue, "")
+
+    def _dialogue_mentions(self, words: Sequence[str]) -> list[_Mention]:
+        candidates = []
+        for start in range(len(words)):
+            last_end = min(start + _LONGEST_NAME_WORDS, len(words))
+            for end in range(start + 1, last_end + 1):
+                name = "_".join(words[start:end])
+                if name in self._dialogues:
+                    candidates.append(_Mention(start, end, self._dialogues[name]))
+
+        mentions = []
+        for mention in candidates:
+            if any(mention.is_within(other) for other in candidates):
+                continue
+            # A dialogue that is called by a number needs a word before it, as in "clip 3".
+            is_introduced = mention.start > 0 and words[mention.start - 1] in _WORDS_FOR_DIALOGUE
+            if is_introduced or not words[mention.start].isdecimal():
+                mentions.append(mention)
+        return mentions
+
+    def _last_quoted(self, plain_text: str, dialogue: str) -> UtteranceName | None:
+        """The last utterance that a text quotes, if all that it quotes are of one dialogue."""
+        quoted = [UtteranceName.of_key(key) for key, line in self._plain_lines.items() if line in plain_text]
+        if dialogue:
+            quoted = [name for name in quoted if name.dialogue == dialogue]
+        quoted_dialogues = {name.dialogue for name in quoted}
+        return quoted[-1] if len(quoted_dialogues) == 1 else None
+
+    @functools.cached_property
+    def _plain_lines(self) -> dict[Key, str]:
+        lines = {key: plain_name(utterance["text"] or "") for key, utterance in self._utterances.items()}
+        return {key: line for key, line in lines.items() if line}
+
+
+@functools.lru_cache(maxsize=4096)
+def media_file_in(cell: str) -> str:
+    """The last clip or picture that a cell names, within a list or HTML too; or nothing."""
+    files = _MEDIA_FILE.findall(cell[:2000])
+    return files[-1].strip() if files else ""
