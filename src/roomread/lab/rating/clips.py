@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 from roomread.errors import RoomreadError, SetupError, one_line
 from roomread.lab.rating.design import Trial
@@ -32,31 +31,33 @@ class Clips:
 
     def __init__(self, trials: Sequence[Trial], on_error: Callable[[Trial, str], None], track: Track = None) -> None:
         self._track = track
-        self._trials, self._on_error = [trial for trial in trials if trial.find_clip], on_error
+        self._on_error = on_error
+        self._trials = [trial for trial in trials if trial.find_clip]
         self._folder = tempfile.TemporaryDirectory(prefix="roomread-cuts-", ignore_cleanup_errors=True)
+        # These three are by the trial's id. Only a clip that can be played has a span.
         self._locks = {trial.id: threading.Lock() for trial in self._trials}
         self._spans: dict[str, Video] = {}
-        self._cut: dict[str, Path] = {}
+        self._cut_files: dict[str, Path] = {}
         # A cut holds all its frames, so only a few are made at a time.
-        self._in_turn, self._soon, self._cutting = ThreadPoolExecutor(1), ThreadPoolExecutor(1), threading.Semaphore(2)
+        self._cutting = threading.Semaphore(2)
+        self._background_pool = ThreadPoolExecutor(1)
+        self._urgent_pool = ThreadPoolExecutor(1)
 
     def __enter__(self) -> "Clips":
         return self
 
-    def __exit__(self, *_: Any) -> None:
+    def __exit__(self, *_: object) -> None:
         self._spans = {}
-        for pool in (self._soon, self._in_turn):
+        for pool in (self._urgent_pool, self._background_pool):
             pool.shutdown(cancel_futures=True)
         self._folder.cleanup()
 
     def check(self) -> None:
+        """Report each clip that cannot be played, and start cutting the others."""
         with progress("Checking clips", len(self._trials), "clips", delay_seconds=2) as bar:
             for trial in self._trials:
                 try:
-                    path, span = trial.find_clip()  # type: ignore[misc]
-                    read_frames(Video(path, _GLANCE) if is_still(path) else Video(path, _GLANCE, *span))
-                    heard_streams(path, self._track, FLAG)
-                    self._spans[trial.id] = Video(path, _PLAYBACK, *span)
+                    self._check(trial)
                 except (TrackUnclear, SetupError):  # Nothing is wrong with the clip, so it is not left out.
                     raise
                 except RoomreadError as error:
@@ -64,33 +65,50 @@ class Clips:
                 bar.update()
         # Anyone may start with any dialogue, so every first utterance comes first.
         for trial in sorted(self._trials, key=lambda trial: len(trial.lines)):
-            self._in_turn.submit(self.file_of, trial)
+            self._background_pool.submit(self.file_of, trial)
 
     def kind_of(self, trial: Trial) -> str:
+        if trial.find_clip is None:
+            return "text"
         span = self._spans.get(trial.id)
-        return "text" if trial.find_clip is None else "still" if span and is_still(span.path) else "video"
+        return "still" if span and is_still(span.path) else "video"
 
     def prepare(self, trial: Trial) -> None:
-        if trial.id in self._spans and trial.id not in self._cut:
-            self._soon.submit(self.file_of, trial)
+        """Cut a clip ahead of its turn, since a participant is about to need it."""
+        if trial.id in self._spans and trial.id not in self._cut_files:
+            self._urgent_pool.submit(self.file_of, trial)
 
     def file_of(self, trial: Trial) -> Path | None:
         if trial.id not in self._locks:
             return None
         with self._locks[trial.id]:
-            if trial.id not in self._cut and (span := self._spans.get(trial.id)):
-                try:
-                    with self._cutting:
-                        self._cut[trial.id] = self._write(span, Path(self._folder.name, trial.id))
-                except (RoomreadError, OSError, RuntimeError) as error:
-                    self._spans.pop(trial.id, None)
-                    self._on_error(trial, one_line(error))
-            return self._cut.get(trial.id)
+            span = self._spans.get(trial.id)
+            if span and trial.id not in self._cut_files:
+                self._cut(trial, span)
+            return self._cut_files.get(trial.id)
+
+    def _check(self, trial: Trial) -> None:
+        assert trial.find_clip is not None
+        path, (start, end) = trial.find_clip()
+        glance = Video(path, _GLANCE) if is_still(path) else Video(path, _GLANCE, start, end)
+        read_frames(glance)
+        heard_streams(path, self._track, FLAG)
+        self._spans[trial.id] = Video(path, _PLAYBACK, start, end)
+
+    def _cut(self, trial: Trial, span: Video) -> None:
+        try:
+            with self._cutting:
+                self._cut_files[trial.id] = self._write(span, Path(self._folder.name, trial.id))
+        except (RoomreadError, OSError, RuntimeError) as error:
+            self._spans.pop(trial.id, None)
+            self._on_error(trial, one_line(error))
 
     def _write(self, span: Video, stem: Path) -> Path:
         if is_still(span.path):
-            (picture := open_still(span.path).copy()).thumbnail(_STILL_SIZE)
-            picture.save(path := stem.with_suffix(".jpg"), quality=90)
+            path = stem.with_suffix(".jpg")
+            picture = open_still(span.path).copy()
+            picture.thumbnail(_STILL_SIZE)
+            picture.save(path, quality=90)
         else:
             path = stem.with_suffix(".mp4")
             write_span(span, path, with_sound=timeline_of(span.path).has_sound, track=self._track)

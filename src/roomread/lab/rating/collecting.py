@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from roomread.errors import InputError
 from roomread.io import digest
@@ -24,8 +24,16 @@ class Refused(InputError):
     """An error whose message is for the participant. All other errors are for the researcher."""
 
 
+class _AnswerId(NamedTuple):
+    #: The participant's `code_key`.
+    rater: str
+    trial: str
+
+
 def tidy_code(code: str) -> str:
-    code = "".join(filter(str.isprintable, " ".join(unicodedata.normalize("NFKC", code).split()))).lstrip("' ")
+    code = " ".join(unicodedata.normalize("NFKC", code).split())
+    code = "".join(character for character in code if character.isprintable())
+    code = code.lstrip("' ")
     if not 0 < len(code) <= _MOST_LETTERS:
         raise Refused(f"Enter your participant code, of at most {_MOST_LETTERS} letters.")
     return code
@@ -44,90 +52,126 @@ class Collection:
     """A study's progress, read from its ratings file, so that a participant can stop and resume under the same code."""
 
     def __init__(self, design: Design, out: Path, seed: int = 0) -> None:
-        self.design, self._seed, self._lock = design, seed, threading.RLock()
-        self.trials = list({trial.id: trial for trial in design.trials}.values())
-        if seed and len({trial.block for trial in self.trials}) == 1:
+        self.design = design
+        self._seed = seed
+        self._lock = threading.RLock()
+        self._trials_by_id = {trial.id: trial for trial in design.trials}
+        self.trials = list(self._trials_by_id.values())
+        self._blocks = {trial.block for trial in self.trials}
+        if seed and len(self._blocks) == 1:
             log.warning("--seed has no effect, since these trials always come in one order.")
-        self._positions = {trial.id: at for at, trial in enumerate(self.trials)}
         #: Why a trial is left out, by its id.
         self.problems: dict[str, str] = {}
-        self._names, first, *others = list(self.trials[0].about), *(each.column for each in design.questions)
-        self._file = RatingsFile(out, [*self._names, "rater", first], [*others, *_FACTS])
-        #: By participant, the trials that they have answered, with the latest last; and their code as first written.
-        self._done: dict[str, dict[str, None]] = defaultdict(dict)
+
+        self._trial_columns = list(self.trials[0].about)
+        first_question, *other_questions = [question.column for question in design.questions]
+        required_columns = [*self._trial_columns, "rater", first_question]
+        self._file = RatingsFile(out, required_columns, optional=[*other_questions, *_FACTS])
+        #: By participant, the trials that they have answered, with the latest last.
+        self._answered: dict[str, dict[str, Trial]] = defaultdict(dict)
+        #: By participant, their code as it was first written.
         self._codes: dict[str, str] = {}
         self._refresh()
         out.parent.mkdir(parents=True, exist_ok=True)
 
     @classmethod
     def of(cls, source: str | Path, out: str | Path, task: str | None, seed: int = 0, **options: Any) -> "Collection":
-        return cls(design_of(Path(source).expanduser(), task, **options), Path(out).expanduser(), seed)
+        design = design_of(Path(source).expanduser(), task, **options)
+        return cls(design, Path(out).expanduser(), seed)
 
     def remaining(self, rater: str) -> list[int]:
-        """A participant's remaining trials.
+        """The indexes of a participant's remaining trials.
 
         Each participant has their own order of blocks, but a begun block comes first.
         """
+        key = code_key(rater)
         with self._lock:
             self._refresh()
-            done = set(self._done.get(key := code_key(rater), ()))
-        begun = {trial.block for trial in self.trials if trial.id in done}
-        blocks = {each: (each not in begun, digest([self._seed, key, each])) for each in {t.block for t in self.trials}}
-        left = [at for at, trial in enumerate(self.trials) if trial.id not in done and trial.id not in self.problems]
-        return sorted(left, key=lambda at: blocks[self.trials[at].block])
+            answered = dict(self._answered.get(key, {}))
+        begun_blocks = {trial.block for trial in answered.values()}
+        block_order = {block: (block not in begun_blocks, digest([self._seed, key, block])) for block in self._blocks}
+        indexes = []
+        for index, trial in enumerate(self.trials):
+            if trial.id not in answered and trial.id not in self.problems:
+                indexes.append(index)
+        return sorted(indexes, key=lambda index: block_order[self.trials[index].block])
 
     def next_for(self, rater: str) -> int | None:
-        return next(iter(self.remaining(rater)), None)
+        remaining = self.remaining(rater)
+        return remaining[0] if remaining else None
+
+    def next_trial(self, rater: str) -> Trial | None:
+        index = self.next_for(rater)
+        return None if index is None else self.trials[index]
 
     def answered_by(self, rater: str) -> list[Trial]:
         with self._lock:
-            return [self.trials[self._positions[each]] for each in self._done.get(code_key(rater), ())]
+            return list(self._answered.get(code_key(rater), {}).values())
+
+    def last_answered(self, rater: str) -> Trial | None:
+        answered = self.answered_by(rater)
+        return answered[-1] if answered else None
 
     def raters(self) -> dict[str, str]:
+        """The code of everyone who has answered, by its `code_key`."""
         with self._lock:
             self._refresh()
             return dict(self._codes)
 
-    def save(self, rater: str, at: int | None, answer: str) -> None:
+    def save(self, rater: str, index: int | None, answer: str) -> None:
         """Save an answer to a trial's first question. A second answer to the same trial changes nothing."""
-        if at is not None:
-            self.record(rater, self.trials[at].id, {self.design.questions[0].column: answer}, {})
+        if index is not None:
+            self.record(rater, self.trials[index].id, {self.design.questions[0].column: answer})
 
-    def record(self, rater: str, wanted: str, answers: Cells, facts: Cells, *, corrects: bool = False) -> bool:
-        """Save the answers to a participant's next trial, or a correction of their last one."""
+    def record(self, rater: str, answered_id: str, cells: Cells, *, corrects: bool = False) -> bool:
+        """Save the answers to a participant's next trial, or a correction of their last one. Any other gives False."""
+        answer_id = _AnswerId(code_key(rater), answered_id)
+
+        def is_earlier_answer(row: Cells) -> bool:
+            return self._answer_id(row) == answer_id
+
         with self._lock:
-            key, at = code_key(rater), self.next_for(rater)
-            expected = self.answered_by(rater)[-1:] if corrects else [] if at is None else [self.trials[at]]
-            if wanted not in (trial.id for trial in expected):
+            self._refresh()
+            trial = self.last_answered(rater) if corrects else self.next_trial(rater)
+            if trial is None or trial.id != answered_id:
                 return False
-            row = {**expected[0].about, "rater": self._codes.get(key, rater), **answers, **facts, "saved_at": now()}
-            row["corrected"] = "yes" if corrects else ""
-            self._file.add(row, (lambda other: self._whose(other) == (key, wanted)) if corrects else None)
-            self._note(row)
+            row = {
+                **trial.about,
+                "rater": self._codes.get(answer_id.rater, rater),
+                **cells,
+                "corrected": "yes" if corrects else "",
+                "saved_at": now(),
+            }
+            self._file.add(row, replaces=is_earlier_answer if corrects else None)
+            self._remember(row)
             return True
 
-    def cells_of(self, given: Mapping[str, Sequence[str]]) -> Cells:
+    def cells_of(self, answers: Mapping[str, Sequence[str]]) -> Cells:
         """A browser's answers as they are saved."""
         cells = {}
         for question in self.design.questions:
-            chosen = given.get(question.column) or ()
-            known = [option for option in question.options if option in chosen]
-            if not known or len(known) != len(chosen) or (len(known) > 1 and not question.takes_several):
+            chosen = answers.get(question.column) or ()
+            options = [option for option in question.options if option in chosen]
+            are_all_known = len(options) == len(chosen)
+            are_too_many = len(options) > 1 and not question.takes_several
+            if not options or not are_all_known or are_too_many:
                 raise Refused("Answer every question. If you have, load the page again.")
-            cells[question.column] = "; ".join(known)
+            cells[question.column] = "; ".join(options)
         return cells
 
     def _refresh(self) -> None:
         if self._file.refresh():
-            self._done.clear()
+            self._answered.clear()
             for row in self._file.rows:
-                self._note(row)
+                self._remember(row)
 
-    def _whose(self, row: Cells) -> tuple[str, str]:
-        return code_key(row["rater"]), trial_id({name: row[name] for name in self._names})
+    def _answer_id(self, row: Cells) -> _AnswerId:
+        about = {column: row[column] for column in self._trial_columns}
+        return _AnswerId(code_key(row["rater"]), trial_id(about))
 
-    def _note(self, row: Cells) -> None:
-        key, rated = self._whose(row)
-        if key and rated in self._positions:
-            self._codes.setdefault(key, row["rater"])
-            self._done[key][rated] = None
+    def _remember(self, row: Cells) -> None:
+        answer_id = self._answer_id(row)
+        trial = self._trials_by_id.get(answer_id.trial)
+        if answer_id.rater and trial:
+            self._codes.setdefault(answer_id.rater, row["rater"])
+            self._answered[answer_id.rater][trial.id] = trial

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from roomread.errors import writing
@@ -24,50 +24,70 @@ class RatingsFile:
     """
 
     def __init__(self, path: Path, required: Sequence[str], optional: Sequence[str]) -> None:
-        self.path, self._required, self._optional = path, required, optional
+        self.path = path
         self.rows: list[Cells] = []
-        self._header, self._takes_more = [*required, *optional], False
+        self._columns = [Column(name) for name in required] + [Column(name, required=False) for name in optional]
+        self._header = [*required, *optional]
+        #: Whether the file is as this object last wrote it, so that a row can be added at its end.
+        self._can_append = False
         self._version: object = None
         # A spreadsheet may save the file during the study, and the server's threads then read it again.
         self._encoding = named_encoding()
 
     def refresh(self) -> bool:
         """Read the file again if it has changed, and return whether it had."""
-        if not (self.path.is_file() and self.path.stat().st_size):
-            self._takes_more = False
+        if not self.path.is_file() or self.path.stat().st_size == 0:
+            self._can_append = False
             return False
-        if (version := file_version(self.path)) == self._version:
+        version = file_version(self.path)
+        if version == self._version:
             return False
-        columns = [*map(Column, self._required), *(Column(name, required=False) for name in self._optional)]
-        table = read_table(self.path, columns, may_be_empty=True, encoding=self._encoding)
-        self.rows = [
-            {
-                **{name: cell or "" for name, cell in row.others.items()},
-                **{each.name: _cell_of(row, each.name) for each in columns},
-            }
-            for row in table
-        ]
-        self._header = list(dict.fromkeys([*self._header, *(name for row in self.rows for name in row)]))
-        self._version, self._takes_more = version, False
+        table = read_table(self.path, self._columns, may_be_empty=True, encoding=self._encoding)
+        self.rows = [self._cells_of(row) for row in table]
+        for row in self.rows:
+            self._header += [name for name in row if name not in self._header]
+        self._version = version
+        self._can_append = False
         return True
 
     def add(self, row: Cells, replaces: Callable[[Cells], bool] | None = None) -> None:
+        """Save a row, in place of any for which `replaces` is true."""
         with writing(self.path):
-            if replaces or not self._takes_more:
-                rows = [*(each for each in self.rows if not (replaces and replaces(each))), row]
-                replace_file(self.path, self._as_csv(rows))
-                self.rows = rows
+            if replaces:
+                kept_rows = [earlier for earlier in self.rows if not replaces(earlier)]
+                self._rewrite([*kept_rows, row])
+            elif self._can_append:
+                self._append(row)
             else:
-                self._takes_more = False  # After a write that fails, the file may end within a row.
-                with self.path.open("ab") as file:
-                    file.write(self._as_csv([row]).partition(b"\r\n")[2])
-                    file.flush()
-                    os.fsync(file.fileno())
-                self.rows.append(row)
-        self._version, self._takes_more = file_version(self.path), True
+                self._rewrite([*self.rows, row])
+        self._version = file_version(self.path)
+        self._can_append = True
 
-    def _as_csv(self, rows: Sequence[Mapping[str, str]]) -> bytes:
-        return csv_of_rows(self._header, ([_as_cell(row.get(name, "")) for name in self._header] for row in rows))
+    def _rewrite(self, rows: list[Cells]) -> None:
+        replace_file(self.path, self._as_csv(rows))
+        self.rows = rows
+
+    def _append(self, row: Cells) -> None:
+        self._can_append = False  # After a write that fails, the file may end within a row.
+        _header_line, _, row_line = self._as_csv([row]).partition(b"\r\n")
+        with self.path.open("ab") as file:
+            file.write(row_line)
+            file.flush()
+            os.fsync(file.fileno())
+        self.rows.append(row)
+
+    def _cells_of(self, row: Row) -> Cells:
+        """A row's cells, with those of any columns that the researcher has added."""
+        cells = {header: cell or "" for header, cell in row.others.items()}
+        for column in self._columns:
+            cells[column.name] = _cell_of(row, column.name)
+        return cells
+
+    def _as_csv(self, rows: Sequence[Cells]) -> bytes:
+        return csv_of_rows(self._header, (self._as_line(row) for row in rows))
+
+    def _as_line(self, row: Cells) -> list[str | int]:
+        return [_as_cell(row.get(name, "")) for name in self._header]
 
 
 def _cell_of(row: Row, column: str) -> str:
@@ -76,7 +96,8 @@ def _cell_of(row: Row, column: str) -> str:
     roomread wrote them, and sets no thousands apart.
     """
     text = row.text(column)
-    return text.replace(",", ".") if column in _TIMES and re.fullmatch(r"\d+,\d+", text) else text
+    has_decimal_comma = column in _TIMES and re.fullmatch(r"\d+,\d+", text)
+    return text.replace(",", ".") if has_decimal_comma else text
 
 
 def _as_cell(text: str) -> str | int:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 LANGUAGES = ("en", "zh")
 
+#: Each text, in the order of `LANGUAGES`.
 _TEXTS = {
     "title": ("Rating study", "评分研究"),
     "code": ("Participant code", "被试编号"),
@@ -58,22 +59,21 @@ POLES = {
     "T": (("Permanence", "only this once", "with no end in sight"), ("持久性", "仅此一次", "长久持续")),
     "S": (("Stance", "wholly opposed", "wholly on one side"), ("立场", "完全对立", "完全合作")),
 }
+#: The Chinese for what a scale's ends mean.
 CHINESE_ENDS = {
-    **{
-        "very unpleasant": "非常不愉快",
-        "very pleasant": "非常愉快",
-        "very calm": "非常平静",
-        "very aroused": "非常激动",
-    },
-    **{
-        "not at all in control": "完全失控",
-        "fully in control": "完全掌控",
-        "very weak": "非常弱",
-        "very strong": "非常强",
-    },
-    **{"not at all": "完全没有", "extremely": "极其强烈"},
+    "very unpleasant": "非常不愉快",
+    "very pleasant": "非常愉快",
+    "very calm": "非常平静",
+    "very aroused": "非常激动",
+    "not at all in control": "完全失控",
+    "fully in control": "完全掌控",
+    "very weak": "非常弱",
+    "very strong": "非常强",
+    "not at all": "完全没有",
+    "extremely": "极其强烈",
 }
 
 
 def texts(language: str) -> Mapping[str, str]:
-    return {name: each[LANGUAGES.index(language)] for name, each in _TEXTS.items()}
+    index = LANGUAGES.index(language)
+    return {name: translations[index] for name, translations in _TEXTS.items()}
