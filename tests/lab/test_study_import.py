@@ -19,7 +19,8 @@ from support.study_files import CUES, EXPECTED, fill_in, srt, workbook
 
 @pytest.fixture
 def study(tmp_path, clips):
-    (folder := tmp_path / "study").mkdir()
+    folder = tmp_path / "study"
+    folder.mkdir()
     shutil.copy(clips / "base.mp4", folder / "porch.mp4")
     (folder / "porch.en.srt").write_text(srt(f"{name}: {text}" for name, text in CUES))
     return folder
@@ -36,7 +37,7 @@ def imported(study, tmp_path):
 
 
 def choices(rows, task="recognition"):
-    return [sorted(each["emotion"] for each in row[task]) for row in rows]
+    return [sorted(choice["emotion"] for choice in row[task]) for row in rows]
 
 
 @pytest.mark.parametrize("form", ["srt", "vtt", "ass", "csv"])
@@ -104,6 +105,9 @@ def test_a_sheets_name_gives_its_task_and_named_files_are_the_only_ratings(study
     path = workbook(tmp_path / "main.xlsx", Prediction=[("utterance", "rater", "emotion"), (2, "a", "doubt; pain")])
     rows = imported(ratings=[path])
     assert (choices(rows), choices(rows, "prediction")) == ([[], [], []], [[], ["doubt", "pain"], []])
+
+
+def test_a_named_file_without_ratings_is_refused(imported, tmp_path):
     with pytest.raises(InputError, match=r"other\.csv: found no ratings"):
         imported(ratings=[write_csv(tmp_path / "other.csv", [("a", "b"), (1, 2)])])
 
@@ -118,7 +122,7 @@ def test_stills_own_labels_and_background(study, imported):
     write_csv(study / "votes.csv", [("utterance", "calm", "cross"), (2, "25%", "75%")])
     row = imported()[1]
     assert (row["file"], row["genre"], row["labels"]) == ("media/porch/02.png", "Drama", ["calm", "cross"])
-    assert [each["weight"] for each in row["recognition"]] == [0.25, 0.75]
+    assert [choice["weight"] for choice in row["recognition"]] == [0.25, 0.75]
 
 
 def test_every_fault_is_named_and_an_earlier_import_is_kept(study, imported, tmp_path, cli):
@@ -126,10 +130,10 @@ def test_every_fault_is_named_and_an_earlier_import_is_kept(study, imported, tmp
     before = (tmp_path / "dataset" / "utterances.csv").read_bytes()
     write_csv(study / "a.csv", [("rater", "utterance", "emotion"), (1, 1, "sadnes"), (1, 7, "awe")])
     write_csv(study / "b.csv", [("rater", "porch-2"), (5, "awe"), (6, "doubt"), (7, "dout")])
-    done = cli("import", "emotion", study, "--out", tmp_path / "dataset")
-    assert (done.status, done.out) == (2, "")
+    result = cli("import", "emotion", study, "--out", tmp_path / "dataset")
+    assert (result.status, result.out) == (2, "")
     for words in ("a.csv, row 2", "'sadness'", "row 3: 'porch' has no utterance 7", "b.csv, row 4, column 'porch-2'"):
-        assert words in done.err
+        assert words in result.err
     assert (tmp_path / "dataset" / "utterances.csv").read_bytes() == before
 
 
@@ -162,9 +166,9 @@ def test_chinese_subtitles_and_a_survey_go_through_the_workbook(study, tmp_path,
     ]
     workbook(study / "export.xlsx", Sheet0=export)
     command = ["import", "emotion", study, "--out", tmp_path / "dataset", "--encoding", "gb18030"]
-    done = cli(*command)
-    assert (done.status, (tmp_path / "dataset").exists()) == (3, False), done.err
-    assert "4 cues need a speaker" in done.out
+    result = cli(*command)
+    assert (result.status, (tmp_path / "dataset").exists()) == (3, False), result.err
+    assert "4 cues need a speaker" in result.out
     path = study / "to_complete.xlsx"
     book = openpyxl.load_workbook(path)
     assert (book["speakers"]["D5"].value, book["speakers"]["D5"].data_type) == ("=我来了。", "s")
@@ -178,9 +182,9 @@ def test_chinese_subtitles_and_a_survey_go_through_the_workbook(study, tmp_path,
     fill_in(path, "speakers", speaker=["小红", "小红", "小明", "-"])
     assert cli(*command, "--json").json["to_complete"] == {"columns": 4}
     fill_in(path, "columns", utterance=[None, 1, 1, 2], task=["skip"])
-    done = cli(*command)
-    assert done.status == 0, done.err
-    assert "previews left out: 1" in done.out
+    result = cli(*command)
+    assert result.status == 0, result.err
+    assert "previews left out: 1" in result.out
     rows = list(roomread.load_dataset("emotion", tmp_path / "dataset", split="test"))
     assert [(row["speaker"], row["text"]) for row in rows] == [("小红", "你来了！终于。"), ("小明", "=我来了。")]
     assert (choices(rows), choices(rows, "prediction")) == (

@@ -50,3 +50,11 @@ UNREAD = [
     *("None of the above.", "Vitamin C is good for Dan.", "Plan B fails.", "E.g. he leaves", "D-Day"),
     *("[LMMS_EVAL_REQUEST_FAILED after 5 retries] Error", "I cannot tell whether he is glad to see Dan."),
 ]
+
+
+def assert_reads(read, replies):
+    """`replies` holds, for each expected value, the replies that must give it."""
+    misread = []
+    for expected, texts in replies.items():
+        misread += [f"{text!r} gives {read(text)!r}" for text in texts if read(text) != expected]
+    assert not misread, "\n".join(misread)

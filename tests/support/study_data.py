@@ -17,7 +17,7 @@ def lines(folder):
     folder.mkdir(parents=True, exist_ok=True)
     rows = [(name, n, "AB"[n % 2], f"Words of {name} {n}.") for name in DIALOGUES for n in (1, 2, 3)]
     write_csv(folder / "lines.csv", [("dialogue", "utterance", "speaker", "text"), *rows])
-    genres = [(name, ("Drama", "Comedy")[at % 2]) for at, name in enumerate(DIALOGUES)]
+    genres = [(name, ("Drama", "Comedy")[index % 2]) for index, name in enumerate(DIALOGUES)]
     write_csv(folder / "films.csv", [("dialogue", "genre"), *genres])
     return folder
 
@@ -39,7 +39,22 @@ def answers(people=range(1, 11)):
 
 
 def as_ratings(given):
-    return {(d, str(n), t, name, e) for name, own in given.items() for (d, n, t), (es, _) in own.items() for e in es}
+    """The choices as the rows of ratings.csv, without their weights."""
+    rows = set()
+    for name, answers_by_key in given.items():
+        for (dialogue, number, task), (emotions, _) in answers_by_key.items():
+            rows |= {(dialogue, str(number), task, name, emotion) for emotion in emotions}
+    return rows
+
+
+def as_valences(given):
+    """Each dialogue, utterance, rater and valence. Only recognition asks for one."""
+    rows = set()
+    for name, answers_by_key in given.items():
+        for (dialogue, number, task), (_, valence) in answers_by_key.items():
+            if task == "recognition":
+                rows.add((dialogue, str(number), name, valence))
+    return rows
 
 
 def check_answer(name):
@@ -50,27 +65,31 @@ def qualtrics(path, given):
     questions = {"recognition": "What does the speaker feel?", "prediction": "What will the listener feel next?"}
     codes = ["Status", "Duration (in seconds)", "Finished", "ResponseId", "mood", "Q999"]
     words = [*codes[:4], "How do you feel?", "To show that you are paying attention, please select Awe"]
-    for at, (name, number, task) in enumerate(KEYS):
-        codes += [f"Q{at}", f"Q{at}_1"][: 1 + (task == "recognition")]
-        own = [questions[task], "Rate the speaker - Valence"][: 1 + (task == "recognition")]
-        words += [f"Clip {name}, line {number}: {each}" for each in own]
-    rows = [codes, words, [json.dumps({"ImportId": each}) for each in codes]]
-    for name, own in {"preview": given[next(iter(given))], **given}.items():
+    for index, (name, number, task) in enumerate(KEYS):
+        codes.append(f"Q{index}")
+        words.append(f"Clip {name}, line {number}: {questions[task]}")
+        if task == "recognition":
+            codes.append(f"Q{index}_1")
+            words.append(f"Clip {name}, line {number}: Rate the speaker - Valence")
+    rows = [codes, words, [json.dumps({"ImportId": code}) for code in codes]]
+    for name, answers_by_key in {"preview": given[next(iter(given))], **given}.items():
         row = [int(name == "preview"), 60 if name == CARELESS else 900, int(name != DROPOUT), name, "interest"]
         row.append(check_answer(name))
         for key in KEYS:
-            emotions, valence = own.get(key, ([], ""))
-            row += [",".join(emotions), valence][: 1 + (key[2] == "recognition")]
+            emotions, valence = answers_by_key.get(key, ([], ""))
+            row.append(",".join(emotions))
+            if key[2] == "recognition":
+                row.append(valence)
         rows.append(row)
     write_csv(path, rows)
 
 
 def jspsych(folder, given):
     """A JSON file for each participant. The question follows the clip, in a trial of its own."""
-    for name, own in given.items():
+    for name, answers_by_key in given.items():
         trials = [{"trial_type": "html-button-response", "stimulus": "<p>Welcome</p>", "response": 0}]
         trials.append({"trial_type": "survey-multi-select", "task": "practice", "response": {"Q0": ["pain"]}})
-        for (dialogue, number, task), (emotions, valence) in own.items():
+        for (dialogue, number, task), (emotions, valence) in answers_by_key.items():
             trials.append({"trial_type": "video-keyboard-response", "stimulus": [f"video/{dialogue}_{number}.mp4"]})
             trials.append({"trial_type": "survey-multi-select", "task": task, "response": {"Q0": emotions}})
             if task == "recognition":
@@ -78,7 +97,7 @@ def jspsych(folder, given):
         check = {"task": "attention", "stimulus": "Please select Awe", "response": {"Q0": [check_answer(name)]}}
         trials.append({"trial_type": "survey-multi-select", **check})
         pace = 1000 if name == CARELESS else 9000
-        timed = [{**each, "trial_index": at, "time_elapsed": at * pace} for at, each in enumerate(trials)]
+        timed = [{**trial, "trial_index": index, "time_elapsed": index * pace} for index, trial in enumerate(trials)]
         (folder / f"{name}.json").write_text(json.dumps(timed))
 
 
@@ -93,11 +112,11 @@ def psychopy(folder, given):
         "valence.response",
         "participant",
     )
-    for name, own in given.items():
+    for name, answers_by_key in given.items():
         rt = 0.4 if name == CARELESS else 4
         rows = [("", "", "", "", "", "", "", name)]
-        for at, (key, (emotions, valence)) in enumerate(own.items()):
+        for index, (key, (emotions, valence)) in enumerate(answers_by_key.items()):
             rating = valence if key[2] == "recognition" else "None"
-            rows.append((f"clips\\{key[0]}-{key[1]}.mp4", key[2], truth(key), at, str(emotions), rt, rating, name))
+            rows.append((f"clips\\{key[0]}-{key[1]}.mp4", key[2], truth(key), index, str(emotions), rt, rating, name))
         rows.append(("", "catch", "", "", check_answer(name), rt, "None", name))
         write_csv(folder / f"{name}_study_2026.csv", [header, *rows])

@@ -1,6 +1,12 @@
-"""A small study's transcripts and workbooks."""
+"""A small study's transcripts, workbooks and tables."""
+
+import csv
 
 import openpyxl
+
+import roomread
+
+from support.files import write_csv
 
 CUES = [("Ann", "You came!"), ("Ann", "At last."), ("Bob", "- I did."), ("Ann", "Go away.")]
 
@@ -29,3 +35,19 @@ def fill_in(path, sheet, **columns):
         for row, value in enumerate(cells, 3):
             book[sheet].cell(row, header.index(name) + 1, value)
     book.save(path)
+
+
+def rows_of(path, *names, rater=None):
+    """The named cells of each row of a CSV file, or of one rater's rows."""
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        rows = [row for row in csv.DictReader(file) if rater is None or row["rater"] == rater]
+    return [tuple(row[name] for name in names) for row in rows]
+
+
+def text_dataset(folder):
+    """An emotion dataset without clips or ratings: the dialogues a, b, c and d, of two utterances each."""
+    rows = [(name, number, "AB"[number % 2], f"{name} {number}") for name in "abcd" for number in (1, 2)]
+    (folder / "study").mkdir()
+    write_csv(folder / "study" / "lines.csv", [("dialogue", "utterance", "speaker", "text"), *rows])
+    roomread.import_emotion(folder / "study", out=folder / "emotion")
+    return folder / "emotion"

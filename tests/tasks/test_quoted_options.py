@@ -39,7 +39,7 @@ def official_questions(folder):
         yield [re.sub(r"^[A-D]\. ?", "", option) for option in record["options"]]
     for line in (folder / "social_iq/siq2/qa/qa_val.json").read_text(encoding="utf-8").splitlines():
         record = json.loads(line)
-        yield [record[f"a{at}"] for at in range(4)]
+        yield [record[f"a{position}"] for position in range(4)]
     for path in sorted(folder.glob("moments/data/*/*_questions.json")):
         for record in load(path):
             yield list(record["options"].values())
@@ -56,28 +56,29 @@ def words_of(text):
     return re.findall(r"\w+", text.lower())
 
 
-def misread(options, at, phrasings):
+def misread(options, position, phrasings):
     """The replies that quote this option and are not read as it. Its words alone cannot choose between twins."""
-    label = "ABCDE"[at]
-    has_twin = list(map(words_of, options)).count(words_of(options[at])) > 1
+    label = "ABCDE"[position]
+    has_twin = list(map(words_of, options)).count(words_of(options[position])) > 1
     for phrasing in phrasings:
-        reply = phrasing.format(label=label, text=options[at])
+        reply = phrasing.format(label=label, text=options[position])
         expected = None if has_twin and "{label}" not in phrasing else label
         if parse_option(reply, options) != expected:
             yield reply
 
 
+@pytest.mark.slow
 def test_every_official_option_is_read_from_its_words(shared):
     """Options take the phrasings in turn. One with a lone letter takes all, as all do with FUZZ_ROUNDS."""
     turns = itertools.cycle(PHRASINGS)
     seen = set()
     wrong = []
     for options in official_questions(shared / "official"):
-        for at, text in enumerate(options):
+        for position, text in enumerate(options):
             if text not in seen:
                 seen.add(text)
                 takes_all = "FUZZ_ROUNDS" in os.environ or LONE_LETTER.search(text)
-                wrong += misread(options, at, PHRASINGS if takes_all else [next(turns)])
+                wrong += misread(options, position, PHRASINGS if takes_all else [next(turns)])
     assert len(seen) > 5000
     assert wrong == []
 
@@ -104,16 +105,16 @@ OPTION = st.lists(st.sampled_from(PIECES), min_size=2, max_size=4).map(" ".join)
 @given(st.lists(OPTION, min_size=2, max_size=4, unique=True), st.data())
 def test_nothing_within_an_option_outranks_it(starts, data):
     options = [f"{start} {end}" for start, end in zip(starts, ["here", "there", "now", "then"], strict=False)]
-    at = data.draw(st.integers(0, len(options) - 1))
-    assert list(misread(options, at, PHRASINGS)) == []
+    position = data.draw(st.integers(0, len(options) - 1))
+    assert list(misread(options, position, PHRASINGS)) == []
 
 
 @pytest.mark.parametrize("form", ["({})({})({})", "{}, {}, {}", "{} → {} → {}", "{}-{}-{}"])
 @pytest.mark.parametrize("letters", ["abc", "ABC"])
 def test_an_order_of_lettered_events_is_read_whole(form, letters):
     options = [form.format(*order) for order in itertools.permutations(letters)]
-    for at in range(5):
-        assert list(misread(options[:5], at, PHRASINGS)) == []
+    for position in range(5):
+        assert list(misread(options[:5], position, PHRASINGS)) == []
     assert parse_option(f"The answer is {options[5]}", options[:5]) is None
 
 

@@ -1,6 +1,8 @@
 """Every parser reads every wrapper, and a reply that was cut off counts only if it opens with its answer."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from hypothesis import given
@@ -16,16 +18,27 @@ from roomread.tasks.truncation import is_within_reasoning, opens_with_answer
 
 OPTIONS = ["He waves at her", "He trips over a rope", "He sleeps", "He sings"]
 JUDGED = ("judged_accuracy", "response_quality")
-# A reader, a wrong answer to muse over, and the right one with its value.
+
+
+class Reader(NamedTuple):
+    read: Callable
+    #: An answer to muse over.
+    wrong: str
+    right: str
+    value: object
+
+
 READERS = {
-    "option": (lambda text: roomread.parse_option(text, OPTIONS), "A", "C", "C"),
-    "decision": (roomread.parse_decision, "No", "Yes", True),
-    "rating": (read_score, "1", "-2", -2),
-    "ratings": (lambda text: read_vectors(text, 1), "0, 0, 0, 0, 0, 0", "1, 2, 0, -1, 0, 1", [(1, 2, 0, -1, 0, 1)]),
-    "frame": (read_letter, "A", "E", "E"),
-    "emotion": (lambda text: read_label(text, STUDY_LABELS), "awe", "doubt", "doubt"),
-    "verdict": (metric_file(JUDGED[0], "rubric").read_verdict, "Yes", "No", False),
-    "grade": (metric_file(JUDGED[1], "rubric").read_verdict, "100", "25", 25),
+    "option": Reader(lambda text: roomread.parse_option(text, OPTIONS), "A", "C", "C"),
+    "decision": Reader(roomread.parse_decision, "No", "Yes", True),
+    "rating": Reader(read_score, "1", "-2", -2),
+    "ratings": Reader(
+        lambda text: read_vectors(text, 1), "0, 0, 0, 0, 0, 0", "1, 2, 0, -1, 0, 1", [(1, 2, 0, -1, 0, 1)]
+    ),
+    "frame": Reader(read_letter, "A", "E", "E"),
+    "emotion": Reader(lambda text: read_label(text, STUDY_LABELS), "awe", "doubt", "doubt"),
+    "verdict": Reader(metric_file(JUDGED[0], "rubric").read_verdict, "Yes", "No", False),
+    "grade": Reader(metric_file(JUDGED[1], "rubric").read_verdict, "100", "25", 25),
 }
 REASONING = [
     ("<think>", "</think>"),
@@ -112,7 +125,7 @@ def test_the_evaluate_module_reads_wrappers_by_itself():
     ],
 )
 def test_what_opens_with_its_answer(name, reply, counts):
-    assert opens_with_answer(reply, READERS[name][0]) is counts
+    assert opens_with_answer(reply, READERS[name].read) is counts
 
 
 @pytest.mark.parametrize(

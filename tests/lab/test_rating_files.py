@@ -1,6 +1,5 @@
 """Ratings as labs' tools export them, and the screening of participants."""
 
-import csv
 import shutil
 
 import openpyxl
@@ -12,16 +11,11 @@ from roomread import InputError
 from support import study_data
 from support.files import write_csv
 from support.study_data import CARELESS, DROPOUT
-from support.study_files import fill_in
-
-
-def read(path, *names):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return [tuple(row[name] for name in names) for row in csv.DictReader(file)]
+from support.study_files import fill_in, rows_of
 
 
 def ratings_in(dataset):
-    return set(read(dataset / "ratings.csv", "dialogue", "utterance", "task", "rater", "emotion"))
+    return set(rows_of(dataset / "ratings.csv", "dialogue", "utterance", "task", "rater", "emotion"))
 
 
 @pytest.fixture
@@ -47,12 +41,9 @@ def test_each_tools_export_gives_the_same_ratings_and_flags(tool, study, importe
         assert imported()["to_complete"] == {"columns": 30 + 18 + 1}
     report = imported()
     assert ratings_in(tmp_path / "dataset") == study_data.as_ratings(given)
-    valences = {
-        (d, str(n), p, float(v)) for p, own in given.items() for (d, n, t), (_, v) in own.items() if t == "recognition"
-    }
-    stored = read(tmp_path / "dataset" / "scale_ratings.csv", "dialogue", "utterance", "rater", "value")
-    assert {(*row[:3], float(row[3])) for row in stored} == valences
-    assert {each["participant"]: each["flags"] for each in report["participants"] if each["flags"]} == {
+    stored = rows_of(tmp_path / "dataset" / "scale_ratings.csv", "dialogue", "utterance", "rater", "value")
+    assert {(*row[:3], float(row[3])) for row in stored} == study_data.as_valences(given)
+    assert {person["participant"]: person["flags"] for person in report["participants"] if person["flags"]} == {
         CARELESS: "very fast; failed 1 of 1 attention checks; straight-lining; low agreement with the rest",
         DROPOUT: "did not finish",
     }
@@ -64,11 +55,11 @@ def test_the_sample_exports(name, shared, tmp_path):
     study = shutil.copytree(sample / "survey", tmp_path / "study")
     for _ in range(2):
         report = roomread.import_emotion(study, out=tmp_path / "out", ratings=sample / "exports" / f"{name}.csv")
-    numbers = {each["participant"]: str(number) for number, each in enumerate(report["participants"], 1)}
-    clean = read(sample / "exports" / "clean_long.csv", "dialogue", "utterance", "task", "rater", "emotion")
+    numbers = {person["participant"]: str(number) for number, person in enumerate(report["participants"], 1)}
+    clean = rows_of(sample / "exports" / "clean_long.csv", "dialogue", "utterance", "task", "rater", "emotion")
     ours = {(*row[:3], numbers[row[3]], row[4].capitalize()) for row in ratings_in(tmp_path / "out")}
     assert ours == set(clean)
-    assert [numbers[each["participant"]] for each in report["participants"] if each["flags"]] == ["7", "13"]
+    assert [numbers[person["participant"]] for person in report["participants"] if person["flags"]] == ["7", "13"]
 
 
 def test_only_the_user_excludes_and_the_results_say_who_and_why(study, imported, tmp_path, asked):
@@ -81,11 +72,24 @@ def test_only_the_user_excludes_and_the_results_say_who_and_why(study, imported,
     results = asked("emotion/recognition", tmp_path / "dataset", "awe", inputs="transcript")[1]
     assert results["notes"][0] == "2 of 10 participants are excluded: P07 (slept, mostly); P09 (did not finish)."
     assert "paper" not in " ".join(results["notes"])
+
+
+def test_an_unknown_participant_cannot_be_excluded(imported):
     with pytest.raises(InputError, match="unknown participant 'P77'"):
-        imported(exclude="P77")
+        imported(("participant", "car-1"), ("P07", "awe"), exclude="P77")
+
+
+def test_someone_who_is_no_longer_excluded_is_named(imported):
+    imported(("participant", "car-1"), ("P01", "awe"), ("P07", "awe"), exclude="p07=slept, mostly")
     assert "was excluded" not in " ".join(imported(exclude="p07=slept, mostly")["notes"])
-    (note,) = (each for each in imported()["notes"] if "was excluded" in each)
+    (note,) = (note for note in imported()["notes"] if "was excluded" in note)
     assert note.endswith("is now included. To leave them out again, give --exclude 'P07=slept, mostly'.")
+
+
+def test_a_mark_of_spam_counts_in_any_of_a_participants_files(study, imported):
+    write_csv(study / "part_2.csv", [("ResponseId", "Status", "car-2"), ("R_1", "Spam", "awe")])
+    report = imported(("ResponseId", "Status", "car-1"), ("R_1", "IP Address", "awe"))
+    assert [person["flags"] for person in report["participants"]] == ["marked as spam"]
 
 
 def test_an_intended_emotion_is_never_taken_for_the_response(study, imported, tmp_path, cli):
@@ -93,9 +97,13 @@ def test_an_intended_emotion_is_never_taken_for_the_response(study, imported, tm
     with pytest.raises(InputError, match=r"could be in the column 'emotion' or 'response'.*--column emotion=response"):
         imported(header, ("a", "car", 1, "anger", "awe", 30), ("b", "car", 1, "anger", "anger", 31))
     write_csv(study / "conditions.csv", [("dialogue", "utterance", "emotion"), ("car", 2, "pain")])
-    done = cli("import", "emotion", study, "--column", "emotion=response", "--out", tmp_path / "dataset")
-    assert "  emotion: response\n  left: emotion, age\n" in done.out
+    result = cli("import", "emotion", study, "--column", "emotion=response", "--out", tmp_path / "dataset")
+    assert "  emotion: response\n  left: emotion, age\n" in result.out
     assert {row[3:] for row in ratings_in(tmp_path / "dataset")} == {("a", "awe"), ("b", "anger")}
+
+
+def test_an_intended_emotion_does_not_stand_in_for_a_coded_response(imported):
+    header = ("participant", "dialogue", "utterance", "emotion", "response", "age")
     with pytest.raises(InputError, match="Answers must be words"):
         imported(header, ("a", "car", 1, "anger", 3, 30))
 
@@ -112,7 +120,7 @@ SLIDERS = ("participant", "car-1 anger", "car-1 awe", "car-2 anger", "car-2 awe"
 )
 def test_the_lowest_point_of_a_slider_is_no_vote(rows, imported, tmp_path):
     imported(*rows)
-    assert read(tmp_path / "dataset" / "ratings.csv", "utterance", "emotion", "weight") == [
+    assert rows_of(tmp_path / "dataset" / "ratings.csv", "utterance", "emotion", "weight") == [
         ("1", "anger", "6.0"),
         ("1", "anger", "3.0"),
     ]
@@ -122,7 +130,7 @@ def test_a_slider_whose_lowest_point_is_unknown_is_asked_about(imported, tmp_pat
     with pytest.raises(InputError, match="--scale emotions=1:7"):
         imported(SLIDERS, ("a", 7, 2, 3, 3))
     imported(scales={"emotions": "1:7"})
-    assert [row[0] for row in read(tmp_path / "dataset" / "ratings.csv", "weight")] == ["6.0", "1.0", "2.0", "2.0"]
+    assert [row[0] for row in rows_of(tmp_path / "dataset" / "ratings.csv", "weight")] == ["6.0", "1.0", "2.0", "2.0"]
 
 
 @pytest.mark.parametrize("ticked", ["anger,awe", "awe,anger"])
@@ -141,7 +149,7 @@ def test_two_people_with_one_id_are_not_pooled_and_no_advice_is_to_delete(study,
         imported(("participant", "car-1"), (1, "pain"))
     with pytest.raises(InputError, match="the participant '2' is on row 2 too") as within:
         imported(("participant", "car-1"), (2, "pain"), (2, "awe"))
-    assert not any(word in str(each.value).lower() for each in (across, within) for word in ("remove", "keep one"))
+    assert not any(word in str(error.value).lower() for error in (across, within) for word in ("remove", "keep one"))
 
 
 def test_stimuli_that_name_no_utterance_are_prefilled_in_the_workbook(study, imported, tmp_path):

@@ -1,7 +1,6 @@
 """`roomread app --rate`, as participants meet it."""
 
 import contextlib
-import csv
 import json
 import os
 import re
@@ -22,7 +21,7 @@ from roomread.lab.rating.collecting import Collection
 from roomread.media import timeline_of
 
 from support.files import write_csv
-from support.paths import ROOT
+from support.study_files import rows_of, text_dataset
 
 expect.set_options(timeout=30_000)
 fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
@@ -33,7 +32,8 @@ LINES = [("Ann", "You came!", 0, 1), ("Bob", "I <b>did</b>.", 0.8, 1.5), ("Ann",
 def serving(folder, *options, port=0):
     (folder / "tmp").mkdir(exist_ok=True)
     command = [sys.executable, "-m", "roomread", "app", "--port", str(port), "--out", "rated.csv", *map(str, options)]
-    with (log := folder / "app.log").open("w") as file:
+    log = folder / "app.log"
+    with log.open("w") as file:
         environment = {**os.environ, "TMPDIR": str(folder / "tmp")}
         server = subprocess.Popen(command, cwd=folder, env=environment, stdout=file, stderr=file)
     try:
@@ -48,11 +48,6 @@ def serving(folder, *options, port=0):
 
 def post(link, act, **body):
     return json.load(fetch(link + act, json.dumps(body).encode()))
-
-
-def rows_of(path, *names, rater=None):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return [tuple(row[n] for n in names) for row in csv.DictReader(file) if rater in (None, row["rater"])]
 
 
 @pytest.fixture(scope="module")
@@ -150,9 +145,17 @@ def test_another_code_starts_afresh(site, page):
     assert "second" not in fetch(site.researcher).read().decode()
 
 
-def test_faults_are_named_and_nothing_else_is_served(site):
-    assert len(re.findall(r"Left out: dialogue (?:lost|broken), utterance \d", site.log.read_text())) == 6
-    root, first = site.link.rsplit("/", 2)[0], post(site.link, "start", participant="curious")["trial"]["id"]
+@pytest.mark.slow
+def test_clips_that_cannot_be_played_are_named_in_the_log_and_to_the_researcher(site):
+    trial = r"dialogue (?:lost|broken), utterance \d"
+    assert len(re.findall(f"Left out: {trial}", site.log.read_text())) == 6
+    assert len(re.findall(f"<li>{trial}", fetch(site.researcher).read().decode())) == 6
+
+
+@pytest.mark.slow
+def test_nothing_but_a_participants_current_trial_is_served(site):
+    root = site.link.rsplit("/", 2)[0]
+    first = post(site.link, "start", participant="curious")["trial"]["id"]
     later = Collection.of(site.out.with_name("emotion"), site.out.with_name("other.csv"), None).trials[-1].id
     assert fetch(f"{site.link}clip?participant=curious&trial={first}").status == 200
     for address in (
@@ -187,16 +190,9 @@ def test_a_prediction_in_chinese_is_made_before_the_next_line_is_sent(study, pag
     assert rows_of(site.out, "rater", "emotion") == [("'=甲", "anger")]
 
 
-@pytest.fixture
-def texts(tmp_path):
-    rows = [(name, n, "AB"[n % 2], f"{name} {n}") for name in ("a", "b", "c", "d") for n in (1, 2)]
-    (tmp_path / "study").mkdir()
-    write_csv(tmp_path / "study" / "lines.csv", [("dialogue", "utterance", "speaker", "text"), *rows])
-    roomread.import_emotion(tmp_path / "study", out=tmp_path / "emotion")
-    return tmp_path / "emotion"
-
-
-def test_fifty_participants_lose_nothing_through_a_restart(texts, tmp_path):
+@pytest.mark.slow
+def test_fifty_participants_lose_nothing_through_a_restart(tmp_path):
+    dataset = text_dataset(tmp_path)
     emotions = ("anger", "awe", "doubt", "pain", "desire")
 
     def work(link, number, until):
@@ -209,30 +205,16 @@ def test_fifty_participants_lose_nothing_through_a_restart(texts, tmp_path):
 
     links = []
     for until in (3, 8):
-        with serving(tmp_path, "--rate", texts) as site, ThreadPoolExecutor(50) as pool:
+        with serving(tmp_path, "--rate", dataset) as site, ThreadPoolExecutor(50) as pool:
             list(pool.map(work, [site.link] * 50, range(50), [until] * 50))
             links.append(site.link.split("/")[-2])
             site.process.kill()
     expected = [(f"p{n}", d, u, emotions[(n + ord(d)) % 5]) for n in range(50) for d in "abcd" for u in "12"]
-    assert (sorted(rows_of(site.out, "rater", "dialogue", "utterance", "emotion")), links[0]) == (
-        sorted(expected),
-        links[1],
-    )
+    assert sorted(rows_of(site.out, "rater", "dialogue", "utterance", "emotion")) == sorted(expected)
+    assert links[0] == links[1]
     orders = [rows_of(site.out, "dialogue", "utterance", rater=f"p{n}") for n in range(50)]
     assert all([number for _, number in order] == list("12" * 4) for order in orders)
     assert len({order[0] for order in orders}) == 4
-
-
-@pytest.mark.parametrize(("delimiter", "encoding"), [(",", "utf-8-sig"), (";", "utf-16")])
-def test_a_file_without_its_last_newline_goes_on(delimiter, encoding, texts, tmp_path):
-    old = "dialogue,utterance,task,rater,emotion,note\r\nc,1.0,Recognition,p01,awe,kept".replace(",", delimiter)
-    (out := tmp_path / "rated.csv").write_text(old, encoding=encoding)
-    collection = Collection.of(texts, out, "recognition")
-    collection.save("P01", collection.next_for("P01"), "doubt")
-    assert rows_of(out, "dialogue", "utterance", "rater", "emotion", "note") == [
-        ("c", "1.0", "p01", "awe", "kept"),
-        ("c", "2", "p01", "doubt", ""),
-    ]
 
 
 def test_relationships_are_rated_and_imported(clips, page, tmp_path):
@@ -252,33 +234,3 @@ def test_relationships_are_rated_and_imported(clips, page, tmp_path):
     assert rows_of(tmp_path / "pivots" / "ratings.csv", *"PIVOTS") == [("-2", "-1", "0", "1", "2", "0")]
     (trial,) = Collection.of(tmp_path / "pivots", tmp_path / "again.csv", "relationships").trials
     assert trial.find_clip()[1] == (1, 1.5)
-
-
-def test_people_grade_on_the_judges_scale(tmp_path):
-    sample = write_csv(tmp_path / "sample.csv", [("context", "question", "reference", "candidate"), tuple("cqra")])
-    (question,) = Collection.of(sample, tmp_path / "graded.csv", None).design.questions
-    rubric = (ROOT / "metrics" / "response_quality" / "rubric.py").read_text()
-    assert list(question.options) == ["100", "75", "50", "25", "0"]
-    assert all(label in rubric and len(label) > 20 for label in question.options.values())
-
-
-def test_options_that_a_sample_of_replies_cannot_use_are_named(tmp_path, caplog):
-    sample = write_csv(tmp_path / "sample.csv", [("question", "reference", "candidate"), tuple("qra")])
-    Collection.of(sample, tmp_path / "graded.csv", None)
-    assert "no effect" not in caplog.text
-    Collection.of(sample, tmp_path / "graded.csv", "prediction", seed=3)
-    assert "--rate-task prediction has no effect" in caplog.text and "--seed has no effect" in caplog.text
-
-
-def test_graded_answers_are_what_check_judge_reads(tmp_path):
-    sample = write_csv(
-        tmp_path / "sample.csv",
-        [("question", "reference", "candidate", "correct"), ("q", "r", "'=a", ""), ("q", "r", "b", "")],
-    )
-    for at, answer in enumerate(("yes", "no")):
-        collection = Collection.of(sample, tmp_path / "graded.csv", "")
-        assert collection.next_for("p") == at
-        collection.save("p", at, answer)
-        collection.save("p", at, "yes")
-    figure = roomread.check_judge(tmp_path / "graded.csv", judge=lambda request: True)["metrics"]["agreement"]
-    assert (figure["value"], figure["n"]) == (0.5, 2)

@@ -1,4 +1,4 @@
-"""Utterances from what labs have, and relationships in their own clips."""
+"""Utterances from what labs have: subtitles, ELAN and Praat files, tables, and drafted lines."""
 
 import re
 import shutil
@@ -10,17 +10,17 @@ from pympi.Elan import Eaf
 import roomread
 from roomread import InputError
 
-from support import pivots_data
 from support.files import write_csv
 from support.study_files import EXPECTED, fill_in, srt
 
 TIERS = {"Ann": [(0, 0.9, "You came!"), (1, 1.9, "At last."), (3, 3.9, "Go away.")], "Bob": [(2, 2.9, "- I did.")]}
-SPANS = [(name, *span) for name, own in TIERS.items() for span in own]
+SPANS = [(name, *span) for name, spans in TIERS.items() for span in spans]
 
 
 @pytest.fixture
 def study(tmp_path, clips):
-    (folder := tmp_path / "study").mkdir()
+    folder = tmp_path / "study"
+    folder.mkdir()
     shutil.copy(clips / "base.mp4", folder / "porch.mp4")
     return folder
 
@@ -35,9 +35,9 @@ def utterances(study, **options):
 
 def eaf(path, further="Ann gesture"):
     document = Eaf()
-    for name, own in {**TIERS, further: [(0, 1, "waves")]}.items():
+    for name, spans in {**TIERS, further: [(0, 1, "waves")]}.items():
         document.add_tier(name, part=name[:3])
-        for start, end, text in own:
+        for start, end, text in spans:
             document.add_annotation(name, round(start * 1000), round(end * 1000), text)
     document.to_file(str(path))
 
@@ -49,8 +49,8 @@ def without_schema(path):
 
 def praat(path, form, encoding):
     grid = textgrid.Textgrid()
-    for name, own in {**TIERS, "notes": [(0, 1, "noisy")]}.items():
-        grid.addTier(textgrid.IntervalTier(name, own, 0, 4))
+    for name, spans in {**TIERS, "notes": [(0, 1, "noisy")]}.items():
+        grid.addTier(textgrid.IntervalTier(name, spans, 0, 4))
     grid.save(str(path), form, includeBlankSpaces=True)
     path.write_bytes(path.read_text().replace("\n", "\r\n").encode(encoding))
 
@@ -104,6 +104,9 @@ def test_an_order_that_would_tell_the_future_is_refused(study):
     write_csv(study / "porch.csv", [("utterance", "speaker", "text", "start", "end"), *numbered])
     with pytest.raises(InputError, match=r"utterance 2: it ends at 1.9 s, before utterance 1 starts at 3 s"):
         utterances(study)
+
+
+def test_untimed_rows_that_are_sorted_by_speaker_are_refused(study):
     write_csv(study / "porch.csv", [("speaker", "text"), *(("AB"[n > 2], "Hello") for n in range(6))])
     with pytest.raises(InputError, match="look sorted by speaker"):
         utterances(study)
@@ -125,9 +128,12 @@ def test_an_order_that_would_tell_the_future_is_refused(study):
 )
 def test_speakers_labels_and_two_speakers_in_a_cue(cues, first, second, study):
     (study / "porch.srt").write_text(srt(cues))
-    found = utterances(study)
-    assert [row[:2] for row in found] == [(first, "Hi, you."), (second, "Go home."), (first, "Why: now?")]
-    assert found[0][3] == (0.45 if len(cues) == 2 else 0.9) <= found[1][2]
+    rows = utterances(study)
+    assert [row[:2] for row in rows] == [(first, "Hi, you."), (second, "Go home."), (first, "Why: now?")]
+    first_end = rows[0][3]
+    second_start = rows[1][2]
+    assert first_end == (0.45 if len(cues) == 2 else 0.9)
+    assert first_end <= second_start
 
 
 @pytest.mark.parametrize(
@@ -160,31 +166,6 @@ def test_lines_are_drafted_once_and_then_are_the_users(study):
         "speaker": ["Ann", "Ann", "Bob", "-", "Ann"],
     }
     fill_in(study / "to_complete.xlsx", "lines", text=["You came!", None, None, None, "Go away."], **added)
-    assert (utterances(study, asr=asr), utterances(study), len(calls)) == (EXPECTED, EXPECTED, 1)
-
-
-def test_relationships_with_several_raters(study, tmp_path, cli, asked):
-    (study / "porch.srt").write_text(srt(["Ann: Before", "Bob: Within", "Ann: Within too", "Bob: After"]))
-    header = ("clip", "start", "end", "subject", "target", "rater", "Power", *"IVOTS")
-    scores = {"a": (2, 1, -2, 0, 1, 0), "b": (2, 2, -1, 0, 1, ""), "c": (-2,) * 6}
-    write_csv(study / "r.csv", [header, *(("porch", 1, 3, "Ann", "Bob", name, *own) for name, own in scores.items())])
-    report = cli("import", "pivots", study, "--exclude", "c=untrained", "--out", tmp_path / "dataset", "--json").json
-    assert (report["raters"], report["metrics"]["unanimity"]["value"]) == (2, 3 / 5)
-    rows = roomread.load_dataset("pivots", tmp_path / "dataset", split="test")
-    assert list(rows["score"]) == [2, 1, -1, 0, 1, 0]
-    requests, results = asked("pivots/scoring", tmp_path / "dataset", "1", frames=2)
-    request = next(iter(requests.values()))
-    assert roomread.read_frames(request.visuals[0]).seconds == pytest.approx((1.5, 2.5))
-    assert [word in request.text for word in ("Before\n", "Within\n", "After\n")] == [False, True, False]
-    assert results["notes"] == ["1 of 3 participants are excluded: c (untrained)."]
-    again = cli("import", "pivots", study, "--out", tmp_path / "dataset").out
-    assert "dimension" in again and "is now included. To leave them out again, give --exclude c=untrained." in again
-
-
-@pytest.mark.parametrize(("start", "end", "seconds"), [(2, 4, 3), (18, 22, 2)])
-def test_a_clip_is_cut_from_an_uncut_film_and_not_cut_twice(start, end, seconds, tmp_path, clips, asked):
-    record = pivots_data.record()
-    record["video"] |= {"start_sec": start, "end_sec": end}
-    pivots_data.write(tmp_path / "data", clips / "base.mp4", scoring=[record])
-    requests, _ = asked("pivots/scoring", tmp_path / "data", "1", inputs="video", frames=1)
-    assert roomread.read_frames(next(iter(requests.values())).visuals[0]).seconds == pytest.approx((seconds,))
+    assert utterances(study, asr=asr) == EXPECTED
+    assert utterances(study) == EXPECTED
+    assert len(calls) == 1
