@@ -22,5 +22,5 @@ def on_votes(
 ) -> dict[str, Any]:
     """The raters' agreement, from how many of them chose each category for each unit."""
     metric = Metric("rater_agreement", uses_evaluate=False)
-    figures = metric.figures({"counts": [[own[each] for each in categories] for own in votes]}, clusters, options)
+    figures = metric.estimates({"counts": [[own[each] for each in categories] for own in votes]}, clusters, options)
     return {"metrics": figures, "units": {name: metric.unit(name) for name in figures}}

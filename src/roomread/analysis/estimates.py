@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -20,7 +20,22 @@ from roomread.analysis.intervals import Interval, jackknife_interval, leave_one_
 from roomread.analysis.metrics import is_evaluate_module, load_metric, metric_file
 
 Columns = Mapping[str, Sequence[Any]]
-Figures = dict[str, dict[str, Any]]
+
+
+class Estimate(TypedDict):
+    """A score with its 95% interval, and the number of items that it rests on.
+
+    It is a plain dict, because tasks put estimates into their tables and those are stored as they are.
+    """
+
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+
+
+#: By the score's name, with the headline score first.
+Estimates = dict[str, Estimate]
 
 
 class Metric:
@@ -58,11 +73,11 @@ class Metric:
         masks |= {name: ~np.isnan(np.array(each, dtype=float)) for name, each in shares.items()}
         return defaultdict(lambda: everything, masks)
 
-    def figures(self, columns: Columns, clusters: Sequence[Hashable], options: Mapping[str, Any]) -> Figures:
+    def estimates(self, columns: Columns, clusters: Sequence[Hashable], options: Mapping[str, Any]) -> Estimates:
         values = self._module.compute(**columns, **options)
         shares, masks = self._optional("item_scores", columns, options), self.used(columns, options)
         replicates = None
-        figures = {}
+        figures: Estimates = {}
         for name in self.formula.compute(**columns, **options):
             interval: Interval = (None, None)
             used = masks[name]

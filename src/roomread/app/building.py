@@ -11,8 +11,8 @@ from roomread import demo
 from roomread.app import explore_tab, leaderboard_tab, submit_tab, try_tab
 from roomread.community.repositories import is_repository
 from roomread.community.submissions import MOST_BYTES
+from roomread.options import Location
 from roomread.reports.pages import asset
-from roomread.tasks.locations import Location
 
 _DAY_SECONDS = 24 * 3600
 

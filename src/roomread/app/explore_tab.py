@@ -14,11 +14,12 @@ from roomread.errors import RoomreadError
 from roomread.media.parts import Frames
 from roomread.media.stills import is_still
 from roomread.media.tracks import is_track_unclear
+from roomread.options import Location
 from roomread.reports.explorer import RunAnswer, is_disputed
 from roomread.reports.pages import render
 from roomread.runs.shown import frames_within
-from roomread.tasks.base import Clip
-from roomread.tasks.locations import Location
+from roomread.runs.state import Run
+from roomread.tasks.records import Clip
 
 _ALL = "all"
 _OUTCOMES = (_ALL, "right", "wrong", "answered", "unparsed", "unjudged", "refused", "failed", "missing", "unavailable")
@@ -150,7 +151,8 @@ def _detail(library: Library, task: str, answers: Sequence[RunAnswer]) -> tuple[
     try:
         if clip := library.clip(answers):
             track = next(filter(None, (each.view.run.config.audio_track for each in answers)), None)
-            video = library.playable(clip.files["video"], run.task.shown_span(item.row, clip, run.config), track)
+            span = run.presenter.played_span(item.row, clip) if isinstance(run, Run) else (0.0, None)
+            video = library.playable(clip.files["video"], span, track)
             if is_track_unclear(clip.files["video"], track):
                 notes.append("It plays without sound: it has several sound tracks, and no run here chose among them.")
             shown |= _frames(clip, answers, labels)
@@ -158,7 +160,10 @@ def _detail(library: Library, task: str, answers: Sequence[RunAnswer]) -> tuple[
             notes.append("Its clip is not to be found. If it has moved, give its data as --data.")
     except RoomreadError as error:
         notes.append(str(error))
-    sides = {name: run.task.shares(each.item.result, run.config) for name, each in zip(labels, answers, strict=True)}
+    sides = {
+        name: run.presenter.label_shares(each.item.result) if isinstance(run, Run) else {}
+        for name, each in zip(labels, answers, strict=True)
+    }
     if people := next((own.get("people") for own in sides.values() if own.get("people")), None):
         sides = {"People": {"model": people}, **sides}
     if columns := {name: own["model"] for name, own in sides.items() if own.get("model")}:
@@ -173,7 +178,9 @@ def _detail(library: Library, task: str, answers: Sequence[RunAnswer]) -> tuple[
 def _frames(clip: Clip, answers: Sequence[RunAnswer], labels: Sequence[str]) -> dict[str, Any]:
     """The frames that the item itself is about, and those that the first run to watch it saw."""
     item, run, path = answers[0].item, answers[0].view.run, clip.files["video"]
-    named = {"The still": 0.0} if is_still(path) else run.task.key_frames(item.row, clip)
+    named = run.presenter.key_frames(item.row, clip) if isinstance(run, Run) else {}
+    if is_still(path):
+        named = {"The still": 0.0}
     found: dict[str, Any] = {"key_frames": pictures(Frames(path, tuple(named.values())), list(named)) if named else []}
     for label, answer in zip(labels, answers, strict=True):
         if (seconds := tuple(answer.view.frame_seconds)) and not is_still(path):

@@ -18,14 +18,16 @@ from roomread.media.stills import is_still
 from roomread.media.timeline import as_clip_error
 from roomread.media.tracks import is_track_unclear
 from roomread.media.write import write_span
+from roomread.options import Location
 from roomread.reports.collection import TaskRuns
 from roomread.reports.explorer import Explorer, RunAnswer
 from roomread.reports.items import clip_of
 from roomread.runs.folder import REPLIES, RUN, VERDICTS, RunFolder, runs_in
 from roomread.runs.loading import open_runs
 from roomread.runs.state import Run
-from roomread.tasks.base import Clip, DatasetRow, Span
-from roomread.tasks.locations import Location, open_source
+from roomread.runs.stored_run import StoredRun
+from roomread.tasks.locations import open_source
+from roomread.tasks.records import Clip, DatasetRow, Span
 
 _PLAYBACK = Sampling(fps=15, max_frames=900, max_pixels=640 * 360)
 _MOST_COPIED_BYTES = 200_000_000
@@ -66,10 +68,12 @@ class Library:
         named = (self._in_data(each.view.run, each.item.row) for each in answers)
         return next(filter(None, seen), None) or next(filter(None, named), None)
 
-    def _in_data(self, run: Run, row: DatasetRow) -> Clip | None:
+    def _in_data(self, run: StoredRun, row: DatasetRow) -> Clip | None:
+        if not isinstance(run, Run):
+            return None
         data = run.record.data
         for place in filter(None, (data.source if data.revision else Path(data.source), self._data)):
-            with contextlib.suppress(RoomreadError, OSError, AttributeError):  # A recorded task has no dataset.
+            with contextlib.suppress(RoomreadError, OSError):
                 source = open_source(run.task, run.config, place, data.media, revision=data.revision)
                 path = source.fetch("video", row, run.record.split)
                 return Clip([row], {"video": path}, timeline_of(path).duration_seconds, [row])

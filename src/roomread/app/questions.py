@@ -10,9 +10,10 @@ from roomread.media import timeline_of
 from roomread.media.stills import is_still
 from roomread.media.tracks import is_track_unclear
 from roomread.models import Backend, ask
+from roomread.options import RunOptions
 from roomread.request import Reply, Request
-from roomread.tasks.base import Clip, Outcome
-from roomread.tasks.configure import Choices, configure
+from roomread.tasks.configure import configure
+from roomread.tasks.records import Clip, Outcome
 from roomread.tasks.registry import BENCHMARKS, all_tasks
 from roomread.tasks.visitor import VisitorInput, VisitorQuestion
 
@@ -90,8 +91,8 @@ def _rounds(model: Backend, question: VisitorQuestion, clip: Clip, *, with_audio
     if task.transcript == "rows":
         inputs.append("transcript")
     frames = None if question.is_stream else _FRAMES
-    choices = Choices(inputs=inputs, frames=frames, settings=by_likelihood or question.settings)
-    config = configure([task], choices)[task.name]
+    options = RunOptions(inputs=tuple(inputs), frames=frames, settings=by_likelihood or question.settings)
+    config = configure([task], options)[task.name]
     replies: dict[str, Reply] = {}
     by_item: dict[str, list[Reply]] = {row["id"]: [] for row in clip.rows}
 

@@ -19,9 +19,9 @@ from roomread.community.repositories import put
 from roomread.community.verifying import rebuild, rescore
 from roomread.errors import InputError, RoomreadError
 from roomread.io.encodings import checked_encoding, using_encoding
+from roomread.options import Location
 from roomread.runs.folder import RunFolder
 from roomread.runs.judge_client import check_concurrency, open_judges
-from roomread.tasks.locations import Location
 from roomread.tasks.registry import all_tasks
 
 _REMEMBERED = 32

@@ -3,11 +3,17 @@
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from roomread import __version__, demo
 from roomread.cli import hub_arguments, study
-from roomread.cli.options import SPEC, Pairs, Places, encoding_option, judge_options
+from roomread.cli.options import (
+    JUDGE_OPTIONS,
+    JsonPairs,
+    Pairs,
+    add_options,
+    add_sections,
+)
+from roomread.options import declared_options
 from roomread.sources.scripts import dataset_names
 
 _EXIT = "exit status: 0 complete, 2 bad usage or input, 3 incomplete, 130 interrupted"
@@ -62,49 +68,22 @@ def _demo(parser: argparse.ArgumentParser) -> None:
 
 def _run(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("task", metavar="TASK", help="a task from `roomread list`, a benchmark, or all")
-    parser.add_argument("--model", required=True, metavar="SPEC", help=f"baseline:NAME, {SPEC}")
     parser.add_argument("--out", required=True, metavar="RUN", help="the run's folder")
-    data = _data_options(parser)
-    data.add_argument("--media", action=Places, metavar="DIR", help="the clips' folder, if apart from the data")
-    data.add_argument("--limit", type=int, metavar="N", help="take only the first N items")
-    asking = parser.add_argument_group("asking")
-    asking.add_argument("--inputs", metavar="LIST", help="any of video,audio,transcript; or none")
-    asking.add_argument("--asr", metavar="MODEL", help="a Whisper model, whose transcript stands in for the sound")
-    rate = asking.add_mutually_exclusive_group()
-    rate.add_argument("--frames", type=int, metavar="N", help="frames a clip, spread evenly")
-    rate.add_argument("--fps", type=float, metavar="F", help="frames a second, up to the max_frames setting")
-    asking.add_argument("--max-tokens", type=int, metavar="N", help="the longest reply, with any reasoning in it")
-    asking.add_argument("--temperature", type=float, metavar="T", help="0, the default, is greedy")
-    asking.add_argument("--top-p", type=float, metavar="P", help="sample from the tokens that make up this share")
-    asking.add_argument("--top-k", type=int, metavar="K", help="sample from the K likeliest tokens")
-    asking.add_argument("--system", metavar="TEXT_OR_FILE", help="a system message")
-    asking.add_argument("--thinking", choices=("on", "off"), help="default: as the model's template or service has it")
-    asking.add_argument("--seed", type=int, default=0, metavar="N", help="for sampling and the random baseline")
-    asking.add_argument(
-        "--model-arg", dest="model_args", action=Pairs, metavar="KEY=VALUE", help="dtype, device, revision..."
-    )
-    asking.add_argument("--no-reuse", dest="reuse", action="store_false", help="watch the clip for every question")
-    asking.add_argument("--same-model", action="store_true", help="resume although its code or a token has changed")
-    asking.add_argument("--dry-run", action="store_true", help="check, count and show one request; ask nothing")
-    asking.add_argument("--max-requests", type=int, metavar="N", help="stop after N; the same command goes on")
-    asking.add_argument("--workers", type=int, metavar="N", help="copies of the model, which share the GPUs or cores")
-    asking.add_argument("--ray", metavar="local|ADDRESS", help="where the workers run (default: local)")
-    _scoring_options(parser, protocol="standard")
+    add_sections(parser, declared_options(), required=["model"])
 
 
 def _score(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("target", metavar="RUN_OR_TASK", help="a run's folder, or a task with --predictions")
     parser.add_argument("--predictions", metavar="FILE", help="a table of id and reply, or an official result file")
     parser.add_argument("--out", metavar="RUN", help="keep the predictions and their verdicts as a run")
-    _data_options(parser)
-    _scoring_options(parser, protocol=None)
+    add_sections(parser, ["data", "split", "encoding", *JUDGE_OPTIONS, "prompt", "protocol", "settings", "name"])
 
 
 def _check_judge(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a table of question, reference, candidate, and correct or grade")
     parser.add_argument("--out", metavar="DIR", help="keep the verdicts here, so that none is asked twice")
-    encoding_option(parser)
-    judge_options(parser.add_argument_group("judging"), required=True)
+    add_options(parser, "encoding")
+    add_options(parser.add_argument_group("judging"), *JUDGE_OPTIONS, "prompt", required=["judge"])
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:
@@ -125,7 +104,7 @@ def _finetune(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--folds", type=int, metavar="K", help="hold out each of K parts in turn, in place of 20%%")
     parser.add_argument("--transfer", action="append", metavar="TASK", help="also score this before and after")
     parser.add_argument(
-        "--train-arg", dest="train_args", action=Pairs, metavar="KEY=VALUE", help="epochs, learning_rate, rank..."
+        "--train-arg", dest="train_args", action=JsonPairs, metavar="KEY=VALUE", help="epochs, learning_rate, rank..."
     )
     _run(parser)
 
@@ -158,7 +137,7 @@ def _build(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", metavar="SOURCE", help="the official files: a folder or a Hub id")
     parser.add_argument("--media", metavar="DIR", help="the clips' folder, if apart from the data")
     parser.add_argument("--no-media", dest="with_media", action="store_false", help="write the annotations only")
-    encoding_option(parser)
+    add_options(parser, "encoding")
 
 
 def _actions(parser: argparse.ArgumentParser) -> None:
@@ -179,7 +158,7 @@ def _actions(parser: argparse.ArgumentParser) -> None:
     option("--draw", str, "DIR", "write each clip with its skeletons into this folder")
     option("--limit", int, "N", "take only the first N clips")
     option("--device", str, "NAME", "cpu, mps, cuda or cuda:N (default: a GPU where there is one)")
-    encoding_option(parser)
+    add_options(parser, "encoding")
 
 
 def _fetch(parser: argparse.ArgumentParser) -> None:
@@ -189,26 +168,4 @@ def _fetch(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--trims", metavar="FILE", help="Social-IQ 2.0's trims.json, if it is not in the data")
     parser.add_argument("--url", metavar="ADDRESS", help="a mirror in place of YouTube, with {id} for the video's id")
     parser.add_argument("--cookies", metavar="FILE_OR_BROWSER", help="where YouTube asks you to sign in")
-    encoding_option(parser)
-
-
-def _data_options(parser: argparse.ArgumentParser) -> Any:
-    group = parser.add_argument_group("data")
-    group.add_argument(
-        "--data",
-        action=Places,
-        metavar="SOURCE",
-        help="an official folder, a built dataset or a Hub id; for choice and open, also a table; "
-        "for all, their parent folder or DATASET=SOURCE",
-    )
-    group.add_argument("--split", metavar="S", help="train, validation or test")
-    encoding_option(group)
-    return group
-
-
-def _scoring_options(parser: argparse.ArgumentParser, protocol: str | None) -> None:
-    group = parser.add_argument_group("judging and scoring")
-    judge_options(group)
-    group.add_argument("--protocol", choices=("standard", "paper"), default=protocol, help="default: standard")
-    group.add_argument("--set", dest="settings", action=Pairs, metavar="KEY=VALUE", help="a task's setting")
-    group.add_argument("--name", metavar="LABEL", help="what results call the model")
+    add_options(parser, "encoding")

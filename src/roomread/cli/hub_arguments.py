@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from roomread.cli.options import Pairs, Places, encoding_option, judge_options
+from roomread.cli.options import JUDGE_OPTIONS, Pairs, Places, add_options
 
 _DATA = "the tasks' data: a folder of datasets, or DATASET=SOURCE for each"
 #: By their names in Python, the flags that shape a study.
@@ -26,7 +26,7 @@ def publish(parser: argparse.ArgumentParser) -> None:
         help="for a new Space (default: %(default)s, which is ZeroGPU); static is the leaderboard alone",
     )
     parser.add_argument("--dry-run", metavar="DIR", help="write it all into DIR, with no token and no network")
-    encoding_option(parser)
+    add_options(parser, "encoding")
 
 
 def submit(parser: argparse.ArgumentParser) -> None:
@@ -48,8 +48,8 @@ def submit(parser: argparse.ArgumentParser) -> None:
 def verify(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("submission", metavar="SUBMISSION", help="a submission's file, or a folder of them")
     parser.add_argument("--data", action=Places, metavar="SOURCE", help=_DATA)
-    encoding_option(parser)
-    judge_options(parser, with_prompt=False)
+    add_options(parser, "encoding")
+    add_options(parser, *JUDGE_OPTIONS)
 
 
 def leaderboard(parser: argparse.ArgumentParser) -> None:
@@ -57,8 +57,8 @@ def leaderboard(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help="for the boards, the static page and the verdicts")
     parser.add_argument("--data", action=Places, metavar="SOURCE", help=_DATA)
     parser.add_argument("--push", action="store_true", help="commit the boards to the results dataset")
-    encoding_option(parser)
-    judge_options(parser, with_prompt=False)
+    add_options(parser, "encoding")
+    add_options(parser, *JUDGE_OPTIONS)
 
 
 def app(parser: argparse.ArgumentParser) -> None:
@@ -69,8 +69,8 @@ def app(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--data", action=Places, metavar="SOURCE", help=f"for checking submissions, {_DATA}")
     parser.add_argument("--model", dest="models", action="append", metavar="SPEC", help="a model to offer under Try it")
-    encoding_option(parser)
-    judge_options(parser, with_prompt=False)
+    add_options(parser, "encoding")
+    add_options(parser, *JUDGE_OPTIONS)
     study = parser.add_argument_group("collecting ratings")
     study.add_argument(
         "--rate", metavar="SOURCE", help="a dataset, a table of pairs, or a sample from `roomread export`"

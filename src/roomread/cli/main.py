@@ -14,6 +14,7 @@ from roomread.cli import experiments, printing, study
 from roomread.cli.arguments import parse
 from roomread.cli.hub_arguments import STUDY_OPTIONS
 from roomread.errors import InputError, RoomreadError, import_extra
+from roomread.options import RunOptions
 
 COMPLETE, BAD_INPUT, INCOMPLETE, INTERRUPTED = 0, 2, 3, 130
 
@@ -28,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     act, show = _COMMANDS[command]
     try:
         with _only_results_on_stdout():
-            document = act(**options)
+            document = act(**_with_parsed_values(options))
     except (RoomreadError, OSError) as error:
         print(printing.harmless(f"roomread: {error}"), file=sys.stderr)
         return BAD_INPUT
@@ -44,6 +45,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return BAD_INPUT
     runs = document.get("tasks", {"": document}).values()
     return COMPLETE if all(run.get("complete", True) for run in runs) else INCOMPLETE
+
+
+def _with_parsed_values(options: dict[str, Any]) -> dict[str, Any]:
+    """The flags give text, and the commands that take only the judges' options expect a number for this one."""
+    if options.get("concurrency") is None:
+        return options
+    return {**options, "concurrency": RunOptions.parse({"concurrency": options["concurrency"]}).concurrency}
 
 
 @contextlib.contextmanager

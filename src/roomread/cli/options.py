@@ -3,10 +3,11 @@
 import argparse
 import json
 import math
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-SPEC = "a Hub id, a folder, openai:NAME[@URL], gemini:NAME[@URL] or python:MODULE:FACTORY"
+from roomread.options import RunOptions, Section, Syntax, declared_options, flag_of
 
 
 class Pairs(argparse.Action):
@@ -19,11 +20,17 @@ class Pairs(argparse.Action):
             raise argparse.ArgumentError(self, "write it as KEY=VALUE")
         if key.strip() in pairs:
             raise argparse.ArgumentError(self, f"{key} is given twice; keep one")
-        setattr(
-            namespace,
-            self.dest,
-            {**pairs, key.strip(): value if self.dest in ("settings", "vary", "columns", "scales") else _typed(value)},
-        )
+        setattr(namespace, self.dest, {**pairs, key.strip(): self.parse_value(value)})
+
+    def parse_value(self, text: str) -> Any:
+        return text
+
+
+class JsonPairs(Pairs):
+    """Collects KEY=VALUE, where a value may be a number, a list or anything else that JSON has."""
+
+    def parse_value(self, text: str) -> Any:
+        return _typed(text)
 
 
 class Places(argparse.Action):
@@ -52,19 +59,33 @@ def _typed(text: str) -> Any:
     return Written(text) if math.isfinite(value) else text
 
 
-def encoding_option(group: Any) -> None:
-    group.add_argument("--encoding", metavar="NAME", help="of the text files that are not Unicode, such as cp1250")
+_ACTIONS: dict[Syntax, Any] = {
+    "value": "store",
+    "repeated": "append",
+    "json_pairs": JsonPairs,
+    "text_pairs": Pairs,
+    "locations": Places,
+}
+JUDGE_OPTIONS = ("judge", "judge_args", "concurrency")
 
 
-def judge_options(group: Any, *, required: bool = False, with_prompt: bool = True) -> None:
-    group.add_argument("--judge", action="append", required=required, metavar="SPEC", help=f"{SPEC}; several vote")
-    group.add_argument(
-        "--judge-arg",
-        dest="judge_args",
-        action=Pairs,
-        metavar="KEY=VALUE",
-        help="as --model-arg; 2:KEY=VALUE is for the second judge",
-    )
-    group.add_argument("--concurrency", type=int, metavar="N", help="requests in flight to a service (default: 8)")
-    if with_prompt:
-        group.add_argument("--prompt", metavar="FILE", help="replaces a prompt, or the judge's")
+def add_options(parser: Any, *names: str, required: Collection[str] = ()) -> None:
+    """Add the flags of some of a run's options. Their values stay text, for `RunOptions` to parse and check."""
+    for name in names:
+        option = declared_options()[name]
+        flag = flag_of(name)
+        if option.syntax == "switch":
+            action = "store_false" if RunOptions.model_fields[name].default else "store_true"
+            parser.add_argument(flag, dest=name, action=action, help=option.help)
+            continue
+        action = _ACTIONS[option.syntax]
+        parser.add_argument(
+            flag, dest=name, action=action, metavar=option.metavar, help=option.help, required=name in required
+        )
+
+
+def add_sections(parser: argparse.ArgumentParser, names: Collection[str], required: Collection[str] = ()) -> None:
+    """Add the flags of some of a run's options, under the titles of their sections."""
+    for section in get_args(Section):
+        in_section = [name for name in names if declared_options()[name].section == section]
+        add_options(parser.add_argument_group(section), *in_section, required=required)

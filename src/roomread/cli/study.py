@@ -8,7 +8,7 @@ from typing import Any
 
 import roomread
 from roomread.analysis.formats import cell, counted
-from roomread.cli.options import Pairs, encoding_option
+from roomread.cli.options import Pairs, add_options
 from roomread.cli.scores import figure_rows
 from roomread.cli.text import Document, table
 from roomread.errors import InputError
@@ -30,7 +30,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         "--exclude", action="append", metavar="ID[=REASON]", help="leave out a participant, or all flagged"
     )
     parser.add_argument("--tiers", metavar="A,B", help="the tiers of an ELAN or Praat file that hold speech")
-    encoding_option(parser)
+    add_options(parser, "encoding")
     emotion = parser.add_argument_group("for emotion")
     emotion.add_argument("--asr", metavar="MODEL", help="a Whisper model, to draft the lines of videos that have none")
     emotion.add_argument("--audio-track", metavar="TRACK", help="which of several --asr hears: mix, or a number")

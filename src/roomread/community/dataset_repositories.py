@@ -7,12 +7,13 @@ from pathlib import Path
 
 from roomread.analysis.metrics import headline_of
 from roomread.errors import SkippableError
+from roomread.options import Location, RunOptions
 from roomread.sources.build import write_dataset
 from roomread.sources.scripts import dataset_folder
 from roomread.sources.source import builders_in
-from roomread.tasks.base import Task
-from roomread.tasks.configure import Choices, configure_one
-from roomread.tasks.locations import Location, open_dataset
+from roomread.tasks.base import Task, title_of
+from roomread.tasks.configure import configure_one
+from roomread.tasks.locations import open_dataset
 from roomread.tasks.registry import benchmark_tasks
 
 # The licences that allow annotations to be redistributed. None of them covers the clips.
@@ -43,7 +44,7 @@ def write_repository(name: str, data: Location, out: Path, *, is_allowed: bool, 
     shutil.copyfile(folder / f"{name}.py", out / "loading_script" / f"{name}.py")
     _, header, body = card.split("---\n", 2)
     (out / "README.md").write_text(f"---\n{header}---\n\n> {remark}\n{body}", encoding="utf-8")
-    if tasks := [task for task in tasks if not task.is_optional]:
+    if tasks := [task for task in tasks if not task.reader.is_optional]:
         (out / "eval.yaml").write_text(_eval_file(name, tasks), encoding="utf-8")
     return why
 
@@ -73,12 +74,12 @@ def _eval_file(name: str, tasks: list[Task]) -> str:
     listed = [
         {
             "id": hub_task_id(task),
-            "config": task.dataset_config(name, configure_one(task, Choices())) or first,
+            "config": task.reader(task, configure_one(task, RunOptions())).dataset_config(name) or first,
             "split": task.split,
         }
         for task in tasks
     ]
-    about = {"name": tasks[0].shown_name if len(tasks) == 1 else tasks[0].shown_name.split()[0]}
+    about = {"name": title_of(tasks[0]) if len(tasks) == 1 else title_of(tasks[0]).split()[0]}
     return yaml.safe_dump(
         {**about, "description": ". ".join(task.summary for task in tasks) + ".", "tasks": listed}, sort_keys=False
     )

@@ -20,15 +20,15 @@ from roomread.errors import InputError
 from roomread.io import read_json
 from roomread.io.encodings import EncodingError, takes_encoding
 from roomread.io.replacing import replace_file
+from roomread.options import Location
 from roomread.reports import papers
-from roomread.reports.baselines import baselines_beside
 from roomread.reports.boards import BOARDS, leaderboard_html
+from roomread.runs.baseline_scores import baseline_scores
 from roomread.runs.folder import FORMAT, RunFolder
 from roomread.runs.judge_client import check_concurrency, open_judges
-from roomread.runs.loading import LoadedRun
+from roomread.runs.scoring import scorecard_of
 from roomread.runs.state import Run
 from roomread.sources.source import Source
-from roomread.tasks.locations import Location
 from roomread.tasks.registry import benchmark_tasks
 
 _KEPT = "The leaderboard is as it was."
@@ -169,15 +169,18 @@ def _tasks(rows: Sequence[tuple[_Accepted, dict[str, Any]]], repository: str | N
         if not results["ranked"]:
             task["unranked"].append(entry)
             continue
+        scorecard = scorecard_of(each.run)
         judges = list(map(submissions.public_name, results["judges"]))
         terms = {"protocol": results["protocol"], "judges": judges, "items": results["counts"]["items"]}
         terms |= {"data": f"{each.run.record.split} {results['data']['fingerprint'][:6]}"}
         if (board := next((other for other in task["boards"] if other["terms"] == terms), None)) is None:
-            own = baselines_beside(LoadedRun("", each.run, each.run.outcomes())).items()
+            own = baseline_scores(each.run, scorecard).items()
             board = {"terms": terms, "entries": [], "baselines": [{"model": n, "metrics": f} for n, f in own]}
             task["boards"].append(board)
         board["baselines" if entry["model"].startswith("baseline:") else "entries"].append(entry)
-        if papers.is_papers_data(results):
+        if papers.is_papers_data(
+            results["task"], results["counts"]["items"], results["partial"], results["data"]["kind"]
+        ):
             for name in results["metrics"]:
                 for model, figure in papers.reported_overall(results["task"], name).items():
                     task["reported"].setdefault(model, {})[name] = figure

@@ -19,8 +19,9 @@ from roomread.runs.folder import FORMAT
 from roomread.runs.loading import LoadedRun
 from roomread.runs.naming import own_parts, path_parts
 from roomread.runs.record import ModelRecord
-from roomread.tasks.configure import is_default_prompt
+from roomread.runs.state import Run
 from roomread.tasks.prompts import JUDGE
+from roomread.tasks.templates import is_default_prompt
 from roomread.tasks.versions import unstated_version
 
 FOLDER = "submissions"
@@ -95,7 +96,8 @@ class Submission:
 
 def pack(loaded: LoadedRun, name: str | None, statement: Mapping[str, str], link: str | None = None) -> Submission:
     run, results = loaded.run, loaded.results
-    if unasked := results["counts"]["failed"] + results["counts"]["missing"]:
+    assert isinstance(run, Run), "only the installed tasks are ranked"
+    if unasked := results.counts.failed + results.counts.missing:
         raise InputError(f"{run.folder.path} is unfinished: {unasked} items are failed or missing. Finish it first.")
     scored = {outcome.row["id"] for outcome in loaded.scored}
     asked = [name for name in run.config.templates if name not in (JUDGE, *run.config.released)]
@@ -108,15 +110,15 @@ def pack(loaded: LoadedRun, name: str | None, statement: Mapping[str, str], link
         "model": name or public_name(run.record.model.name),
         "protocol": run.config.protocol,
         "settings": {
-            **results["settings"],
+            **results.settings,
             **({"asr": public_name(run.record.asr.name)} if run.record.asr else {}),
         },
         "imported": run.config.imported,
         "own_prompt": bool(own or run.config.decoding.system),
         "fingerprint": run.record.data.fingerprint,
         "left_out": [row["id"] for row in run.rows if row["id"] not in scored],
-        "statement": {**statement, **({"trained_on_benchmark": "yes"} if results["trained_items"] else {})},
-        "claimed": {figure: each["value"] for figure, each in results["metrics"].items()},
+        "statement": {**statement, **({"trained_on_benchmark": "yes"} if results.trained_items else {})},
+        "claimed": {figure: each["value"] for figure, each in results.metrics.items()},
         "versions": run.record.versions,
         "submitted": _now(),
         "link": link or _hub_page(run.record.model),

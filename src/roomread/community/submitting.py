@@ -1,5 +1,6 @@
 """`roomread.submit`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -71,9 +72,9 @@ def submit(
     title = f"Add {packed[0].header['model']} on {', '.join(dict.fromkeys(each.header['task'] for each in packed))}"
     where = put({each.path: each.content for each in packed}, place, title, kind="dataset")
     notes = [
-        f"{r.run.task.name} will not be ranked: {marks}."
+        f"{r.task.name} will not be ranked: {marks}."
         for r in loaded_runs
-        if (marks := marks_of({**r.results, "complete": True}, for_ranking=True))
+        if (marks := marks_of(replace(r.results, complete=True), for_ranking=True))
     ]
     if submissions.UNSTATED in packed[0].header["statement"].values():
         notes.append("Say what the model is with --weights, --size and --trained-on-benchmark.")
@@ -86,11 +87,11 @@ def submit(
 
 def _loaded_runs(path: Path) -> list[LoadedRun]:
     loaded_runs, tasks = [loaded for own in open_runs([path]).values() for loaded in own], benchmark_tasks()
-    for task in {loaded.run.task.name for loaded in loaded_runs} - tasks.keys():
+    for task in {loaded.task.name for loaded in loaded_runs} - tasks.keys():
         raise InputError(f"{task} is none of the leaderboard's tasks. Share its scores with `roomread export`.")
     # The leaderboard reads replies with the installed task, whichever subclass of it asked for them.
     return [
-        LoadedRun.of(r.run.folder.path, r.label, tasks[r.run.task.name]) if r.run.record.task_class else r
+        LoadedRun.of(r.run.folder.path, r.label, tasks[r.task.name]) if r.run.record.task_class else r
         for r in loaded_runs
     ]
 
@@ -102,27 +103,27 @@ def _eval_result(loaded: LoadedRun, namespace: str | None) -> tuple[str, bytes]:
 
     from roomread.analysis.formats import interval
 
-    task, results = loaded.run.task, loaded.results
+    task, results = benchmark_tasks()[loaded.task.name], loaded.results
     if task.hub_id is None or marks_of(results, for_ranking=True):
         why = marks_of(results, for_ranking=True) or "its data has no Hub id"
         raise InputError(f"--eval-results is for a whole, judged run on a benchmark on the Hub. {task.name}: {why}.")
-    name, figure = next(iter(results["metrics"].items()))
+    name, figure = next(iter(results.metrics.items()))
     if not (task_id := hub_task_id(task)).endswith(name):
         raise InputError(
             f"The Hub's task {task_id} has another figure than this run's {name}. Use the default settings."
         )
-    unit, slug = results["units"][name], task.name.replace("/", "_")
+    unit, slug = results.units[name], task.name.replace("/", "_")
     facts = [
-        f"roomread, {results['protocol']} protocol",
-        results["interface"],
+        f"roomread, {results.protocol} protocol",
+        results.interface,
         f"95% interval {interval(figure, unit)}",
     ]
-    facts += [f"judged by {submissions.public_name(judge)}" for judge in results["judges"]]
+    facts += [f"judged by {submissions.public_name(judge)}" for judge in results.judges]
     entry = EvalResultEntry(
         dataset_id=f"{namespace}/{task.dataset}" if namespace else task.hub_id,
         task_id=task_id,
-        value=round(figure["value"] * (100 if unit == "fraction" else 1), 2),
-        dataset_revision=None if namespace else results["data"]["revision"],
+        value=round((figure["value"] or 0) * (100 if unit == "fraction" else 1), 2),
+        dataset_revision=None if namespace else results.data.revision,
         notes="; ".join(filter(None, facts)),
     )
     return f".eval_results/{slug}.yaml", yaml.safe_dump(eval_result_entries_to_yaml([entry]), sort_keys=False).encode()

@@ -14,18 +14,22 @@ from roomread.community.submissions import Submission
 from roomread.errors import InputError, SkippableError, unknown
 from roomread.io import digest
 from roomread.io.encodings import takes_encoding
-from roomread.reports.collection import marks_of
+from roomread.options import Location, RunOptions
+from roomread.runs.caveats import Code
 from roomread.runs.folder import FORMAT, REPLIES, RunFolder
 from roomread.runs.judge_client import Judge, check_concurrency, open_judges
 from roomread.runs.judging import judge_all, select_judges
 from roomread.runs.record import ModelRecord
+from roomread.runs.results import Results
 from roomread.runs.scoring import score_run
 from roomread.runs.state import Run
 from roomread.sources.source import Source
-from roomread.tasks.base import Clip, Config, Task
-from roomread.tasks.configure import Choices, configure_one
-from roomread.tasks.locations import Location, open_source
+from roomread.tasks.base import Task
+from roomread.tasks.configure import configure_one
+from roomread.tasks.locations import open_source
+from roomread.tasks.records import Clip
 from roomread.tasks.registry import benchmark_tasks
+from roomread.tasks.settings import Config
 
 CANNOT_PROVE = (
     "Rescoring shows that these replies earn these scores. It cannot show that the named model wrote them, that they "
@@ -128,7 +132,7 @@ def rebuild(submission: Submission, folder: RunFolder, data: Location, sources: 
 
 
 def rescore(given: Sequence[Submission], runs: Sequence[Run], judges: Sequence[Judge]) -> list[dict[str, Any]]:
-    judge_all([(run, select_judges(run, judges)) for run in runs])
+    judge_all([select_judges(run, judges) for run in runs])
     return [_verdict_on(submission, score_run(run)) for submission, run in zip(given, runs, strict=True)]
 
 
@@ -144,8 +148,8 @@ def _config(task: Task, header: Mapping[str, Any]) -> Config:
         if (each.choices or not isinstance(each.default, str)) and (not each.scoring_only or each.name == "samples")
     }
     settings = {name: value for name, value in header["settings"].items() if name in {*usable, "columns"}}
-    choices = Choices(protocol=header["protocol"], inputs="none", settings=settings, imported=header["imported"])
-    return configure_one(task, choices)
+    options = RunOptions.parse({"protocol": header["protocol"], "inputs": "none", "settings": settings})
+    return configure_one(task, options, is_imported=header["imported"])
 
 
 def _check_ids(submission: Submission, run: Run) -> None:
@@ -179,13 +183,14 @@ def _frames(settings: Mapping[str, Any]) -> str:
     return (f"{rate:.3g}/s, up to {count}" if isinstance(rate, int | float) and rate < 1e6 else str(count))[:40]
 
 
-def _verdict_on(submission: Submission, results: dict[str, Any]) -> dict[str, Any]:
+def _verdict_on(submission: Submission, scored: Results) -> dict[str, Any]:
     header = submission.header
-    is_verified = not results["counts"]["unjudged"]
-    reasons = marks_of({**results, "complete": True}, for_ranking=True).split(", ") + (
-        ["no verdicts from the verifier's judge"] if not is_verified else []
-    )
-    notes = [note for note in results["notes"] if "have no verdict" not in note]
+    results = scored.to_json()
+    is_verified = not scored.counts.unjudged
+    reasons = [str(caveat) for caveat in scored.caveats(for_ranking=True) if caveat.code is not Code.UNFINISHED]
+    if not is_verified:
+        reasons.append(str(Code.UNVERIFIED.caveat()))
+    notes = [str(note) for note in scored.notes if note.code is not Code.UNJUDGED]
     for name, figure in results["metrics"].items():
         claimed, value = header["claimed"].get(name), figure["value"]
         if isinstance(claimed, float) and value is not None and not math.isclose(claimed, value, abs_tol=1e-9):

@@ -3,7 +3,6 @@
 import itertools
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +10,21 @@ from roomread.errors import InputError, SetupError, SkippableError, unknown
 from roomread.experiments.comparing import contrast, differences
 from roomread.experiments.on_screen_text import by_on_screen_text
 from roomread.io.encodings import takes_encoding
+from roomread.options import RunOptions, declared_options
 from roomread.runs.folder import FORMAT, RunFolder
 from roomread.runs.loading import ABLATION, BASE, LoadedRun
-from roomread.runs.options import sort_options
-from roomread.runs.stages import Plan, Skips, execute
+from roomread.runs.model_choice import UnsupportedInputs, check_model_options
+from roomread.runs.plans import Plan, Skips
+from roomread.runs.run_set import RunSet
+from roomread.runs.stages import describe_plans, execute
 from roomread.tasks.base import Task
-from roomread.tasks.configure import Choices, configure_one, keep_their_transcripts, settings_of
+from roomread.tasks.configure import configure_one, settings_of, tasks_keeping_their_transcripts
 from roomread.tasks.registry import select
 from roomread.tasks.settings import Condition
 
 ON_SCREEN_TEXT = "on_screen_text"
 
-_OPTION_TYPES = {"frames": int, "fps": float, "max_tokens": int, "temperature": float, "seed": int, "thinking": str}
-# A condition fixes its own inputs, so the usual advice to change --inputs is removed from its errors.
-_OTHER_INPUTS = re.compile(r" Give (?:--asr [^,]*, )?--inputs \S+ or another model\.$")
+_VARIABLE_OPTIONS = [name for name, option in declared_options().items() if option.can_vary]
 
 
 @takes_encoding
@@ -49,7 +49,8 @@ def ablate(
     Example:
         roomread.ablate("socialomni/who", model="Qwen/Qwen2.5-Omni-7B", vary={"frames": [4, 16]}, out="runs/frames")
     """
-    choices, how = sort_options(options)
+    choices = RunOptions.parse(options)
+    check_model_options(choices)
     tasks, is_group = select(task)
     root = Path(out).expanduser()
     if RunFolder(root).exists:
@@ -57,7 +58,7 @@ def ablate(
     chosen = _chosen(tasks, conditions, vary or {}, choices)
     plans: list[Plan] = []
     skips = Skips(are_allowed=True)
-    keeping = keep_their_transcripts(tasks, choices)
+    keeping = tasks_keeping_their_transcripts(tasks, choices)
     for each in tasks:
         # Conditions that were begun with a recogniser's transcript go on with it.
         keeps = each.name in keeping and not RunFolder(root / each.name / BASE).is_transcribed
@@ -65,16 +66,16 @@ def ablate(
             key = f"{each.name}/{name}" if is_group else name
             with skips.allowing(key):
                 if name != ON_SCREEN_TEXT:
-                    config = _configured(each, replace(choices, asr=False) if keeps else choices, condition, name)
+                    config = _configured(each, choices.updated(asr=None) if keeps else choices, condition, name)
                     if twin := next((p.key for p in plans if p.task is each and p.config == config), None):
                         raise SkippableError(f"it is the same as {twin}.")
                     plans.append(Plan(key, each, config, RunFolder(root / key)))
     if choices.asr and not any(plan.config.transcribed for plan in plans):
         raise InputError("--asr has no effect, since no condition needs a transcript of the sound. Leave it out.")
     skips.check_any_left(plans)
-    results = execute(plans, choices, how, skips)
-    if how.dry_run:
-        return {"format": FORMAT, "tasks": results, "skipped": skips.reasons}
+    if choices.dry_run:
+        return RunSet(describe_plans(plans, choices, skips), True, skips.reasons).to_json()
+    results = {key: run_results.to_json() for key, run_results in execute(plans, choices, skips).items()}
     documents = {}
     for each in tasks:
         prefix = f"{each.name}/" if is_group else ""
@@ -84,7 +85,7 @@ def ablate(
             if plan.task is each and plan.key in results
         }
         skipped = {
-            key.removeprefix(prefix): _OTHER_INPUTS.sub("", skips.reasons.pop(key))
+            key.removeprefix(prefix): _reason(skips.errors.pop(key))
             for key in list(skips.reasons)
             if own and key.startswith(prefix)
         }
@@ -98,8 +99,13 @@ def ablate(
     return document
 
 
+def _reason(error: SkippableError) -> str:
+    """A condition fixes its own inputs, so the usual advice to change --inputs does not apply."""
+    return error.cause if isinstance(error, UnsupportedInputs) else str(error)
+
+
 def _chosen(
-    tasks: Sequence[Task], names: str | Sequence[str] | None, vary: Mapping[str, Any], choices: Choices
+    tasks: Sequence[Task], names: str | Sequence[str] | None, vary: Mapping[str, Any], choices: RunOptions
 ) -> dict[str, dict[str, Condition]]:
     """By task, the base and then the conditions to run."""
     own = {task.name: {BASE: Condition(), **task.conditions()} for task in tasks}
@@ -111,8 +117,8 @@ def _chosen(
     settings = dict.fromkeys(setting.name for task in tasks for setting in settings_of(task))
     for name in choices.settings.keys() - settings.keys():
         raise InputError(unknown("setting", name, settings))
-    for name in vary.keys() - {*settings, *_OPTION_TYPES, "inputs"}:
-        raise InputError(f"--vary: {unknown('option', name, ['inputs', *_OPTION_TYPES, *settings])}")
+    for name in vary.keys() - {*settings, *_VARIABLE_OPTIONS}:
+        raise InputError(f"--vary: {unknown('option', name, [*_VARIABLE_OPTIONS, *settings])}")
     keep = {BASE, *wanted} if wanted or vary else known
     return {task: {**{n: c for n, c in each.items() if n in keep}, **_grid(vary)} for task, each in own.items()}
 
@@ -126,19 +132,14 @@ def _grid(vary: Mapping[str, Any]) -> dict[str, Condition]:
         for values in itertools.product(*axes.values()):
             point = {name: str(value).strip() for name, value in zip(axes, values, strict=True)}
             folder = re.sub(r"[^\w.=+,-]", "_", ",".join(f"{name}={value}" for name, value in point.items()))
-            try:
-                options: dict[str, Any] = {
-                    name: _OPTION_TYPES[name](point[name]) for name in point.keys() & _OPTION_TYPES.keys()
-                }
-            except ValueError:
-                raise InputError(f"--vary {folder}: give numbers, with commas between them.") from None
+            options = {name: value for name, value in point.items() if name in _VARIABLE_OPTIONS}
             if "inputs" in point:
                 options["inputs"] = point["inputs"].replace("+", ",")
             grid[folder] = Condition(options, {name: value for name, value in point.items() if name not in options})
     return grid
 
 
-def _configured(task: Task, choices: Choices, condition: Condition, name: str) -> Any:
+def _configured(task: Task, choices: RunOptions, condition: Condition, name: str) -> Any:
     """Configure each condition.
 
     `--asr` applies to the base only if the task has no cascade condition to compare it with.
@@ -146,7 +147,8 @@ def _configured(task: Task, choices: Choices, condition: Condition, name: str) -
     has_cascade = any(each.options.get("asr") for each in task.conditions().values())
     if condition.options.get("asr") and not choices.asr:
         raise SkippableError("it needs a recogniser. Give --asr openai/whisper-small.")
-    changes: dict[str, Any] = {"asr": choices.asr and not has_cascade, **condition.options}
+    uses_asr = condition.options.get("asr", not has_cascade)
+    changes: dict[str, Any] = {**condition.options, "asr": choices.asr if uses_asr else None}
     if changes.keys() & {"frames", "fps"}:
         changes = {"frames": None, "fps": None, **changes}
     # A file that belongs to one condition, as with `--set actions=FILE`, is not given to the others.
@@ -158,7 +160,7 @@ def _configured(task: Task, choices: Choices, condition: Condition, name: str) -
     }
     kept = {key: value for key, value in choices.settings.items() if key not in theirs}
     own = {key: choices.settings[key] if key in theirs else value for key, value in condition.settings.items()}
-    changed = replace(choices, **changes, settings={**kept, **own})
+    changed = choices.updated(**changes, settings={**kept, **own})
     try:
         return configure_one(task, changed)
     except InputError as error:
@@ -174,7 +176,7 @@ def _summary(
     first = results[loaded_runs[0].label]
     document = {"format": FORMAT, "task": task.name, "base": loaded_runs[0].label, "units": first["units"]}
     document |= {"comparisons": [], "metrics": {}, "notes": []}
-    if task.names_conditions_by_inputs and loaded_runs[0].label == BASE:
+    if task.presenter.names_conditions_by_inputs and loaded_runs[0].label == BASE:
         document["names"] = {BASE: loaded_runs[0].condition_by_inputs}
     if len(loaded_runs) > 1:
         # A setting that is varied may select other items, or score them otherwise.

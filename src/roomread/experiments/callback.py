@@ -11,8 +11,8 @@ from transformers import Trainer, TrainerCallback
 
 from roomread.errors import InputError, unknown
 from roomread.io.encodings import takes_encoding
+from roomread.options import RunOptions
 from roomread.runs.api import run
-from roomread.runs.options import sort_options
 from roomread.tasks.base import Task
 from roomread.tasks.configure import configure
 from roomread.tasks.registry import select
@@ -48,7 +48,7 @@ class ScoreCallback(TrainerCallback):
                 f"ScoreCallback: every_steps={every_steps!r}: give a whole number above 0, or leave it out."
             )
         tasks, is_group = select(task)
-        configs = configure(tasks, sort_options({"model": None, **options})[0])
+        configs = configure(tasks, RunOptions.parse(options))
         if not is_group and tasks[0].rubric(configs[tasks[0].name]) and not options.get("judge"):
             raise InputError(f"ScoreCallback: {tasks[0].name} has no score without a judge. Give judge=.")
         self._task, self._out, self._every_steps = task, Path(out).expanduser(), every_steps

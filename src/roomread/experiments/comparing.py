@@ -14,9 +14,9 @@ from roomread.analysis.metrics import metric_file
 from roomread.errors import InputError
 from roomread.runs.folder import FORMAT
 from roomread.runs.loading import LoadedRun, each_path, open_runs
-from roomread.runs.scoring import grouped
-from roomread.tasks.base import Outcome
+from roomread.runs.scorecard import positions_by_group
 from roomread.tasks.prompts import JUDGE
+from roomread.tasks.records import ScoredItem
 
 Differences = dict[str, dict[str, Any]]
 
@@ -33,7 +33,7 @@ def compare(*runs: str | Path | Sequence[str | Path], allow_mismatch: bool = Fal
 
 def differences(loaded_runs: Sequence[LoadedRun], *, allow_mismatch: bool = False) -> dict[str, Any]:
     base, *others = loaded_runs
-    metric, notes, comparisons = Metric(base.run.task.metric), [], []
+    metric, notes, comparisons = Metric(base.task.metric), [], []
     for other in others:
         first, second, mismatches = _paired(base, other)
         unjudged = [each.run for each in (base, other) if each.run.is_judged and not each.run.record.judges]
@@ -47,18 +47,18 @@ def differences(loaded_runs: Sequence[LoadedRun], *, allow_mismatch: bool = Fals
         if not first:
             raise InputError(f"{other.label} and {base.label} have no item in common.")
         notes += [f"{other.label} against {base.label}: {mismatch}." for mismatch in mismatches]
-        comparisons.append({"run": other.label, **_compared(metric, replace(base, outcomes=first), other, second)})
+        comparisons.append({"run": other.label, **_compared(metric, base, first, other, second)})
     _adjust([each["metrics"] for each in comparisons])
     _adjust([figures for each in comparisons for named in each["groups"].values() for figures in named.values()])
-    unfinished = [each.label for each in loaded_runs if _is_unfinished(each.outcomes)]
+    unfinished = [each.label for each in loaded_runs if _is_unfinished(each.items)]
     notes += [f"{label} is unfinished: what it lacks counts as wrong, or leaves a figure out." for label in unfinished]
     names = list(comparisons[0]["metrics"])
     return {
         "format": FORMAT,
-        "task": base.run.task.name,
+        "task": base.task.name,
         "base": base.label,
         "complete": not unfinished,
-        "clustered_by": base.run.task.cluster[1],
+        "clustered_by": base.task.cluster_noun,
         "units": {name: metric.unit(name) for name in names},
         "metrics": comparisons[0]["metrics"],
         "comparisons": comparisons,
@@ -68,11 +68,11 @@ def differences(loaded_runs: Sequence[LoadedRun], *, allow_mismatch: bool = Fals
 
 def contrast(loaded: LoadedRun, grouping: str, first: str, second: str) -> Differences:
     """Within one run, the difference between two of its facets, such as basic and complex emotions."""
-    run, outcomes = loaded.run, loaded.scored
-    facets, own = run.task.facets(run.rows, run.config)[grouping], _Side.of(loaded, outcomes)
-    clusters = [outcome.row[run.task.cluster[0]] for outcome in outcomes]
+    outcomes = loaded.scored
+    facets, own = loaded.scorecard.facets[grouping], _Side.of(loaded, outcomes)
+    clusters = [outcome.cluster for outcome in outcomes]
     found = _differences(
-        Metric(run.task.metric), own.facet(facets[first]), own.facet(facets[second]), clusters=clusters
+        Metric(loaded.task.metric), own.facet(facets[first]), own.facet(facets[second]), clusters=clusters
     )
     _adjust([found])
     return found
@@ -84,9 +84,8 @@ class _Side:
     options: Mapping[str, Any]
 
     @classmethod
-    def of(cls, loaded: LoadedRun, outcomes: Sequence[Outcome]) -> "_Side":
-        task, config = loaded.run.task, loaded.run.config
-        return cls(task.columns(outcomes, config), task.metric_options(loaded.run.rows, config))
+    def of(cls, loaded: LoadedRun, outcomes: Sequence[ScoredItem]) -> "_Side":
+        return cls(loaded.scorecard.columns(outcomes), loaded.scorecard.metric_options)
 
     def part(self, positions: Sequence[int]) -> "_Side":
         return replace(self, columns=take(self.columns, positions))
@@ -95,10 +94,10 @@ class _Side:
         return replace(self, options={**self.options, **options})
 
 
-def _paired(base: LoadedRun, other: LoadedRun) -> tuple[list[Outcome], list[Outcome], list[str]]:
+def _paired(base: LoadedRun, other: LoadedRun) -> tuple[list[ScoredItem], list[ScoredItem], list[str]]:
     """The items that both runs scored, in the same order, and the ways in which the runs do not match."""
 
-    def by_content(loaded: LoadedRun) -> dict[str, Outcome]:
+    def by_content(loaded: LoadedRun) -> dict[str, ScoredItem]:
         return {loaded.content_of(outcome.row): outcome for outcome in loaded.scored}
 
     def scoring(loaded: LoadedRun) -> dict[str, Any]:
@@ -110,7 +109,7 @@ def _paired(base: LoadedRun, other: LoadedRun) -> tuple[list[Outcome], list[Outc
                 {(judge.fingerprint or judge.id, *judge.checkpoints.values()) for judge in run.record.judges},
                 run.config.templates.get(JUDGE),
             ),
-            "their scoring settings": run.task.metric_options(run.rows, run.config),
+            "their scoring settings": loaded.scorecard.metric_options,
         }
 
     first, second = by_content(base), by_content(other)
@@ -121,9 +120,11 @@ def _paired(base: LoadedRun, other: LoadedRun) -> tuple[list[Outcome], list[Outc
     return [first[key] for key in shared], [second[key] for key in shared], mismatches
 
 
-def _compared(metric: Metric, base: LoadedRun, other: LoadedRun, theirs: Sequence[Outcome]) -> dict[str, Any]:
-    run, first, second = base.run, _Side.of(base, base.outcomes), _Side.of(other, theirs)
-    clusters = [outcome.row[run.task.cluster[0]] for outcome in base.outcomes]
+def _compared(
+    metric: Metric, base: LoadedRun, ours: Sequence[ScoredItem], other: LoadedRun, theirs: Sequence[ScoredItem]
+) -> dict[str, Any]:
+    first, second = _Side.of(base, ours), _Side.of(other, theirs)
+    clusters = [item.cluster for item in ours]
     overall = _differences(metric, first, second, clusters=clusters)
     # A figure that still lacks verdicts is left out of every group, since the judged items may not be representative.
     known = [name for name, each in overall.items() if each["value"] is not None]
@@ -135,10 +136,10 @@ def _compared(metric: Metric, base: LoadedRun, other: LoadedRun, theirs: Sequenc
         grouping: {
             name: within(first.part(at), second.part(at), [clusters[i] for i in at]) for name, at in named.items()
         }
-        for grouping, named in grouped(run, base.outcomes).items()
+        for grouping, named in positions_by_group(base.task, ours).items()
         if len(named) > 1
     }
-    for grouping, facets in run.task.facets(run.rows, run.config).items():
+    for grouping, facets in base.scorecard.facets.items():
         groups[grouping] = {
             name: within(first.facet(options), second.facet(options), clusters) for name, options in facets.items()
         }
@@ -201,5 +202,5 @@ def _minus(a: float | None, b: float | None) -> float | None:
     return None if a is None or b is None else a - b
 
 
-def _is_unfinished(outcomes: Sequence[Outcome]) -> bool:
+def _is_unfinished(outcomes: Sequence[ScoredItem]) -> bool:
     return any(outcome.state in ("failed", "missing") or None in outcome.verdicts for outcome in outcomes)

@@ -14,14 +14,17 @@ from roomread.io import read_json
 from roomread.io.encodings import takes_encoding
 from roomread.models.arguments import parse_arguments
 from roomread.models.spec import is_checkpoint
+from roomread.options import RunOptions
 from roomread.runs.folder import FORMAT, RunFolder
 from roomread.runs.loading import LoadedRun
-from roomread.runs.options import Options, sort_options
+from roomread.runs.model_choice import check_model_options
+from roomread.runs.plans import Plan, Skips, draft_runs
 from roomread.runs.preflight import Schedule, file_hashes
-from roomread.runs.stages import Plan, Skips, draft_runs, execute
+from roomread.runs.run_set import RunSet
+from roomread.runs.stages import describe_plans, execute
 from roomread.runs.state import Run
 from roomread.tasks.base import Task
-from roomread.tasks.configure import config_to_json, configure, configure_one
+from roomread.tasks.configure import configure, configure_one
 from roomread.tasks.locations import check_names, datasets_of
 from roomread.tasks.registry import all_tasks, select
 from roomread.tasks.settings import AUDIO_TRACK
@@ -69,7 +72,8 @@ def finetune(
     Example:
         roomread.finetune("mimeqa", model="Qwen/Qwen2.5-VL-7B-Instruct", judge="openai:gpt-4o", out="tuned")
     """
-    choices, how = sort_options(options)
+    choices = how = RunOptions.parse(options)
+    check_model_options(how)
     training, root = parse_arguments(Training, train_args or {}), Path(out).expanduser()
     (target, *others), _ = select(task)
     if others or not target.is_trainable:
@@ -85,7 +89,7 @@ def finetune(
         )
     config = configure([target], choices)[target.name]
     elsewhere = [
-        each for name in transfer or () for each in select(name)[0] if not each.is_optional or each.name == name
+        each for name in transfer or () for each in select(name)[0] if not each.reader.is_optional or each.name == name
     ]
     for option, location in (("--data", how.data), ("--media", how.media)):
         check_names(option, location, [target, *elsewhere])
@@ -102,13 +106,13 @@ def finetune(
         "data": whole.record.data.fingerprint,
         "limit": how.limit,
     }
-    settings |= {"held_out": parts, "config": config_to_json(whole.config), **asdict(replace(training, save_steps=1))}
+    settings |= {"held_out": parts, "config": whole.config.to_json(), **asdict(replace(training, save_steps=1))}
     _check_same(root, settings, target)
 
-    def scored(folder: Path, stage: str, model: Any, held_out: list[str]) -> dict[str, dict[str, Any]]:
+    def scored(folder: Path, stage: str, model: Any, held_out: list[str]) -> dict[str, Any]:
         plans = [Plan(target.name, target, config, RunFolder(folder / stage), held_out)]
         for each in elsewhere:
-            own = configure_one(each, replace(choices, inputs=None, prompt=None))
+            own = configure_one(each, choices.updated(inputs=None, prompt=None))
             plans.append(
                 Plan(
                     f"transfer/{each.name}",
@@ -122,13 +126,12 @@ def finetune(
         if stage == "after":  # The adapter names its base's commit.
             arguments.pop("revision", None)
         name = None if stage == "after" else how.name
-        return execute(
-            plans, choices, replace(_for(how, plans), model=model, model_args=arguments, name=name), Skips(False)
-        )
+        step = _for(how, plans).updated(model=model, model_args=arguments, name=name)
+        return (describe_plans if how.dry_run else execute)(plans, step, Skips(False))
 
     held_out = sorted(video for part in parts for video in part)
     if how.dry_run:
-        return {"format": FORMAT, "tasks": scored(root, "before", how.model, held_out), "held_out": parts}
+        return {**RunSet(scored(root, "before", how.model, held_out), True).to_json(), "held_out": parts}
     if schedule.failed_downloads:
         raise InputError(schedule.failed_downloads[0][1])
     scored(root, "before", how.model, held_out)
@@ -143,7 +146,7 @@ def finetune(
     return document
 
 
-def _for(how: Options, plans: Sequence[Plan]) -> Options:
+def _for(how: RunOptions, plans: Sequence[Plan]) -> RunOptions:
     """The options for one step, without those that only another step's tasks accept."""
     known = {name for plan in plans for name in datasets_of(plan.task)}
     data, media = (
@@ -151,7 +154,7 @@ def _for(how: Options, plans: Sequence[Plan]) -> Options:
         for each in (how.data, how.media)
     )
     judge = how.judge if any(plan.task.rubric(plan.config) for plan in plans) else None
-    return replace(how, data=data, media=media, judge=judge, judge_args=judge and how.judge_args, limit=how.limit)
+    return how.updated(data=data, media=media, judge=judge, judge_args=how.judge_args if judge else None)
 
 
 def _split(videos: list[str], folds: int | None, seed: int) -> list[list[str]]:
@@ -184,7 +187,7 @@ def _check_same(root: Path, settings: Mapping[str, Any], task: Task) -> None:
         )
 
 
-def _train(schedule: Schedule, videos: set[str], how: Options, training: Training, folder: Path) -> None:
+def _train(schedule: Schedule, videos: set[str], how: RunOptions, training: Training, folder: Path) -> None:
     from roomread.models.hf.training import is_trained, train_adapter
 
     if is_trained(folder):
@@ -192,7 +195,9 @@ def _train(schedule: Schedule, videos: set[str], how: Options, training: Trainin
     run: Run = schedule.run
     clips = [clip for clip in schedule.clips if clip.rows[0]["video_id"] in videos]
     rows = {row["id"]: row for clip in clips for row in clip.rows}
-    examples = [(r, run.task.taught(rows[r.items[0]], run.config)) for r in schedule.requests if r.items[0] in rows]
+    examples = [
+        (r, run.task.training_target(rows[r.items[0]], run.config)) for r in schedule.requests if r.items[0] in rows
+    ]
     trained_on = {"dataset": run.record.data.dataset, "videos": sorted(videos)}
     trained_on["files"] = sorted({file_hashes(clip)["video"] for clip in clips if "video" in clip.files})
     log.info("Training on %d questions about %d videos", len(examples), len(videos))
@@ -215,7 +220,9 @@ def _summary(root: Path, folders: Sequence[Path], target: Task, elsewhere: Seque
     error.
     """
     afters = [LoadedRun.of(folder / "after", "after", target) for folder in folders]
-    pooled = replace(afters[0], outcomes=[outcome for each in afters for outcome in each.outcomes])
+    items = [item for after in afters for item in after.items]
+    scored = [item for after in afters for item in after.scored]
+    pooled = replace(afters[0], scorecard=replace(afters[0].scorecard, items=items, scored=scored))
     document = differences([LoadedRun.of(root / "before", "before", target), pooled], allow_mismatch=True)
     transfer = {}
     for task in elsewhere:

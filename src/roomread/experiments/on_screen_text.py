@@ -42,7 +42,7 @@ def by_on_screen_text(loaded_runs: Sequence[LoadedRun], root: Path) -> list[dict
                 bar.update()
     rows = []
     for loaded in loaded_runs:
-        score, seen = RunScorer(loaded.run), [o for o in loaded.scored if o.row["video_id"] in clips]
+        score, seen = RunScorer(loaded.run, loaded.scorecard), [o for o in loaded.scored if o.row["video_id"] in clips]
         for title, has_text in (("with text", True), ("without", False)):
             if own := [outcome for outcome in seen if bool(found[outcome.row["video_id"]]["text"]) == has_text]:
                 count = len({outcome.row["video_id"] for outcome in own})

@@ -8,7 +8,7 @@ from roomread.analysis.formats import interval, number
 from roomread.analysis.metrics import figure_meaning, figure_title
 from roomread.reports import papers
 from roomread.reports.pages import render
-from roomread.tasks.base import Task
+from roomread.tasks.base import Task, title_of
 from roomread.tasks.benchmark import Benchmark
 from roomread.tasks.registry import BENCHMARKS, benchmark_of, benchmark_tasks
 
@@ -32,7 +32,9 @@ BoardEntry = Mapping[str, Any]
 
 
 def leaderboard_html(boards: Mapping[str, Any], *, is_page: bool = False) -> str:
-    tasks = {name: task for name, task in benchmark_tasks().items() if not task.is_optional or name in boards["tasks"]}
+    tasks = {
+        name: task for name, task in benchmark_tasks().items() if not task.reader.is_optional or name in boards["tasks"]
+    }
     views = [_task_view(task, boards["tasks"].get(name, _NO_SUBMISSIONS)) for name, task in tasks.items()]
     cards = [_card(benchmark, views) for benchmark in BENCHMARKS]
     template = "leaderboard.html.jinja" if is_page else "boards.html.jinja"
@@ -64,7 +66,7 @@ def _task_view(task: Task, own: Mapping[str, Any]) -> dict[str, Any]:
     tables = [table for table in tables if table["rows"]]
     return {
         "name": task.name,
-        "title": task.shown_name,
+        "title": title_of(task),
         "summary": task.summary,
         "tables": tables,
         "sets": list(

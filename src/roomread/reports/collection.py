@@ -8,13 +8,13 @@ from typing import Any
 
 from roomread.experiments.comparing import differences
 from roomread.reports import papers
-from roomread.reports.baselines import CHANCE, baselines_beside
 from roomread.reports.unlike import differences_in_setup
+from roomread.runs.baseline_scores import CHANCE, baseline_scores
+from roomread.runs.caveats import in_words
 from roomread.runs.loading import LoadedRun, open_runs
-from roomread.runs.notes import is_own_data
 from roomread.runs.progress import progress
+from roomread.runs.results import Results
 from roomread.tasks.benchmark import PlottedRun, PlottedTask
-from roomread.tasks.tables import TableTask
 
 RUN, BASELINE, REPORTED = "run", "baseline", "reported"
 
@@ -40,13 +40,13 @@ class TaskRuns:
 
     @property
     def is_own_table(self) -> bool:
-        return isinstance(self.loaded_runs[0].run.task, TableTask)
+        return self.loaded_runs[0].task.reads_any_table
 
     @property
     def title(self) -> str:
         """The task's title in a paper's table."""
         run = self.loaded_runs[0].run
-        return str(run.record.data.dataset) if self.is_own_table else run.task.shown_name
+        return str(run.record.data.dataset) if self.is_own_table else run.task_info.title
 
     @property
     def version(self) -> str:
@@ -61,12 +61,12 @@ class TaskRuns:
     @property
     def caveats(self) -> list[str]:
         """What a plot must say of these runs."""
-        marks = [mark for loaded in self.loaded_runs for mark in marks_of(loaded.results).split(", ") if mark]
+        marks = [str(caveat) for loaded in self.loaded_runs for caveat in loaded.results.caveats()]
         return [*marks, "the runs are not alike"] if self.unlike else marks
 
     @cached_property
     def plotted(self) -> PlottedTask:
-        runs = [PlottedRun(r.label, r.run.task, r.run.config, r.scored, r.results) for r in self.loaded_runs]
+        runs = [PlottedRun(r.label, r.run.config, r.scored, r.results) for r in self.loaded_runs]
         has_other_class = any(loaded.run.record.task_class for loaded in self.loaded_runs)
         return PlottedTask(self.name, self.title, runs, self.caveats, has_other_class)
 
@@ -77,7 +77,7 @@ class TaskRuns:
 
     @property
     def units(self) -> dict[str, str]:
-        return {name: unit for loaded in self.loaded_runs for name, unit in loaded.results["units"].items()}
+        return {name: unit for loaded in self.loaded_runs for name, unit in loaded.results.units.items()}
 
     @property
     def headline(self) -> str:
@@ -85,7 +85,10 @@ class TaskRuns:
 
     @property
     def is_papers_data(self) -> bool:
-        return all(papers.is_papers_data(loaded.results) for loaded in self.loaded_runs)
+        return all(
+            papers.is_papers_data(r.task, r.counts.items, r.partial, r.data.kind)
+            for r in (loaded.results for loaded in self.loaded_runs)
+        )
 
     def with_units(self, figures: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
         return {name: {**figures[name], "unit": unit} for name, unit in self.units.items() if figures.get(name)}
@@ -93,10 +96,10 @@ class TaskRuns:
     @cached_property
     def entries(self) -> list[ScoreRow]:
         entries = [
-            ScoreRow(r.label, RUN, self.with_units(r.results["metrics"]), marks_of(r.results)) for r in self.loaded_runs
+            ScoreRow(r.label, RUN, self.with_units(r.results.metrics), marks_of(r.results)) for r in self.loaded_runs
         ]
         if len({tuple(outcome.row["id"] for outcome in loaded.scored) for loaded in self.loaded_runs}) == 1:
-            own = baselines_beside(self.loaded_runs[0]).items()
+            own = baseline_scores(self.loaded_runs[0].run, self.loaded_runs[0].scorecard).items()
             chance = f"baseline:{CHANCE}"
             if chance in dict(own):  # A run of it is only one draw.
                 entries = [entry for entry in entries if entry.label != chance]
@@ -162,14 +165,5 @@ def warnings_on(tasks: Iterable[TaskRuns]) -> list[str]:
     ]
 
 
-def marks_of(results: Mapping[str, Any], *, for_ranking: bool = False) -> str:
-    """A run's caveats, such as `partial`. That its data is the user's own is mentioned only on a leaderboard."""
-    kind = results["data"]["kind"]
-    marks = {
-        "unfinished": not results["complete"],
-        "partial": results["partial"],
-        f"task version {results['task_version']}": results["is_earlier_version"],
-        f"{kind} data": kind != "benchmark" and (for_ranking or not is_own_data(results["data"]["dataset"], kind)),
-        "trained on these videos": results["trained_items"],
-    }
-    return ", ".join(mark for mark, applies in marks.items() if applies)
+def marks_of(results: Results, *, for_ranking: bool = False) -> str:
+    return in_words(results.caveats(for_ranking=for_ranking))

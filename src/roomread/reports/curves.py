@@ -1,5 +1,7 @@
 """A training's checkpoints as a curve over its steps."""
 
+from typing import Any
+
 from matplotlib.figure import Figure
 
 from roomread.analysis.formats import label
@@ -14,7 +16,7 @@ def curve(task: TaskRuns) -> Figure | None:
     trainings: dict[str, dict[int, LoadedRun]] = {}
     for loaded in task.loaded_runs:
         name = next(filter(STEP.search, (loaded.model, loaded.label)), "")
-        if name and loaded.results["metrics"][task.headline]["value"] is not None:
+        if name and loaded.results.metrics[task.headline]["value"] is not None:
             *_, step = STEP.finditer(name)
             training = (name[: step.start()] + name[step.end() :]).strip("/-_ ")
             folder = loaded.run.folder.path.resolve()
@@ -31,7 +33,9 @@ def curve(task: TaskRuns) -> Figure | None:
     scale, figure = 100 if unit == "fraction" else 1, new_figure(6.4, 3.8)
     axes = figure.subplots()
     for place, (name, loaded_runs) in enumerate(trainings.items()):
-        points = {step: loaded_runs[step].results["metrics"][task.headline] for step in sorted(loaded_runs)}
+        points: dict[int, Any] = {
+            step: loaded_runs[step].results.metrics[task.headline] for step in sorted(loaded_runs)
+        }
         axes.plot(list(points), [scale * each["value"] for each in points.values()], label=short(name), **series(place))
         if bounded := {step: each for step, each in points.items() if each["low"] is not None}:
             low, high = ([scale * each[end] for each in bounded.values()] for end in ("low", "high"))

@@ -64,7 +64,7 @@ class Explorer:
         for loaded, answers in zip(self._task.loaded_runs, self._by_run, strict=True):
             scores = {
                 (by, name): figures[self._task.headline]["value"] or 0
-                for by, named in loaded.results["groups"].items()
+                for by, named in loaded.results.groups.items()
                 for name, figures in named.items()
             }
             ranks = [
@@ -80,7 +80,7 @@ class Explorer:
     def group_table(self) -> dict[str, Any]:
         """The headline figure of each group that has items, with a column for each run."""
         name, unit = self._task.headline, self._task.units[self._task.headline]
-        results = [loaded.results["groups"] for loaded in self._task.loaded_runs]
+        results = [loaded.results.groups for loaded in self._task.loaded_runs]
         rows = []
         pairs = dict.fromkeys((by, group) for own in results for by in own for group in own[by])
         for by, group in pairs:

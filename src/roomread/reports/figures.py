@@ -69,7 +69,7 @@ def groups(task: TaskRuns, most_each: float = math.inf) -> Figure | None:
     found: dict[tuple[str, str], dict[str, Any]] = {}
     unplotted = benchmark.unplotted_groupings if (benchmark := benchmark_of(task.name)) else ()
     for loaded in task.loaded_runs:
-        for by, named in loaded.results["groups"].items():
+        for by, named in loaded.results.groups.items():
             if 1 < len(named) <= most_each and by not in unplotted:
                 for name, each in named.items():
                     if each[task.headline]["value"] is not None:

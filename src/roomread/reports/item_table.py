@@ -60,7 +60,7 @@ def _column_order(rows: Sequence[Mapping[str, Any]]) -> list[str]:
 
 def _row(task: TaskRuns, loaded: LoadedRun, item: Item) -> dict[str, Any]:
     run, row, outcome = loaded.run, item.row, item.result
-    frames, reference = run.frames_shown(row), run.task.reference(row, run.config)
+    frames, reference = run.frames_shown(row), outcome.reference
     tokens = {name: item.tokens.get(name) for name in ("input_tokens", "output_tokens")}
     start, end = item.span or (None, None)
     own = {

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,8 @@ from roomread.errors import ClipError
 from roomread.io import file_digest
 from roomread.media import timeline_of
 from roomread.runs.loading import LoadedRun
-from roomread.runs.state import Run
-from roomread.tasks.base import Clip, DatasetRow, Outcome, Span
+from roomread.runs.stored_run import StoredRun
+from roomread.tasks.records import Clip, DatasetRow, ScoredItem, Span
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Item:
     span: Span | None
     #: The usage of a request that answers several items is divided among them.
     tokens: Mapping[str, float]
-    result: Outcome
+    result: ScoredItem
 
     def texts(self) -> dict[str, str]:
         names = ("outcome", "question", "reply", "reference", "verdict")
@@ -41,37 +41,34 @@ class Item:
 
 
 def items_of(loaded: LoadedRun) -> list[Item]:
-    run, task, config = loaded.run, loaded.run.task, loaded.run.config
-    sharers = Counter(key for outcome in loaded.outcomes for key in run.requests_about(outcome.row))
-    names = {outcome.row["id"]: _outcome_name(run, outcome) for outcome in loaded.outcomes}
-    scores, items = _scores(run, loaded.scored, names), []
-    for outcome in loaded.outcomes:
-        row, tokens = outcome.row, dict[str, float]()
-        for key in run.requests_about(row):
+    run = loaded.run
+    sharers = Counter(key for item in loaded.items for key in run.requests_about(item.row))
+    names = {item.id: _outcome_name(item) for item in loaded.items}
+    scores, items = _scores(loaded, names), []
+    for scored in loaded.items:
+        tokens: dict[str, float] = {}
+        for key in run.requests_about(scored.row):
             for name, count in run.replies[key].usage.items():
                 tokens[name] = tokens.get(name, 0) + count / sharers[key]
-        question, reference = task.describe(row, config)
-        steps = (f"{r.facts['seconds']:g} s: " if "seconds" in r.facts else "" for r in outcome.replies)
-        texts = (run.replies[each.key].text for each in outcome.replies)
         item = Item(
-            row=row,
-            outcome=names[row["id"]],
-            question=question,
-            reply="\n".join(f"{step}{text}" for step, text in zip(steps, texts, strict=True)),
-            reference=reference,
-            verdict=", ".join(map(_verdict, outcome.verdicts)) or outcome.error or "",
-            prediction=None if outcome.prediction is None else task.describe_prediction(outcome, config),
-            score=scores.get(row["id"]),
-            groups=task.groups(row, config),
-            span=task.question_span(row, config),
+            row=scored.row,
+            outcome=names[scored.id],
+            question=scored.shown_question,
+            reply=scored.shown_replies,
+            reference=scored.shown_reference,
+            verdict=", ".join(map(_verdict, scored.verdicts)) or scored.error or "",
+            prediction=scored.shown_prediction,
+            score=scores.get(scored.id),
+            groups=scored.groups,
+            span=scored.span,
             tokens=tokens,
-            result=outcome,
+            result=scored,
         )
         items.append(item)
     return items
 
 
-def clip_of(run: Run, row: DatasetRow) -> Clip | None:
+def clip_of(run: StoredRun, row: DatasetRow) -> Clip | None:
     """An item's clip, if its file is still in place and unchanged since the run."""
     files = {kind: Path(path) for kind, path in run.record.clips.get(row["video_id"], {}).items()}
     video, asked_about = files.get("video"), run.seen_files.get(row["video_id"], {}).get("video")
@@ -81,19 +78,20 @@ def clip_of(run: Run, row: DatasetRow) -> Clip | None:
     return None
 
 
-def _outcome_name(run: Run, outcome: Outcome) -> str:
+def _outcome_name(outcome: ScoredItem) -> str:
     if outcome.state != "answered":
         return outcome.state
     if None in outcome.verdicts:
         return "unjudged"
-    return {True: "right", False: "wrong", None: "answered"}[run.task.is_right(outcome, run.config)]
+    return {True: "right", False: "wrong", None: "answered"}[outcome.is_right]
 
 
-def _scores(run: Run, scored: Sequence[Outcome], names: Mapping[str, str]) -> dict[str, float | None]:
+def _scores(loaded: LoadedRun, names: Mapping[str, str]) -> dict[str, float | None]:
+    scored = loaded.scored
     if not scored:
         return {}
-    formula, columns = Metric(run.task.metric).formula, run.task.columns(scored, run.config)
-    options = run.task.metric_options(run.rows, run.config)
+    formula, columns = Metric(loaded.task.metric).formula, loaded.scorecard.columns(scored)
+    options = loaded.scorecard.metric_options
     headline = next(iter(formula.compute(**columns, **options)))
     shares = formula.item_scores(**columns, **options) if hasattr(formula, "item_scores") else {}
 

@@ -6,7 +6,7 @@ from typing import Any
 from roomread.analysis.estimates import Metric
 from roomread.analysis.formats import number, readable
 from roomread.analysis.intervals import MIN_CLUSTERS
-from roomread.reports.collection import TaskRuns, marks_of, versions_of, warnings_on
+from roomread.reports.collection import TaskRuns, versions_of, warnings_on
 from roomread.reports.writing import Printed
 from roomread.runs.loading import LoadedRun
 
@@ -23,7 +23,7 @@ def main_table(tasks: Mapping[str, TaskRuns]) -> Printed:
         for loaded, figure in zip(task.loaded_runs, _headlines(task), strict=True):
             model = _row_name(loaded)
             rows.setdefault(model, {"Model": model, **dict.fromkeys(headers.values())})[headers[name]] = figure
-            for mark in filter(None, marks_of(loaded.results).split(", ")):
+            for mark in map(str, loaded.results.caveats()):
                 caveats.setdefault(mark, {}).setdefault(name, []).append(model)
     notes = [f"{mark.capitalize()}: {_where(named, tasks)}." for mark, named in caveats.items()]
     figures = [each for row in rows.values() for each in row.values() if isinstance(each, dict)]
@@ -31,7 +31,7 @@ def main_table(tasks: Mapping[str, TaskRuns]) -> Printed:
         notes.append(f"An interval needs {MIN_CLUSTERS} clusters, and scores that vary between them.")
     for model, row in rows.items():
         row["note"] = ", ".join(mark for mark, named in caveats.items() if any(model in own for own in named.values()))
-    units = " or ".join(dict.fromkeys(task.loaded_runs[0].run.task.cluster[1] for task in tasks.values()))
+    units = " or ".join(dict.fromkeys(task.loaded_runs[0].task.cluster_noun for task in tasks.values()))
     caption = f"Each model's score on each benchmark, with a 95% interval that is clustered by {units}."
     caption += " The best in each column is in bold." if len(rows) > 1 else ""
     warnings = warnings_on(tasks.values())
@@ -41,10 +41,10 @@ def main_table(tasks: Mapping[str, TaskRuns]) -> Printed:
 
 def _headlines(task: TaskRuns) -> list[dict[str, Any] | None]:
     """The headline figures, with the best marked. Scores that are equal when rounded are all marked."""
-    figures = [task.with_units(loaded.results["metrics"]).get(task.headline) for loaded in task.loaded_runs]
+    figures = [task.with_units(loaded.results.metrics).get(task.headline) for loaded in task.loaded_runs]
     known = [each for each in figures if each and each["value"] is not None]
     if len(known) > 1:
-        pick = min if Metric(task.loaded_runs[0].run.task.metric).is_lower_better(task.headline) else max
+        pick = min if Metric(task.loaded_runs[0].task.metric).is_lower_better(task.headline) else max
         best = pick(known, key=lambda each: each["value"])
         for each in known:
             each["is_best"] = number(each["value"], each["unit"]) == number(best["value"], best["unit"])

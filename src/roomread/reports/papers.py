@@ -7,11 +7,11 @@ from roomread.tasks.benchmark import PaperColumn
 from roomread.tasks.registry import BENCHMARKS, benchmark_of
 
 
-def is_papers_data(results: Mapping[str, Any]) -> bool:
+def is_papers_data(task: str, items: int, is_partial: bool, kind: str) -> bool:
     """Whether a run scored the very items that its benchmark's paper did."""
-    items, benchmark = results["counts"]["items"], benchmark_of(results["task"])
-    expected = benchmark.paper_items.get(results["task"], items) if benchmark else items
-    return not results["partial"] and items == expected and results["data"]["kind"] == "benchmark"
+    benchmark = benchmark_of(task)
+    expected = benchmark.paper_items.get(task, items) if benchmark else items
+    return not is_partial and items == expected and kind == "benchmark"
 
 
 def reported(column: PaperColumn) -> dict[str, dict[str, Any]]:

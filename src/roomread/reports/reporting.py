@@ -88,12 +88,12 @@ def report(*runs: str | Path, out: str | Path, all_frames: bool = False) -> dict
 
 
 def _section(task: TaskRuns) -> dict[str, Any]:
-    own = dict.fromkeys(name for loaded in task.loaded_runs for name in loaded.results["tables"])
+    own = dict.fromkeys(name for loaded in task.loaded_runs for name in loaded.results.tables)
     details = {"ablation": tables.ablation(task), "every figure by group": tables.groups(task)}
     details |= {name.replace("_", " "): tables.own_table(task, name) for name in own}
     return {
         "task": task.name,
-        "summary": task.loaded_runs[0].run.task.summary + (f": {task.title}" if task.is_own_table else ""),
+        "summary": task.loaded_runs[0].task.summary + (f": {task.title}" if task.is_own_table else ""),
         "warnings": warnings_on([task]),
         "scores": as_text(tables.scores(task)),
         "details": {name: as_text([{**row, "note": ""} for row in rows]) for name, rows in details.items() if rows},

@@ -8,7 +8,6 @@ from roomread.reports import papers
 from roomread.reports.collection import REPORTED, TaskRuns, marks_of
 from roomread.reports.items import items_of
 from roomread.runs.judging import cases_of
-from roomread.runs.scoring import results_of
 from roomread.tasks.benchmark import PaperColumn
 from roomread.tasks.registry import BENCHMARKS, benchmark_of
 
@@ -30,7 +29,7 @@ def groups(task: TaskRuns) -> Rows:
         {"model": loaded.label, "by": by, "group": name, "n": each[task.headline]["n"], **task.with_units(each)}
         | {"note": marks_of(loaded.results)}
         for loaded in task.loaded_runs
-        for by, named in loaded.results["groups"].items()
+        for by, named in loaded.results.groups.items()
         for name, each in named.items()
     ]
 
@@ -68,8 +67,8 @@ def own_table(task: TaskRuns, name: str) -> Rows:
     """One that the task itself makes, such as a table with a row for each label."""
     rows = []
     for loaded in task.loaded_runs:
-        own = loaded.results["tables"].get(name) or []
-        own = results_of(loaded.run)[1][f"{name}.csv"] if f"{name}.csv" in loaded.results["files"] else own
+        own = loaded.results.tables.get(name) or []
+        own = loaded.exports[f"{name}.csv"] if f"{name}.csv" in loaded.results.files else own
         rows += [
             {"model": loaded.label, **row, **task.with_units(row), "note": marks_of(loaded.results)} for row in own
         ]
@@ -78,7 +77,7 @@ def own_table(task: TaskRuns, name: str) -> Rows:
 
 def sample(task: TaskRuns, size: int) -> Rows:
     """A sample of replies for people to grade and `check-judge` to read. It hides the model and the judge's verdict."""
-    cases = dict(pair for loaded in task.loaded_runs for pair in cases_of(loaded.run, loaded.outcomes).values())
+    cases = dict(pair for loaded in task.loaded_runs for pair in cases_of(loaded.run, loaded.items).values())
     chosen = Random(0).sample(sorted(cases), min(size, len(cases)))
     return [{**cases[key], "grade" if "context" in cases[key] else "correct": ""} for key in chosen]
 
@@ -119,7 +118,7 @@ def available(tasks: Tasks, sample_size: int) -> dict[str, Callable[[], Captione
         return lambda: {name: rows for name, task in tasks.items() if (rows := make(task, *arguments))}
 
     results = [loaded.results for task in tasks.values() for loaded in task.loaded_runs]
-    own = [name.removesuffix(".csv") for each in results for name in (*each["tables"], *each["files"])]
+    own = [name.removesuffix(".csv") for each in results for name in (*each.tables, *each.files)]
     return {
         "paper": lambda: paper(tasks),
         **{make.__name__: of_each(make) for make in (scores, groups, ablation, compare, items)},

@@ -22,7 +22,7 @@ def differences_in_setup(loaded_runs: Sequence[LoadedRun]) -> list[str]:
         "pixels a frame": (watching, lambda loaded: f"{loaded.run.config.sampling.max_pixels:,}"),
         "the task's version": (asked, lambda loaded: str(loaded.run.config.task_version)),
         "protocol": (runs, lambda loaded: loaded.run.config.protocol),
-        "judges": (runs, lambda loaded: " and ".join(sorted(loaded.results["judges"])) or "none"),
+        "judges": (runs, lambda loaded: " and ".join(sorted(loaded.results.judges)) or "none"),
     }
     found = []
     for aspect, (own, describe) in aspects.items():

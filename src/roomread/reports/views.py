@@ -20,7 +20,8 @@ from roomread.runs.progress import progress
 from roomread.runs.shown import Describer
 from roomread.runs.sound_tracks import with_track
 from roomread.runs.state import Run
-from roomread.tasks.base import DatasetRow
+from roomread.runs.stored_run import StoredRun
+from roomread.tasks.records import DatasetRow
 
 # A page with thousands of clips must still be quick to open.
 _MOST_BYTES = 12_000_000
@@ -31,7 +32,7 @@ NOT_READ, NOT_THERE = "not read", "not there"
 
 @dataclass
 class View:
-    run: Run
+    run: StoredRun
     row: DatasetRow
     frame_seconds: Sequence[float]
     video_seconds: float | None
@@ -41,8 +42,8 @@ class View:
     lack: str | None = NOT_READ
 
     @classmethod
-    def of(cls, run: Run, row: DatasetRow) -> "View":
-        lengths = (run.shown[key].video_seconds for key in run.requests_about(row))
+    def of(cls, run: StoredRun, row: DatasetRow) -> "View":
+        lengths = (line.video_seconds for line in run.lines_about(row))
         return cls(run, row, run.frames_shown(row), next(filter(None, lengths), None), run.last_prompt(row))
 
 
@@ -54,7 +55,7 @@ class Thumbnails:
         self._places: dict[tuple[Path, float, float, bool], int] = {}
         self._seconds_left = most_seconds or math.inf
         self._bytes_left = _MOST_BYTES if most_seconds else math.inf
-        self._clips: dict[tuple[Run, str], Path | None] = {}
+        self._clips: dict[tuple[StoredRun, str], Path | None] = {}
 
     def fill(self, views: Sequence[View]) -> None:
         """Make thumbnails for the views in order, until the time or the space runs out."""
@@ -105,7 +106,7 @@ def as_jpeg(image: Any) -> str:
 def _work_out(view: View) -> None:
     """Recompute the frames' times from the clip, for a reply that did not record them."""
     run, describer = view.run, Describer()
-    if clip := clip_of(run, view.row):
+    if isinstance(run, Run) and (clip := clip_of(run, view.row)):
         keys = set(run.requests_about(view.row))
         with using_encoding(run.record.data.encoding):
             possible = with_track(run.task.possible_requests(clip, {}, run.config), run.config)

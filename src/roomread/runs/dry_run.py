@@ -1,6 +1,7 @@
 """What a run would ask, without asking it."""
 
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from roomread.media import plan_audio, plan_frames
@@ -9,54 +10,105 @@ from roomread.models import Backend
 from roomread.request import Request
 from roomread.runs.folder import FORMAT
 from roomread.runs.preflight import Schedule, pending_requests
-from roomread.runs.scoring import figure_names
+from roomread.runs.scoring import RunScorer, scorecard_of
 from roomread.runs.shown import part_text
-from roomread.runs.usage import estimated
-from roomread.tasks.configure import departures
+from roomread.runs.usage import estimated_usage
 
 
-def describe(schedule: Schedule, model: Backend) -> dict[str, Any]:
-    run, requests = schedule.run, schedule.requests
-    parts = {part for request in requests for part in request.parts}
-    frames = {(p.path, index) for p in parts if isinstance(p, Video | Frames) for index in plan_frames(p).indices}
-    sounds = [plan_audio(part) for part in parts if isinstance(part, Audio | Speech)]
-    waiting = sum(map(len, schedule.not_downloaded))
+@dataclass(frozen=True, kw_only=True)
+class DryRun:
+    task: str
+    task_version: int
+    model: str
+    protocol: str
+    judges: Sequence[str]
+    #: The names of the scores that its results will have.
+    figures: Sequence[str]
+    items: int
+    done: int
+    unavailable: int
+    #: The work that is left.
+    clips: int
+    requests: int
+    frames: int
+    sound_seconds: float
+    #: The first request, as the task wrote it and as the model gets it.
+    example: str | None
+    sent_as: str | None
+    #: The `input_tokens`, the `output_tokens` and, if prices are given, their `price`.
+    estimate: Mapping[str, float]
+    departures: Sequence[str]
+    notes: Sequence[str]
+
+    @property
+    def complete(self) -> bool:
+        """A dry run leaves nothing to resume."""
+        return True
+
+    def to_json(self) -> dict[str, Any]:
+        return {"format": FORMAT, "dry_run": True, **vars(self)}
+
+
+def describe(schedule: Schedule, model: Backend) -> DryRun:
+    run = schedule.run
+    requests = schedule.requests
+    scorecard = scorecard_of(run)
+    frames, sound_seconds = _media_needed(requests)
+    return DryRun(
+        task=run.task.name,
+        task_version=run.config.task_version,
+        model=run.record.model.name,
+        protocol=run.config.protocol,
+        judges=[judge.name for judge in run.record.judges],
+        figures=list(RunScorer(run, scorecard).values(scorecard.items)),
+        items=len(run.items),
+        done=sum(run.is_done(row) for row in run.items if row["id"] not in run.without_reference),
+        unavailable=len(run.record.unavailable) + len(run.without_reference),
+        clips=len(schedule.clips) + len(schedule.not_downloaded),
+        requests=len(requests),
+        frames=frames,
+        sound_seconds=round(sound_seconds, 1),
+        example="".join(map(part_text, requests[0].parts)) if requests else None,
+        sent_as=model.preview(_with_placeholders(requests[0])) if requests else None,
+        estimate=estimated_usage(requests, model),
+        departures=list(scorecard.departures),
+        notes=_notes(schedule),
+    )
+
+
+def _media_needed(requests: Sequence[Request]) -> tuple[int, float]:
+    """The number of distinct frames, and the seconds of distinct spans of sound."""
+    frames = set()
+    sound_seconds: float = 0
+    for part in {part for request in requests for part in request.parts}:
+        if isinstance(part, Video | Frames):
+            frames |= {(part.path, index) for index in plan_frames(part).indices}
+        elif isinstance(part, Audio | Speech):
+            start, end = plan_audio(part)
+            sound_seconds += end - start
+    return len(frames), sound_seconds
+
+
+def _notes(schedule: Schedule) -> list[str]:
+    run = schedule.run
     notes = list(run.remarks)
-    if len(requests) > sum(len(pending_requests(run, clip)) for clip in schedule.clips):
+    first_round = sum(len(pending_requests(run, clip)) for clip in schedule.clips)
+    if len(schedule.requests) > first_round:
         notes.append("Some requests depend on earlier replies, so these are the most that can be asked.")
-    if waiting:
+    uncounted = sum(len(rows) for rows in schedule.not_downloaded)
+    if uncounted:
         notes.append(
             f"{len(schedule.not_downloaded)} clips are on the Hub, and a dry run downloads none. "
-            f"The requests and frames of their {waiting} items are not counted."
+            f"The requests and frames of their {uncounted} items are not counted."
         )
     if run.record.unavailable:
         notes.append(f"The first unavailable clip: {next(iter(run.record.unavailable.values()))}")
     if run.without_reference:
         notes.append(f"{len(run.without_reference)} items have no reference, and are left out.")
-    return {
-        "format": FORMAT,
-        "dry_run": True,
-        "task": run.task.name,
-        "task_version": run.config.task_version,
-        "model": run.record.model.name,
-        "protocol": run.config.protocol,
-        "judges": [judge.name for judge in run.record.judges],
-        "figures": figure_names(run),
-        "items": len(run.items),
-        "done": sum(run.is_done(row) for row in run.items if row["id"] not in run.without_reference),
-        "unavailable": len(run.record.unavailable) + len(run.without_reference),
-        "clips": len(schedule.clips) + len(schedule.not_downloaded),
-        "requests": len(requests),
-        "frames": len(frames),
-        "sound_seconds": round(sum(end - start for start, end in sounds), 1),
-        "example": "".join(map(part_text, requests[0].parts)) if requests else None,
-        "sent_as": model.preview(_written(requests[0])) if requests else None,
-        "estimate": estimated(requests, model),
-        "departures": departures(run.task, run.config),
-        "notes": notes,
-    }
+    return notes
 
 
-def _written(request: Request) -> Request:
+def _with_placeholders(request: Request) -> Request:
     """A request with a placeholder for the speech that would be transcribed."""
-    return replace(request, parts=tuple(Text(part_text(p)) if isinstance(p, Speech) else p for p in request.parts))
+    parts = [Text(part_text(part)) if isinstance(part, Speech) else part for part in request.parts]
+    return replace(request, parts=tuple(parts))

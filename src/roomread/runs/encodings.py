@@ -9,7 +9,7 @@ from roomread.media import text_of, timeline_of
 from roomread.media.parts import Transcript
 from roomread.runs.record import RunRecord
 from roomread.runs.state import Run
-from roomread.tasks.base import Clip
+from roomread.tasks.records import Clip
 
 
 def encoding_hint(stored: RunRecord, encoding: str | None) -> str:
@@ -32,9 +32,11 @@ def check_transcript_reads_the_same(run: Run, clip: Clip) -> None:
     if "video" in clip.files:
         clip = replace(clip, duration_seconds=timeline_of(clip.files["video"]).duration_seconds)
     clip = replace(clip, rows=[row for row in clip.rows if run.final_replies([row])])
-    for request in run.task.possible_requests(clip, {}, run.config) if clip.rows else ():
-        shown = run.shown.get(request.key)
-        prompt = run.prompts.get(shown.prompt_hash or "") if shown else None
+    if not clip.rows:
+        return
+    for request in run.task.possible_requests(clip, {}, run.config):
+        line = run.lines.get(request.key)
+        prompt = run.prompts.get(line.prompt_hash or "") if line else None
         transcripts = [part for part in request.parts if isinstance(part, Transcript)]
         if prompt is not None and any(text_of(part) not in prompt for part in transcripts):
             hint = encoding_hint(run.folder.read_run(), encoding)

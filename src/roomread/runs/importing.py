@@ -1,19 +1,20 @@
 """Making a run of a predictions file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from roomread.errors import InputError
 from roomread.io import digest, file_digest
+from roomread.options import RunOptions
 from roomread.runs.folder import VERDICTS, RunFolder
 from roomread.runs.judging import cases_of, rubric_of
 from roomread.runs.record import JudgeRecord, ModelRecord
+from roomread.runs.reply_line import ReplyLine
 from roomread.runs.state import Run
 from roomread.tasks.base import Task
-from roomread.tasks.configure import Choices, configure, settings_of
-from roomread.tasks.locations import Location, open_source
+from roomread.tasks.configure import configure, settings_of
+from roomread.tasks.locations import open_source
 from roomread.tasks.predictions import ImportedReply, PredictionsFile
 
 
@@ -24,56 +25,56 @@ class Import:
     predictions: Sequence[ImportedReply]
 
     @classmethod
-    def read(
-        cls,
-        task: Task,
-        path: Path,
-        folder: RunFolder,
-        *,
-        data: Location,
-        split: str | None,
-        protocol: str,
-        settings: Mapping[str, Any],
-        name: str | None,
-    ) -> "Import":
+    def read(cls, task: Task, path: Path, folder: RunFolder, options: RunOptions) -> "Import":
         """Read and check a predictions file, without writing anything."""
         for setting in settings_of(task):
-            if setting.name in settings and not (setting.scoring_only or setting.for_predictions):
+            if setting.name in options.settings and not (setting.scoring_only or setting.for_predictions):
                 raise InputError(f"--set {setting.name} shapes replies, so it has no effect on a file. Leave it out.")
-        config = configure([task], Choices(protocol=protocol, inputs="none", settings=settings, imported=True))[
-            task.name
-        ]
-        source = open_source(task, config, data)
-        run = Run.new(folder, task, config, source, split, None)
-        file = PredictionsFile(path, run.rows, [row["id"] for row in source.rows(run.record.split)], name)
-        wanted = {row["id"] for row in run.rows}
-        everything = list(task.read_predictions(file, config))
-        predictions = [each for each in everything if each.item in wanted]
+        unasked = RunOptions(protocol=options.protocol, inputs="none", settings=options.settings)
+        config = configure([task], unasked, is_imported=True)[task.name]
+        source = open_source(task, config, options.data)
+        run = Run.new(folder, task, config, source, options.split, None)
+        dataset_ids = [row["id"] for row in source.rows(run.record.split)]
+        file = PredictionsFile(path, run.rows, dataset_ids, options.name)
+
+        item_ids = {row["id"] for row in run.rows}
+        in_file = list(task.read_predictions(file, config))
+        predictions = [prediction for prediction in in_file if prediction.item in item_ids]
         if not predictions:
             raise InputError(f"{path}: every reply for {task.name} is empty. Give a file that holds a model's replies.")
-        if others := {each.item for each in everything} - wanted:
-            file.remarks.append(f"{len(others)} ids in the file, such as {min(others)}, are no items of this task.")
-        replies = sorted((each.reply.key, each.reply.text or "", each.reply.status) for each in predictions)
-        run.record.model = ModelRecord(name=file.name or path.name, identity={"predictions": digest(replies)})
+        other_ids = {prediction.item for prediction in in_file} - item_ids
+        if other_ids:
+            file.remarks.append(
+                f"{len(other_ids)} ids in the file, such as {min(other_ids)}, are no items of this task."
+            )
+        replies = [prediction.reply for prediction in predictions]
+        content = digest(sorted((reply.key, reply.text or "", reply.status) for reply in replies))
+        run.record.model = ModelRecord(name=file.name or path.name, identity={"predictions": content})
         run.record.file_notes = file.remarks
         return cls(run, path, predictions)
 
     def write(self, *, with_verdicts: bool) -> None:
+        """Save the replies that the folder lacks, and with `with_verdicts` those of the file's own judges."""
+        self.run.save(with_items=True)
+        new = [prediction for prediction in self.predictions if prediction.reply.key not in self.run.replies]
+        self.run.add_lines([ReplyLine([prediction.item], prediction.reply) for prediction in new])
+        judges = list(dict.fromkeys(judge for prediction in self.predictions for judge in prediction.verdicts))
+        if with_verdicts and judges:
+            self._write_verdicts(judges)
+
+    def _write_verdicts(self, judges: Sequence[str]) -> None:
         run = self.run
-        run.save(with_items=True)
-        run.add([([each.item], each.reply) for each in self.predictions if each.reply.key not in run.replies])
-        judges = dict.fromkeys(judge for each in self.predictions for judge in each.verdicts if with_verdicts)
-        if not judges:
-            return
-        file = file_digest(self.path)
-        run.record.judges = [
-            JudgeRecord(name=f"{name} in {self.path.name}", id=digest([file, name])) for name in judges
-        ]
-        cases, rubric = cases_of(run, run.outcomes()), rubric_of(run)
-        for name, entry in zip(judges, run.record.judges, strict=True):
-            judged = (each for each in self.predictions if name in each.verdicts and each.item in cases)
-            given, stored = (
-                {cases[each.item][0]: each.verdicts[name] for each in judged},
-                rubric.verdicts_in(run.folder, entry),
-            )
-            run.folder.append(VERDICTS, *(rubric.line(entry, k, v) for k, v in given.items() if k not in stored))
+        content = file_digest(self.path)
+        cases = cases_of(run, run.outcomes())
+        rubric = rubric_of(run)
+        run.record.judges = []
+        for name in judges:
+            record = JudgeRecord(name=f"{name} in {self.path.name}", id=digest([content, name]))
+            run.record.judges.append(record)
+            stored = rubric.verdicts_in(run.folder, record)
+            verdicts = {}
+            for prediction in self.predictions:
+                case = cases.get(prediction.item)
+                if case and name in prediction.verdicts and case.key not in stored:
+                    verdicts[case.key] = prediction.verdicts[name]
+            run.folder.append(VERDICTS, *(rubric.line(record, key, verdict) for key, verdict in verdicts.items()))

@@ -15,7 +15,10 @@ _PATH = re.compile(r"(?!\w\w+:)(?:[./~]|.*\\|.*/.*/)")
 def own_parts(path: str) -> int:
     """How many of a path's last parts it takes to name a model: `checkpoint-500` alone does not."""
     parts = path_parts(path)
-    return next((n for n in range(1, len(parts)) if not _COMMON_FOLDER.fullmatch(parts[-n])), len(parts))
+    for length in range(1, len(parts)):
+        if not _COMMON_FOLDER.fullmatch(parts[-length]):
+            return length
+    return len(parts)
 
 
 def path_parts(path: str) -> list[str]:
@@ -24,16 +27,22 @@ def path_parts(path: str) -> list[str]:
 
 def short_names(models: Sequence[ModelRecord]) -> list[str]:
     """A short name for each model. A folder is named by the shortest end of its path that is unique."""
-    paths = [each.folder or (each.name if _is_path(each) else None) for each in models]
-    folders = {path: path_parts(path) for path in paths if path}
-
-    def tail(path: str) -> str:
-        own, others = folders[path], [parts for parts in folders.values() if parts != folders[path]]
-        lengths = range(own_parts(path), len(own))
-        return "/".join(own[-next((n for n in lengths if all(each[-n:] != own[-n:] for each in others)), len(own)) :])
-
-    return [tail(path) if path else each.name for path, each in zip(paths, models, strict=True)]
+    paths = [_folder_of(model) for model in models]
+    all_paths = [path for path in paths if path]
+    return [_unique_end(path, all_paths) if path else model.name for path, model in zip(paths, models, strict=True)]
 
 
-def _is_path(model: ModelRecord) -> bool:
-    return "revision" in (model.identity or {}) and bool(_PATH.match(model.name))
+def _folder_of(model: ModelRecord) -> str | None:
+    is_checkpoint = "revision" in (model.identity or {})
+    if model.folder:
+        return model.folder
+    return model.name if is_checkpoint and _PATH.match(model.name) else None
+
+
+def _unique_end(path: str, all_paths: Sequence[str]) -> str:
+    parts = path_parts(path)
+    others = [other for other in map(path_parts, all_paths) if other != parts]
+    for length in range(own_parts(path), len(parts)):
+        if all(other[-length:] != parts[-length:] for other in others):
+            return "/".join(parts[-length:])
+    return "/".join(parts)

@@ -4,12 +4,12 @@ import contextlib
 import logging
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from roomread.errors import WriteError
 from roomread.models import Backend
 from roomread.profile import Profile, Totals
-from roomread.runs.state import Run
+from roomread.runs.stored_run import StoredRun
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +31,10 @@ _COUNTS = ("frames_decoded", "pictures_encoded", "tokens_prefilled", "decoding_s
 
 
 @contextlib.contextmanager
-def profiled(activity: str, model: Backend, runs: Sequence[Run]) -> Iterator[None]:
+def profiled(activity: str, model: Backend, runs: Sequence[StoredRun]) -> Iterator[None]:
     """Load a model, and add its timings and counts within the block to each run's record, which is then saved."""
-    before, start = model.profile.totals(), time.perf_counter()
+    before = model.profile.totals()
+    start = time.perf_counter()
     try:
         if model.is_local:
             log.info("Loading %s", model.name)
@@ -44,31 +45,40 @@ def profiled(activity: str, model: Backend, runs: Sequence[Run]) -> Iterator[Non
         totals = model.profile.totals(since=before)
         totals["seconds"]["total"] = time.perf_counter() - start
         for run in runs:
-            stored, summed = run.record.profile, Profile()
-            summed.add(stored.get(activity, {}))
-            summed.add(totals)
-            stored[activity] = summed.totals()
-            # On a full disk, the first write that failed is the one to report.
-            with contextlib.suppress(*([WriteError] if isinstance(sys.exception(), WriteError) else [])):
-                run.save()
-    log.info("%s", summary(activity, totals))
+            _record(run, activity, totals)
+    log.info("%s", _summary(activity, totals))
 
 
-def summary(activity: str, totals: Totals) -> str:
-    seconds, counts = totals["seconds"], totals["counts"]
+def _record(run: StoredRun, activity: str, totals: Totals) -> None:
+    summed = Profile()
+    summed.add(run.record.profile.get(activity, {}))
+    summed.add(totals)
+    run.record.profile[activity] = summed.totals()
+    is_write_failing = isinstance(sys.exception(), WriteError)
+    try:
+        run.save()
+    except WriteError:
+        # On a full disk, the first write that failed is the one to report.
+        if not is_write_failing:
+            raise
 
-    def listed(labels: dict[str, str]) -> str:
-        return ", ".join(
-            f"{label} {seconds[name]:.1f} s" for name, label in labels.items() if seconds.get(name, 0) >= 0.05
-        )
 
-    lines = [
-        ": ".join(
-            filter(None, [f"{activity.capitalize()} took {seconds['total']:.1f} s", listed(_ON_THE_MODELS_THREAD)])
-        )
-    ]
-    if meanwhile := listed(_MEANWHILE):
+def _summary(activity: str, totals: Totals) -> str:
+    seconds = totals["seconds"]
+    counts = totals["counts"]
+    lines = [f"{activity.capitalize()} took {seconds['total']:.1f} s"]
+    on_the_thread = _listed_times(seconds, _ON_THE_MODELS_THREAD)
+    if on_the_thread:
+        lines[0] += f": {on_the_thread}"
+    meanwhile = _listed_times(seconds, _MEANWHILE)
+    if meanwhile:
         lines.append(f"Meanwhile: {meanwhile}")
-    if work := ", ".join(f"{name.replace('_', ' ')} {counts[name]:,}" for name in _COUNTS if name in counts):
-        lines.append(f"Work: {work}")
+    work = [f"{name.replace('_', ' ')} {counts[name]:,}" for name in _COUNTS if name in counts]
+    if work:
+        lines.append(f"Work: {', '.join(work)}")
     return "\n  ".join(f"{line}." for line in lines)
+
+
+def _listed_times(seconds: Mapping[str, float], labels: Mapping[str, str]) -> str:
+    noticeable = [name for name in labels if seconds.get(name, 0) >= 0.05]
+    return ", ".join(f"{labels[name]} {seconds[name]:.1f} s" for name in noticeable)

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from roomread.runs.state import Run
+from roomread.runs.stored_run import StoredRun
 
 # Release 0.1.0 recorded a temperature that was not sent only in the words of a note.
 _NOTED_AS_FIXED = "has a fixed temperature"
@@ -19,7 +19,7 @@ class Provenance:
     sampling: dict[str, Any]
 
 
-def provenance_of(run: Run) -> Provenance:
+def provenance_of(run: StoredRun) -> Provenance:
     replies = [reply for reply in run.replies.values() if reply.status == "ok"]
     releases = Counter(str(reply.release) for reply in replies)
     versions = Counter(reply.model_version for reply in replies if reply.model_version)
@@ -27,7 +27,7 @@ def provenance_of(run: Run) -> Provenance:
     return Provenance(dict(releases), dict(versions), dict(sent[-1]) if sent else _as_asked(run))
 
 
-def _as_asked(run: Run) -> dict[str, Any]:
+def _as_asked(run: StoredRun) -> dict[str, Any]:
     decoding = run.config.decoding
     sampling = {name: getattr(decoding, name) for name in ("temperature", "top_p", "top_k", "thinking")}
     if any(_NOTED_AS_FIXED in note for note in run.record.backend.get("notes", ())):

@@ -1,107 +1,175 @@
-"""From a run's records to results.json."""
+"""From a run's records to its results."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from roomread.analysis.estimates import Figures, Metric
+from roomread.analysis.estimates import Estimates, Metric
 from roomread.io import digest
-from roomread.runs.folder import FORMAT, RESULTS, TASK
+from roomread.runs.folder import RESULTS, TASK
 from roomread.runs.gc_pause import without_cycle_collection
 from roomread.runs.judging import with_verdicts
 from roomread.runs.notes import notes_on, timed_questions, trained_items
-from roomread.runs.provenance import Provenance, provenance_of
-from roomread.runs.recorded_task import RecordedTask, recording, replies_hash
-from roomread.runs.state import STATES, Run
-from roomread.runs.usage import reported
-from roomread.tasks.base import Config, Outcome, Tables
-from roomread.tasks.configure import departures
+from roomread.runs.provenance import provenance_of
+from roomread.runs.recording import recording_of
+from roomread.runs.results import Counts, DataSummary, Results
+from roomread.runs.scorecard import Scorecard, positions_by_group
+from roomread.runs.state import Run
+from roomread.runs.stored_run import StoredRun
+from roomread.runs.usage import reported_usage
 from roomread.tasks.prompts import JUDGE
+from roomread.tasks.records import Outcome, Tables
+from roomread.tasks.settings import Config
+
+#: The table with a row for each judge, where there are several.
+JUDGES_TABLE = "judges"
+
+
+class RunScorer:
+    """Computes the metric's scores, with their intervals, on any of a run's items."""
+
+    def __init__(self, run: StoredRun, scorecard: Scorecard) -> None:
+        self.metric = Metric(run.task_info.metric)
+        self._cluster_column = run.task_info.cluster_column
+        self._scorecard = scorecard
+
+    def __call__(self, outcomes: Sequence[Outcome], **options: Any) -> Estimates:
+        clusters = [outcome.row[self._cluster_column] for outcome in outcomes]
+        columns = self._scorecard.columns(outcomes)
+        return self.metric.estimates(columns, clusters, {**self._scorecard.metric_options, **options})
+
+    def values(self, outcomes: Sequence[Outcome]) -> dict[str, float | None]:
+        """The scores alone, which is far quicker."""
+        return self.metric.formula.compute(**self._scorecard.columns(outcomes), **self._scorecard.metric_options)
 
 
 @without_cycle_collection()
-def score_run(run: Run) -> dict[str, Any]:
+def score_run(run: StoredRun) -> Results:
     """Derive the results from the records, and save them."""
-    results, exports = results_of(run)
+    scorecard = scorecard_of(run)
+    exports = exports_of(run, scorecard)
+    results = results_of(run, scorecard, list(exports))
     for name, rows in exports.items():
         run.folder.write_table(name, rows)
-    if run.record.task_class and not isinstance(run.task, RecordedTask):
-        recorded = recording(run.task, run.config, run.rows, with_verdicts(run, run.outcomes())[0], results)
-        run.folder.write(TASK, {"format": FORMAT, "replies": replies_hash(run.replies), **recorded})
-    run.folder.write(RESULTS, results)
+    if isinstance(run, Run) and run.record.task_class:
+        tables = {name: rows for name, rows in results.tables.items() if name != JUDGES_TABLE}
+        run.folder.write(TASK, recording_of(run, scorecard, tables))
+    run.folder.write(RESULTS, results.to_json())
     return results
 
 
-def results_of(run: Run) -> tuple[dict[str, Any], Tables]:
-    """The results, and the tables that are too long for them."""
-    task, config = run.task, run.config
-    outcomes, judge_error = with_verdicts(run, run.outcomes())
-    scored = [outcome for outcome in outcomes if outcome.state != "unavailable"]
-    counts = {"items": len(outcomes), **dict.fromkeys(STATES, 0), **Counter(o.state for o in outcomes)}
-    counts["unjudged"] = sum(None in outcome.verdicts for outcome in scored)
-    counts["truncated"] = sum(outcome.is_truncated for outcome in scored)
-    is_cut_short = any(outcome.is_lost_in_reasoning for outcome in scored)
-    score = RunScorer(run)
-    metrics = score(scored)
-    exports, data = task.exports(scored, config), run.record.data
-    # No run can score an item without a reference, so leaving those out makes none partial.
-    lacks_items = counts["unavailable"] > len(run.without_reference)
+@without_cycle_collection()
+def scorecard_of(run: StoredRun) -> Scorecard:
+    """Parse a run's replies, and add their verdicts."""
+    return run.scorecard(with_verdicts(run, run.outcomes()))
+
+
+def exports_of(run: StoredRun, scorecard: Scorecard) -> Tables:
+    """The task's long tables, by file name. Every row says what kind of data it is from."""
+    exports = {}
+    for name, rows in scorecard.exports().items():
+        exports[name] = [{**row, "data": run.record.data.kind} for row in rows]
+    return exports
+
+
+def results_of(run: StoredRun, scorecard: Scorecard, export_names: Sequence[str]) -> Results:
+    task = run.task_info
+    data = run.record.data
+    counts = _counts(scorecard)
+    score = RunScorer(run, scorecard)
+    metrics = score(scorecard.scored)
     provenance = provenance_of(run)
-    results = {
-        "format": FORMAT,
-        "task": task.name,
-        "task_version": config.task_version,
-        "is_earlier_version": config.task_version != task.version,
-        "model": run.record.model.name,
-        "protocol": config.protocol,
-        "interface": interface(config),
-        "judges": [judge.name for judge in run.record.judges],
-        "settings": _settings(run, provenance),
-        "releases": provenance.releases,
-        "model_versions": provenance.model_versions,
-        "data": {
-            "dataset": data.dataset,
-            "kind": data.kind,
-            "revision": data.revision,
-            "fingerprint": data.fingerprint,
-        },
-        "complete": not (counts["failed"] or counts["missing"] or counts["unjudged"] or is_cut_short),
-        "partial": len(outcomes) < len(run.rows) or lacks_items or run.record.videos is not None,
-        "trained_items": len(trained_items(run, scored)),
-        "clusters": len({outcome.row[task.cluster[0]] for outcome in scored}),
-        "clustered_by": task.cluster[1],
-        "counts": counts,
-        **({"participants": data.participants} if data.participants else {}),
-        "timed_questions": timed_questions(run, scored),
-        "metrics": metrics,
-        "units": {name: score.metric.unit(name) for name in metrics},
-        "group_figures": list(task.group_figures or metrics)[:2],
-        "groups": _groups(
-            run, scored, score, [n for n in metrics if counts["unjudged"] and metrics[n]["value"] is None]
-        ),
-        "tables": {**_each_judge(run, scored, score), **task.tables(scored, config, score)},
-        "usage": reported(run),
-        "files": list(exports),
-        "departures": departures(task, config),
-        "notes": notes_on(run, outcomes, counts, judge_error) + _on_mixed_replies(provenance),
-    }
-    return results, {name: [{**row, "data": data.kind} for row in rows] for name, rows in exports.items()}
+    # A score that still lacks verdicts is withheld from the groups too: the judged items may not be representative.
+    withheld = [name for name, estimate in metrics.items() if counts.unjudged and estimate["value"] is None]
+    return Results(
+        task=task.name,
+        task_version=run.config.task_version,
+        is_earlier_version=run.config.task_version != task.version,
+        model=run.record.model.name,
+        protocol=run.config.protocol,
+        interface=_interface(run.config),
+        judges=[judge.name for judge in run.record.judges],
+        settings=_imported_settings(run) if run.config.imported else _asked_settings(run, provenance.sampling),
+        releases=provenance.releases,
+        model_versions=provenance.model_versions,
+        data=DataSummary(data.dataset, data.kind, data.revision, data.fingerprint),
+        complete=_is_complete(scorecard, counts),
+        partial=_is_partial(run, counts),
+        trained_items=len(trained_items(run, scorecard.scored)),
+        clusters=len({item.cluster for item in scorecard.scored}),
+        clustered_by=task.cluster_noun,
+        counts=counts,
+        participants=data.participants,
+        timed_questions=timed_questions(run, scorecard.scored),
+        metrics=metrics,
+        units={name: score.metric.unit(name) for name in metrics},
+        group_figures=list(task.group_scores or metrics)[:2],
+        groups=_groups(run, scorecard, score, withheld),
+        tables={**_by_judge(run, scorecard, score), **scorecard.tables(score)},
+        usage=reported_usage(run),
+        files=list(export_names),
+        departures=list(scorecard.departures),
+        notes=notes_on(run, scorecard, provenance),
+    )
 
 
-def figure_names(run: Run) -> list[str]:
-    """The figures that the results will have."""
-    outcomes = with_verdicts(run, run.outcomes())[0]
-    columns, options = run.task.columns(outcomes, run.config), run.task.metric_options(run.rows, run.config)
-    return list(Metric(run.task.metric).formula.compute(**columns, **options))
+def _counts(scorecard: Scorecard) -> Counts:
+    states = Counter(str(item.state) for item in scorecard.items)
+    return Counts(
+        items=len(scorecard.items),
+        **states,
+        unjudged=sum(None in item.verdicts for item in scorecard.scored),
+        truncated=sum(item.is_truncated for item in scorecard.scored),
+    )
 
 
-def interface(config: Config) -> str | None:
-    """How the clip reached the model."""
-    has_video, has_audio = "video" in config.inputs, "audio" in config.inputs
+def _is_complete(scorecard: Scorecard, counts: Counts) -> bool:
+    is_cut_short = any(item.is_lost_in_reasoning for item in scorecard.scored)
+    return not (counts.failed or counts.missing or counts.unjudged or is_cut_short)
+
+
+def _is_partial(run: StoredRun, counts: Counts) -> bool:
+    # No run can score an item without a reference, so leaving those out makes none partial.
+    lacks_items = counts.unavailable > len(run.without_reference)
+    return lacks_items or counts.items < len(run.rows) or run.record.videos is not None
+
+
+def _groups(
+    run: StoredRun, scorecard: Scorecard, score: RunScorer, withheld: Sequence[str]
+) -> dict[str, dict[str, Estimates]]:
+    def score_group(items: Sequence[Outcome], **options: Any) -> Estimates:
+        estimates = score(items, **options)
+        for name in estimates.keys() & set(withheld):
+            estimates[name].update({"value": None, "low": None, "high": None})
+        return estimates
+
+    groupings: dict[str, dict[str, Estimates]] = {}
+    for grouping, groups in positions_by_group(run.task_info, scorecard.scored).items():
+        groupings[grouping] = {}
+        for name, positions in groups.items():
+            groupings[grouping][name] = score_group([scorecard.scored[position] for position in positions])
+    for grouping, facets in scorecard.facets.items():
+        groupings[grouping] = {name: score_group(scorecard.scored, **options) for name, options in facets.items()}
+    return groupings
+
+
+def _by_judge(run: StoredRun, scorecard: Scorecard, score: RunScorer) -> Tables:
+    """The scores under each judge alone."""
+    if len(run.record.judges) < 2:
+        return {}
+    rows = []
+    for position, judge in enumerate(run.record.judges):
+        items = [replace(item, verdicts=item.verdicts[position : position + 1]) for item in scorecard.scored]
+        rows.append({"judge": judge.name, **score(items)})
+    return {JUDGES_TABLE: rows}
+
+
+def _interface(config: Config) -> str | None:
     if config.imported:
         return None
-    if has_audio:
+    has_video = "video" in config.inputs
+    if "audio" in config.inputs:
         return "native" if has_video else "audio only"
     if config.transcribed:
         return "cascade"
@@ -110,83 +178,27 @@ def interface(config: Config) -> str | None:
     return "text only"
 
 
-class RunScorer:
-    def __init__(self, run: Run) -> None:
-        self._run, self.metric = run, Metric(run.task.metric)
-        self.options = run.task.metric_options(run.rows, run.config)
-
-    def __call__(self, outcomes: Sequence[Outcome], **options: Any) -> Figures:
-        task = self._run.task
-        clusters = [outcome.row[task.cluster[0]] for outcome in outcomes]
-        return self.metric.figures(task.columns(outcomes, self._run.config), clusters, {**self.options, **options})
-
-
-def grouped(run: Run, outcomes: Sequence[Outcome]) -> dict[str, dict[str, list[int]]]:
-    """The positions of each group's items, by grouping."""
-    groups: dict[str, dict[str, list[int]]] = {
-        grouping: {name: [] for name in names} for grouping, names in run.task.group_order.items()
-    }
-    for position, outcome in enumerate(outcomes):
-        for grouping, name in run.task.groups(outcome.row, run.config).items():
-            groups.setdefault(grouping, {}).setdefault(name, []).append(position)
-    filled = {grouping: {name: at for name, at in named.items() if at} for grouping, named in groups.items()}
-    return {grouping: named for grouping, named in filled.items() if named}
-
-
-def _groups(
-    run: Run, scored: Sequence[Outcome], score: RunScorer, withheld: Sequence[str]
-) -> dict[str, dict[str, Figures]]:
-    """Each group's figures.
-
-    One that still lacks verdicts is withheld, since the judged items may not be representative.
-    """
-    groups = {
-        grouping: {name: score([scored[position] for position in at]) for name, at in named.items()}
-        for grouping, named in grouped(run, scored).items()
-    }
-    for grouping, named in run.task.facets(run.rows, run.config).items():
-        groups[grouping] = {name: score(scored, **options) for name, options in named.items()}
-    for figures in (figures for named in groups.values() for figures in named.values()):
-        for name in figures.keys() & set(withheld):
-            figures[name] |= {"value": None, "low": None, "high": None}
-    return groups
-
-
-def _each_judge(run: Run, scored: Sequence[Outcome], score: RunScorer) -> Tables:
-    rows = [
-        {"judge": judge.name, **score([replace(o, verdicts=o.verdicts[at : at + 1]) for o in scored])}
-        for at, judge in enumerate(run.record.judges if len(run.record.judges) > 1 else ())
-    ]
-    return {"judges": rows} if rows else {}
-
-
-def _on_mixed_replies(provenance: Provenance) -> list[str]:
-    def counted(replies: dict[str, int]) -> str:
-        return ", ".join(f"{count} by {name}" for name, count in replies.items())
-
-    notes = []
-    if len(provenance.releases) > 1:
-        notes.append(
-            f"Several releases of roomread asked for the replies: {counted(provenance.releases)}. "
-            "Its changelog says what differs between them."
-        )
-    if len(provenance.model_versions) > 1:
-        notes.append(f"The service reported several versions for the replies: {counted(provenance.model_versions)}.")
-    return notes
-
-
-def _settings(run: Run, provenance: Provenance) -> dict[str, Any]:
+def _asked_settings(run: StoredRun, sent_sampling: dict[str, Any]) -> dict[str, Any]:
     config = run.config
     settings = {"split": run.record.split, "limit": run.record.limit, **config.settings}
-    prompts = {name: digest(text) for name, text in config.templates.items()}
-    if config.imported:  # nothing is known of how such replies were made
-        read = {setting.name for setting in run.task.settings if setting.scoring_only or setting.for_predictions}
-        settings = {name: value for name, value in settings.items() if name in read or name not in config.settings}
-        return {**settings, "prompts": {name: prompts[name] for name in prompts if name == JUDGE}}
     settings["inputs"] = list(config.inputs)
     if run.record.asr:
         settings["asr"] = run.record.asr.name
-    sampling = asdict(config.sampling) if "video" in config.inputs else {}
-    # A temperature of None is the service's own.
-    decoding = {**config.decoding.recorded(), "temperature": None, **provenance.sampling}
-    return {**settings, **sampling, **decoding, "prompts": prompts}
+    if "video" in config.inputs:
+        settings |= asdict(config.sampling)
+    settings |= config.decoding.recorded()
+    settings["temperature"] = None  # That is the service's own, unless one was sent.
+    settings |= sent_sampling
+    settings["prompts"] = {name: digest(text) for name, text in config.templates.items()}
+    return settings
+
+
+def _imported_settings(run: StoredRun) -> dict[str, Any]:
+    """Nothing is known of how the replies in a file were asked for, so only what scoring reads is stated."""
+    config = run.config
+    settings: dict[str, Any] = {"split": run.record.split, "limit": run.record.limit}
+    for setting in run.task.settings if isinstance(run, Run) else ():
+        if (setting.scoring_only or setting.for_predictions) and setting.name in config.settings:
+            settings[setting.name] = config.settings[setting.name]
+    settings["prompts"] = {JUDGE: digest(config.templates[JUDGE])} if run.is_judged else {}
+    return settings

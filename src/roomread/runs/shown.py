@@ -1,41 +1,29 @@
 """What a request shows a model: its prompt as text, and the times of its frames."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Any
 
 from roomread.media import plan_audio, plan_frames, text_of, timeline_of
 from roomread.media.parts import Audio, Frames, Part, Speech, Video
 from roomread.request import Request
-from roomread.tasks.base import Span
-
-
-@dataclass(frozen=True)
-class Shown:
-    """What is recorded beside a reply. Seconds count from the start of the clip's file."""
-
-    prompt_hash: str | None = None
-    frame_seconds: Sequence[float] = ()
-    video_seconds: float | None = None
-
-    @classmethod
-    def in_line(cls, line: Mapping[str, Any]) -> "Shown":
-        return cls(line.get("prompt_hash"), line.get("frame_seconds", ()), line.get("video_seconds"))
+from roomread.tasks.records import Span
 
 
 class Describer:
     """Describes the requests about one clip, and caches the parts that they share."""
 
     def __init__(self) -> None:
-        self._text, self._seconds = functools.cache(part_text), functools.cache(_frame_seconds)
+        self._text = functools.cache(part_text)
+        self._seconds = functools.cache(_frame_seconds)
 
     def prompt(self, request: Request) -> str:
         system = f"[system] {request.decoding.system}\n\n" if request.decoding.system else ""
         return system + "".join(map(self._text, request.parts))
 
     def frames(self, request: Request) -> dict[str, Any]:
-        if not (visuals := request.visuals):
+        visuals = request.visuals
+        if not visuals:
             return {}
         return {
             "frame_seconds": [seconds for part in visuals for seconds in self._seconds(part)],

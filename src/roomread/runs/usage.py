@@ -5,55 +5,63 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from roomread.media import plan_audio, plan_frames
-from roomread.media.parts import Audio, Frames, Speech
+from roomread.media.parts import Audio, Frames, Speech, Video
 from roomread.models import Backend
 from roomread.request import Request
 from roomread.runs.folder import REPLIES, VERDICTS
-from roomread.runs.state import Run
+from roomread.runs.stored_run import StoredRun
 
-_CHARACTERS_EACH_TOKEN = 4
-_SPOKEN_TOKENS_EACH_SECOND = 5
+_CHARACTERS_PER_TOKEN = 4
+_SPOKEN_TOKENS_PER_SECOND = 5
 
 
-def reported(run: Run) -> dict[str, Any]:
+def reported_usage(run: StoredRun) -> dict[str, Any]:
     """The usage of every attempt, since the failed ones were paid for too."""
-    usage = _priced(_total(run.folder.records(REPLIES)), run.record.model.prices)
+    usage: dict[str, Any] = _priced(_total(run.folder.records(REPLIES)), run.record.model.prices)
     verdicts = list(run.folder.records(VERDICTS))
-    judges = {
-        judge.name: _priced(total, judge.prices)
-        for judge in run.record.judges
-        if (total := _total(line for line in verdicts if line.get("judge_id") == judge.id))
-    }
-    return {**usage, **({"judges": judges} if judges else {})}
+    judges = {}
+    for judge in run.record.judges:
+        tokens = _total(line for line in verdicts if line.get("judge_id") == judge.id)
+        if tokens:
+            judges[judge.name] = _priced(tokens, judge.prices)
+    if judges:
+        usage["judges"] = judges
+    return usage
 
 
-def estimated(requests: Sequence[Request], model: Backend) -> dict[str, Any]:
+def estimated_usage(requests: Sequence[Request], model: Backend) -> dict[str, float]:
     """Estimate the usage, assuming that every reply reaches its token limit."""
-
-    def tokens(request: Request) -> float:
-        plans = (
-            (plan_frames(p), model.still_tokens if isinstance(p, Frames) else model.frame_tokens)
-            for p in request.visuals
-        )
-        seen = sum(len(plan.indices) * each(plan.height, plan.width) for plan, each in plans)
-        rates = {Audio: model.sound_tokens_each_second, Speech: _SPOKEN_TOKENS_EACH_SECOND}
-        spans = ((rates[type(part)], *plan_audio(part)) for part in request.parts if isinstance(part, Audio | Speech))
-        return (
-            len(request.text) / _CHARACTERS_EACH_TOKEN + seen + sum(rate * (end - start) for rate, start, end in spans)
-        )
-
+    read = sum(_input_tokens(request, model) for request in requests)
     written = sum(request.decoding.max_tokens + model.reasoning_room(request.decoding) for request in requests)
-    return _priced({"input_tokens": round(sum(map(tokens, requests))), "output_tokens": written}, model.prices)
+    return _priced({"input_tokens": round(read), "output_tokens": written}, model.prices)
+
+
+def _input_tokens(request: Request, model: Backend) -> float:
+    tokens = len(request.text) / _CHARACTERS_PER_TOKEN
+    for part in request.parts:
+        if isinstance(part, Video | Frames):
+            plan = plan_frames(part)
+            tokens_of = model.still_tokens if isinstance(part, Frames) else model.frame_tokens
+            tokens += len(plan.indices) * tokens_of(plan.height, plan.width)
+        elif isinstance(part, Audio | Speech):
+            start, end = plan_audio(part)
+            rate = model.sound_tokens_each_second if isinstance(part, Audio) else _SPOKEN_TOKENS_PER_SECOND
+            tokens += rate * (end - start)
+    return tokens
 
 
 def _total(lines: Iterable[Mapping[str, Any]]) -> dict[str, int]:
     total: Counter[str] = Counter()
     for line in lines:
-        total.update({name: tokens for name, tokens in line.get("usage", {}).items() if isinstance(tokens, int)})
+        for kind, tokens in line.get("usage", {}).items():
+            if isinstance(tokens, int):
+                total[kind] += tokens
     return dict(sorted(total.items()))
 
 
-def _priced(tokens: dict[str, int], prices: Mapping[str, float] | None) -> dict[str, Any]:
+def _priced(tokens: Mapping[str, int], prices: Mapping[str, float] | None) -> dict[str, float]:
+    """The tokens, with their `price` if the price of a million of each kind is known."""
     if not prices:
-        return tokens
-    return {**tokens, "price": round(sum(tokens.get(name, 0) * price for name, price in prices.items()) / 1e6, 6)}
+        return dict(tokens)
+    price = sum(tokens.get(kind, 0) * per_million for kind, per_million in prices.items()) / 1e6
+    return {**tokens, "price": round(price, 6)}

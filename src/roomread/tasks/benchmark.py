@@ -4,14 +4,31 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
+from roomread.analysis.estimates import Estimates
 from roomread.io import read_json
-from roomread.tasks.base import Config, Outcome, Task
+from roomread.tasks.records import ScoredItem, Tables
+from roomread.tasks.settings import Config
 from roomread.tasks.visitor import VisitorQuestion
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+class RunScores(Protocol):
+    """The part of a run's results that a benchmark's tables and plots read."""
+
+    @property
+    def metrics(self) -> Estimates: ...
+    @property
+    def units(self) -> Mapping[str, str]: ...
+    @property
+    def groups(self) -> Mapping[str, Mapping[str, Estimates]]: ...
+    @property
+    def tables(self) -> Tables: ...
+    @property
+    def clusters(self) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -26,20 +43,18 @@ class PaperColumn:
     #: Papers print a `fraction` in percent, and `points` as they are.
     unit: str = "fraction"
 
-    def of(self, results: Mapping[str, Any]) -> dict[str, Any] | None:
-        figures = results["groups"].get(self.group[0], {}).get(self.group[1], {}) if self.group else results["metrics"]
-        return {**figures[self.figure], "unit": results["units"][self.figure]} if self.figure in figures else None
+    def of(self, results: RunScores) -> dict[str, Any] | None:
+        figures = results.groups.get(self.group[0], {}).get(self.group[1], {}) if self.group else results.metrics
+        return {**figures[self.figure], "unit": results.units[self.figure]} if self.figure in figures else None
 
 
 @dataclass(frozen=True)
 class PlottedRun:
     label: str
-    task: Task
     config: Config
-    #: The outcomes of the items whose clips were available.
-    outcomes: Sequence[Outcome]
-    #: The content of results.json.
-    results: Mapping[str, Any]
+    #: The items that count in the scores.
+    outcomes: Sequence[ScoredItem]
+    results: RunScores
 
 
 @dataclass(frozen=True)

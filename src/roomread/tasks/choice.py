@@ -3,13 +3,17 @@
 import string
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from roomread.media.parts import Part
 from roomread.request import Decoding, Reply, Request
-from roomread.tasks.base import Baseline, Clip, Columns, Config, DatasetRow, Outcome, Task, clip_parts, item_request
+from roomread.tasks.base import Task, clip_parts, item_request
+from roomread.tasks.baselines import Baseline
 from roomread.tasks.options import parse_option
+from roomread.tasks.presenter import Presenter
 from roomread.tasks.prompts import Template, render
+from roomread.tasks.records import Clip, Columns, DatasetRow, Outcome
+from roomread.tasks.settings import Config
 
 LETTERED = """\
 Answer a multiple-choice question about the people in a video.
@@ -19,6 +23,13 @@ Question: {question}
 Reply with the letter of the best option, and nothing else."""
 
 
+class ChoicePresenter(Presenter):
+    task: "ChoiceTask"
+
+    def question(self, row: DatasetRow) -> str:
+        return f"{super().question(row)}\n{_listed_options(self.task, row, self.config)}"
+
+
 class ChoiceTask(Task):
     """A multiple-choice task, whose rows have `question`, `options` and `answer`, the right option's index from 0.
 
@@ -26,6 +37,7 @@ class ChoiceTask(Task):
     """
 
     metric = "choice_accuracy"
+    presenter: ClassVar[type[Presenter]] = ChoicePresenter
 
     def baselines(self) -> Mapping[str, Baseline]:
         return {**super().baselines(), "random": self._random}
@@ -47,7 +59,7 @@ class ChoiceTask(Task):
 
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
         def request(row: DatasetRow) -> Request:
-            fields = {"question": self.question(row, config), "options": self._listed(row, config)}
+            fields = {"question": self.question(row, config), "options": _listed_options(self, row, config)}
             return item_request(
                 row, render(config.templates[self.name], self.media(row, clip, config), **fields), config
             )
@@ -77,14 +89,6 @@ class ChoiceTask(Task):
             columns[name] = [own.get(letter, letter) for own, letter in zip(renamings, columns[name], strict=True)]
         return columns
 
-    def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
-        return f"{self.question(row, config)}\n{self._listed(row, config)}", str(self.reference(row, config))
-
-    def _listed(self, row: DatasetRow, config: Config) -> str:
-        return "\n".join(
-            f"{label}. {text}" for label, text in zip(self.labels(row, config), row["options"], strict=True)
-        )
-
     def _commonest(self, rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
         if not _share_their_options(rows):
             return super()._commonest(rows, config)
@@ -96,6 +100,11 @@ class ChoiceTask(Task):
     def _random(self, rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
         labels = {row["id"]: self.labels(row, config) for row in rows}
         return lambda request: request.random().choice(labels[request.items[0]])
+
+
+def _listed_options(task: ChoiceTask, row: DatasetRow, config: Config) -> str:
+    labelled = zip(task.labels(row, config), row["options"], strict=True)
+    return "\n".join(f"{label}. {text}" for label, text in labelled)
 
 
 def _share_their_options(rows: Sequence[DatasetRow]) -> bool:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-from roomread.tasks.base import Config, DatasetRow
 from roomread.tasks.choice import ChoiceTask
+from roomread.tasks.records import DatasetRow
+from roomread.tasks.settings import Config
 
 
 class IntentQA(ChoiceTask):

@@ -6,6 +6,7 @@ from typing import Any
 from roomread.analysis.metrics import metric_folder
 from roomread.tasks.configure import settings_of
 from roomread.tasks.registry import all_tasks
+from roomread.tasks.settings import Setting
 
 
 def describe_tasks() -> dict[str, Any]:
@@ -21,8 +22,14 @@ def describe_tasks() -> dict[str, Any]:
             "judged": task.judged,
             "baselines": list(task.baselines()),
             "conditions": list(task.conditions()),
-            "settings": {setting.name: asdict(setting) for setting in settings_of(task)},
+            "settings": {setting.name: _described(setting) for setting in settings_of(task)},
         }
         for name, task in all_tasks().items()
     }
     return {"format": 1, "tasks": tasks}
+
+
+def _described(setting: Setting) -> dict[str, Any]:
+    described = asdict(setting)
+    del described["has_effect"]
+    return described

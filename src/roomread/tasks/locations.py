@@ -4,21 +4,20 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from roomread.errors import InputError, SkippableError, unknown
+from roomread.options import Location
 from roomread.sources.scripts import dataset_folder
 from roomread.sources.source import Source
-from roomread.tasks.base import Config, Task
+from roomread.tasks.base import Task
 from roomread.tasks.registry import benchmark_tasks
+from roomread.tasks.settings import Config
 from roomread.tasks.tables import TableTask
-
-#: One location, a folder with a subfolder for each dataset, or a mapping from dataset to location.
-Location = str | Path | Mapping[str, str | Path] | None
 
 
 def datasets_of(task: Task) -> dict[str, str | Path]:
     """A task's own dataset and those that can stand in for it, by name."""
     if isinstance(task, TableTask):
         return {task.name: task.name}
-    return {dataset_folder(dataset).name: dataset for dataset in (task.dataset, *task.stand_ins)}
+    return {dataset_folder(dataset).name: dataset for dataset in (task.dataset, *task.reader.stand_ins)}
 
 
 def check_names(option: str, location: Location, tasks: list[Task]) -> None:
@@ -43,6 +42,7 @@ def open_source(
         if table is None:
             raise SkippableError(f"{task.name} needs its data. {task.data_help}")
         return task.source(config, table, clips, revision)
+    reader = task.reader(task, config)
     problems = []
     for name in datasets_of(task):
         # A folder may hold the dataset itself, or one subfolder for each of several.
@@ -51,7 +51,7 @@ def open_source(
         ):
             try:
                 source = _open(task, name, place, _place(name, media), data, revision)
-                source = source.of(task.dataset_config(name, config)).with_headers(task.headers(config))
+                source = source.of(reader.dataset_config(name)).with_headers(reader.headers())
                 return check_holds(source, task.name)
             except SkippableError as error:
                 problems.append(error)

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from random import Random
 
 from roomread.request import Request
-from roomread.tasks.base import Config, DatasetRow
+from roomread.tasks.records import DatasetRow
+from roomread.tasks.settings import Config
 
 
 def draw_other(random: Random, count: int, own: Sequence[int]) -> int | None:

@@ -2,6 +2,7 @@
 
 import logging
 from importlib.metadata import entry_points
+from typing import NamedTuple
 
 from roomread.errors import InputError, one_line, unknown
 from roomread.tasks import emotion, mimeqa, pivots, socialomni
@@ -47,19 +48,34 @@ def benchmark_tasks() -> dict[str, Task]:
 
 def benchmark_of(task: str) -> Benchmark | None:
     """The built-in benchmark that the task of this name is part of."""
-    return next((each for each in BENCHMARKS if each.name == task.partition("/")[0]), None)
+    by_name = {benchmark.name: benchmark for benchmark in BENCHMARKS}
+    return by_name.get(task.partition("/")[0])
 
 
-def select(name: str | Task) -> tuple[list[Task], bool]:
-    """The tasks that a name stands for, and whether it names a group: a benchmark, or `all`."""
+def is_installed(task: Task) -> bool:
+    """Whether any process finds this task's class by the task's name."""
+    return type(all_tasks().get(task.name)) is type(task)
+
+
+def class_name(task: Task) -> str:
+    return f"{type(task).__module__}.{type(task).__qualname__}"
+
+
+class Selection(NamedTuple):
+    tasks: list[Task]
+    #: Whether they were named as a benchmark, or as `all`.
+    is_group: bool
+
+
+def select(name: str | Task) -> Selection:
+    """The tasks that a name stands for."""
     if isinstance(name, Task):
-        return [name], False
+        return Selection([name], is_group=False)
     tasks = all_tasks()
     if name in tasks:
-        return [tasks[name]], False
+        return Selection([tasks[name]], is_group=False)
     group = [task for task in benchmark_tasks().values() if name == "all" or task.name.startswith(f"{name}/")]
     if not group:
-        raise InputError(
-            unknown("task", name, [*tasks, *dict.fromkeys(t.partition("/")[0] for t in tasks if "/" in t), "all"])
-        )
-    return group, True
+        benchmarks = dict.fromkeys(task.partition("/")[0] for task in tasks if "/" in task)
+        raise InputError(unknown("task", name, [*tasks, *benchmarks, "all"]))
+    return Selection(group, is_group=True)

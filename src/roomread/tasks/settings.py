@@ -1,14 +1,15 @@
 """A task's settings, and its configuration for a run."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from roomread.errors import InputError
-from roomread.io import plain_name
+from roomread.io import digest, plain_name
 from roomread.media.parts import Sampling, Track
 from roomread.media.tracks import parse_track
 from roomread.request import Decoding
+from roomread.tasks.versions import unstated_version
 from roomread.validation import validated
 
 
@@ -34,6 +35,14 @@ class Setting:
     #: Numbers must be above zero, unless this allows zero, and less than `below`.
     allows_zero: bool = False
     below: float | None = None
+    #: Whether it has an effect in a run. Where it has none, a value other than the default is refused.
+    has_effect: Callable[["Config"], bool] | None = field(default=None, kw_only=True)
+
+    def is_ignored(self, config: "Config") -> bool:
+        """Whether it was changed, and yet has no effect."""
+        if self.has_effect is None:
+            return False
+        return config.settings.get(self.name, self.default) != self.default and not self.has_effect(config)
 
     def convert(self, value: Any) -> Any:
         """Parse and check a value for this setting. Raises InputError with the remedy."""
@@ -97,6 +106,34 @@ class Config:
     def audio_track(self) -> Track:
         """The value of `--set audio_track`: a track's number, `mix`, or None."""
         return parse_track(self.settings.get(AUDIO_TRACK.name))
+
+    def to_json(self) -> dict[str, Any]:
+        """The form in which run.json holds it."""
+        stored = asdict(self)
+        stored["inputs"] = list(self.inputs)
+        stored["released"] = list(self.released)
+        stored["decoding"] = self.decoding.recorded()
+        if "video" not in self.inputs:
+            stored["sampling"] = None
+        return stored
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Config":
+        prompt_hashes = [digest(text) for text in stored["templates"].values()]
+        return cls(
+            protocol=stored["protocol"],
+            inputs=tuple(stored["inputs"]),
+            sampling=Sampling(**stored["sampling"] or {}),
+            decoding=Decoding(**stored["decoding"]),
+            settings=stored["settings"],
+            templates=stored["templates"],
+            side_data=stored["side_data"],
+            released=tuple(stored["released"]),
+            transcribed=stored["transcribed"],
+            imported=stored["imported"],
+            task_version=stored.get("task_version", unstated_version(prompt_hashes)),
+            default_prompts=stored.get("default_prompts", {}),
+        )
 
 
 def with_audio_track(config: Config, value: object) -> Config:

@@ -5,9 +5,10 @@ from typing import Any
 
 from roomread.media.parts import Sampling
 from roomread.request import Decoding
-from roomread.tasks.base import Config, DatasetRow
 from roomread.tasks.choice import ChoiceTask
 from roomread.tasks.mimeqa.task import QWEN_SAMPLING, with_time_clause
+from roomread.tasks.records import DatasetRow
+from roomread.tasks.settings import Config
 
 _NUMBERED = """\
 Answer a multiple-choice question about the people in a video.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from roomread.tasks.base import Outcome
+from roomread.tasks.records import Outcome
 from roomread.wrappers import open_answer
 
 

@@ -49,14 +49,14 @@ class Analyses:
         ]
 
     def _scores_of(self, loaded: LoadedRun) -> Rows:
-        task, config, name = loaded.run.task, loaded.run.config, self.task.headline
-        formula, options = Metric(task.metric).formula, task.metric_options(loaded.run.rows, config)
-        clusters: dict[str, list[Any]] = {}
+        name = self.task.headline
+        formula, options = Metric(loaded.task.metric).formula, loaded.scorecard.metric_options
+        clusters: dict[Any, list[Any]] = {}
         for outcome in loaded.scored:
-            clusters.setdefault(outcome.row[task.cluster[0]], []).append(outcome)
+            clusters.setdefault(outcome.cluster, []).append(outcome)
         rows = []
         for cluster, own in clusters.items():
-            if (value := formula.compute(**task.columns(own, config), **options).get(name)) is not None:
+            if (value := formula.compute(**loaded.scorecard.columns(own), **options).get(name)) is not None:
                 bounded = np.clip(value, -_HIGHEST_CORRELATION, _HIGHEST_CORRELATION)
                 score = float(np.arctanh(bounded)) if self.is_on_fisher_z else value
                 genres = {outcome.row.get("genre") for outcome in own}
@@ -133,7 +133,7 @@ class Analyses:
     @property
     def human_ceiling(self) -> Rows:
         """For each run that has one, the headline's expected value for a second group of raters."""
-        tables = (loaded.results["tables"].get("human_ceiling") for loaded in self.task.loaded_runs)
+        tables = (loaded.results.tables.get("human_ceiling") for loaded in self.task.loaded_runs)
         return [
             {"model": model, "condition": condition, "figure": self.task.headline, **table[-1][self.task.headline]}
             for (model, condition), table in zip(self.cells, tables, strict=True)
@@ -142,7 +142,7 @@ class Analyses:
 
     def label_tests(self, loaded: LoadedRun) -> Rows:
         """The task's own tests for each emotion or scale, with their degrees of freedom."""
-        tables = loaded.results["tables"]
+        tables = loaded.results.tables
         answered = [each for each in loaded.scored if each.prediction is not None]
         rows = []
         for row in tables.get("emotions") or tables.get("scales") or ():

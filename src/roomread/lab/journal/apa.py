@@ -66,7 +66,7 @@ def tables_of(analyses: Analyses) -> Iterator[ApaTable]:
 
 def cluster_score(analyses: Analyses) -> str:
     task = analyses.task
-    unit = task.loaded_runs[0].run.task.cluster[1].removesuffix("s")
+    unit = task.loaded_runs[0].task.cluster_noun.removesuffix("s")
     return f"each {unit}'s {readable(task.headline)}" + (", as Fisher's *z*" if analyses.is_on_fisher_z else "")
 
 
@@ -89,7 +89,8 @@ def _scores(analyses: Analyses) -> ApaTable:
     units = dict(list(task.units.items())[:_MOST_FIGURES])
     rows, marks = [], dict[str, None]()
     for cell, loaded in zip(analyses.cells, task.loaded_runs, strict=True):
-        figures, mark = loaded.results["metrics"], marks_of(loaded.results)
+        figures: dict[str, Any] = loaded.results.metrics
+        mark = marks_of(loaded.results)
         rows.append(row := [*cell, str(figures[task.headline]["n"])])
         if mark:
             marks[f"{plain(cell[0])}, {plain(cell[1])}: {mark}."] = None
@@ -104,9 +105,9 @@ def _scores(analyses: Analyses) -> ApaTable:
                 _interval(ends[0], ends[1], digits, is_bounded=unit == "correlation"),
             ]
     headings = [_heading(name) + (" (%)" if unit == "fraction" else "") for name, unit in units.items()]
-    clusters = task.loaded_runs[0].run.task.cluster[1]
+    clusters = task.loaded_runs[0].task.cluster_noun
     note = f"*n* counts the items. CI = confidence interval over the {clusters}, of which it needs {MIN_CLUSTERS}."
-    meanings = {name: figure_meaning(task.loaded_runs[0].run.task.metric, name) for name in units}
+    meanings = {name: figure_meaning(task.loaded_runs[0].task.metric, name) for name in units}
     key = [f"{_heading(name)} = {meaning}." for name, meaning in meanings.items() if meaning]
     return ApaTable(
         f"{plain(task.title)}: Agreement With People by Model and Condition",

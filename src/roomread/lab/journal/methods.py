@@ -5,9 +5,13 @@ from typing import Any
 
 from roomread.analysis.formats import counted, listed, readable
 from roomread.analysis.intervals import MIN_CLUSTERS
+from roomread.lab.journal import emotion_methods
 from roomread.lab.journal.analyses import Analyses
 from roomread.lab.journal.apa import cluster_score, plain
 from roomread.runs.loading import LoadedRun
+from roomread.runs.state import Run
+from roomread.tasks.emotion.scales import Scales
+from roomread.tasks.emotion.tasks import EmotionTask
 
 
 def paragraphs(every: Sequence[Analyses]) -> list[tuple[str, str]]:
@@ -38,11 +42,11 @@ def _models(loaded_runs: Sequence[LoadedRun]) -> str:
         facts = [f"revision {str(identity['revision'])[:10]}"] if identity.get("revision") else []
         if identity.get("dtype"):
             facts.append(str(identity["dtype"]))
-        if versions := loaded.results["model_versions"]:
+        if versions := loaded.results.model_versions:
             facts.append(f"version {listed(map(plain, versions))}")
         return plain(loaded.model) + (f" ({', '.join(facts)})" if facts else "")
 
-    releases = listed(release for loaded in loaded_runs for release in loaded.results["releases"])
+    releases = listed(release for loaded in loaded_runs for release in loaded.results.releases)
     return f"We evaluated {listed(map(described, loaded_runs))} with {f'roomread {releases}'.strip()}."
 
 
@@ -55,16 +59,24 @@ def _procedure(analyses: Analyses) -> str:
     sentences = [*map(_material, loaded_runs), given, *map(_frames, loaded_runs), *map(_asking, loaded_runs)]
     sentences += map(_sampling, loaded_runs)
     for (model, condition), loaded in zip(analyses.cells, loaded_runs, strict=True):
-        counts = loaded.results["counts"]
-        if lost := counts["items"] - counts["answered"]:
+        counts = loaded.results.counts
+        if lost := counts.items - counts.answered:
             sentences.append(
-                f"For {plain(model)} with {plain(condition)}, {lost} of {counts['items']} items had no usable reply."
+                f"For {plain(model)} with {plain(condition)}, {lost} of {counts.items} items had no usable reply."
             )
     return _sentences(sentences)
 
 
 def _material(loaded: LoadedRun) -> str:
-    return plain(loaded.run.task.describe_material([outcome.row for outcome in loaded.outcomes], loaded.run.config))
+    run = loaded.run
+    rows = [item.row for item in loaded.items]
+    if isinstance(run, Run) and isinstance(run.task, Scales):
+        return plain(emotion_methods.scale_material(rows))
+    if isinstance(run, Run) and isinstance(run.task, EmotionTask):
+        return plain(emotion_methods.emotion_material(rows, run.task.rated, run.config))
+    items = counted(len(rows), "items")
+    clusters = counted(len({item.cluster for item in loaded.items}), loaded.task.cluster_noun)
+    return plain(f"There were {items} from {clusters}, asked under the {run.config.protocol} protocol.")
 
 
 def _frames(loaded: LoadedRun) -> str:
@@ -79,13 +91,16 @@ def _asking(loaded: LoadedRun) -> str:
     config = loaded.run.config
     if config.imported:
         return "The replies were read from a file."
-    return plain(loaded.run.task.describe_asking(config))
+    if isinstance(loaded.run, Run) and isinstance(loaded.run.task, EmotionTask):
+        return plain(emotion_methods.asking(config))
+    return ""
 
 
 def _sampling(loaded: LoadedRun) -> str:
     """How a model's replies were drawn, by what it was really sent."""
-    config, sent = loaded.run.config, loaded.results["settings"]
-    if config.imported or loaded.is_baseline or loaded.run.task.needs_likelihoods(config):
+    config, sent = loaded.run.config, loaded.results.settings
+    is_by_likelihood = isinstance(loaded.run, Run) and loaded.run.task.needs_likelihoods(config)
+    if config.imported or loaded.is_baseline or is_by_likelihood:
         return ""
     how = "decoded greedily"
     if sent["temperature"] is None:
@@ -103,9 +118,9 @@ def _sampling(loaded: LoadedRun) -> str:
 def _analysis(every: Sequence[Analyses]) -> str:
     sentences = []
     for each in every:
-        task, clusters = each.task, each.task.loaded_runs[0].run.task.cluster[1]
+        task, clusters = each.task, each.task.loaded_runs[0].task.cluster_noun
         sentences.append(f"Agreement with people was measured by {readable(task.headline)}.")
-        if task.loaded_runs[0].results["clusters"] >= MIN_CLUSTERS:
+        if task.loaded_runs[0].results.clusters >= MIN_CLUSTERS:
             sentences.append(f"The 95% confidence intervals treat the {clusters} as the units.")
         if tests := [row for loaded in task.loaded_runs for row in each.label_tests(loaded)]:
             test = "a paired *t* test, with a jackknife standard error over dialogues"

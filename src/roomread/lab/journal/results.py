@@ -35,7 +35,7 @@ def _ceiling(analyses: Analyses) -> list[str]:
 def _effects(analyses: Analyses) -> list[str]:
     if analyses.model_by_condition or len(analyses.cells) < 2:
         return [f"The effect of {row['effect']} was {f_test(row)}." for row in analyses.model_by_condition]
-    clusters = analyses.task.loaded_runs[0].run.task.cluster[1]
+    clusters = analyses.task.loaded_runs[0].task.cluster_noun
     return [
         f"Models and conditions were not compared. That needs {LEAST_CLUSTERS} {clusters} whose scores vary, and a "
         "condition that all the models share."

@@ -65,7 +65,7 @@ def _by_model_and_condition(analyses: Analyses) -> TaskRuns:
 
 def _figures(every: Sequence[Analyses]) -> Iterator[tuple[str, bytes, str]]:
     for task in map(_by_model_and_condition, every):
-        clusters = task.loaded_runs[0].run.task.cluster[1]
+        clusters = task.loaded_runs[0].task.cluster_noun
         usual = f"Error bars are 95% confidence intervals with the {clusters} as the units, where there are five."
         drawings = [
             (partial(figures.scores, task), "Agreement With People", usual),

@@ -32,13 +32,13 @@ def long_rows(task: TaskRuns) -> Rows:
     """The long table, with column names that R and SPSS accept."""
     rows = []
     for (model, condition), loaded in zip(Analyses(task).cells, task.loaded_runs, strict=True):
-        about, run = {"task": task.name, "model": model, "condition": condition}, loaded.run
-        exported = run.task.exports(loaded.scored, run.config)
+        about = {"task": task.name, "model": model, "condition": condition}
+        exported = loaded.exports
         for row in exported.get("distributions.csv") or exported.get("scale_means.csv") or ():
             shared = {name: row[name] for name in ("dialogue", "utterance", "speaker", "genre", "state", "raters")}
             measure = {"measure": row.get("emotion") or row["scale"], "kind": row.get("group", "scale")}
             rows.append({**about, **shared, **measure, "model_value": row["model"], "people_value": row["people"]})
-        if "dialogue" not in run.task.cluster:
+        if loaded.task.cluster_column != "dialogue":
             for item in items_of(loaded):
                 values = {"model_value": item.prediction, "people_value": item.reference, "score": item.score}
                 rows.append({**about, "clip": item.row["video_id"], "item": item.row["id"], **item.groups, **values})
@@ -72,8 +72,8 @@ def _rows_of(analyses: Analyses) -> dict[str, Rows]:
     task, sheets = analyses.task, dict[str, Rows](scores=[], emotions=[], scales=[])
     for (model, condition), loaded in zip(analyses.cells, task.loaded_runs, strict=True):
         about, results = {"model": model, "condition": condition}, loaded.results
-        groups = [("overall", "", results["metrics"])]
-        groups += [(by, name, own) for by, named in results["groups"].items() for name, own in named.items()]
+        groups = [("overall", "", results.metrics)]
+        groups += [(by, name, own) for by, named in results.groups.items() for name, own in named.items()]
         for by, name, figures in groups:
             own = {**about, "by": by, "group": name}
             sheets["scores"] += [

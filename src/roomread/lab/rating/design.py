@@ -14,12 +14,15 @@ from roomread.io import Column, digest, parse_seconds, read_table
 from roomread.lab.rating.wording import CHINESE_ENDS, LANGUAGES, POLES, texts
 from roomread.lab.study.answers import number_in
 from roomread.media import timeline_of
-from roomread.tasks.base import Clip, Config, DatasetRow, Span, Task
-from roomread.tasks.configure import Choices, configure_one
+from roomread.options import RunOptions
+from roomread.tasks.base import Task
+from roomread.tasks.configure import configure_one
 from roomread.tasks.emotion.dialogues import task_in
 from roomread.tasks.emotion.rating_scales import USUAL, Scale, given_scales, scale_header
 from roomread.tasks.locations import open_source
+from roomread.tasks.records import Clip, DatasetRow, Span
 from roomread.tasks.registry import all_tasks
+from roomread.tasks.settings import Config
 
 log = logging.getLogger(__name__)
 
@@ -106,7 +109,7 @@ def design_of(
 
 def _emotions(path: Path, kind: str, language: str, several: bool, scales: Mapping[str, Scale]) -> Design:
     task, words, trials = all_tasks()[f"emotion/{kind}"], texts(language), []
-    source = open_source(task, config := configure_one(task, Choices()), path)
+    source = open_source(task, config := configure_one(task, RunOptions()), path)
     # These are the task's own items, so that people see exactly what a model sees.
     rows = task.items([{**row, kind: []} for row in source.rows(task.split)], config)
     for row in rows:
@@ -124,7 +127,9 @@ def _emotions(path: Path, kind: str, language: str, several: bool, scales: Mappi
 
 def _clip_of(source: Any, task: Task, config: Config, row: DatasetRow) -> tuple[Path, Span]:
     path = source.fetch("video", row, task.split)
-    return path, task.shown_span(row, Clip([row], {"video": path}, timeline_of(path).duration_seconds, [row]), config)
+    return path, task.presenter(task, config).played_span(
+        row, Clip([row], {"video": path}, timeline_of(path).duration_seconds, [row])
+    )
 
 
 def _scale_question(scale: Scale, language: str) -> RatingQuestion:
@@ -170,7 +175,7 @@ def _pairs_in_table(table: Any, path: Path) -> list[Pair]:
 
 def _pairs_in_dataset(path: Path) -> list[Pair]:
     task, pairs = all_tasks()["pivots/scoring"], list[Pair]()
-    source = open_source(task, config := configure_one(task, Choices()), path)
+    source = open_source(task, config := configure_one(task, RunOptions()), path)
     for row in {row["record"]: row for row in source.rows(task.split)}.values():
         find = functools.partial(_clip_of, source, task, config, row)
         try:

@@ -15,14 +15,14 @@ def emotions(task: PlottedTask) -> "Figure | None":
 
     from roomread.analysis.intervals import MIN_CLUSTERS
 
-    shown = [run for run in task.runs if "emotions" in run.results["tables"]]
+    shown = [run for run in task.runs if "emotions" in run.results.tables]
     if not shown:
         return None
-    names = [row["emotion"] for row in shown[0].results["tables"]["emotions"]]
+    names = [row["emotion"] for row in shown[0].results.tables["emotions"]]
     figure, axes = rows_figure(names, f"{task.title}: each emotion's mean share", in_brackets(task.caveats), len(shown))
-    places, by_dialogue = np.arange(len(names)), all(each.results["clusters"] >= MIN_CLUSTERS for each in shown)
+    places, by_dialogue = np.arange(len(names)), all(each.results.clusters >= MIN_CLUSTERS for each in shown)
     for place, run in enumerate(shown):
-        rated = [(o, own) for o in run.outcomes if o.prediction and (own := run.task.reference(o.row, run.config))]
+        rated = [(o, own) for o in run.outcomes if o.prediction and (own := o.reference)]
         units = [outcome.row["dialogue" if by_dialogue else "id"] for outcome, _ in rated]
         if any(len(outcome.row["labels"]) != len(names) for outcome in run.outcomes):
             continue

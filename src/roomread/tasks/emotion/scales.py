@@ -5,7 +5,6 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -13,8 +12,9 @@ from roomread.errors import SkippableError
 from roomread.io import read_table, table_names
 from roomread.io.problems import Problems
 from roomread.request import Decoding, Reply, Request
-from roomread.tasks.base import Baseline, Columns, Config, DatasetRow, Outcome, Scorer, Tables
-from roomread.tasks.emotion import methods, tables
+from roomread.tasks.baselines import Baseline
+from roomread.tasks.emotion import tables
+from roomread.tasks.emotion.presenter import ScalesPresenter
 from roomread.tasks.emotion.prompts import WORDINGS
 from roomread.tasks.emotion.rating_scales import (
     SCALE_COLUMNS,
@@ -25,10 +25,13 @@ from roomread.tasks.emotion.rating_scales import (
     read_scale_ratings,
     read_scales,
 )
-from roomread.tasks.emotion.tasks import EmotionTask, Prediction, Recognition, wanted_samples
+from roomread.tasks.emotion.tasks import EmotionReader, EmotionTask, Prediction, Recognition, wanted_samples
 from roomread.tasks.numerals import NO_COUNT, WHOLE, with_plain_minus
 from roomread.tasks.prompts import Template
+from roomread.tasks.reader import FindFile
+from roomread.tasks.records import Columns, DatasetRow, Outcome, Scorer, Tables
 from roomread.tasks.replies import is_disowned, shortened
+from roomread.tasks.settings import Config
 from roomread.wrappers import open_answer
 
 # A model's likelihoods are read for at most so many points of a scale.
@@ -36,28 +39,14 @@ _MOST_POINTS = 11
 _EMOTION_COLUMNS = ("recognition", "prediction", "labels", "label_groups", "chinese_labels")
 
 
-class Scales(EmotionTask):
-    name = "emotion/scales"
-    title = "Emotion Scales"
-    summary = "Each utterance on a study's own scales, such as valence, against people's mean ratings"
-    metric = "scale_agreement"
+class _Reader(EmotionReader):
     stand_ins = ()
     is_optional = True
-    rated = "ratings"
-    answer = "number"
-    settings = Recognition.settings
 
-    def decoding(self, protocol: str, settings: Mapping[str, Any]) -> Decoding:
-        is_stated = settings["distribution"] == "probabilities"
-        return Decoding(max_tokens=24) if is_stated else super().decoding(protocol, settings)
+    def label_columns(self) -> tuple[str, ...]:
+        return (*super().label_columns(), "ratings")
 
-    def label_columns(self, config: Config) -> tuple[str, ...]:
-        return (*super().label_columns(config), "ratings")
-
-    def describe_material(self, rows: Sequence[DatasetRow], config: Config) -> str:
-        return methods.scale_material(rows)
-
-    def with_side_files(self, rows: Sequence[DatasetRow], find: Callable[[str], Path | None]) -> Sequence[DatasetRow]:
+    def with_side_files(self, rows: Sequence[DatasetRow], find: FindFile) -> Sequence[DatasetRow]:
         paths = [next(filter(None, map(find, table_names(name))), None) for name in (SCALES, SCALE_RATINGS)]
         if not (paths[0] and paths[1]):
             raise SkippableError(
@@ -75,6 +64,22 @@ class Scales(EmotionTask):
             return [{"task": task, **asdict(scales[name]), "ratings": given} for (task, name), given in own]
 
         return [{**row, "scales": on_scales(row)} for row in rows]
+
+
+class Scales(EmotionTask):
+    name = "emotion/scales"
+    title = "Emotion Scales"
+    summary = "Each utterance on a study's own scales, such as valence, against people's mean ratings"
+    metric = "scale_agreement"
+    reader = _Reader
+    presenter = ScalesPresenter
+    rated = "ratings"
+    answer = "number"
+    settings = Recognition.settings
+
+    def decoding(self, protocol: str, settings: Mapping[str, Any]) -> Decoding:
+        is_stated = settings["distribution"] == "probabilities"
+        return Decoding(max_tokens=24) if is_stated else super().decoding(protocol, settings)
 
     def items(self, rows: Sequence[DatasetRow], config: Config) -> Sequence[DatasetRow]:
         """An item for each utterance and scale, which shows what recognition or prediction would."""
@@ -131,18 +136,6 @@ class Scales(EmotionTask):
     def columns(self, outcomes: Sequence[Outcome], config: Config) -> Columns:
         return {**super().columns(outcomes, config), "scales": [tables.scale_name(each.row) for each in outcomes]}
 
-    def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
-        asked = (
-            f"{row['speaker']}: {row['text'] or ''}\n{tables.scale_name(row)}, from {row['low']:g} to {row['high']:g}"
-        )
-        return asked, f"{self.reference(row, config):.2f}"
-
-    def describe_prediction(self, outcome: Outcome, config: Config) -> Any:
-        return round(outcome.prediction, 3)
-
-    def is_right(self, outcome: Outcome, config: Config) -> None:
-        return None
-
     def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
         return {"scale": tables.scale_name(row), **({"genre": row["genre"]} if row["genre"] else {})}
 
@@ -154,9 +147,6 @@ class Scales(EmotionTask):
 
     def tables(self, outcomes: Sequence[Outcome], config: Config, score: Scorer) -> Tables:
         return {"scales": rows} if (rows := tables.by_scale(outcomes)) else {}
-
-    def exports(self, outcomes: Sequence[Outcome], config: Config) -> Tables:
-        return {"scale_means.csv": tables.tidy_scales(outcomes)}
 
     def baselines(self) -> Mapping[str, Baseline]:
         return {"random": self._random}

@@ -1,14 +1,14 @@
 """The study's table for each emotion, the human ceiling, and the tidy export."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from random import Random
 from statistics import fmean
 from typing import Any
 
 from roomread.analysis.metrics import metric_file
-from roomread.tasks.base import DatasetRow, Outcome, Scorer
 from roomread.tasks.emotion.distributions import pooled
+from roomread.tasks.records import DatasetRow, Outcome, Scorer
 
 _SPLITS = 20
 
@@ -51,7 +51,7 @@ def human_ceiling(outcomes: Sequence[Outcome], task: str, score: Scorer) -> list
     ]
 
 
-def _combined(figures: Sequence[dict[str, Any]], combine: Callable[[list[float]], float]) -> dict[str, Any]:
+def _combined(figures: Sequence[Mapping[str, Any]], combine: Callable[[list[float]], float]) -> dict[str, Any]:
     given = {key: [figure[key] for figure in figures] for key in ("value", "low", "high")}
     return {**{key: None if None in each else combine(each) for key, each in given.items()}, "n": figures[0]["n"]}
 

@@ -13,34 +13,34 @@ from roomread.media.parts import Frames, Part, Sampling, Text
 from roomread.media.stills import is_still
 from roomread.request import Decoding, Reply, Request
 from roomread.tasks import predictions
-from roomread.tasks.base import (
-    Baseline,
-    Clip,
-    Config,
-    DatasetRow,
-    Outcome,
-    Scorer,
-    Setting,
-    Span,
-    Tables,
-    Task,
-    clip_parts,
-    item_request,
-)
-from roomread.tasks.emotion import methods, tables
+from roomread.tasks.base import Task, clip_parts, item_request
+from roomread.tasks.baselines import Baseline
+from roomread.tasks.emotion import tables
 from roomread.tasks.emotion.distributions import Distribution, normalised, pooled, read_label, read_probabilities
 from roomread.tasks.emotion.labels import Labels
+from roomread.tasks.emotion.presenter import EmotionPresenter
 from roomread.tasks.emotion.prompts import WORDINGS
 from roomread.tasks.prompts import Template, render
-from roomread.tasks.settings import Condition
+from roomread.tasks.reader import DataReader
+from roomread.tasks.records import Clip, DatasetRow, Outcome, Scorer, Tables
+from roomread.tasks.settings import Condition, Config, Setting
 
-_CONTEXT = Setting("context", 100, "the most earlier utterances that the transcript shows", allows_zero=True)
-_SAMPLES = Setting("samples", 10, "replies for each utterance; more extend a run", scoring_only=True, below=1001)
 _SETTINGS = (
-    _CONTEXT,
+    Setting(
+        "context",
+        100,
+        "the most earlier utterances that the transcript shows",
+        allows_zero=True,
+        has_effect=lambda config: "transcript" in config.inputs,
+    ),
     Setting("background", False, "give the model the location and the relationship"),
     Setting(
-        "crop_bottom", 0.0, "the share of the picture cut off, to hide burnt-in subtitles", allows_zero=True, below=1
+        "crop_bottom",
+        0.0,
+        "the share of the picture cut off, to hide burnt-in subtitles",
+        allows_zero=True,
+        below=1,
+        has_effect=lambda config: "video" in config.inputs,
     ),
     Setting("language", "en", "of the prompt and its labels", choices=tuple(WORDINGS)),
     Setting(
@@ -49,14 +49,37 @@ _SETTINGS = (
         "repeated one-word replies, stated probabilities, or a local model's likelihoods",
         choices=("samples", "probabilities", "likelihoods"),
     ),
-    _SAMPLES,
+    Setting(
+        "samples",
+        10,
+        "replies for each utterance; more extend a run",
+        scoring_only=True,
+        below=1001,
+        has_effect=lambda config: config.settings["distribution"] == "samples" and not config.imported,
+    ),
     Setting("dialogues", "dyadic", "MELD's dialogues of two speakers, or all", ("dyadic", "all"), for_predictions=True),
 )
 
 
+class EmotionReader(DataReader):
+    stand_ins: ClassVar[tuple[str, ...]] = ("meld",)
+    needs_labels = False
+    setting_columns = ("earlier",)
+
+    def dataset_config(self, dataset: str) -> str | None:
+        return str(self.config.settings["dialogues"]) if dataset == "meld" else None
+
+    def label_columns(self) -> tuple[str, ...]:
+        columns = ["recognition", "prediction", "genre", "film", "label_groups"]
+        if not self.config.settings["background"]:
+            columns += ["location", "relationship"]
+        if self.config.settings["whose"] != "next":
+            columns.append("next")
+        return tuple(columns)
+
+
 class EmotionTask(Task):
     dataset = "emotion"
-    stand_ins: ClassVar[tuple[str, ...]] = ("meld",)
     metric = "emotion_alignment"
     data_help = (
         "The study's ratings are not public. Give as --data your own, made with `roomread import emotion`, or the "
@@ -65,10 +88,9 @@ class EmotionTask(Task):
     inputs = ("video", "audio", "transcript")
     default_inputs = ("video", "transcript")
     transcript = "rows"
-    needs_labels = False
-    names_conditions_by_inputs = True
-    setting_columns = ("earlier",)
     cluster = ("dialogue", "dialogues")
+    reader = EmotionReader
+    presenter = EmotionPresenter
     #: The rows' column of ratings.
     rated: ClassVar[str]
     #: What a reply is to name.
@@ -82,28 +104,11 @@ class EmotionTask(Task):
             return Decoding(max_tokens=24, temperature=1.0)
         return Decoding(max_tokens=384 if settings["distribution"] == "probabilities" else 1)
 
-    def idle_settings(self, config: Config) -> list[str]:
-        settings, samples = config.settings, config.settings["distribution"] == "samples"
-        idle = {
-            "crop_bottom": settings["crop_bottom"] and "video" not in config.inputs,
-            "context": settings["context"] != _CONTEXT.default and "transcript" not in config.inputs,
-            "samples": settings["samples"] != _SAMPLES.default and (not samples or config.imported),
-        }
-        return [name for name, is_idle in idle.items() if is_idle]
-
     def question_span(self, row: DatasetRow, config: Config) -> None:
         """No span is reported, since an item's frames all come from its utterance."""
 
     def needs_likelihoods(self, config: Config) -> bool:
         return bool(config.settings["distribution"] == "likelihoods")
-
-    def label_columns(self, config: Config) -> tuple[str, ...]:
-        untold = () if config.settings["background"] else ("location", "relationship")
-        unasked = ("next",) if config.settings["whose"] != "next" else ()
-        return ("recognition", "prediction", "genre", "film", "label_groups", *untold, *unasked)
-
-    def dataset_config(self, dataset: str, config: Config) -> str | None:
-        return str(config.settings["dialogues"]) if dataset == "meld" else None
 
     def conditions(self) -> Mapping[str, Condition]:
         return {name: Condition({"inputs": name}) for name in ("video", "transcript")}
@@ -126,12 +131,6 @@ class EmotionTask(Task):
 
     def departures(self, config: Config) -> list[str]:
         return ["The study's prompts, trials and pooling are not public. Only its labels and its t-tests are followed."]
-
-    def describe_material(self, rows: Sequence[DatasetRow], config: Config) -> str:
-        return methods.emotion_material(rows, self.rated, config)
-
-    def describe_asking(self, config: Config) -> str:
-        return methods.asking(config)
 
     def items(self, rows: Sequence[DatasetRow], config: Config) -> Sequence[DatasetRow]:
         """The rated utterances; with no ratings yet, all that could be."""
@@ -231,26 +230,6 @@ class EmotionTask(Task):
     def reference(self, row: DatasetRow, config: Config) -> Distribution | None:
         return pooled(row[self.rated], row["labels"])
 
-    def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
-        person = row[config.settings["whose"]] or WORDINGS["en"].unnamed[config.settings["whose"]]
-        asked = f"What does {person} feel?" if self.rated == "recognition" else f"What will {person} feel next?"
-        return f"{row['speaker']}: {row['text'] or ''}\n{asked}", _shares(self.reference(row, config) or (), row)
-
-    def describe_prediction(self, outcome: Outcome, config: Config) -> str:
-        return _shares(outcome.prediction, outcome.row)
-
-    def shown_span(self, row: DatasetRow, clip: Clip, config: Config) -> Span:
-        return row["start_seconds"] or 0.0, row["end_seconds"]
-
-    def shares(self, outcome: Outcome, config: Config) -> Mapping[str, Mapping[str, float]]:
-        sides = {"model": outcome.prediction, "people": self.reference(outcome.row, config)}
-        labels = outcome.row.get("labels")
-        return {name: dict(zip(labels, own, strict=True)) for name, own in sides.items() if labels and own}
-
-    def is_right(self, outcome: Outcome, config: Config) -> bool | None:
-        people, model = self.reference(outcome.row, config), outcome.prediction
-        return None if people is None else bool(people[model.index(max(model))] == max(people))
-
     def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
         # In the study each dialogue is from a film of its own. MELD's are all from one series, and have no genre.
         film = row["film"] or (row["dialogue"] if any(row["label_groups"]) or row["genre"] else None)
@@ -273,9 +252,6 @@ class EmotionTask(Task):
             "emotions": tables.by_emotion(outcomes, self.rated),
         }
         return {name: rows for name, rows in made.items() if rows}
-
-    def exports(self, outcomes: Sequence[Outcome], config: Config) -> Tables:
-        return {"distributions.csv": tables.tidy(outcomes, self.rated)}
 
     def notes(self, outcomes: Sequence[Outcome], config: Config) -> list[str]:
         notes = []
@@ -361,8 +337,3 @@ def _as_reply(label: str, config: Config) -> str:
 
 def _random(rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
     return lambda request: _as_reply(request.random().choice(rows[0]["labels"]), config)
-
-
-def _shares(distribution: Sequence[float], row: DatasetRow) -> str:
-    shares = sorted(zip(distribution, row["labels"], strict=False), reverse=True)
-    return ", ".join(f"{name} {share:.0%}" for share, name in shares if share)

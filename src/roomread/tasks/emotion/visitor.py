@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from roomread.tasks.base import Outcome
 from roomread.tasks.emotion.labels import STUDY_LABELS
+from roomread.tasks.records import Outcome
 from roomread.tasks.visitor import ShownAnswer, VisitorInput, VisitorQuestion
 
 _SAMPLES, _EMOTIONS_SHOWN = 5, 6

@@ -13,23 +13,15 @@ from roomread.io import Column, Table, clock, plain_name, table_names
 from roomread.io.values import truth_word
 from roomread.media.parts import Sampling, Text
 from roomread.request import Decoding, Reply, Request
-from roomread.tasks.base import (
-    Baseline,
-    Clip,
-    Config,
-    DatasetRow,
-    Outcome,
-    Setting,
-    Span,
-    Task,
-    clip_parts,
-    item_request,
-)
+from roomread.tasks.base import Task, clip_parts, item_request
+from roomread.tasks.baselines import Baseline
 from roomread.tasks.mimeqa.action_table import read_actions
 from roomread.tasks.predictions import PLAIN, ImportedReply, PredictionsFile
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.random_baselines import another_videos_answer
-from roomread.tasks.settings import Condition, column_pairs
+from roomread.tasks.reader import DataReader
+from roomread.tasks.records import Clip, DatasetRow, Outcome, Span
+from roomread.tasks.settings import Condition, Config, Setting, column_pairs
 from roomread.wrappers import open_answer
 
 _ROLE = (
@@ -115,6 +107,11 @@ def _paper_time(seconds: float) -> str:
     return f"{minutes:02d} min:{hundredths / 100:.2f} sec"
 
 
+class _Reader(DataReader):
+    def headers(self) -> Mapping[str, str]:
+        return column_pairs(self.config.settings.get("columns", ""))
+
+
 class MimeQA(Task):
     name = "mimeqa"
     title = "MimeQA"
@@ -138,6 +135,7 @@ class MimeQA(Task):
         Setting("columns", "", "the data's own headers, as in question=Q,reference_answer=Gold", for_predictions=True),
     )
     is_trainable = True
+    reader = _Reader
     group_order: ClassVar = {
         "level": ("grounding", "scene", "global"),
         "category": (
@@ -154,12 +152,9 @@ class MimeQA(Task):
         return Decoding(max_tokens=max(usual, _REASONING_TOKENS * settings["reasoning"]))
 
     def validate_config(self, config: Config) -> Config:
-        self.headers(config)
+        column_pairs(config.settings.get("columns", ""))
         # An unset value is not recorded.
         return replace(config, settings={k: v for k, v in config.settings.items() if v or k != "columns"})
-
-    def headers(self, config: Config) -> Mapping[str, str]:
-        return column_pairs(config.settings.get("columns", ""))
 
     def templates(self, config: Config) -> Mapping[str, Template]:
         text = _SCRIPTS[config.settings["script"]].prompt if config.protocol == "paper" else _STANDARD

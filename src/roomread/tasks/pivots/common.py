@@ -2,7 +2,7 @@
 
 import functools
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,11 +11,14 @@ from roomread.io import Column, read_subtitles, read_text
 from roomread.io.digests import text_version
 from roomread.media.parts import Frames, Part, Sampling, Video
 from roomread.request import Decoding
-from roomread.tasks.base import Clip, Config, DatasetRow, Span, Task
+from roomread.tasks.base import Task
 from roomread.tasks.pivots import prompts
 from roomread.tasks.predictions import PLAIN, ImportedReply, PredictionsFile
+from roomread.tasks.presenter import Presenter
 from roomread.tasks.prompts import Template, render
-from roomread.tasks.settings import Condition
+from roomread.tasks.reader import DataReader, FindFile
+from roomread.tasks.records import Clip, DatasetRow, Span
+from roomread.tasks.settings import Condition, Config
 
 RUBRIC = "pivots/rubric"
 MORE_FRAMES = {f"frames_{count}": Condition({"frames": count}) for count in (12, 15)}
@@ -25,6 +28,37 @@ _RESULT_FILE = (Column("id", ("item_id",)), Column("reply", ("raw",)))
 _SHORT_BY_SECONDS = 1.0
 
 
+class PivotsReader(DataReader):
+    task: "PivotsTask"
+
+    def dataset_config(self, dataset: str) -> str:
+        return self.task.name.partition("/")[2]
+
+    def released_templates(self, find: FindFile) -> Mapping[str, str]:
+        prompt_path = find(f"prompts/{prompts.RELEASED_FILES[self.task.form(self.config)]}")
+        rubric_path = find("prompts/pivots_definition.md")
+        if not (prompt_path and rubric_path):
+            return {}
+        prompt = read_text(prompt_path)
+        self.task.templates(self.config)[self.task.name].check(prompt, str(prompt_path))
+        return {self.task.name: prompt + "{media}", RUBRIC: read_text(rubric_path)}
+
+
+class PivotsPresenter(Presenter):
+    def question(self, row: DatasetRow) -> str:
+        return f"The {scale_of(row)}"
+
+    def played_span(self, row: DatasetRow, clip: Clip) -> Span:
+        return video_span(row, clip) if _video_is_uncut(row, clip) else (0.0, None)
+
+    def key_frames(self, row: DatasetRow, clip: Clip) -> Mapping[str, float]:
+        times = dict(zip("ABCDE", row.get("option_seconds", ()), strict=False))
+        if "frame_seconds" in row:
+            times["The frame"] = row["frame_seconds"]
+        start, _ = video_span(row, clip)
+        return {caption: start + seconds for caption, seconds in times.items()}
+
+
 class PivotsTask(Task):
     dataset = "pivots"
     data_help = (
@@ -32,13 +66,12 @@ class PivotsTask(Task):
         "Put the clips in its videos/, or give a Social-IQ 2.0 folder as --media; `roomread fetch pivots` gets them."
     )
     group_order: ClassVar = {"dimension": tuple(prompts.DIMENSIONS), "subset": ("social_iq", "youtube")}
+    reader = PivotsReader
+    presenter = PivotsPresenter
 
     @abstractmethod
     def form(self, config: Config) -> str:
         """The key of its instruction, and of the release's prompt file."""
-
-    def dataset_config(self, dataset: str, config: Config) -> str:
-        return self.name.partition("/")[2]
 
     def sampling(self, protocol: str, settings: Mapping[str, Any]) -> Sampling:
         # The toolkit leaves frames at their own size.
@@ -54,16 +87,6 @@ class PivotsTask(Task):
         text = f"{{definition}}\n\n{prompts.INSTRUCTIONS[self.form(config)]}\n{{inputs}}\n{ending}"
         optional = ("definition", "inputs", "media", "transcript", "options")
         return {self.name: Template(text, ("question",), optional), RUBRIC: Template(prompts.RUBRIC, ())}
-
-    def released_templates(self, config: Config, find: Callable[[str], Path | None]) -> Mapping[str, str]:
-        paths = [
-            find(f"prompts/{name}") for name in (prompts.RELEASED_FILES[self.form(config)], "pivots_definition.md")
-        ]
-        if not all(paths):
-            return {}
-        prompt, rubric = (read_text(path) for path in paths if path)
-        self.templates(config)[self.name].check(prompt, str(paths[0]))
-        return {self.name: prompt + "{media}", RUBRIC: rubric}
 
     def departures(self, config: Config) -> list[str]:
         wording = "The question is in roomread's words, since the release has it only in its code."
@@ -88,21 +111,9 @@ class PivotsTask(Task):
     def question_span(self, row: DatasetRow, config: Config) -> None:
         """No span is reported: an item's times say where its clip was cut from, and it asks about the whole clip."""
 
-    def shown_span(self, row: DatasetRow, clip: Clip, config: Config) -> Span:
-        return video_span(row, clip) if _video_is_uncut(row, clip) else (0.0, None)
-
-    def key_frames(self, row: DatasetRow, clip: Clip) -> Mapping[str, float]:
-        named = dict(zip("ABCDE", row.get("option_seconds", ()), strict=False))
-        if "frame_seconds" in row:
-            named["The frame"] = row["frame_seconds"]
-        return {name: video_span(row, clip)[0] + seconds for name, seconds in named.items()}
-
     def read_predictions(self, file: PredictionsFile, config: Config) -> Iterator[ImportedReply]:
         """Parse the toolkit's raw replies again. Its own `pred` and labels are ignored."""
         return file.plain(file.read(PLAIN, _RESULT_FILE))
-
-    def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
-        return f"The {scale_of(row)}", str(self.reference(row, config))
 
     def parts(
         self, config: Config, given: Sequence[str], media: Sequence[Part], **fields: str | Sequence[Part]

@@ -6,11 +6,13 @@ from typing import Any
 
 from roomread.media.parts import Part, Text
 from roomread.request import Reply, Request
-from roomread.tasks.base import Baseline, Clip, Columns, Config, DatasetRow, Outcome, item_request
+from roomread.tasks.base import item_request
+from roomread.tasks.baselines import Baseline
 from roomread.tasks.pivots import common
 from roomread.tasks.pivots.prompts import CUES
 from roomread.tasks.pivots.replies import LETTERS, read_letter, read_letters
-from roomread.tasks.settings import Condition
+from roomread.tasks.records import Clip, Columns, DatasetRow, Outcome
+from roomread.tasks.settings import Condition, Config
 
 
 class Keyframe(common.PivotsTask):
@@ -53,11 +55,21 @@ class Keyframe(common.PivotsTask):
         return {**super().baselines(), "random": lambda rows, config: lambda request: request.random().choice(LETTERS)}
 
 
+class _CuesPresenter(common.PivotsPresenter):
+    def question(self, row: DatasetRow) -> str:
+        options = [f"{letter}: {name}" for letter, name in zip(LETTERS, _names(row), strict=True)]
+        return "\n".join([super().question(row), *options])
+
+    def reference(self, row: DatasetRow) -> str:
+        return ", ".join(self.task.reference(row, self.config) or ())
+
+
 class Cues(common.PivotsTask):
     name = "pivots/cues"
     title = "PIVOTS Cues"
     summary = "Which two of five visual cues in a frame best show a rating"
     metric = "cue_overlap"
+    presenter = _CuesPresenter
 
     def form(self, config: Config) -> str:
         return "cues"
@@ -78,10 +90,6 @@ class Cues(common.PivotsTask):
 
     def reference(self, row: DatasetRow, config: Config) -> list[str]:
         return [LETTERS[position] for position in row["answer"]]
-
-    def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
-        options = "\n".join(f"{letter}: {name}" for letter, name in zip(LETTERS, _names(row), strict=True))
-        return f"The {common.scale_of(row)}\n{options}", ", ".join(self.reference(row, config))
 
     def columns(self, outcomes: Sequence[Outcome], config: Config) -> Columns:
         return {**super().columns(outcomes, config), "options": [_names(outcome.row) for outcome in outcomes]}

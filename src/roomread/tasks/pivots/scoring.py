@@ -10,14 +10,25 @@ from typing import ClassVar
 from roomread.io.sheets import read_sheets
 from roomread.media.parts import Audio, Part, Speech, Text, Transcript
 from roomread.request import Reply, Request
-from roomread.tasks.base import Baseline, Clip, Columns, Config, DatasetRow, Outcome, Setting
+from roomread.tasks.baselines import Baseline
 from roomread.tasks.pivots import common
 from roomread.tasks.pivots.prompts import DIMENSIONS, ROLES
 from roomread.tasks.pivots.replies import read_score, read_vectors
-from roomread.tasks.settings import Condition
+from roomread.tasks.records import Clip, Columns, DatasetRow, Outcome
+from roomread.tasks.settings import Condition, Config, Setting
 
 _DIRECTIONS = {"joint": 1, "pairwise": 2}
 _ANNOUNCED = {"video": "frames from a clip", "audio": "the clip's sound", "transcript": "a transcript of what is said"}
+
+
+class _Reader(common.PivotsReader):
+    def label_columns(self) -> tuple[str, ...]:
+        """There are none where one reply covers several items, since it is saved for the items that existed then."""
+        return () if self.task.form(self.config) in _DIRECTIONS else ("score",)
+
+
+class _Presenter(common.PivotsPresenter):
+    group_scores = ("accuracy", "commonest_label")
 
 
 class Scoring(common.PivotsTask):
@@ -27,7 +38,8 @@ class Scoring(common.PivotsTask):
     metric = "relationship_accuracy"
     inputs = ("video", "audio", "transcript")
     default_inputs = ("video", "transcript")
-    group_figures = ("accuracy", "commonest_label")
+    reader = _Reader
+    presenter = _Presenter
     group_order: ClassVar = {
         **common.PivotsTask.group_order,
         "subset_dimension": tuple(f"{subset} {each}" for subset in ("social_iq", "youtube") for each in DIMENSIONS),
@@ -40,16 +52,17 @@ class Scoring(common.PivotsTask):
             choices=("separate", "joint", "pairwise", "multi_stage", "in_context"),
             for_predictions=True,
         ),
-        Setting("redact", False, "hide social roles in the transcript"),
+        Setting(
+            "redact",
+            False,
+            "hide social roles in the transcript",
+            has_effect=lambda config: "transcript" in config.inputs,
+        ),
         Setting("redact_words", "", "more words to hide: a list with commas, or a file with one on each line"),
     )
 
     def form(self, config: Config) -> str:
         return str(config.settings["setting"])
-
-    def label_columns(self, config: Config) -> tuple[str, ...]:
-        """There are none where one reply covers several items, since it is saved for the items that existed then."""
-        return () if self.form(config) in _DIRECTIONS else ("score",)
 
     def validate_config(self, config: Config) -> Config:
         words = config.settings["redact_words"]
@@ -60,9 +73,6 @@ class Scoring(common.PivotsTask):
         listed = sorted({word.strip(' "').casefold() for word in re.split(r"[,;\t\n，、]", words)} - {""})
         settled = {"redact": config.settings["redact"] or bool(listed), "redact_words": ",".join(listed)}
         return replace(config, settings={**config.settings, **settled})
-
-    def idle_settings(self, config: Config) -> list[str]:
-        return ["redact"] if config.settings["redact"] and "transcript" not in config.inputs else []
 
     def conditions(self) -> Mapping[str, Condition]:
         return {

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from roomread.tasks.base import Outcome
 from roomread.tasks.pivots.prompts import DIMENSIONS
+from roomread.tasks.records import Outcome
 from roomread.tasks.visitor import ShownAnswer, VisitorInput, VisitorQuestion
 
 

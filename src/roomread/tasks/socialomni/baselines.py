@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,9 +10,9 @@ from roomread.errors import InputError
 from roomread.media import plan_audio, read_audio
 from roomread.media.audio import decibels
 from roomread.request import Request
-from roomread.tasks.base import Baseline, Config, DatasetRow
-
-Responder = Callable[[Request], str]
+from roomread.tasks.baselines import Baseline, Responder, listens
+from roomread.tasks.records import DatasetRow
+from roomread.tasks.settings import Config
 
 # A run opens the recogniser that `asr` names. Whisper hears 30 s at a time, and only the last sentence matters.
 _WHISPER, _WHISPER_SECONDS = "openai/whisper-small", 30
@@ -33,6 +33,7 @@ def two_people(rows: Sequence[DatasetRow], config: Config) -> Responder:
     return lambda request: "Yes" if people[request.items[0]] == 2 else "No"
 
 
+@listens
 def pause(rows: Sequence[DatasetRow], config: Config, seconds: float = 0.5, dbfs: float = -35) -> Responder:
     """Yes where the last `seconds` before the cut are quieter than `dbfs`."""
     if not (isinstance(seconds, int | float) and 0 < seconds < math.inf and isinstance(dbfs, int | float) and dbfs < 0):
@@ -41,6 +42,7 @@ def pause(rows: Sequence[DatasetRow], config: Config, seconds: float = 0.5, dbfs
     return lambda request: "Yes" if decibels(_last_seconds(request, seconds)) < dbfs else "No"
 
 
+@listens
 def whisper(rows: Sequence[DatasetRow], config: Config, asr: Any = _WHISPER) -> Responder:
     """Yes where the transcript of the sound before the cut ends a sentence. One that trails off does not."""
 
@@ -51,6 +53,7 @@ def whisper(rows: Sequence[DatasetRow], config: Config, asr: Any = _WHISPER) -> 
     return answer
 
 
+@listens
 def whisper_pause(
     rows: Sequence[DatasetRow], config: Config, asr: Any = _WHISPER, seconds: float = 0.2, dbfs: float = -35
 ) -> Responder:
@@ -65,5 +68,11 @@ def _last_seconds(request: Request, seconds: float) -> Any:
     return read_audio(replace(sound, start_seconds=max(start, end - seconds)))
 
 
-LISTENING = (pause, whisper, whisper_pause)
-DECIDING: Mapping[str, Baseline] = {each.__name__: each for each in (always_yes, *LISTENING, two_people, random)}
+DECIDING: Mapping[str, Baseline] = {
+    "always_yes": always_yes,
+    "pause": pause,
+    "whisper": whisper,
+    "whisper_pause": whisper_pause,
+    "two_people": two_people,
+    "random": random,
+}

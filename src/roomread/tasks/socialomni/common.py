@@ -6,10 +6,14 @@ from typing import Any, ClassVar
 
 from roomread.media.parts import Sampling
 from roomread.request import Decoding, Request
-from roomread.tasks.base import Baseline, Clip, Config, DatasetRow, Setting, Task, clip_parts, item_request
+from roomread.tasks.base import Task, clip_parts, item_request
+from roomread.tasks.baselines import Baseline
 from roomread.tasks.decisions import parse_decision
+from roomread.tasks.presenter import Presenter
 from roomread.tasks.prompts import Template, render
-from roomread.tasks.settings import Condition
+from roomread.tasks.reader import DataReader
+from roomread.tasks.records import Clip, DatasetRow
+from roomread.tasks.settings import Condition, Config, Setting
 from roomread.tasks.socialomni import baselines
 from roomread.wrappers import without_reasoning
 
@@ -26,7 +30,12 @@ LINE = Template(
     f"{_OPENING}Now {{target}} speaks. Write the words that they say next, and nothing else.", ("target",), ("media",)
 )
 
-BLANK_FRAMES = Setting("blank_frames", False, "black frames in place of the pictures, which keeps their tokens")
+BLANK_FRAMES = Setting(
+    "blank_frames",
+    False,
+    "black frames in place of the pictures, which keeps their tokens",
+    has_effect=lambda config: "video" in config.inputs,
+)
 PROMPT_DEPARTURE = (
     "The prompt has the parts of the authors' hosted runner, in roomread's words; v3's own is not public."
 )
@@ -50,9 +59,6 @@ class SocialOmniTask(Task):
     def sampling(self, protocol: str, settings: Mapping[str, Any]) -> Sampling:
         return Sampling(is_blank=settings["blank_frames"])
 
-    def idle_settings(self, config: Config) -> list[str]:
-        return ["blank_frames"] if config.settings["blank_frames"] and "video" not in config.inputs else []
-
     def conditions(self) -> Mapping[str, Condition]:
         return {
             "video": Condition({"inputs": "video"}),
@@ -68,9 +74,25 @@ class SocialOmniTask(Task):
         return {name: str(row[name]) for name in ("consistency", "shot", "people") if row[name] is not None}
 
 
+class _TurnReader(DataReader):
+    def dataset_config(self, dataset: str) -> str:
+        return "interaction"
+
+
+class TurnPresenter(Presenter):
+    def question(self, row: DatasetRow) -> str:
+        return f"Should {row['target']} speak?"
+
+    def reference(self, row: DatasetRow) -> str:
+        decision = "Yes" if row["should_speak"] else "No"
+        return f"{decision}, at {row['seconds']:g} s"
+
+
 class TurnTask(SocialOmniTask):
     """A task on the interaction items. Nothing from after its cut may reach a model."""
 
+    reader = _TurnReader
+    presenter = TurnPresenter
     settings: ClassVar[tuple[Setting, ...]] = (
         BLANK_FRAMES,
         Setting(
@@ -82,10 +104,6 @@ class TurnTask(SocialOmniTask):
             for_predictions=True,
         ),
     )
-    baseline_inputs: ClassVar = {each.__name__: ("audio",) for each in baselines.LISTENING}
-
-    def dataset_config(self, dataset: str, config: Config) -> str:
-        return "interaction"
 
     def items(self, rows: Sequence[DatasetRow], config: Config) -> Sequence[DatasetRow]:
         return [row for row in rows if row["core"] or config.settings.get("items") == "all"]
@@ -95,10 +113,6 @@ class TurnTask(SocialOmniTask):
 
     def unavailable_reason(self, row: DatasetRow, clip: Clip, config: Config) -> str | None:
         return outside(row["seconds"], clip)
-
-    def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
-        reference = f"{'Yes' if row['should_speak'] else 'No'}, at {row['seconds']:g} s"
-        return f"Should {row['target']} speak?", reference
 
     def baselines(self) -> Mapping[str, Baseline]:
         return baselines.DECIDING

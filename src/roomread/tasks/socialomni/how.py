@@ -1,18 +1,31 @@
 """What to say, on the items where the person should speak."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import ClassVar
 
 from roomread.analysis.metrics import metric_file
 from roomread.request import Reply, Request
-from roomread.tasks.base import Baseline, Clip, Columns, Config, DatasetRow, Outcome, Scorer, Tables, clip_parts
+from roomread.tasks.base import clip_parts
+from roomread.tasks.baselines import Baseline
 from roomread.tasks.predictions import ImportedReply, PredictionsFile
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.random_baselines import draw_other
+from roomread.tasks.records import Clip, Columns, DatasetRow, Outcome, Scorer, Tables
+from roomread.tasks.settings import Config
 from roomread.tasks.socialomni import common, result_files
 from roomread.tasks.socialomni.result_files import NOT_GENERATED, line_key
 from roomread.tasks.truncation import opens_with_answer
 from roomread.wrappers import open_answer
+
+
+class _Presenter(common.TurnPresenter):
+    def question(self, row: DatasetRow) -> str:
+        return f"At {row['seconds']:g} s: {row['how_question']}"
+
+    def reference(self, row: DatasetRow) -> str:
+        return row["reference"]
+
+    def is_right(self, outcome: Outcome) -> None:
+        """A line is graded, and is neither right nor wrong."""
 
 
 class How(common.TurnTask):
@@ -21,7 +34,7 @@ class How(common.TurnTask):
     summary = "The line that a person should say next, graded from 0 to 100 by judges"
     metric = "response_quality"
     judged = True
-    baseline_inputs: ClassVar = {}
+    presenter = _Presenter
 
     def items(self, rows: Sequence[DatasetRow], config: Config) -> Sequence[DatasetRow]:
         return [row for row in super().items(rows, config) if row["should_speak"]]
@@ -67,12 +80,6 @@ class How(common.TurnTask):
 
     def reference(self, row: DatasetRow, config: Config) -> str:
         return str(row["reference"] or "")
-
-    def describe(self, row: DatasetRow, config: Config) -> tuple[str, str]:
-        return f"At {row['seconds']:g} s: {row['how_question']}", row["reference"]
-
-    def is_right(self, outcome: Outcome, config: Config) -> None:
-        return None
 
     def judge_inputs(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
         """A line is graded whatever the decision was, since `q_gold` needs it."""

@@ -92,12 +92,12 @@ def offsets(task: PlottedTask) -> "Figure | None":
 
 
 def _headline_and_unit(run: PlottedRun) -> tuple[str, str]:
-    return next(iter(run.results["units"].items()))
+    return next(iter(run.results.units.items()))
 
 
 def _headline(task: PlottedTask, run_label: str) -> Mapping[str, Any] | None:
     for run in task.runs:
         name, unit = _headline_and_unit(run)
-        if run.label == run_label and run.results["metrics"][name]["value"] is not None:
-            return {**run.results["metrics"][name], "unit": unit}
+        if run.label == run_label and run.results.metrics[name]["value"] is not None:
+            return {**run.results.metrics[name], "unit": unit}
     return None

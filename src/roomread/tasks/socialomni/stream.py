@@ -9,9 +9,11 @@ from typing import Any
 from roomread.errors import InputError
 from roomread.media.parts import Frames, Part
 from roomread.request import Reply, Request
-from roomread.tasks.base import Clip, Columns, Config, DatasetRow, Outcome, Scorer, Setting, Tables, clip_parts
+from roomread.tasks.base import clip_parts
 from roomread.tasks.predictions import ImportedReply, PredictionsFile
 from roomread.tasks.prompts import Template, render
+from roomread.tasks.records import Clip, Columns, DatasetRow, Outcome, Scorer, Tables
+from roomread.tasks.settings import Config, Setting
 from roomread.tasks.socialomni import common, result_files
 from roomread.tasks.socialomni.result_files import line_key, step_key
 from roomread.wrappers import open_answer
@@ -30,11 +32,31 @@ class TurnStart:
     seconds: float | None
 
 
+class _Presenter(common.TurnPresenter):
+    def reply(self, reply: Reply) -> str:
+        if "seconds" in reply.facts:
+            return f"{reply.facts['seconds']:g} s: {reply.text}"
+        return super().reply(reply)
+
+    def prediction(self, outcome: Outcome) -> str:
+        seconds = outcome.prediction.seconds
+        return "No" if seconds is None else f"Yes, at {seconds:g} s"
+
+    def is_right(self, outcome: Outcome) -> bool:
+        said = outcome.prediction.seconds
+        expected = self.task.reference(outcome.row, self.config).seconds
+        if said is None or expected is None:
+            return said is expected
+        offset = round(said - expected, 6)
+        return bool(-self.config.settings["early_seconds"] <= offset <= self.config.settings["on_time_seconds"])
+
+
 class Stream(common.TurnTask):
     name = "socialomni/stream"
     title = "SocialOmni Stream"
     summary = "When a person should come in, asked each second of a growing clip (a reconstruction)"
     metric = "turn_timing"
+    presenter = _Presenter
     settings = (
         *common.TurnTask.settings,
         Setting("stride_seconds", 1.0, "the time between two questions"),
@@ -150,17 +172,6 @@ class Stream(common.TurnTask):
 
     def reference(self, row: DatasetRow, config: Config) -> TurnStart:
         return TurnStart(row["seconds"] if row["should_speak"] else None)
-
-    def describe_prediction(self, outcome: Outcome, config: Config) -> str:
-        return "No" if outcome.prediction.seconds is None else f"Yes, at {outcome.prediction.seconds:g} s"
-
-    def is_right(self, outcome: Outcome, config: Config) -> bool:
-        said, expected = outcome.prediction.seconds, self.reference(outcome.row, config).seconds
-        if said is None or expected is None:
-            return said is expected
-        return bool(
-            -config.settings["early_seconds"] <= round(said - expected, 6) <= config.settings["on_time_seconds"]
-        )
 
     def judge_inputs(self, outcome: Outcome, config: Config) -> dict[str, str] | None:
         lines = (reply.text or "" for reply in outcome.replies if reply.key == line_key(outcome.row["id"]))

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from roomread.errors import InputError
-from roomread.tasks.base import Outcome
 from roomread.tasks.decisions import parse_decision
+from roomread.tasks.records import Outcome
 from roomread.tasks.visitor import ShownAnswer, VisitorInput, VisitorQuestion, show_last_reply
 
 _DECISIONS = {True: "yes", False: "no", None: "unclear"}

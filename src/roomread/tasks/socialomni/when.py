@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from roomread.request import Reply, Request
-from roomread.tasks.base import Clip, Config, DatasetRow
 from roomread.tasks.predictions import ImportedReply, PredictionsFile
 from roomread.tasks.prompts import Template
+from roomread.tasks.records import Clip, DatasetRow
+from roomread.tasks.settings import Config
 from roomread.tasks.socialomni import common, result_files
 
 

@@ -13,22 +13,15 @@ from roomread.media.parts import Part, Text
 from roomread.media.transcript import lines_within
 from roomread.request import Reply, Request
 from roomread.sources.tables import TableSource
-from roomread.tasks.base import (
-    Baseline,
-    Clip,
-    Config,
-    DatasetRow,
-    Outcome,
-    Setting,
-    Span,
-    Task,
-    clip_parts,
-    item_request,
-)
-from roomread.tasks.choice import ChoiceTask
+from roomread.tasks.base import Task, clip_parts, item_request
+from roomread.tasks.baselines import Baseline
+from roomread.tasks.choice import ChoicePresenter, ChoiceTask
+from roomread.tasks.presenter import Presenter
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.random_baselines import another_videos_answer
-from roomread.tasks.settings import column_pairs
+from roomread.tasks.reader import DataReader
+from roomread.tasks.records import Clip, DatasetRow, Outcome, Span
+from roomread.tasks.settings import Config, Setting, column_pairs
 from roomread.tasks.tables.answers import FORMS
 from roomread.tasks.tables.rows import read_questions
 from roomread.wrappers import open_answer
@@ -46,12 +39,38 @@ Answer a question about a video, in one sentence.
 Question: {question}"""
 
 
+class _TableReader(DataReader):
+    def check_scoring_settings(self, rows: Sequence[DatasetRow]) -> None:
+        known = list(dict.fromkeys(name for row in rows for name in row["table_cells"]))
+        for name in _names(self.config.settings["group_by"]):
+            if name not in known and not Column(name).header_in(known):
+                raise InputError(f"--set group_by: {unknown('column', name, known)}")
+            count = len({_group(row, name) for row in rows})
+            if count > _MOST_GROUPS:
+                raise InputError(
+                    f"--set group_by: {name} has {count} values. Name a column with at most {_MOST_GROUPS}."
+                )
+
+
+class _TablePresenter(Presenter):
+    def played_span(self, row: DatasetRow, clip: Clip) -> Span:
+        return _shown_span(row, self.config)
+
+
+def _shown_span(row: DatasetRow, config: Config) -> Span:
+    if config.settings["span"] == "cut":
+        return row["start_seconds"] or 0.0, row["end_seconds"]
+    return 0.0, None
+
+
 class TableTask(Task):
     """A task on a table that the user gives. It has no dataset script, and `all` leaves it out."""
 
     data_help = "Give a table (Parquet, JSON, JSON Lines, CSV or xlsx), its folder or a Hub dataset as --data."
     inputs = ("video", "audio", "transcript")
     is_trainable = True
+    reader = _TableReader
+    presenter = _TablePresenter
     settings: ClassVar[tuple[Setting, ...]] = (
         Setting("columns", "", "the table's own headers, as in video=clip,answer=gold", for_predictions=True),
         Setting("group_by", "", "the columns to give scores by, with commas between them", scoring_only=True),
@@ -70,20 +89,10 @@ class TableTask(Task):
     def with_data(
         self, config: Config, dataset: str, rows: Sequence[DatasetRow], find: Callable[[str], Path | None]
     ) -> Config:
-        self.check_scoring(rows, config)
+        self.reader(self, config).check_scoring_settings(rows)
         if config.settings["span"] == "tell" and all(row["start_seconds"] is None for row in rows):
             raise InputError("--set span has no effect, since no question has a start or an end. Leave it out.")
         return config
-
-    def check_scoring(self, rows: Sequence[DatasetRow], config: Config) -> None:
-        known = list(dict.fromkeys(name for row in rows for name in row["table_cells"]))
-        for name in _names(config.settings["group_by"]):
-            if name not in known and not Column(name).header_in(known):
-                raise InputError(f"--set group_by: {unknown('column', name, known)}")
-            if (count := len({_group(row, name) for row in rows})) > _MOST_GROUPS:
-                raise InputError(
-                    f"--set group_by: {name} has {count} values. Name a column with at most {_MOST_GROUPS}."
-                )
 
     def clip_files(self, rows: Sequence[DatasetRow], config: Config) -> tuple[str, ...]:
         return tuple(kind for kind in self.files(config) if kind == "video" or rows[0]["table_subtitles_file"])
@@ -96,11 +105,8 @@ class TableTask(Task):
             )
         return None
 
-    def shown_span(self, row: DatasetRow, clip: Clip, config: Config) -> Span:
-        return (row["start_seconds"] or 0.0, row["end_seconds"]) if config.settings["span"] == "cut" else (0.0, None)
-
     def media(self, row: DatasetRow, clip: Clip, config: Config) -> Sequence[Part]:
-        start, end = self.shown_span(row, clip, config)
+        start, end = _shown_span(row, config)
         parts = clip_parts(clip, config, start, end)
         if (text := row["subtitles"]) and "transcript" in config.inputs and not config.transcribed:
             text = lines_within(parse_subtitles(text, row["id"]), start, end) if "-->" in text else f"{text}\n"
@@ -125,9 +131,21 @@ class TableTask(Task):
         return []
 
 
+class _ChoiceReader(_TableReader):
+    def label_columns(self) -> tuple[str, ...]:
+        # A run that read 0 and 1 as indices keeps its replies when they are stated to be truth values.
+        return ("answer", "also_right") if self.config.settings["answers"] == "truth" else ()
+
+
+class _ChoicePresenter(_TablePresenter, ChoicePresenter):
+    """Shows an item's options, and plays its span."""
+
+
 class Choice(TableTask, ChoiceTask):
     name = "choice"
     summary = "Multiple-choice questions from a table of your own"
+    reader = _ChoiceReader
+    presenter = _ChoicePresenter
     settings = (
         *TableTask.settings,
         Setting(
@@ -142,10 +160,6 @@ class Choice(TableTask, ChoiceTask):
 
     def prompt(self, config: Config) -> str:
         return _CHOICE
-
-    def label_columns(self, config: Config) -> tuple[str, ...]:
-        # A run that read 0 and 1 as indices keeps its replies when they are stated to be truth values.
-        return ("answer", "also_right") if config.settings["answers"] == "truth" else ()
 
     def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> str | None:
         chosen, labels = super().predict(row, replies, config), self.labels(row, config)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from statistics import median
 
 from roomread.analysis.formats import bounded, counted, listed
-from roomread.tasks.base import Config, DatasetRow
 from roomread.tasks.emotion.dialogues import Rating
 from roomread.tasks.emotion.tables import scale_name
+from roomread.tasks.records import DatasetRow
+from roomread.tasks.settings import Config
 
 _WHOSE = {"speaker": "the speaker", "listener": "the listener", "next": "the next speaker"}
 _LANGUAGES = {"en": "English", "zh": "Chinese"}

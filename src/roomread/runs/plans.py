@@ -1,0 +1,103 @@
+"""The runs that one command is to make, and opening their data."""
+
+import contextlib
+from collections.abc import Iterator, Sequence, Sized
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from roomread.analysis.metrics import metric_path
+from roomread.errors import InputError, SkippableError
+from roomread.options import RunOptions
+from roomread.runs.folder import RunFolder
+from roomread.runs.state import Run
+from roomread.sources.source import Source
+from roomread.tasks.base import Task
+from roomread.tasks.configure import check_inputs
+from roomread.tasks.locations import check_names, open_source
+from roomread.tasks.settings import Config
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One run to make. Its results are returned under `key`."""
+
+    key: str
+    task: Task
+    config: Config
+    folder: RunFolder
+    #: The `video_id`s that it is restricted to, or None for all.
+    videos: Sequence[str] | None = None
+    #: Its own split, in place of that of `--split`.
+    split: str | None = None
+
+
+class Draft(NamedTuple):
+    """A run whose data is open, and which has no model yet."""
+
+    run: Run
+    source: Source
+
+
+@dataclass
+class Skips:
+    """The runs that were skipped, with the errors. A run can be skipped only if it is one of several."""
+
+    are_allowed: bool
+    errors: dict[str, SkippableError] = field(default_factory=dict)
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        return {key: str(error) for key, error in self.errors.items()}
+
+    @contextlib.contextmanager
+    def allowing(self, key: str, *, is_quiet: bool = False) -> Iterator[None]:
+        """Skip the run with this key if the block raises a SkippableError."""
+        try:
+            yield
+        except SkippableError as error:
+            if not self.are_allowed:
+                raise
+            if not is_quiet:
+                self.errors[key] = error
+
+    def check_any_left(self, left: Sized) -> None:
+        if not left:
+            reasons = [f"{key}: {error}" for key, error in self.errors.items()]
+            raise InputError("\n  ".join(["Nothing can run.", *reasons]))
+
+
+def draft_runs(plans: Sequence[Plan], options: RunOptions, skips: Skips) -> dict[str, Draft]:
+    """Open each run's data and do the cheap checks, so that a typing error is reported before a model loads."""
+    tasks = [plan.task for plan in plans]
+    check_names("--data", options.data, tasks)
+    check_names("--media", options.media, tasks)
+    if options.judge and not any(plan.task.rubric(plan.config) for plan in plans):
+        raise InputError(f"{tasks[0].name} is scored without a judge. Leave out --judge.")
+    drafts = {}
+    for plan in plans:
+        is_among_others = any(task is not plan.task for task in tasks)
+        with skips.allowing(plan.key, is_quiet=plan.task.reader.is_optional and is_among_others):
+            drafts[plan.key] = _draft(plan, options)
+    skips.check_any_left(drafts)
+    return drafts
+
+
+def _draft(plan: Plan, options: RunOptions) -> Draft:
+    check_inputs(plan.task, plan.config)
+    metric_path(plan.task.metric, "formula")
+    plan.folder.check_usable()
+    source = open_source(plan.task, plan.config, options.data, options.media, revision=_begun_revision(plan, options))
+    split = plan.split or options.split
+    run = Run.new(plan.folder, plan.task, plan.config, source, split, options.limit, plan.videos)
+    if isinstance(options.media, str | Path):  # The app uses this to find the clips of a run that opened none.
+        run.record.data.media = str(Path(options.media).expanduser().absolute())
+    return Draft(run, source)
+
+
+def _begun_revision(plan: Plan, options: RunOptions) -> str | None:
+    """A resumed run goes on with the Hub commit that it started on."""
+    if not plan.folder.exists:
+        return None
+    stored = plan.folder.read_run().data
+    return stored.revision if stored.source == (options.data or plan.task.hub_id) else None

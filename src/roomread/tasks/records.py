@@ -1,0 +1,83 @@
+"""What a task is given and what it gives back: clips, outcomes and tables."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from roomread.analysis.estimates import Estimates
+from roomread.request import Reply
+
+#: One item: the dataset's columns by name.
+DatasetRow = Mapping[str, Any]
+#: A metric's arguments that have a value for each item.
+Columns = dict[str, list[Any]]
+#: Tables by name. Each is a list of rows, whose cells are text, numbers or estimates.
+Tables = dict[str, list[dict[str, Any]]]
+#: By grouping and name, the metric's options for each breakdown.
+Facets = Mapping[str, Mapping[str, Mapping[str, Any]]]
+#: A start and an end in seconds. No end means the end of the clip.
+Span = tuple[float, float | None]
+State = Literal["answered", "unparsed", "refused", "failed", "missing", "unavailable"]
+
+
+@dataclass(frozen=True)
+class Clip:
+    """The items about one clip, and its `video` and `transcript` files, as far as the run uses them."""
+
+    rows: Sequence[DatasetRow]
+    files: Mapping[str, Path] = field(default_factory=dict)
+    duration_seconds: float | None = None
+    #: The clip's rows including those that `--limit` leaves out, for a request that answers several items at once.
+    all_rows: Sequence[DatasetRow] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An item's state, replies and prediction after a run."""
+
+    row: DatasetRow
+    state: State
+    prediction: Any = None
+    error: str | None = None
+    #: Its replies that are neither refused nor failed.
+    replies: Sequence[Reply] = ()
+    #: One for each judge, None where it is not given yet; empty if there is nothing to judge.
+    verdicts: tuple[Any, ...] = ()
+    #: Whether the token limit cut off any of its replies, and whether it cut one off within its reasoning.
+    is_truncated: bool = False
+    is_lost_in_reasoning: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoredItem(Outcome):
+    """An item's outcome, with all that its task says of it."""
+
+    cluster: Hashable
+    groups: Mapping[str, str]
+    #: What part of the clip it asks about, if it is timed.
+    span: Span | None
+    reference: Any
+    #: None if it has no answer, lacks a verdict, or is neither right nor wrong.
+    is_right: bool | None
+    #: These are for people to read.
+    shown_question: str
+    shown_reference: str
+    shown_replies: str
+    shown_prediction: str | int | float | None
+
+    @property
+    def id(self) -> str:
+        return str(self.row["id"])
+
+
+class Scorer(Protocol):
+    def __call__(self, outcomes: Sequence[Outcome], **options: Any) -> Estimates:
+        """The metric's scores on some items, with their intervals."""
+
+
+def is_accepted(verdicts: Sequence[Any]) -> bool | None:
+    """Whether more than half of the judges accept an answer. None if a verdict is still missing."""
+    if None in verdicts:
+        return None
+    return verdicts.count(True) > len(verdicts) / 2
