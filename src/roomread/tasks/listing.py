@@ -32,4 +32,5 @@ def describe_tasks() -> dict[str, Any]:
 def _described(setting: Setting) -> dict[str, Any]:
     described = asdict(setting)
     del described["has_effect"]
+    del described["extends_run"]
     return described

@@ -1,6 +1,7 @@
 """How a task's items and scores are shown to people."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from roomread.errors import InputError
@@ -10,6 +11,16 @@ from roomread.tasks.settings import Config
 
 if TYPE_CHECKING:
     from roomread.tasks.base import Task
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """Two facets of one grouping whose difference, the second less the first, an ablation reports."""
+
+    name: str
+    grouping: str
+    first: str
+    second: str
 
 
 class Presenter:
@@ -22,6 +33,8 @@ class Presenter:
     group_scores: ClassVar[tuple[str, ...]] = ()
     #: Whether tables name the base condition by its inputs, such as "video and transcript".
     names_conditions_by_inputs: ClassVar[bool] = False
+    #: The differences between facets that an ablation reports for each condition.
+    contrasts: ClassVar[tuple[Contrast, ...]] = ()
 
     def __init__(self, task: "Task", config: Config) -> None:
         self.task = task

@@ -26,6 +26,8 @@ class Setting:
     choices: tuple[str, ...] = ()
     #: A setting that shapes no reply may change when a run is resumed or scored again.
     scoring_only: bool = False
+    #: Whether more of it adds requests to a run, so that a submission is scored under its value despite `scoring_only`.
+    extends_run: bool = field(default=False, kw_only=True)
     #: The one protocol that reads it, if not both.
     protocol: str | None = None
     #: Whether it also applies when a predictions file is scored, as a setting that selects items does.
@@ -73,6 +75,8 @@ class Condition:
 
     options: Mapping[str, Any] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether it is no run of its own, but splits the other conditions' scores by whether a clip shows text.
+    splits_by_screen_text: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

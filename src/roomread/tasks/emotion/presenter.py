@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from roomread.tasks.emotion import tables
 from roomread.tasks.emotion.prompts import WORDINGS
-from roomread.tasks.presenter import Presenter
+from roomread.tasks.presenter import Contrast, Presenter
 from roomread.tasks.records import Clip, DatasetRow, Outcome, Span, Tables
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 class EmotionPresenter(Presenter):
     task: "EmotionTask"
     names_conditions_by_inputs = True
+    contrasts = (Contrast("complex_minus_basic", "kind", "basic", "complex"),)
 
     def question(self, row: DatasetRow) -> str:
         whose = self.config.settings["whose"]

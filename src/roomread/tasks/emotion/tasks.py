@@ -54,6 +54,7 @@ _SETTINGS = (
         10,
         "replies for each utterance; more extend a run",
         scoring_only=True,
+        extends_run=True,
         below=1001,
         has_effect=lambda config: config.settings["distribution"] == "samples" and not config.imported,
     ),

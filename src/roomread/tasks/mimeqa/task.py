@@ -162,7 +162,7 @@ class MimeQA(Task):
 
     def conditions(self) -> Mapping[str, Condition]:
         told = {name: Condition(settings={name: True}) for name in ("title", "reasoning", "actions")}
-        return {**super().conditions(), **told, "on_screen_text": Condition()}
+        return {**super().conditions(), **told, "on_screen_text": Condition(splits_by_screen_text=True)}
 
     def with_data(
         self, config: Config, dataset: str, rows: Sequence[DatasetRow], find: Callable[[str], Path | None]
