@@ -1,0 +1,154 @@
+"""The one table that the terminal, Markdown, LaTeX, CSV, HTML and Word all render. It imports nothing heavy."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from roomread.analysis.formats import label, number
+from roomread.runs.caveats import Caveat, in_words
+
+#: The column that holds a row's caveats.
+NOTE = "note"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    """A metric's value, with its 95% interval where it has one."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    #: `fraction`, which is shown in percent, or `points`, `seconds`, `correlation` or `number`.
+    unit: str = "number"
+    #: Whether it is the best in its column.
+    is_best: bool = False
+
+    @classmethod
+    def of(cls, estimate: Mapping[str, Any], unit: str) -> Self:
+        """From an `Estimate`, or any other mapping with a `value` and perhaps `low` and `high`."""
+        return cls(value=estimate["value"], low=estimate.get("low"), high=estimate.get("high"), unit=unit)
+
+    @property
+    def value_text(self) -> str:
+        """Such as `41.7`, or `-` if it has no value."""
+        return number(self.value, self.unit)
+
+    @property
+    def interval_text(self) -> str:
+        """Such as `20.1 to 63.3`, or an empty text if it has no interval."""
+        if self.low is None:
+            return ""
+        return f"{number(self.low, self.unit)} to {number(self.high, self.unit)}"
+
+    def __str__(self) -> str:
+        if self.low is None:
+            return self.value_text
+        return f"{self.value_text} ({self.interval_text})"
+
+
+#: None is a value that is unknown, and is shown as `-`. Caveats are worded when the cell is shown.
+Cell = str | int | float | Score | tuple[Caveat, ...] | None
+#: Cells by their column's key. A row may lack a column, and is blank there.
+Row = Mapping[str, Cell]
+
+
+@dataclass(frozen=True)
+class Column:
+    #: What the rows call it. No two columns have the same key, though they may have the same header.
+    key: str
+    header: str
+    #: Numbers are aligned on the right, or centred, and text on the left.
+    holds_numbers: bool = False
+    #: A heading above the header. Neighbours with the same one share it.
+    spanner: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows, with what must be said above and under them.
+
+    Example:
+        table = Table([{"model": "a", "accuracy": Score(value=0.5, unit="fraction")}], caption="Scores")
+        table.headers  # ["model", "accuracy %"]
+        table.holds_numbers  # [False, True]
+        table.text_rows  # [["a", "50.0"]]
+    """
+
+    rows: Sequence[Row]
+    #: Its label in LaTeX.
+    name: str = ""
+    caption: str = ""
+    #: Sentences that stand under it.
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    #: Such as `1`, or for several tasks `MimeQA 1; PIVOTS Scoring 1`.
+    task_version: str = ""
+    #: Whether it is a paper's main table, whose notes say what its rows' caveats do.
+    is_main: bool = False
+    #: Only where the columns are not to be worked out from the rows.
+    declared_columns: Sequence[Column] | None = None
+
+    @cached_property
+    def columns(self) -> Sequence[Column]:
+        """The declared columns, or else each key of the rows that has something in it.
+
+        The key is then the header, with `%` for fractions. The column's first cell says whether it holds numbers.
+        """
+        if self.declared_columns is not None:
+            return self.declared_columns
+        keys = dict.fromkeys(key for row in self.rows for key in row)
+        columns = []
+        for key in keys:
+            first = self.first_filled_cell(key)
+            if first is not None:
+                header = label(key, first.unit) if isinstance(first, Score) else key
+                columns.append(Column(key, header, holds_numbers=not isinstance(first, str | tuple)))
+        return columns
+
+    @property
+    def headers(self) -> list[str]:
+        return [column.header for column in self.columns]
+
+    @property
+    def holds_numbers(self) -> list[bool]:
+        """For each column, whether it holds numbers."""
+        return [column.holds_numbers for column in self.columns]
+
+    @property
+    def text_rows(self) -> list[list[str]]:
+        """Each row's cells as text, in the order of the columns. The text is not escaped."""
+        return [[cell_text(cell) for cell in self.cells_of(row)] for row in self.rows]
+
+    @property
+    def remarks(self) -> list[str]:
+        """All that stands under it: the notes, the task's version and the warnings."""
+        remarks = list(self.notes)
+        if self.task_version:
+            remarks.append(f"Task version: {self.task_version}.")
+        remarks += [f"Warning: {warning}" for warning in self.warnings]
+        return remarks
+
+    def cells_of(self, row: Row) -> list[Cell]:
+        """A row's cells, in the order of the columns."""
+        return [row.get(column.key, "") for column in self.columns]
+
+    def first_filled_cell(self, key: str) -> Cell:
+        for row in self.rows:
+            if row.get(key) not in (None, "", ()):
+                return row[key]
+        return None
+
+    def without_column(self, key: str) -> Self:
+        """A copy that does not show a column. Its rows are the same."""
+        return replace(self, declared_columns=[column for column in self.columns if column.key != key])
+
+
+def cell_text(cell: Cell) -> str:
+    if cell is None:
+        return "-"
+    if isinstance(cell, float):
+        return f"{cell:.3f}"
+    if isinstance(cell, tuple):
+        return in_words(cell)
+    return str(cell)
