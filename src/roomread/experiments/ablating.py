@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from roomread.errors import InputError, SetupError, SkippableError, unknown
-from roomread.experiments.comparing import contrast, differences
+from roomread.experiments.comparing import differences
 from roomread.experiments.on_screen_text import by_on_screen_text
+from roomread.experiments.paired import compare_facets
 from roomread.io.encodings import takes_encoding
 from roomread.options import RunOptions, declared_options
 from roomread.runs.folder import FORMAT, RunFolder
@@ -185,7 +186,7 @@ def _summary(
         document["notes"].append(f"The base cannot be run, so {loaded_runs[0].label} takes its place.")
     tables = {}
     if {"basic", "complex"} <= first["groups"].get("kind", {}).keys():
-        gaps = {each.label: contrast(each, "kind", "basic", "complex") for each in loaded_runs}
+        gaps = {each.label: compare_facets(each, "kind", "basic", "complex") for each in loaded_runs}
         tables["complex_minus_basic"] = [{"run": label, "metrics": gap} for label, gap in gaps.items()]
     if reads_screen:
         try:
