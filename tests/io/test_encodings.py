@@ -83,8 +83,9 @@ def test_a_script_that_knows_its_encoding_outranks_the_option(tmp_path):
 )
 def test_every_command_that_reads_text_checks_the_name(command, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    done = cli(*command.split(), "--encoding", "polish")
-    assert (done.status, "unknown encoding 'polish'. Give a name such as cp1252" in done.err) == (2, True)
+    outcome = cli(*command.split(), "--encoding", "polish")
+    assert outcome.status == 2
+    assert "unknown encoding 'polish'. Give a name such as cp1252" in outcome.err
 
 
 @pytest.mark.parametrize("name", ["base64", "", 1250.5])

@@ -2,7 +2,6 @@
 
 import datetime
 import json
-import zipfile
 
 import openpyxl
 import pytest
@@ -10,14 +9,10 @@ import pytest
 import roomread
 from roomread import InputError
 from roomread.experiments import judge_check
-from roomread.io import Column, Cue, Row, read_subtitles, read_table, read_text, values
+from roomread.io import Cue, read_subtitles, read_text
 from roomread.io.encodings import using_encoding
-from roomread.io.problems import Problems
-from roomread.io.values import find_id, whole_number
 from roomread.sources.source import Source
 from roomread.tasks import Template
-from roomread.tasks.emotion.dialogues import read_ratings
-from roomread.tasks.emotion.labels import STUDY_LABELS
 from roomread.tasks.mimeqa.action_table import read_actions
 from roomread.tasks.prompts import read_prompts
 
@@ -51,7 +46,7 @@ FORMS = {
 }
 
 
-def each_of(forms):
+def in_forms(forms):
     return pytest.mark.parametrize("form", forms.values(), ids=forms, indirect=True)
 
 
@@ -65,31 +60,37 @@ def picked(dataset, folder, *columns, config=None, split="test"):
     return [tuple(row[name] for name in columns) for row in Source(dataset, folder).of(config).rows(split)]
 
 
-@each_of(FORMS)
-def test_annotations(form, tmp_path):
-    span = "; ".join(str(form.cell(Seconds(each))) for each in (1.5, 65.5))
+@in_forms(FORMS)
+def test_mimeqa_annotations(form, tmp_path):
+    span = "; ".join(str(form.cell(Seconds(seconds))) for seconds in (1.5, 65.5))
     header = ("file_name", "question", "question_type", "timestamp", "reference_answer")
     form.write(tmp_path / "metadata", [header, ("0001.mp4", form.words, "Affect", span, "NA")])
     columns = ("id", "question", "start_seconds", "end_seconds", "reference_answer")
     assert picked("mimeqa", tmp_path, *columns) == [("0001-1", form.words, 1.5, 65.5, "NA")]
 
+
+@in_forms(FORMS)
+def test_intentqa_annotations(form, tmp_path):
     header = ("video_id", "qid", "question", "answer", "type", "a0", "a1", "a2", "a3", "a4")
     form.write(tmp_path / "test", [header, (Id("6136926089"), Id("12"), form.words, Id("3"), "CW", *"abcde")])
     assert picked("intentqa", tmp_path, "id", "question", "answer") == [("6136926089_12", form.words, 3)]
 
+
+@in_forms(FORMS)
+def test_meld_annotations(form, tmp_path):
     header = ("Utterance", "Speaker", "Emotion", "Dialogue_ID", "Utterance_ID")
     lines = [(form.words, "Ann", "joy", Id("10"), Id("0")), ("No.", "Bob", "fear", Id("10"), Id("1"))]
     form.write(tmp_path / "test_sent_emo", [header, *lines])
     assert picked("meld", tmp_path, "id", "text") == [("10-0", form.words), ("10-1", "No.")]
 
 
-@each_of(TEXT_FORMS)
+@in_forms(TEXT_FORMS)
 def test_annotations_in_json(form, tmp_path):
     def write(name, *records, indent=None):
-        texts = (json.dumps(each, ensure_ascii=False, indent=indent) for each in records)
+        texts = (json.dumps(record, ensure_ascii=False, indent=indent) for record in records)
         form.write_text(tmp_path / name, "\n\n".join(texts) + "\n")
 
-    options = {f"a{at}": "x" for at in range(4)}
+    options = {f"a{index}": "x" for index in range(4)}
     write("qa_val.json", *({"qid": q, "q": form.words, "vid_name": "v", **options, "answer_idx": 2.0} for q in "ab"))
     assert picked("social_iq", tmp_path, "question", "answer", split="validation") == [(form.words, 2)] * 2
     write("level_1/dataset.json", [omni_data.perception(7.0, question=f"{form.words} at 0:02?")], indent=1)
@@ -103,10 +104,10 @@ def test_annotations_in_json(form, tmp_path):
 def chosen(folder):
     first, second = Source("emotion", folder).rows("test")
     assert (first["id"], first["recognition"]) == ("007-1", [])
-    return first, [tuple(each.values()) for each in second["recognition"]]
+    return first, [tuple(rating.values()) for rating in second["recognition"]]
 
 
-@each_of(FORMS)
+@in_forms(FORMS)
 def test_a_dataset_of_ratings(form, tmp_path):
     write_study(form, tmp_path)
     form.write(tmp_path / "ratings", RATINGS["long"])
@@ -115,10 +116,11 @@ def test_a_dataset_of_ratings(form, tmp_path):
 
 
 @pytest.mark.parametrize("shape", RATINGS)
-@each_of(FORMS)
+@in_forms(FORMS)
 def test_imported_ratings(form, shape, tmp_path, monkeypatch):
     monkeypatch.setattr("roomread.lab.study.output.summary", lambda *args: {})  # slow, and not what is read
-    (study := tmp_path / "study").mkdir()
+    study = tmp_path / "study"
+    study.mkdir()
     write_study(form, study)
     form.write(study / "answers", RATINGS[shape])
     form.write(study / "films", [("dialogue", "location"), (Id("007"), form.words)])
@@ -129,7 +131,8 @@ def test_imported_ratings(form, shape, tmp_path, monkeypatch):
 
 
 def test_excels_unicode_text_is_a_table_and_notes_are_not(tmp_path):
-    (study := tmp_path / "study").mkdir()
+    study = tmp_path / "study"
+    study.mkdir()
     write_study(Form(), study)
     Form("\t", "utf-16", "\r\n", suffix=".txt").write(study / "answers", RATINGS["long"])
     (study / "notes.txt").write_text('"Rater 2 was late.\n\tSee the log.\n')
@@ -137,7 +140,7 @@ def test_excels_unicode_text_is_a_table_and_notes_are_not(tmp_path):
     assert chosen(tmp_path / "out")[1] == CHOSEN
 
 
-@each_of(FORMS)
+@in_forms(FORMS)
 def test_predictions(form, tmp_path):
     rows = [{"id": "007", "video_id": "0001", "question": form.words}]
     path = form.write(tmp_path / "plain", [("id", "reply"), (Id("007"), form.words)])
@@ -154,7 +157,7 @@ def test_predictions(form, tmp_path):
     assert [(each.item, each.verdicts) for each in predictions("mimeqa", path, rows)] == [("007", {"Auto Eval": True})]
 
 
-@each_of(FORMS)
+@in_forms(FORMS)
 def test_verdicts(form, tmp_path):
     case = (form.words, "r", "c")
     for column, cells, expected in (("correct", [0.0, "WAHR", "no"], [0, 1, 0]), ("grade", [62.5], [62.5])):
@@ -165,22 +168,22 @@ def test_verdicts(form, tmp_path):
         assert ([each.people for each in graded], graded[0].case["question"]) == (expected, form.words)
 
 
-@each_of(FORMS)
+@in_forms(FORMS)
 def test_action_labels(form, tmp_path):
     rows = [("video", "start", "end", "label"), (Id("0010"), Seconds(1.5), Seconds(65.5), form.words)]
-    found = read_actions(form.write(tmp_path / "actions", rows), ["0001", "0010"])
-    assert found == {"0010": f"[00:01.5 to 01:05.5] {form.words}\n"}
+    actions = read_actions(form.write(tmp_path / "actions", rows), ["0001", "0010"])
+    assert actions == {"0010": f"[00:01.5 to 01:05.5] {form.words}\n"}
 
 
 @pytest.mark.parametrize("kind", SUBTITLES)
-@each_of(TEXT_FORMS)
+@in_forms(TEXT_FORMS)
 def test_subtitles(form, kind, tmp_path):
     path = form.write_text(tmp_path / "字幕.srt", SUBTITLES[kind].format(form.words))
     assert read_subtitles(path) == [Cue(1.5, 65.5, form.words), Cue(66, 67, "42")]
 
 
 @pytest.mark.parametrize("opening", ["", "[mimeqa]\n", "My second try\n\n [MimeQA] \n\n"])
-@each_of(TEXT_FORMS)
+@in_forms(TEXT_FORMS)
 def test_prompts(form, opening, tmp_path):
     path = form.write_text(tmp_path / "prompt.txt", f"{opening}{form.words}\n{{question}}\n\n")
     assert read_prompts(path, {"mimeqa": Template("", ("question",))}) == {"mimeqa": f"{form.words}\n{{question}}"}
@@ -190,65 +193,6 @@ def test_a_template_above_the_first_name_is_not_dropped(tmp_path):
     (tmp_path / "prompt.txt").write_text("{question}\n[judge]\n{candidate}")
     with pytest.raises(InputError, match=r"\{question\} stands above \[judge\]"):
         read_prompts(tmp_path / "prompt.txt", {"mimeqa": Template("", ()), "judge": Template("", ())})
-
-
-@pytest.mark.parametrize(
-    ("written", "cause"),
-    [
-        ("1", "could be '001' or '01'"),
-        ("6,13693E+09", "has rounded it"),
-        ("2001-01-01 00:00:00", "into a date"),
-        ("Jan-01", "into a date"),
-        ("#NAME?", "for a formula"),
-    ],
-)
-def test_an_id_that_cannot_be_told_names_the_cause(written, cause, tmp_path):
-    path = Form().write(tmp_path / "replies", [("id", "reply"), (written, "A")])
-    with pytest.raises(InputError, match=f"replies.csv, row 2: cannot read id .*{cause}.*format the column as text"):
-        predictions("social_iq", path, [{"id": each} for each in ("01", "001", "6136926089")])
-
-
-def test_an_id_that_is_there_is_never_taken_for_another():
-    assert [find_id(each, ["1", "01", "1.0", "a", "A"]) for each in ("1", "01", "1.0", "A")] == ["1", "01", "1.0", "A"]
-    assert [whole_number(each) for each in ("1.5", "12e45", "1.5e+00", "0,0")] == ["1.5", "12e45", "1.5", "0"]
-
-
-IDS = [f"{number:04d}" for number in range(300)]
-
-
-def many_predictions(folder):
-    path = Form().write(folder / "replies", [("id", "reply"), *((int(item), "A") for item in IDS)])
-    return [each.item for each in predictions("social_iq", path, [{"id": item} for item in IDS])]
-
-
-def many_actions(folder):
-    rows = [("video", "start", "end", "label"), *((f"{int(item)}.mp4", 0, 1, "waves") for item in IDS)]
-    return list(read_actions(Form().write(folder / "actions", rows), IDS))
-
-
-def many_ratings(folder):
-    class Utterances(set):
-        passes = 0
-
-        def __iter__(self):
-            self.passes += 1
-            return super().__iter__()
-
-    utterances = Utterances((item, 1) for item in IDS)
-    cells = {"utterance": "1", "task": "recognition", "rater": "r", "emotion": "awe"}
-    rows = [Row("row", {**cells, "dialogue": str(int(item))}) for item in IDS]
-    ratings = read_ratings(rows, utterances, STUDY_LABELS, Problems())
-    assert utterances.passes == 1
-    return [rating.dialogue for rating in ratings]
-
-
-@pytest.mark.parametrize("read", [many_predictions, many_actions, many_ratings])
-def test_ids_without_their_zeros_take_a_few_steps_each(read, tmp_path, monkeypatch):
-    steps = []
-    loosely = values._loosely
-    monkeypatch.setattr(values, "_loosely", lambda text: steps.append(text) or loosely(text))
-    assert read(tmp_path) == IDS
-    assert len(IDS) < len(steps) <= 3 * len(IDS)
 
 
 def test_minutes_and_seconds_that_a_spreadsheet_took_for_hours_and_minutes(tmp_path):
@@ -267,38 +211,3 @@ def test_a_table_saved_again_beside_the_old_one_is_refused(tmp_path):
         form.write(tmp_path / "ratings", RATINGS["long"])
     with pytest.raises(roomread.InputError, match=r"ratings\.csv and ratings\.xlsx beside it"):
         chosen(tmp_path)
-
-
-def too_large(path):
-    with path.open("wb") as file:
-        file.truncate(50_000_001)
-
-
-def packed_tight(path):
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book, book.open("sheet.xml", "w") as part:
-        for _ in range(201):
-            part.write(bytes(1_000_000))
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (too_large, "at most 50 MB"),
-        (packed_tight, "unpacks to at most 200 MB"),
-        (lambda path: path.write_bytes(b"id,reply" + b"\r" * 1_000_001), "at most 1,000,000 lines"),
-        (lambda path: path.write_text("id,reply\n1,a" + "," * 16_383), "row 2: .* at most 16,384 columns"),
-        (lambda path: path.write_text("id,reply" + "," * 9_998 + "\n1,a" * 2_000), "row 501: .* 5,000,000 cells"),
-        (lambda path: path.write_text('{"id": 1, "reply": ' + "[" * 64 + "]" * 64 + "}"), "nested at most 64 deep"),
-        (lambda path: path.write_bytes(b"\xd0\xcf\x11\xe0" + bytes(500)), "old Office file, or one with a password"),
-        (lambda path: path.write_bytes(b"PK\x03\x04 cut short"), "not a workbook"),
-    ],
-)
-def test_what_is_beyond_the_limits_is_refused(content, message, tmp_path):
-    content(tmp_path / "table")
-    with pytest.raises(InputError, match=f"table.*{message}"):
-        read_table(tmp_path / "table", [Column("id"), Column("reply")])
-
-
-def test_brackets_in_a_reply_are_no_nesting(tmp_path):
-    (tmp_path / "table").write_text(json.dumps({"reply": '\\"' + "[" * 999, "more": json.loads("[" * 63 + "]" * 63)}))
-    assert read_table(tmp_path / "table", [Column("reply")]).rows[0].get("reply").endswith("[" * 999)

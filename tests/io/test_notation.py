@@ -103,7 +103,7 @@ def test_times_of_questions_are_numbers_and_their_options_stay_text(tmp_path):
 def test_a_span_in_doubt_is_refused_and_not_left_out(tmp_path):
     def span(*written):
         header = ("file_name", "question", "question_type", "timestamp", "reference_answer")
-        write(tmp_path / "metadata.csv", [header, *(("a.mp4", "Why?", "Affect", each, "So.") for each in written)])
+        write(tmp_path / "metadata.csv", [header, *(("a.mp4", "Why?", "Affect", cell, "So.") for cell in written)])
         row = Source("mimeqa", tmp_path).rows("test")[0]
         return row["start_seconds"], row["end_seconds"]
 
@@ -138,7 +138,7 @@ def test_imported_ratings(shape, tmp_path, monkeypatch):
         write(tmp_path / "study" / "answers.csv", RATINGS[shape](first, second), delimiter)
         roomread.import_emotion(tmp_path / "study", out=tmp_path / "out")
         chosen = Source("emotion", tmp_path / "out").rows("test")[0]["recognition"]
-        return sum(each["weight"] for each in chosen if each["rater"] != "q")
+        return sum(rating["weight"] for rating in chosen if rating["rater"] != "q")
 
     monkeypatch.setattr("roomread.lab.study.output.summary", lambda *args: {})  # slow, and not what is read
     write(tmp_path / "study" / "lines.csv", [("dialogue", "speaker", "text"), ("d", "A", "Hi"), ("d", "B", "No")])
@@ -152,7 +152,7 @@ def test_a_participant_of_twenty_minutes_is_not_very_fast(tmp_path):
     write(tmp_path / "study" / "lines.csv", [("dialogue", "speaker", "text"), ("d", "A", "Hi")])
     write(tmp_path / "study" / "survey.csv", [("id", "Duration", "d-1"), ("p", "1,250", "awe"), ("q", "950.5", "awe")])
     people = roomread.import_emotion(tmp_path / "study", out=tmp_path / "out")["participants"]
-    assert [each["seconds"] for each in people] == [1250, 950.5]
+    assert [person["seconds"] for person in people] == [1250, 950.5]
 
 
 @pytest.mark.parametrize(

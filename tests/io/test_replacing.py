@@ -65,6 +65,7 @@ def test_a_run_that_is_scored_again_stays_private(siq, tmp_path):
     replies = write_csv(tmp_path / "replies.csv", [("id", "reply"), ("-v0_q0", "A")])
     roomread.score("social_iq", data=siq, predictions=replies, out=tmp_path / "run")
     files = set((tmp_path / "run").glob("*.json*"))
+    assert tmp_path / "run" / "results.json" in files
     for path in files:
         path.chmod(0o600)
     roomread.score(tmp_path / "run")

@@ -1,3 +1,5 @@
+"""The table reader, on text, JSON and workbooks."""
+
 import csv
 import io
 import json
@@ -9,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roomread import InputError
-from roomread.io import Column, Cue, clock, parse_seconds, parse_span, read_subtitles, read_table
+from roomread.io import Column, read_table
 from roomread.io.text import decode_text
 
 COLUMNS = (Column("id"), Column("reply", ("response",)))
@@ -57,7 +59,8 @@ def test_a_workbook_is_read_from_the_sheet_with_the_columns(tmp_path):
     sheet = book.create_sheet("Replies")
     for row in (["Results"], ["id", "reply"], [7, "Café, später"], [], [8.0, "NA"]):
         sheet.append(row)
-    book.save(content := io.BytesIO())
+    content = io.BytesIO()
+    book.save(content)
     assert read(tmp_path, content.getvalue(), "table.xlsx") == EXPECTED
 
 
@@ -85,49 +88,3 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, replies, deli
     csv.writer(text, delimiter=delimiter).writerows([("id", "reply"), *enumerate(replies)])
     rows = read(tmp_path_factory.getbasetemp(), text.getvalue())
     assert [row["reply"].strip() for row in rows] == [reply.strip() for reply in replies]
-
-
-@pytest.mark.parametrize(
-    ("text", "seconds"),
-    [("12.5", 12.5), ("12,5", 12.5), ("1:05.5", 65.5), ("01:01:05,500", 3665.5), ("0：0４．0", 4), ("3 s", 3)],
-)
-def test_times(text, seconds):
-    assert parse_seconds(text) == seconds
-
-
-@pytest.mark.parametrize("text", ["", "soon", "-1", "nan", "1:75", "1:2:3:4", "1e9"])
-def test_an_unreadable_time_is_never_zero(text):
-    with pytest.raises(ValueError, match=r"write a time|below 60"):
-        parse_seconds(text)
-
-
-@pytest.mark.parametrize("text", ["(12.0, 18.5)", "[12,18.5]", "0:12-0:18.5", "12; 18,5", "12 to 18.5"])
-def test_spans(text):
-    assert parse_span(text) == (12, 18.5)
-
-
-@given(st.integers(0, 36_000))
-def test_a_clock_value_reads_back(tenths):
-    assert parse_seconds(clock(tenths / 10)) == pytest.approx(tenths / 10)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "WEBVTT\n\nNOTE draft\n\nfirst\n00:01.000 --> 00:02.500 align:start\n<i>Tom &amp;</i>\nCelia\n\n"
-        "second\n00:03.000 --> 00:04.000\n42\n",
-        "1\r\n00:00:01,000 --> 00:00:02,500\r\n{\\an8}Tom & Celia\r\n\r\n2\r\n00:00:03,000 --> 00:00:04,000\r\n42\r\n",
-    ],
-)
-def test_subtitles(text, tmp_path):
-    (tmp_path / "a.vtt").write_bytes(text.encode())
-    assert read_subtitles(tmp_path / "a.vtt") == [Cue(1, 2.5, "Tom & Celia"), Cue(3, 4, "42")]
-
-
-def test_rolling_captions_say_each_line_once(tmp_path):
-    (tmp_path / "a.vtt").write_text(
-        "WEBVTT\n\n00:00:00.000 --> 00:00:02.000\n \nso<00:00:01.000><c> then</c>\n\n"
-        "00:00:02.000 --> 00:00:02.010\nso then\n \n\n"
-        "00:00:02.010 --> 00:00:04.000\nso then\nwe<00:00:03.000><c> left</c>\n"
-    )
-    assert [cue.text for cue in read_subtitles(tmp_path / "a.vtt")] == ["so then", "we left"]

@@ -67,7 +67,9 @@ def test_a_loud_mix_is_turned_down_and_not_clipped(recording):
 
 
 def test_a_span_is_mixed_alike_whatever_follows_it_and_whatever_was_read(recording):
-    before, reader, spans = TIMES < 2.25, MediaReader(), []
+    before = TIMES < 2.25
+    reader = MediaReader()
+    spans = []
     for number, ending in enumerate((VOICE * 3, VOICE * -3, SILENCE)):
         channels = np.where(before, VOICE / 8, VOICE * 3), np.where(before, -VOICE / 8, ending)
         path = recording(*channels, name=f"{number}.mov")

@@ -1,5 +1,6 @@
 """Every frame of these clips shows its own number, as eight black or white bars."""
 
+import contextlib
 import itertools
 import random
 
@@ -13,11 +14,14 @@ from roomread.sources.source import VIDEO_SUFFIXES
 
 from support.ffmpeg import ffmpeg
 
-RATE, COUNT = 25, 150
+RATE = 25
+COUNT = 150
 BARS = "color=s=128x16:r=25:d=6,format=gray,geq=lum='255*mod(floor(N/pow(2,floor(X/16))),2)',format=yuv420p"
 NUMBERED = f"testsrc2=s=128x80:r=25:d=6,noise=alls=20:allf=t,format=yuv420p[a];{BARS}[b];[a][b]vstack"
-H264, HEVC = "-c:v libx264 -preset fast -bf 3 -g 12", "-c:v libx265 -preset ultrafast -x265-params keyint=12:pools=1"
-MPEG2, MPEG4 = "-c:v mpeg2video -q:v 3 -bf 2 -g 12", "-c:v mpeg4 -q:v 3 -bf 2 -g 12"
+H264 = "-c:v libx264 -preset fast -bf 3 -g 12"
+HEVC = "-c:v libx265 -preset ultrafast -x265-params keyint=12:pools=1"
+MPEG2 = "-c:v mpeg2video -q:v 3 -bf 2 -g 12"
+MPEG4 = "-c:v mpeg4 -q:v 3 -bf 2 -g 12"
 ENCODINGS = {
     "h264.mp4": H264,
     "open.mp4": f"{H264} -x264-params open-gop=1",
@@ -45,20 +49,23 @@ ENCODINGS = {
 
 @pytest.fixture(scope="module")
 def master(tmp_path_factory):
-    ffmpeg(folder := tmp_path_factory.mktemp("master"), f"-f lavfi -i {NUMBERED} -f lavfi -i sine=d=6 -c:v ffv1 m.mkv")
+    folder = tmp_path_factory.mktemp("master")
+    ffmpeg(folder, f"-f lavfi -i {NUMBERED} -f lavfi -i sine=d=6 -c:v ffv1 m.mkv")
     return folder / "m.mkv"
 
 
 def number(frame):
-    return sum(2**bit * int(frame[:, -12:-4, 16 * bit + 4 : 16 * bit + 12].float().mean() > 128) for bit in range(8))
+    bars = [frame[:, -12:-4, 16 * bit + 4 : 16 * bit + 12] for bit in range(8)]
+    return sum(2**bit for bit, bar in enumerate(bars) if bar.float().mean() > 128)
 
 
 def assert_frames_are_those_of_their_times(path):
     """Gives the number of the first."""
-    times, reader, plan = timeline_of(path).frame_seconds, MediaReader(cache_bytes=0), plan_frames(Video(path))
+    times = timeline_of(path).frame_seconds
     order = [0, len(times) - 1, *random.Random(0).sample(range(len(times)), 25), *range(20, 50)]
-    shown = list(map(number, reader.frames(path, plan, order)))
-    assert shown == [shown[0] + round(times[at] * RATE) for at in order]
+    with contextlib.closing(MediaReader(cache_bytes=0)) as reader:
+        shown = list(map(number, reader.frames(path, plan_frames(Video(path)), order)))
+    assert shown == [shown[0] + round(times[index] * RATE) for index in order]
     assert shown[1] == COUNT - 1
     return shown[0]
 
@@ -114,4 +121,5 @@ def test_a_square_stays_square_when_the_picture_changes_shape(tmp_path):
     (tmp_path / "list.txt").write_text("file a.webm\nfile b.webm\nfile c.webm\n")
     ffmpeg(tmp_path, "-f concat -i list.txt -c copy turned.webm")
     white = read_frames(Frames(tmp_path / "turned.webm", (0.5, 1.5, 2.5))).pixels[:, 0] > 128
-    assert [(int(each.any(1).sum()), int(each.any(0).sum())) for each in white] == [(40, 40), (24, 24), (20, 20)]
+    sizes = [(int(mask.any(1).sum()), int(mask.any(0).sum())) for mask in white]
+    assert sizes == [(40, 40), (24, 24), (20, 20)]

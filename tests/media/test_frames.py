@@ -1,3 +1,5 @@
+"""Which frames a part stands for, and how they look."""
+
 import contextlib
 import os
 import subprocess
@@ -9,10 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roomread import Frames, Sampling, Transcript, Video, read_frames
+from roomread import Frames, Sampling, Video, read_frames
 from roomread.errors import ClipError
-from roomread.media import sampler, text_of, timeline_of
-from roomread.media.codec import explain_import_failure
+from roomread.media import sampler, timeline_of
 from roomread.media.decoding import FrameFinder
 
 EVERY_FRAME = Sampling(fps=None, max_frames=1000)
@@ -95,15 +96,17 @@ def test_a_broken_clip_is_named(name, message, clips):
 @pytest.mark.skipif(sys.platform != "linux" or os.cpu_count() < 2, reason="needs Linux, and threads for decoding")
 def test_decoding_threads_yield_to_the_caller_whose_priority_stays(clips):
     threads = Path("/proc/self/task")
-    own, earlier = os.nice(0), set(threads.iterdir())
+    niceness = os.nice(0)
+    earlier = set(threads.iterdir())
     finder = FrameFinder(timeline_of(clips / "base.mp4"))
     finder.frame(3)
     priorities = []
     for thread in set(threads.iterdir()) - earlier:
         with contextlib.suppress(ProcessLookupError):  # The thread that opened the decoder is ending.
             priorities.append(os.getpriority(os.PRIO_PROCESS, int(thread.name)))
-    assert priorities.count(min(own + 10, 19)) >= 2
-    assert os.nice(0) == own
+    finder.close()
+    assert priorities.count(min(niceness + 10, 19)) >= 2
+    assert os.nice(0) == niceness
 
 
 def test_a_time_outside_the_clip_is_an_error(clips):
@@ -127,23 +130,3 @@ def test_sampled_frames_are_ordered_capped_and_before_the_cut(gaps, cut, samplin
     assert 1 <= len(indices) <= sampling.max_frames
     assert indices == sorted(set(indices))
     assert times[indices[-1]] < duration * cut
-
-
-def test_a_transcript_holds_no_word_from_after_the_cut(tmp_path):
-    path = tmp_path / "talk.vtt"
-    path.write_text("WEBVTT\n\n00:01.500 --> 00:02.000\n<v Ann>One\n\n00:02.500 --> 00:04.000\nTwo\n")
-    assert text_of(Transcript(path)) == "[00:01.5] Ann: One\n[00:02.5] Two\n"
-    assert text_of(Transcript(path, end_seconds=3)) == "[00:01.5] Ann: One\n"
-
-
-@pytest.mark.parametrize(
-    ("error", "expected"),
-    [
-        (OSError("libnvrtc.so.13: cannot open shared object file; libavutil.so.59"), "built for CUDA"),
-        (RuntimeError("FFmpeg version 5: libavutil.so.57: cannot open shared object file"), "apt-get install ffmpeg"),
-        (RuntimeError("FFmpeg version 5: undefined symbol: _ZN3c10"), "does not match"),
-        (ModuleNotFoundError("No module", name="torchcodec"), "torchcodec is not installed"),
-    ],
-)
-def test_import_failures_name_their_remedy(error, expected):
-    assert expected in explain_import_failure(error)

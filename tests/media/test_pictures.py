@@ -25,7 +25,8 @@ ENCODINGS = {
 
 @pytest.fixture(scope="module", params=["top", "bottom"])
 def interlaced(request, tmp_path_factory):
-    folder, order = tmp_path_factory.mktemp(request.param), "tff" if request.param == "top" else "bff"
+    folder = tmp_path_factory.mktemp(request.param)
+    order = "tff" if request.param == "top" else "bff"
     # Without `interl`, a change of pixel format would mix the fields' colours.
     weave = f"-vf tinterlace=interleave_{request.param},setfield={order},scale=interl=1"
     outputs = " ".join(f"{weave} {options} {name}" for name, options in ENCODINGS.items())
@@ -55,7 +56,8 @@ def test_the_frames_outrank_a_header_with_the_other_order(interlaced):
 
 
 def test_a_field_order_that_cannot_be_read_is_not_guessed(interlaced, tmp_path, monkeypatch):
-    (path := tmp_path / "clip.mts").write_bytes((interlaced / "h264.mts").read_bytes())
+    path = tmp_path / "clip.mts"
+    path.write_bytes((interlaced / "h264.mts").read_bytes())
     monkeypatch.setenv("PATH", "")
     with pytest.raises(SetupError, match=r"clip\.mts is interlaced.*ffprobe"):
         read_frames(Frames(path, (0,)))

@@ -1,3 +1,5 @@
+"""Loading and building datasets, from a folder and from the Hub."""
+
 import json
 import shutil
 from collections import Counter
@@ -81,11 +83,15 @@ def test_the_script_runs_as_a_datasets_builder_and_sees_edits(mime, tmp_path):
 def test_a_built_dataset_opens_after_a_move(media, mime, clips, tmp_path, cli):
     if media == "some":
         (mime / "videos" / "0006.mp4").unlink()
-    for video in (mime / "videos").iterdir() if media == "webm" else ():
-        shutil.copy(clips / "vp9.webm", video.with_suffix(".webm"))
-        video.unlink()
+    if media == "webm":
+        for video in list((mime / "videos").iterdir()):
+            shutil.copy(clips / "vp9.webm", video.with_suffix(".webm"))
+            video.unlink()
     expected = roomread.load_dataset("mimeqa", mime, split="test").remove_columns("path").to_list()
-    assert cli("build", "mimeqa", "--data", mime, "--out", tmp_path / "built", *["--no-media"] * (media == "none")).out
+    flags = ["--no-media"] if media == "none" else []
+    outcome = cli("build", "mimeqa", "--data", mime, "--out", tmp_path / "built", *flags)
+    assert outcome.status == 0
+    assert outcome.out
     shutil.rmtree(mime)
     moved = (tmp_path / "built").rename(tmp_path / "moved")
 
@@ -131,8 +137,16 @@ def test_a_build_replaces_only_an_earlier_build(mime, tmp_path):
     assert (tmp_path / "built" / "notes.txt").read_text() == "mine"
 
 
+def test_a_build_does_not_replace_a_folder_with_a_damaged_manifest(mime, tmp_path):
+    (tmp_path / "built").mkdir()
+    (tmp_path / "built" / "roomread.json").write_text("[]")
+    with pytest.raises(InputError, match="would overwrite"):
+        roomread.build("mimeqa", data=mime, out=tmp_path / "built")
+
+
 def test_a_run_downloads_only_its_clips_and_keeps_its_commit(hub, mime, tmp_path):
-    hub.repo_id, hub.folder = "hzli1202/MimeQA", mime
+    hub.repo_id = "hzli1202/MimeQA"
+    hub.folder = mime
     options = {"model": lambda request: "x", "name": "x", "out": tmp_path / "run"}
     roomread.run("mimeqa", dry_run=True, **options)
     assert hub.downloads == ["metadata.csv"]
@@ -143,7 +157,9 @@ def test_a_run_downloads_only_its_clips_and_keeps_its_commit(hub, mime, tmp_path
 
 
 def test_a_broken_download_is_failed_and_asked_again(hub, mime, tmp_path):
-    hub.repo_id, hub.folder, hub.refused = "someone/mime", mime, {"videos/0002.mp4"}
+    hub.repo_id = "someone/mime"
+    hub.folder = mime
+    hub.refused = {"videos/0002.mp4"}
     options = {"data": "someone/mime", "model": lambda request: "x", "name": "x", "out": tmp_path / "run"}
     counts = roomread.run("mimeqa", **options)["counts"]
     assert (counts["answered"], counts["failed"], counts["unavailable"]) == (10, 2, 0)
@@ -152,7 +168,7 @@ def test_a_broken_download_is_failed_and_asked_again(hub, mime, tmp_path):
 
 
 def test_an_unknown_hub_id_says_where_the_data_is(hub, tmp_path, cli):
-    done = cli("run", "mimeqa", "--data", "nobody/nothing", "--model", "baseline:random", "--out", tmp_path / "run")
-    assert done.status == 2
-    assert "'nobody/nothing' is not a folder" in done.err
-    assert "hzli1202/MimeQA" in done.err
+    outcome = cli("run", "mimeqa", "--data", "nobody/nothing", "--model", "baseline:random", "--out", tmp_path / "run")
+    assert outcome.status == 2
+    assert "'nobody/nothing' is not a folder" in outcome.err
+    assert "hzli1202/MimeQA" in outcome.err

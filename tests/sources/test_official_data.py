@@ -20,7 +20,8 @@ def quick_and_apart(tmp_path, monkeypatch):
 
 
 def test_a_listing_that_fails_is_tried_again_and_never_shrinks_the_data(hub, mime, tmp_path):
-    hub.repo_id, hub.folder = "someone/mime", mime
+    hub.repo_id = "someone/mime"
+    hub.folder = mime
     options = {"data": "someone/mime", "model": str, "name": "m", "judge": lambda _: "No", "out": tmp_path / "run"}
     roomread.run("mimeqa", limit=6, **options)
     hub.busy_listings = 99
@@ -71,7 +72,8 @@ def test_clips_are_found_in_an_archive(kind, is_on_hub, hub, mime, asked, clips,
     (mime / "videos" / "0006.mp4").unlink()
     shutil.make_archive(mime / "clips", kind, mime, "videos")
     shutil.rmtree(mime / "videos")
-    hub.repo_id, hub.folder = "someone/mime", mime
+    hub.repo_id = "someone/mime"
+    hub.folder = mime
     requests, results = asked("mimeqa", "someone/mime" if is_on_hub else mime)
     assert (results["counts"]["answered"], results["counts"]["unavailable"]) == (10, 2)
     assert requests["0002-1"].visuals[0].path.read_bytes() == (clips / "red.mp4").read_bytes()

@@ -12,7 +12,7 @@ from roomread.tasks.predictions import PredictionsFile
 
 
 class Seconds(float):
-    pass
+    """A time, which a form may write as a clock value."""
 
 
 class Id(str):
@@ -50,18 +50,31 @@ class Form:
 
     def write(self, path, rows):
         header, *body = rows
-        rows = [list(map(self.header, header)), *([self.cell(value) for value in row] for row in body)]
-        rows = [each for row in rows for each in (row, *[[], [""] * len(header)] * self.has_gaps)]
+        cell_rows = [list(map(self.header, header))]
+        cell_rows += [list(map(self.cell, row)) for row in body]
+        lines = []
+        for row in cell_rows:
+            lines.append(row)
+            if self.has_gaps:
+                lines += [[], [""] * len(header)]
         path = path.with_suffix(self.suffix)
         if self.suffix == ".xlsx":
-            book = openpyxl.Workbook()
-            book.active.append(["Notes on the study"])
-            for row in [*([line] for line in self.above), *rows]:
-                (book["Data"] if "Data" in book else book.create_sheet("Data")).append(row)
-            book.save(path)
-            return path
-        csv.writer(text := io.StringIO(), delimiter=self.delimiter, lineterminator="\n").writerows(rows)
-        return self.write_text(path, "".join(f"{line}\n" for line in self.above) + text.getvalue())
+            return self.write_workbook(path, lines)
+        text = io.StringIO()
+        text.writelines(f"{title}\n" for title in self.above)
+        csv.writer(text, delimiter=self.delimiter, lineterminator="\n").writerows(lines)
+        return self.write_text(path, text.getvalue())
+
+    def write_workbook(self, path, rows):
+        book = openpyxl.Workbook()
+        book.active.append(["Notes on the study"])
+        sheet = book.create_sheet("Data")
+        for title in self.above:
+            sheet.append([title])
+        for row in rows:
+            sheet.append(row)
+        book.save(path)
+        return path
 
     def write_text(self, path, text):
         path.parent.mkdir(parents=True, exist_ok=True)
