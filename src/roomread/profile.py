@@ -17,6 +17,7 @@ class Profile:
     def __init__(self) -> None:
         self._totals: Totals = {"seconds": defaultdict(float), "counts": defaultdict(int)}
         self._lock = threading.Lock()
+        #: Its `nested_seconds` is the time of the finished timings within the thread's current one.
         self._thread = threading.local()
 
     def count(self, **amounts: int) -> None:
@@ -24,29 +25,33 @@ class Profile:
 
     @contextlib.contextmanager
     def timing(self, name: str) -> Iterator[None]:
-        outer, self._thread.inner = getattr(self._thread, "inner", 0.0), 0.0
+        outer_nested_seconds = getattr(self._thread, "nested_seconds", 0.0)
+        self._thread.nested_seconds = 0.0
         start = time.perf_counter()
         try:
             yield
         finally:
             seconds = time.perf_counter() - start
-            self.add({"seconds": {name: seconds - self._thread.inner}})
-            self._thread.inner = outer + seconds
+            self.add({"seconds": {name: seconds - self._thread.nested_seconds}})
+            self._thread.nested_seconds = outer_nested_seconds + seconds
 
     def add(self, totals: Mapping[str, Any]) -> None:
         with self._lock:
-            for kind, own in self._totals.items():
+            for kind, sums in self._totals.items():
                 for name, amount in totals.get(kind, {}).items():
-                    own[name] += amount
+                    sums[name] += amount
 
     def totals(self, since: Totals | None = None) -> Totals:
         """The totals so far, or those since an earlier result. Zeros are left out."""
+        earlier = since or {}
         with self._lock:
-            return {
-                kind: {
-                    name: more
-                    for name, amount in own.items()
-                    if (more := round(amount - (since[kind].get(name, 0) if since else 0), 4))
-                }
-                for kind, own in self._totals.items()
-            }
+            return {kind: _increases(sums, earlier.get(kind, {})) for kind, sums in self._totals.items()}
+
+
+def _increases(sums: Mapping[str, float], earlier: Mapping[str, float]) -> dict[str, float]:
+    increases = {}
+    for name, amount in sums.items():
+        increase = round(amount - earlier.get(name, 0), 4)
+        if increase:
+            increases[name] = increase
+    return increases

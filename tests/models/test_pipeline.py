@@ -15,11 +15,12 @@ import pytest
 import torch
 
 import roomread
-from roomread import Audio, Reply, read_audio, read_frames
+from roomread import Audio, read_audio, read_frames
 from roomread.errors import ClipError, SkippableError
 from roomread.media.lru import LRUCache
 from roomread.media.reader import MediaReader
-from roomread.models import Backend, open_model
+from roomread.models import open_model
+from roomread.models.python import PythonModel
 from roomread.models.threads import keep_torch_to_one_core
 from roomread.profile import Profile
 
@@ -31,24 +32,22 @@ from support.service_stand_in import completion
 PATIENCE_SECONDS = 20
 
 
-class Probe(Backend):
+class Probe(PythonModel):
     """It calls `on_prepare` with each job, and `on_answer` with each request."""
 
-    name = "probe"
-
     def __init__(self, on_prepare=lambda job: None, on_answer=lambda request: None):
-        self.identity, self._on_prepare, self._on_answer = {"name": "probe"}, on_prepare, on_answer
+        def answer(request):
+            on_answer(request)
+            return "A"
+
+        super().__init__(answer, "probe", {"name": "probe"})
+        self._on_prepare = on_prepare
 
     def job_key(self, request):
         return request.key
 
     def prepare(self, job):
         return self._on_prepare(job)
-
-    def answer(self, requests):
-        for request in requests:
-            self._on_answer(request)
-            yield Reply(request.key, "A")
 
 
 def film(folder, clips, dialogues, utterances):
@@ -188,20 +187,21 @@ def test_a_clip_that_arrives_late_is_checked_like_any_other(hub, mime, clips, tm
 SLOW = """
 import pathlib, time
 from roomread import Reply
-from roomread.media.reader import MediaReader
-from roomread.models import Backend, open_model
+from roomread.models.python import PythonModel
 
-class Slow(Backend):
-    name, identity = "slow", None
+class Answerer:
+    def answer(self, requests):
+        yield from (Reply(request.key, "A") for request in requests)
+        pathlib.Path("asked").touch()
+
+class Slow(PythonModel):
+    def __init__(self):
+        super().__init__(Answerer())
 
     def prepare(self, job):
         while job.clip.name != "-v0":
             job.clip.reader.frame_set(job.requests[0].visuals[0])
             time.sleep(0.01)
-
-    def answer(self, requests):
-        yield from (Reply(request.key, "A") for request in requests)
-        pathlib.Path("asked").touch()
 """
 
 

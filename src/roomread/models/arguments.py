@@ -1,20 +1,16 @@
-"""Reading `--model-arg` and `--judge-arg`, and what of them a run folder may hold."""
+"""The values of `--model-arg` and `--judge-arg`, and what of them a run folder may hold."""
 
 import json
-import re
 from collections.abc import Mapping
-from dataclasses import MISSING, Field, fields
+from dataclasses import fields
 from typing import Any, TypeVar
 
-from roomread.errors import InputError, unknown
 from roomread.io import digest
-from roomread.models.secrets import is_credential_name, is_secret_name
-from roomread.validation import validated
+from roomread.models.secrets import is_credential_name, is_secret_name, without_url_credentials
 
 T = TypeVar("T")
 
-_IN_URL = re.compile(r"(?<=://)[^/@\s\"]+@|(?<=[?&])(?:[\w-]*(?:key|token|secret|sig))=[^&\s\"]*", re.IGNORECASE)
-_HASH = "hash:"
+_HASH_PREFIX = "hash:"
 
 
 class Written(float):
@@ -34,45 +30,48 @@ class Written(float):
         return self.text
 
 
-def parse_arguments(kind: type[T], given: Mapping[str, Any], only: tuple[str, ...] = ()) -> T:
-    """A dataclass, each of whose fields takes values of its default's type.
+def parse_arguments(kind: type[T], given: Mapping[str, Any]) -> T:
+    """Fill in a dataclass of scalars. Numbers are above 0, unless a field's metadata has `least`."""
+    from pydantic import create_model
 
-    Numbers are above 0 unless a field's metadata has `least`, and text is one of its `choices` if it has any.
-    """
-    known = {each.name: each for each in fields(kind) if not only or each.name in only}  # type: ignore[arg-type]
-    for name in given.keys() - known.keys():
-        raise InputError(unknown("model argument", name, known))
-    return kind(**{name: _checked(known[name], value) for name, value in given.items()})
+    from roomread.models import argument_types as types
+
+    above_zero = {bool: types.Boolean, str: types.String, int: types.PositiveInt, float: types.PositiveFloat}
+    from_zero = {int: types.NonNegativeInt, float: types.NonNegativeFloat}
+    declared: dict[str, Any] = {}
+    for field in fields(kind):  # type: ignore[arg-type]
+        by_type: Mapping[Any, Any] = from_zero if "least" in field.metadata else above_zero
+        declared[field.name] = (by_type[type(field.default)], field.default)
+    model = create_model(kind.__name__, __base__=types.Arguments, **declared)
+    return kind(**model.parse(given).model_dump())
 
 
 def storable(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Arguments as a run folder may hold them: plain JSON without credentials, and a hash of what may be one."""
-
-    def public(record: dict[str, Any]) -> dict[str, Any]:
-        kept = {name: value for name, value in record.items() if not is_credential_name(name)}
-        for name, value in kept.items():
-            if is_secret_name(name) and not is_hashed(value):
-                kept[name] = _HASH + digest(value)
-        return kept
-
-    return json.loads(_IN_URL.sub("", json.dumps(dict(arguments), default=str)), object_hook=public)
+    text = json.dumps(dict(arguments), default=str)
+    return json.loads(without_url_credentials(text), object_hook=_without_secrets)
 
 
 def is_hashed(value: Any) -> bool:
-    return isinstance(value, str) and value.startswith(_HASH)
+    return isinstance(value, str) and value.startswith(_HASH_PREFIX)
 
 
 def without_hashed(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Stored arguments without those that may be secrets."""
-    return json.loads(
-        json.dumps(stored),
-        object_hook=lambda record: {name: value for name, value in record.items() if not is_hashed(value)},
-    )
+    """Stored arguments without those that may be secrets, at any depth."""
+
+    def unhashed_members(members: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in members.items() if not is_hashed(value)}
+
+    return json.loads(json.dumps(stored), object_hook=unhashed_members)
 
 
-def _checked(field: Field[Any], value: Any) -> Any:
-    kind = dict if field.default is MISSING else type(field.default)
-    if kind not in (dict, bool, int, float):
-        kind, value = str, str(value).removeprefix("torch.")
-    choices = field.metadata.get("choices", ())
-    return validated(field.name, value, kind, choices=choices, allows_zero="least" in field.metadata)
+def _without_secrets(members: dict[str, Any]) -> dict[str, Any]:
+    kept = {}
+    for name, value in members.items():
+        if is_credential_name(name):
+            continue
+        if is_secret_name(name) and not is_hashed(value):
+            kept[name] = _HASH_PREFIX + digest(value)
+        else:
+            kept[name] = value
+    return kept

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from roomread.errors import InputError, one_line
 from roomread.io import Cue
@@ -15,21 +15,33 @@ _PAUSE_SECONDS = 0.7
 _SENTENCE_ENDS = tuple(".?!。？！")
 
 
+class TimedLine(NamedTuple):
+    start_seconds: float
+    end_seconds: float
+    text: str
+
+
 class Recogniser:
     """A Whisper checkpoint, or a function from 16 kHz mono samples to text or to `(start, end, text)` triples."""
 
     def __init__(self, spec: Any) -> None:
-        self._function: Callable[[Any], Any] | None = None
+        self._function: Callable[[Any], Any] | None
         self._whisper: _Whisper | None = None
         self.files: dict[str, str] = {}
         if isinstance(spec, str) and spec.startswith("python:"):
-            made = call_factory(spec, {})
-            self._function, self.name, self.identity, self.files = made.model, spec, {"spec": spec}, made.files
+            result = call_factory(spec, {})
+            self._function = result.model
+            self.name = spec
+            self.identity = {"spec": spec}
+            self.files = result.files
         elif isinstance(spec, str | Path):
             self._whisper = _Whisper(str(spec))
-            self._function, self.name, self.identity = self._whisper, str(spec), self._whisper.identity
+            self._function = self._whisper
+            self.name = str(spec)
+            self.identity = self._whisper.identity
         elif callable(spec):
-            self._function, self.name = spec, getattr(spec, "__name__", type(spec).__name__)
+            self._function = spec
+            self.name = getattr(spec, "__name__", type(spec).__name__)
             self.identity = {"name": self.name}
         else:
             raise InputError(f"asr={spec!r:.80}: give a Whisper model's Hub id or folder, or a function of samples.")
@@ -42,10 +54,15 @@ class Recogniser:
         """Lines whose times count from the first sample, and end with the last."""
         if self._function is None or decibels(samples) < _SILENT_DBFS:
             return []
-        output, length = self._function(samples), len(samples) / SAMPLE_RATE
-        lines = [(0.0, length, output)] if isinstance(output, str) else output
-        cues = (Cue(min(float(a), length), min(float(b), length), " ".join(text.split())) for a, b, text in lines)
-        return [cue for cue in cues if cue.text]
+        output = self._function(samples)
+        duration_seconds = len(samples) / SAMPLE_RATE
+        lines = [TimedLine(0.0, duration_seconds, output)] if isinstance(output, str) else output
+        cues = []
+        for start, end, text in lines:
+            cue = Cue(min(float(start), duration_seconds), min(float(end), duration_seconds), " ".join(text.split()))
+            if cue.text:
+                cues.append(cue)
+        return cues
 
     def close(self) -> None:
         if self._whisper:
@@ -69,20 +86,25 @@ class _Whisper:
     def load(self) -> None:
         from transformers import pipeline
 
-        if self._pipeline is None:
-            self._weights.tensors()
-            options = {"device": self._device, "dtype": self.identity["dtype"]}
-            try:
-                self._pipeline = pipeline("automatic-speech-recognition", str(self._checkpoint.folder), **options)
-            except Exception as error:  # transformers raises many types of error for an unreadable checkpoint
-                raise InputError(f"--asr {self._checkpoint.name}: cannot be loaded ({one_line(error)}).") from None
+        if self._pipeline is not None:
+            return
+        self._weights.tensors()  # This downloads the weights, and checks that they can be read.
+        folder = str(self._checkpoint.folder)
+        try:
+            self._pipeline = pipeline(
+                "automatic-speech-recognition", folder, device=self._device, dtype=self.identity["dtype"]
+            )
+        except Exception as error:  # transformers raises many types of error for an unreadable checkpoint
+            raise InputError(f"--asr {self._checkpoint.name}: cannot be loaded ({one_line(error)}).") from None
 
-    def __call__(self, samples: Any) -> list[tuple[float, float, str]]:
+    def __call__(self, samples: Any) -> list[TimedLine]:
         self.load()
         # The times of whole segments drift by seconds; those of words do not.
-        timing = "word" if getattr(self._pipeline.model.generation_config, "alignment_heads", None) else True
-        output = self._pipeline(samples.copy(), return_timestamps=timing, generate_kwargs={"num_beams": 1})
-        return lines_of((*chunk["timestamp"], chunk["text"]) for chunk in output["chunks"])
+        can_time_words = getattr(self._pipeline.model.generation_config, "alignment_heads", None)
+        timestamps = "word" if can_time_words else True
+        output = self._pipeline(samples.copy(), return_timestamps=timestamps, generate_kwargs={"num_beams": 1})
+        words = [(*chunk["timestamp"], chunk["text"]) for chunk in output["chunks"]]
+        return _join_words(words)
 
     def close(self) -> None:
         from roomread.models.hf.devices import release_memory
@@ -91,14 +113,21 @@ class _Whisper:
         release_memory()
 
 
-def lines_of(words: Iterable[Sequence[Any]]) -> list[tuple[float, float, str]]:
+def _join_words(words: Iterable[Sequence[Any]]) -> list[TimedLine]:
     """Timed words, joined into a line up to each pause or sentence's end. A word that is cut off has no end."""
-    lines: list[tuple[float, float, str]] = []
+    lines: list[TimedLine] = []
     for start, end, word in words:
-        start = (lines[-1][1] if lines else 0.0) if start is None else start
-        end = start if end is None else end
-        if lines and start - lines[-1][1] < _PAUSE_SECONDS and not lines[-1][2].endswith(_SENTENCE_ENDS):
-            lines[-1] = (lines[-1][0], end, lines[-1][2] + word)
+        if start is None:
+            start = lines[-1].end_seconds if lines else 0.0
+        if end is None:
+            end = start
+        if lines and _continues(lines[-1], start):
+            lines[-1] = TimedLine(lines[-1].start_seconds, end, lines[-1].text + word)
         else:
-            lines.append((start, end, word))
+            lines.append(TimedLine(start, end, word))
     return lines
+
+
+def _continues(line: TimedLine, word_start_seconds: float) -> bool:
+    follows_pause = word_start_seconds - line.end_seconds >= _PAUSE_SECONDS
+    return not follows_pause and not line.text.endswith(_SENTENCE_ENDS)

@@ -1,21 +1,17 @@
 """What every kind of model has in common."""
 
 import functools
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
-from roomread.media.reader import CACHE_BYTES
-from roomread.models.engine import Engine, Job, Model, SequentialEngine, ask
-from roomread.profile import Profile
+from roomread.models.blocking import BlockingAnswerer
+from roomread.models.engine import Stages
 from roomread.request import Decoding, Reply, Request
 
-__all__ = ["Backend", "Model", "ask"]
 
-
-class Backend(ABC):
-    """A model as the scheduler sees it. Making one is cheap: weights are loaded by `load` or the first answer."""
+class Backend(Stages):
+    """A model as a run sees it. Making one is cheap: weights are loaded by `load` or the first answer."""
 
     name: str
     #: Everything that affects its replies, or None if that is unknown, as for an object in memory.
@@ -28,40 +24,31 @@ class Backend(ABC):
     is_local: bool = False
     #: Whether it may give likelihoods for a request's choices.
     gives_likelihoods: bool = True
-    #: How many clips it works on together.
-    clips_at_once: int = 1
-    #: The most bytes of prepared input that may wait for it.
-    prepared_bytes: int = 256 * 2**20
-    #: The most bytes that are cached for one clip.
-    clip_cache_bytes: int = CACHE_BYTES
+    #: Whether the last clips of a call to `answer` stay open, in case the next call is about them.
+    keeps_clips_open: bool = False
     #: The price of a million `input_tokens` and `output_tokens`, if the user gave it.
     prices: dict[str, float] | None = None
     #: What `roomread finetune` trained it on.
-    trained_on: dict[str, Any] | None = None
+    trained_on: Mapping[str, Any] | None = None
     #: The approximate number of parameters, if it is known.
     parameters: int | None = None
     #: False for a service until it has answered a request in this run, since every request may still fail.
     is_proven: bool = True
     sound_tokens_each_second: float = 25
 
-    @abstractmethod
-    def answer(self, requests: Sequence[Request]) -> Iterable[Reply]: ...
+    def answer(self, requests: Sequence[Request]) -> Iterator[Reply]:
+        """Answer requests outside a run, through the same pipeline and engine."""
+        if self.keeps_clips_open:
+            return self._lasting_answerer.answer(requests)
+        return BlockingAnswerer(self, keeps_clips_open=False).answer(requests)
 
     @functools.cached_property
-    def profile(self) -> Profile:
-        return Profile()
+    def _lasting_answerer(self) -> BlockingAnswerer:
+        return BlockingAnswerer(self, keeps_clips_open=True)
 
-    def job_key(self, request: Request) -> Hashable:
-        """Requests about one clip that have the same key form a job."""
-        return None
-
-    def prepare(self, job: Job) -> Any:
-        """Make the value of `job.prepared`. This runs on any thread, ahead of the model."""
-        return None
-
-    def start(self, wake: Callable[[], None]) -> Engine:
-        """Make the engine. One that works in the background calls `wake` whenever it has a result."""
-        return SequentialEngine(self)
+    def close_kept_clips(self) -> None:
+        """Free the clips and the engine that `answer` has left open."""
+        self._lasting_answerer.close()
 
     def frame_tokens(self, height: int, width: int) -> float:
         """Estimate a video frame's tokens. Most open models have a token for each patch of about this size."""
@@ -75,26 +62,25 @@ class Backend(ABC):
         """The tokens that the model may generate beyond a reply's limit, as far as that is known."""
         return 0
 
-    def can_weigh(self, request: Request) -> bool:
-        """Whether it gives the likelihoods of this request's choices. Finding out may load it."""
-        return self.gives_likelihoods
+    def probe_likelihoods(self, request: Request) -> None:
+        """Settle `gives_likelihoods` for requests like this one. That may load the model and run it."""
 
     def preview(self, request: Request) -> str | None:
         """A request as it will be sent, where that says more than its parts do."""
         return None
 
-    def check(self, requests: Sequence[Request]) -> None:  # noqa: B027
+    def check(self, requests: Sequence[Request]) -> None:
         """Refuse what cannot be served, before any work and without loading weights."""
 
-    def fetch(self) -> None:  # noqa: B027
-        """Make sure that the model is there, without loading it."""
+    def fetch(self) -> None:
+        """Make sure that the model can be used, without loading it: a service has its key, a checkpoint its weights."""
 
-    def load(self) -> None:  # noqa: B027
+    def load(self) -> None:
         """Get ready to answer."""
 
     def details(self) -> dict[str, Any]:
         """Facts for the record that may differ on a resumed run. Those under `notes` are shown to the user."""
         return {}
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Free its memory."""

@@ -3,7 +3,7 @@
 import ast
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,15 @@ _SETTINGS = ("config.json", "adapter_config.json", "generation_config.json", "ch
 # A model writes to such files, and does not read them.
 _LOGS = (".log", ".jsonl")
 _HASH_WHOLE_BELOW_BYTES = 2**28
-_SAMPLES, _SAMPLE_BYTES = 1024, 4096
+_SAMPLES = 1024
+_SAMPLE_BYTES = 4096
 
 
 def code_fingerprints(file: Path) -> dict[str, str]:
     """A hash of a module, and of each module that it imports from its folder or package, by its path from the root."""
     root = code_root(file)
+    folders = file.relative_to(root).parts[:-1]
+    package = folders[0] if folders else None
     hashes: dict[str, str] = {}
     pending = [file]
     while pending:
@@ -27,7 +30,7 @@ def code_fingerprints(file: Path) -> dict[str, str]:
         name = path.relative_to(root).as_posix()
         if name not in hashes and path.is_file():
             hashes[name] = file_digest(path)
-            pending += _imported_files(path, root, package=file.relative_to(root).parts[:-1][:1])
+            pending += _imported_files(path, root, package)
     return hashes
 
 
@@ -43,33 +46,50 @@ def argument_fingerprints(arguments: Mapping[str, Any]) -> dict[str, str]:
     """A hash of each file or checkpoint's folder that an argument names, by `NAME=`."""
     hashes = {}
     for name, value in arguments.items():
-        values = value if isinstance(value, list | tuple) else [value]
-        files = [file for path in values if isinstance(path, str | Path) for file in _files_named(path)]
+        members = value if isinstance(value, list | tuple) else [value]
+        files = []
+        for member in members:
+            if isinstance(member, str | Path):
+                files += _files_named(member)
         if files:
             hashes[f"{name}="] = digest([_sampled_digest(file) for file in files])
     return hashes
 
 
-def _imported_files(path: Path, root: Path, package: tuple[str, ...]) -> list[Path]:
+def _imported_files(path: Path, root: Path, package: str | None) -> list[Path]:
+    """The files of the user's own code that a file may import. They need not exist."""
+    own_code = root
+    # Beside an installed package lie all the other libraries.
+    if root.name in ("site-packages", "dist-packages"):
+        if package is None:
+            return []
+        own_code = root / package
     try:
         tree = ast.parse(path.read_bytes())
     except (SyntaxError, ValueError):  # It is compiled, or is imported only on a path that is never taken.
         return []
-    stems = []
+    files = []
     for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            stems += [folder / alias.name.replace(".", "/") for alias in node.names for folder in (root, path.parent)]
-        elif isinstance(node, ast.ImportFrom):
-            for folder in path.parents[node.level - 1 : node.level] if node.level else (root, path.parent):
-                module = folder / (node.module or "").replace(".", "/")
-                stems += [module, *(module / alias.name for alias in node.names)]
-    # Beside an installed package lie all the other libraries.
-    is_installed = root.name in ("site-packages", "dist-packages")
-    if is_installed and not package:
-        return []
-    own = root.joinpath(*package) if is_installed else root
-    files = (file for stem in stems for file in (Path(f"{stem}.py"), stem / "__init__.py"))
-    return [file for file in files if file.is_relative_to(own)]
+        for stem in _imported_stems(node, path, root):
+            files += [Path(f"{stem}.py"), stem / "__init__.py"]
+    return [file for file in files if file.is_relative_to(own_code)]
+
+
+def _imported_stems(node: ast.AST, path: Path, root: Path) -> Iterator[Path]:
+    """Where the modules that a statement imports may lie, without a suffix."""
+    folders: Sequence[Path] = (root, path.parent)
+    if isinstance(node, ast.Import):
+        for alias in node.names:
+            for folder in folders:
+                yield folder / alias.name.replace(".", "/")
+    elif isinstance(node, ast.ImportFrom):
+        if node.level:
+            folders = path.parents[node.level - 1 : node.level]
+        for folder in folders:
+            module = folder / (node.module or "").replace(".", "/")
+            yield module
+            for alias in node.names:
+                yield module / alias.name
 
 
 def _files_named(value: str | Path) -> list[Path]:
@@ -77,7 +97,8 @@ def _files_named(value: str | Path) -> list[Path]:
     name = os.path.expanduser(value)  # noqa: PTH111
     path = Path(name)
     if os.path.isfile(name):  # noqa: PTH113
-        return [path] if path.suffix not in _LOGS and path.stat().st_size else []
+        is_output = path.suffix in _LOGS or not path.stat().st_size
+        return [] if is_output else [path]
     if not os.path.isdir(name):  # noqa: PTH112
         return []
     files = [file for file in path.glob("*") if file.suffix in _WEIGHTS or file.name in _SETTINGS]

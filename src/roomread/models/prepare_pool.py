@@ -12,15 +12,12 @@ from dataclasses import dataclass, field
 from roomread.errors import RoomreadError, one_line
 from roomread.media.lru import size_of
 from roomread.media.reader import MediaReader, ReaderClosed
-from roomread.models.base import Backend
-from roomread.models.engine import Job, OpenClip
+from roomread.models.conversation import Rewrite
+from roomread.models.engine import Job, OpenClip, Stages
 from roomread.models.threads import keep_torch_to_one_core
 from roomread.request import Reply, Request
 
 log = logging.getLogger(__name__)
-
-#: Runs before a request is prepared. It gives the request as the model is to get it, or a reply in its place.
-Rewrite = Callable[[Request, MediaReader], Request | Reply]
 
 _MOST_THREADS = 8
 
@@ -31,7 +28,7 @@ class Preparation:
     rewrite: Rewrite | None
     is_started: bool = False
     is_done: bool = False
-    size: int = 0
+    size_bytes: int = 0
     #: The replies to requests that never reach the model.
     replies: list[Reply] = field(default_factory=list)
     error: BaseException | None = None
@@ -44,27 +41,30 @@ class PreparePool:
     The jobs of scheduled clips are prepared before those of clips that are only open.
     """
 
-    def __init__(self, model: Backend, wake: Callable[[], None]) -> None:
-        self._model, self._wake = model, wake
+    def __init__(self, model: Stages, wake: Callable[[], None]) -> None:
+        self._model = model
+        self._wake = wake
         # Decoding uses several cores itself.
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self.threads = max(1, min(_MOST_THREADS, cores // 2))
+        self.threads = max(1, min(_MOST_THREADS, _usable_cores() // 2))
         self._executor = ThreadPoolExecutor(self.threads, "roomread-prepare", keep_torch_to_one_core)
         self._scheduled: deque[Preparation] = deque()
-        self._later: dict[OpenClip, list[Preparation]] = {}
-        self._busy: set[MediaReader] = set()
-        self._lock, self._is_closed = threading.Lock(), False
+        self._unscheduled: dict[OpenClip, list[Preparation]] = {}
+        self._busy_readers: set[MediaReader] = set()
+        self._lock = threading.Lock()
+        self._is_closed = False
 
     def add(self, job: Job, rewrite: Rewrite | None, *, is_scheduled: bool) -> None:
+        preparation = Preparation(job, rewrite)
         with self._lock:
-            (self._scheduled if is_scheduled else self._later.setdefault(job.clip, [])).append(
-                Preparation(job, rewrite)
-            )
+            if is_scheduled:
+                self._scheduled.append(preparation)
+            else:
+                self._unscheduled.setdefault(job.clip, []).append(preparation)
             self._start_more()
 
     def schedule(self, clip: OpenClip) -> None:
         with self._lock:
-            self._scheduled += self._later.pop(clip, ())
+            self._scheduled.extend(self._unscheduled.pop(clip, ()))
             self._start_more()
 
     @property
@@ -74,56 +74,70 @@ class PreparePool:
     def take(self) -> Preparation | None:
         """The oldest scheduled job, if it is ready."""
         with self._lock:
-            if not (self._scheduled and self._scheduled[0].is_done):
+            if not self._scheduled or not self._scheduled[0].is_done:
                 return None
-            taken = self._scheduled.popleft()
+            oldest = self._scheduled.popleft()
             self._start_more()
-            return taken
+            return oldest
 
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
             self._scheduled.clear()
-            self._later.clear()
+            self._unscheduled.clear()
         self._executor.shutdown(wait=False, cancel_futures=True)
 
     def _upcoming(self) -> Iterator[Preparation]:
-        most = 2 * (self._model.clips_at_once + self.threads)
-        return itertools.islice(itertools.chain(self._scheduled, *self._later.values()), most)
+        most_ahead = 2 * (self._model.clips_at_once + self.threads)
+        in_order = itertools.chain(self._scheduled, *self._unscheduled.values())
+        return itertools.islice(in_order, most_ahead)
 
     def _start_more(self) -> None:
-        ahead = 0
-        for each in self._upcoming():
-            if self._is_closed or len(self._busy) >= self.threads or ahead >= self._model.prepared_bytes:
+        bytes_ahead = 0
+        for preparation in self._upcoming():
+            has_free_thread = len(self._busy_readers) < self.threads
+            if self._is_closed or not has_free_thread or bytes_ahead >= self._model.prepared_bytes:
                 return
-            ahead += each.size
+            bytes_ahead += preparation.size_bytes
+            reader = preparation.job.clip.reader
             # One job at a time for each file, so that it is read from start to end and nothing is made twice.
-            if not each.is_started and each.job.clip.reader not in self._busy:
-                each.is_started = True
-                self._busy.add(each.job.clip.reader)
-                self._executor.submit(self._prepare, each)
+            if not preparation.is_started and reader not in self._busy_readers:
+                preparation.is_started = True
+                self._busy_readers.add(reader)
+                self._executor.submit(self._work_on, preparation)
 
-    def _prepare(self, each: Preparation) -> None:
-        job = each.job
+    def _work_on(self, preparation: Preparation) -> None:
+        job = preparation.job
         try:
-            if each.rewrite:
-                written = [each.rewrite(request, job.clip.reader) for request in job.requests]
-                each.replies = [reply for reply in written if isinstance(reply, Reply)]
-                job.requests = [request for request in written if isinstance(request, Request)]
-            if job.requests:
-                with self._model.profile.timing("preprocess"):
-                    job.prepared = self._model.prepare(job)
-                each.size = size_of(job.prepared)
+            self._prepare(preparation)
         except (RoomreadError, ReaderClosed) as error:
-            each.error = error
+            preparation.error = error
         except Exception as error:  # A processor may raise any error, which fails only this job's items.
-            log.warning("%s could not be prepared: %s", job.clip.name, problem := one_line(error))
-            each.replies += [Reply(request.key, status="failed", error=problem) for request in job.requests]
+            problem = one_line(error)
+            log.warning("%s could not be prepared: %s", job.clip.name, problem)
+            preparation.replies += [Reply(request.key, status="failed", error=problem) for request in job.requests]
             job.requests = []
         except BaseException as error:
-            each.error = error
+            preparation.error = error
         with self._lock:
-            each.is_done = True
-            self._busy.remove(job.clip.reader)
+            preparation.is_done = True
+            self._busy_readers.remove(job.clip.reader)
             self._start_more()
         self._wake()
+
+    def _prepare(self, preparation: Preparation) -> None:
+        job = preparation.job
+        if preparation.rewrite:
+            rewritten = [preparation.rewrite(request, job.clip.reader) for request in job.requests]
+            preparation.replies = [reply for reply in rewritten if isinstance(reply, Reply)]
+            job.requests = [request for request in rewritten if isinstance(request, Request)]
+        if job.requests:
+            with self._model.profile.timing("preprocess"):
+                job.prepared = self._model.prepare(job)
+            preparation.size_bytes = size_of(job.prepared)
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -19,30 +19,12 @@ def open_model(
     """A spec, a transformers model (alone, or with its processor), a model object or a function."""
     arguments = dict(arguments or {})
     if is_service(model):
-        from roomread.models.api.gemini import GeminiModel
-        from roomread.models.api.openai import OpenAIModel
-
-        service = OpenAIModel if model.startswith(OpenAIModel.provider.prefix) else GeminiModel
-        return service(model, arguments, concurrency)
+        return _open_service(model, arguments, concurrency)
     if isinstance(model, str) and model.startswith("python:"):
-        made = call_factory(model, arguments)
-        backend = _in_memory(made.model, {}, reuse)
-        backend.name = model
-        backend.identity = {"spec": model, "arguments": storable(made.arguments)}
-        backend.files = made.files
-        if isinstance(backend, PythonModel):
-            backend.arguments = arguments
-        return backend
-    if not isinstance(model, str | Path):
-        return _in_memory(model, arguments, reuse)
-    if re.match(r"\w\w+:", str(model)) and not Path(model).exists():
-        raise InputError(
-            f"unknown kind of model {str(model).partition(':')[0] + ':'!r}. Give a Hub id, a folder, "
-            "openai:NAME, gemini:NAME or python:MODULE:FACTORY; the answering model may also be baseline:NAME."
-        )
-    from roomread.models.hf.backend import TransformersModel
-
-    return TransformersModel.from_checkpoint(str(model), arguments, reuse=reuse)
+        return _open_factory(model, arguments, reuse)
+    if isinstance(model, str | Path):
+        return _open_checkpoint(str(model), arguments, reuse)
+    return _in_memory(model, arguments, reuse)
 
 
 def is_service(model: Any) -> bool:
@@ -51,19 +33,55 @@ def is_service(model: Any) -> bool:
 
 def is_checkpoint(model: Any) -> bool:
     """Whether it names a Hub model or a folder."""
-    return isinstance(model, Path) or (
-        isinstance(model, str) and not is_service(model) and not model.startswith(("python:", "baseline:"))
-    )
+    if isinstance(model, str):
+        return not is_service(model) and not model.startswith(("python:", "baseline:"))
+    return isinstance(model, Path)
+
+
+def _open_service(spec: str, arguments: dict[str, Any], concurrency: int | None) -> Backend:
+    from roomread.models.api.gemini import GeminiModel
+    from roomread.models.api.openai import OpenAIModel
+
+    if spec.startswith(OpenAIModel.provider.prefix):
+        return OpenAIModel(spec, arguments, concurrency)
+    return GeminiModel(spec, arguments, concurrency)
+
+
+def _open_factory(spec: str, arguments: dict[str, Any], reuse: bool) -> Backend:
+    result = call_factory(spec, arguments)
+    backend = _in_memory(result.model, {}, reuse)
+    backend.name = spec
+    backend.identity = {"spec": spec, "arguments": storable(result.arguments)}
+    backend.files = result.files
+    if isinstance(backend, PythonModel):
+        backend.arguments = arguments
+    return backend
+
+
+def _open_checkpoint(spec: str, arguments: dict[str, Any], reuse: bool) -> Backend:
+    # One letter before a colon is a drive on Windows.
+    prefix = re.match(r"\w\w+:", spec)
+    if prefix and not Path(spec).exists():
+        raise InputError(
+            f"unknown kind of model {prefix[0]!r}. Give a Hub id, a folder, "
+            "openai:NAME, gemini:NAME or python:MODULE:FACTORY; the answering model may also be baseline:NAME."
+        )
+    from roomread.models.hf.backend import TransformersModel
+
+    return TransformersModel.from_checkpoint(spec, arguments, reuse=reuse)
 
 
 def _in_memory(model: Any, arguments: dict[str, Any], reuse: bool) -> Backend:
-    if isinstance(model, Backend):
-        backend = model
-    elif _is_transformers(model[0] if isinstance(model, tuple) and len(model) == 2 else model):
+    is_pair = isinstance(model, tuple) and len(model) == 2
+    network = model[0] if is_pair else model
+    if _is_transformers(network):
         from roomread.models.hf.backend import TransformersModel
 
-        network, processor = model if isinstance(model, tuple) else (model, None)
+        processor = model[1] if is_pair else None
         return TransformersModel.from_memory(network, processor, arguments, reuse=reuse)
+
+    if isinstance(model, Backend):
+        backend = model
     elif hasattr(model, "answer") or callable(model):
         backend = PythonModel(model)
     else:

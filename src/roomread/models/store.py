@@ -12,9 +12,9 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from roomread.errors import InputError
 from roomread.io import digest
@@ -22,22 +22,29 @@ from roomread.io.cache_folders import PLACE, clips_folders, features_folder
 
 log = logging.getLogger(__name__)
 
-LIMIT = "ROOMREAD_CACHE_GB"
-
+_LIMIT_VARIABLE = "ROOMREAD_CACHE_GB"
 _DEFAULT_GIGABYTES = 10
-_ABOUT, _ENTRY, _DRAFT = "model.json", ".features", ".draft"
+_DESCRIPTION_FILE = "model.json"
+_ENTRY_SUFFIX = ".features"
+_DRAFT_SUFFIX = ".draft"
 # The folder may be one that holds other things, so only files named like ours are ever removed.
 _OUR_FOLDER = re.compile(r"[0-9a-f]{16}")
 _OUR_FILE = re.compile(r"[0-9a-f]{16}\.features|[0-9a-f]{32}\.draft")
 # A process looks at the whole cache after writing each hundredth of the limit, and leaves a tenth free for the others.
-_LOOK_EVERY_SHARE, _TRIM_TO_SHARE = 0.01, 0.9
+_SCAN_EVERY_SHARE = 0.01
+_TRIM_TO_SHARE = 0.9
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 class _File(NamedTuple):
-    used: int
-    size: int
+    last_used_ns: int
+    size_bytes: int
     path: Path
+
+
+class _ClipsFolder(TypedDict):
+    folder: str
+    bytes: int
 
 
 class Store:
@@ -45,15 +52,18 @@ class Store:
 
     def __init__(self, name: str, identity: Mapping[str, Any]) -> None:
         """`identity` is everything that affects an entry, other than its key."""
-        self._about = json.dumps({"model": name, **identity}, indent=2).encode()
-        self._folder, self._limit = features_folder() / digest(identity), _limit_bytes()
-        self._written_unseen = math.inf
+        self._description = json.dumps({"model": name, **identity}, indent=2).encode()
+        self._folder = features_folder() / digest(identity)
+        self._limit_bytes = _limit_bytes()
+        self._bytes_since_scan = math.inf
         self._can_write = True
 
     def read(self, key: str) -> bytes | None:
-        path = self._folder / (key + _ENTRY)
+        if not self._limit_bytes:
+            return None
+        path = self._folder / (key + _ENTRY_SUFFIX)
         try:
-            stored = path.read_bytes() if self._limit else b""
+            stored = path.read_bytes()
         except OSError:
             return None
         content = stored[_CHECKSUM_BYTES:]
@@ -64,47 +74,52 @@ class Store:
         return content
 
     def write(self, key: str, content: bytes) -> None:
-        size = _CHECKSUM_BYTES + len(content)
-        if not self._can_write or size > self._limit * _TRIM_TO_SHARE:
+        size_bytes = _CHECKSUM_BYTES + len(content)
+        if not self._can_write or size_bytes > self._limit_bytes * _TRIM_TO_SHARE:
             return
         try:
-            self._make_room(size)
+            self._make_room(size_bytes)
             # Features tell much of what a clip shows, and a study's clips are often confidential.
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not (self._folder / _ABOUT).exists():
-                self._put(_ABOUT, self._about)
-            self._put(key + _ENTRY, _checksum(key, content) + content)
+            if not (self._folder / _DESCRIPTION_FILE).exists():
+                self._write_file(_DESCRIPTION_FILE, self._description)
+            self._write_file(key + _ENTRY_SUFFIX, _checksum(key, content) + content)
         except (FileNotFoundError, FileExistsError):
             pass  # cleared meanwhile; mkdir raises the second if the folder goes just as it is found
         except OSError as error:
             self._can_write = False
             log.warning(
                 "%s cannot be written (%s), so this run keeps no more vision features. %s names another folder.",
-                *(self._folder.parent, error.strerror, PLACE),
+                self._folder.parent,
+                error.strerror,
+                PLACE,
             )
 
-    def _put(self, name: str, content: bytes) -> None:
-        draft = self._folder / (uuid.uuid4().hex + _DRAFT)
+    def _write_file(self, name: str, content: bytes) -> None:
+        draft = self._folder / (uuid.uuid4().hex + _DRAFT_SUFFIX)
         try:
             draft.write_bytes(content)
             draft.replace(self._folder / name)
         finally:
             draft.unlink(missing_ok=True)
 
-    def _make_room(self, size: int) -> None:
+    def _make_room(self, size_bytes: int) -> None:
         """Evict the oldest entries. Temporary files that a killed process left are evicted like any entry."""
-        self._written_unseen += size
-        if self._written_unseen < self._limit * _LOOK_EVERY_SHARE:
+        self._bytes_since_scan += size_bytes
+        if self._bytes_since_scan < self._limit_bytes * _SCAN_EVERY_SHARE:
             return
-        self._written_unseen = 0
-        files = sorted(file for folder in _folders(self._folder.parent) for file in _files(folder))
-        excess = sum(file.size for file in files) + size - self._limit * _TRIM_TO_SHARE
-        for file in files:
-            if excess <= 0:
+        self._bytes_since_scan = 0
+        files: list[_File] = []
+        for folder in _model_folders(self._folder.parent):
+            files += _files_in(folder)
+        needed_bytes = sum(file.size_bytes for file in files) + size_bytes
+        excess_bytes = needed_bytes - self._limit_bytes * _TRIM_TO_SHARE
+        for file in sorted(files):
+            if excess_bytes <= 0:
                 break
             with contextlib.suppress(PermissionError):  # on Windows, another process is reading it
                 file.path.unlink(missing_ok=True)
-                excess -= file.size
+                excess_bytes -= file.size_bytes
 
 
 def cache(*, clear: bool = False) -> dict[str, Any]:
@@ -119,60 +134,90 @@ def cache(*, clear: bool = False) -> dict[str, Any]:
     Example:
         roomread.cache(clear=True)
     """
-    root, limit, models = features_folder(), _limit_bytes(), []
-    for folder in _folders(root):
-        if files := list(_files(folder)):
-            entries = sum(file.path.suffix == _ENTRY for file in files)
-            models.append({**_about(folder), "entries": entries, "bytes": sum(file.size for file in files)})
-        if clear and (files or "model_type" in _about(folder)):
-            for path in (*(file.path for file in files), folder / _ABOUT):
-                path.unlink(missing_ok=True)
-            with contextlib.suppress(OSError):
-                folder.rmdir()
-    totals = {name: sum(model[name] for model in models) for name in ("entries", "bytes")}
-    document = {"format": 1, "folder": str(root), "limit_bytes": limit, **totals, "models": models}
-    return {**document, "unpacked_clips": _unpacked_clips(clear=clear), "cleared": clear}
+    root = features_folder()
+    limit_bytes = _limit_bytes()
+    models = []
+    for folder in _model_folders(root):
+        files = _files_in(folder)
+        description = _read_description(folder)
+        if files:
+            entries = sum(file.path.suffix == _ENTRY_SUFFIX for file in files)
+            size_bytes = sum(file.size_bytes for file in files)
+            models.append({**description, "entries": entries, "bytes": size_bytes})
+        is_ours = bool(files) or "model_type" in description
+        if clear and is_ours:
+            _remove_folder(folder, files)
+    return {
+        "format": 1,
+        "folder": str(root),
+        "limit_bytes": limit_bytes,
+        "entries": sum(model["entries"] for model in models),
+        "bytes": sum(model["bytes"] for model in models),
+        "models": models,
+        "unpacked_clips": _unpacked_clips(clear=clear),
+        "cleared": clear,
+    }
 
 
-def _unpacked_clips(*, clear: bool) -> list[dict[str, Any]]:
-    folders = []
+def _remove_folder(folder: Path, files: Iterable[_File]) -> None:
+    for file in files:
+        file.path.unlink(missing_ok=True)
+    (folder / _DESCRIPTION_FILE).unlink(missing_ok=True)
+    with contextlib.suppress(OSError):  # It holds something else.
+        folder.rmdir()
+
+
+def _unpacked_clips(*, clear: bool) -> list[_ClipsFolder]:
+    listed = []
     for folder in clips_folders():
-        sizes = []
-        for path in folder.rglob("*"):
-            with contextlib.suppress(FileNotFoundError):
-                sizes += [path.lstat().st_size] if path.is_file() else []
-        if sum(sizes):
-            folders.append({"folder": str(folder), "bytes": sum(sizes)})
+        size_bytes = _folder_bytes(folder)
+        if size_bytes:
+            listed.append(_ClipsFolder(folder=str(folder), bytes=size_bytes))
         if clear and folder.is_dir():
             shutil.rmtree(folder)
-    return folders
+    return listed
+
+
+def _folder_bytes(folder: Path) -> int:
+    total = 0
+    for path in folder.rglob("*"):
+        with contextlib.suppress(FileNotFoundError):
+            if path.is_file():
+                total += path.lstat().st_size
+    return total
 
 
 def _limit_bytes() -> int:
-    text = os.environ.get(LIMIT) or str(_DEFAULT_GIGABYTES)
+    text = os.environ.get(_LIMIT_VARIABLE) or str(_DEFAULT_GIGABYTES)
     with contextlib.suppress(ValueError):
-        if 0 <= float(text) < 1e12:
-            return round(float(text) * 1e9)
-    raise InputError(f"{LIMIT}={text}: give a number of gigabytes, or 0 to keep nothing on disk.")
+        gigabytes = float(text)
+        if 0 <= gigabytes < 1e12:
+            return round(gigabytes * 1e9)
+    raise InputError(f"{_LIMIT_VARIABLE}={text}: give a number of gigabytes, or 0 to keep nothing on disk.")
 
 
 def _checksum(key: str, content: bytes) -> bytes:
     return hashlib.sha256(key.encode() + content).digest()
 
 
-def _folders(root: Path) -> list[Path]:
+def _model_folders(root: Path) -> list[Path]:
     return sorted(path for path in root.glob("*/") if _OUR_FOLDER.fullmatch(path.name))
 
 
-def _files(folder: Path) -> Iterator[_File]:
+def _files_in(folder: Path) -> list[_File]:
+    files = []
     with contextlib.suppress(OSError):  # gone, or another user's
-        for path in (path for path in folder.iterdir() if _OUR_FILE.fullmatch(path.name)):
+        for path in folder.iterdir():
+            if not _OUR_FILE.fullmatch(path.name):
+                continue
             with contextlib.suppress(FileNotFoundError):
                 stat = path.stat()
-                yield _File(stat.st_mtime_ns, stat.st_size, path)
+                files.append(_File(stat.st_mtime_ns, stat.st_size, path))
+    return files
 
 
-def _about(folder: Path) -> dict[str, Any]:
+def _read_description(folder: Path) -> dict[str, Any]:
+    description = {"model": "(unknown)"}
     with contextlib.suppress(OSError, ValueError, TypeError):
-        return {"model": "(unknown)", **json.loads((folder / _ABOUT).read_bytes())}
-    return {"model": "(unknown)"}
+        return {**description, **json.loads((folder / _DESCRIPTION_FILE).read_bytes())}
+    return description

@@ -13,14 +13,16 @@ def keep_torch_to_one_core() -> None:
 
     A second team of OpenMP threads, even idle, slows the model down.
     """
-    if torch := sys.modules.get("torch"):
-        with _changing_default:
-            default = torch.get_num_threads()
-            torch.set_num_threads(1)
-            # That call also changed the default for new threads, which can only be restored from another thread.
-            restoring = threading.Thread(target=torch.set_num_threads, args=(default,))
-            restoring.start()
-            restoring.join()
+    torch = sys.modules.get("torch")
+    if torch is None:
+        return
+    with _changing_default:
+        default = torch.get_num_threads()
+        torch.set_num_threads(1)
+        # That call also changed the default for new threads, which can only be restored from another thread.
+        restoring = threading.Thread(target=torch.set_num_threads, args=(default,))
+        restoring.start()
+        restoring.join()
 
 
 class DaemonThreads:
@@ -28,7 +30,8 @@ class DaemonThreads:
 
     def __init__(self, count: int) -> None:
         self._functions: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
-        self._count, self._is_closed = count, False
+        self._count = count
+        self._is_closed = False
         for _ in range(count):
             threading.Thread(target=self._work, daemon=True).start()
 
@@ -42,5 +45,8 @@ class DaemonThreads:
             self._functions.put(None)
 
     def _work(self) -> None:
-        while (function := self._functions.get()) and not self._is_closed:
+        while True:
+            function = self._functions.get()
+            if function is None or self._is_closed:
+                return
             function()

@@ -1,18 +1,26 @@
-"""Asking for several runs at once: loading the model, running the scheduler, and recording how it went."""
+"""Asking for several runs at once: loading the model, giving the pipeline its clips, and recording how it went."""
 
+import contextlib
 import logging
+import math
 from collections.abc import Mapping, Sequence
 
+from roomread.errors import ClipError, DownloadError
 from roomread.models import Backend
 from roomread.models.asr import Recogniser
-from roomread.runs.preflight import Schedule
+from roomread.models.pipeline import Pipeline
+from roomread.runs.prefetching import Prefetcher, ScheduledClip, clips_in_order
+from roomread.runs.preflight import ClipEntry, Schedule, mark_download_failed, mark_unavailable
 from roomread.runs.profiling import profiled
 from roomread.runs.progress import progress
-from roomread.runs.scheduler import RequestLimit, Scheduler, fail_download
+from roomread.runs.scheduler import AskingContext, ClipConversation, RequestLimit, RunOnClip
 from roomread.runs.speech import Transcriber
 from roomread.runs.state import Run
 
 log = logging.getLogger(__name__)
+
+# Few clips are downloaded until a service has answered, since it may reject every request.
+_MOST_CLIPS_WHILE_UNPROVEN = 3
 
 
 def ask_all(
@@ -27,43 +35,127 @@ def ask_all(
     by_model: dict[Backend, list[Schedule]] = {}
     for schedule in schedules:
         for rows, error in schedule.failed_downloads:
-            fail_download(schedule.run, rows, error)
+            mark_download_failed(schedule.run, rows, error)
         if schedule.entries:
             by_model.setdefault(models[schedule.run], []).append(schedule)
     if not by_model:
         log.info("Nothing to ask.")
         return
-    speech = Transcriber(recogniser, list(models), reuse=reuse) if recogniser else None
+
+    transcriber = Transcriber(recogniser, list(models), reuse=reuse) if recogniser else None
     limit = RequestLimit(max_requests)
     try:
-        for model, own in by_model.items():
+        for model, model_schedules in by_model.items():
             # A run that was finished by an earlier command may hold replies that the others need too.
-            sharing = [run for run in models if models[run] is model and reuse]
-            _ask(own, model, speech, limit, sharing)
+            sharing_runs = [run for run in models if models[run] is model] if reuse else []
+            _ask_model(model, model_schedules, transcriber, limit, sharing_runs)
     finally:
-        if speech:
-            speech.close()
+        if transcriber:
+            transcriber.close()
     for schedule in schedules:
         if schedule.entries and limit.was_reached:
             schedule.run.remarks.append(f"--max-requests {max_requests} ended the asking.")
 
 
-def _ask(
-    schedules: Sequence[Schedule],
+def _ask_model(
     model: Backend,
-    speech: Transcriber | None,
+    schedules: Sequence[Schedule],
+    transcriber: Transcriber | None,
     limit: RequestLimit,
-    sharing: Sequence[Run],
+    sharing_runs: Sequence[Run],
 ) -> None:
     runs = [schedule.run for schedule in schedules]
-    total = sum(not a.run.is_done(row) for a in schedules for entry in a.entries for row in entry.clip.rows)
-    model.is_proven |= any(reply.status == "ok" for run in runs for reply in run.replies.values())
-    with profiled("asking", model, runs), progress("Asking", total, "items") as bar:
+    total_items = sum(_unfinished_items(schedule) for schedule in schedules)
+    if any(_has_an_answer(run) for run in runs):
+        model.is_proven = True
+    with profiled("asking", model, runs), progress("Asking", total_items, "items") as bar:
         try:
-            Scheduler(schedules, model, speech, limit, bar, sharing=sharing).ask()
+            _run_pipeline(schedules, AskingContext(model, transcriber, limit, bar, sharing_runs))
         finally:
-            details = model.details()
-            for run in runs:
-                # Notes about earlier replies still apply, so they are kept.
-                notes = [*run.record.backend.get("notes", []), *details.get("notes", [])]
-                run.record.backend = {**details, "notes": list(dict.fromkeys(notes))}
+            _record_details(model, runs)
+
+
+def _run_pipeline(schedules: Sequence[Schedule], context: AskingContext) -> None:
+    pipeline: Pipeline[ClipConversation] = Pipeline(context.model)
+    with pipeline, contextlib.closing(_ReadyClips(schedules, context, pipeline)) as clips:
+        for conversation, outcome in pipeline.run(clips):
+            conversation.record(outcome)
+        for schedule in schedules:
+            schedule.run.remarks += pipeline.engine.remarks
+
+
+class _ReadyClips:
+    """The pipeline's source of clips. It hands each one out once its files have arrived and been checked."""
+
+    def __init__(
+        self, schedules: Sequence[Schedule], context: AskingContext, pipeline: Pipeline[ClipConversation]
+    ) -> None:
+        self._context = context
+        self._pipeline = pipeline
+        self._prefetcher = Prefetcher(clips_in_order(schedules), context.model.profile, pipeline.wake)
+
+    @property
+    def is_clip_coming(self) -> bool:
+        return not self._prefetcher.is_empty and not self._context.limit.was_reached
+
+    def take(self) -> ClipConversation | None:
+        while not self._context.limit.was_reached:
+            clip = self._prefetcher.take(downloads_ahead=self._downloads_ahead())
+            if clip is None:
+                return None
+            runs = self._runs_with_requests(clip)
+            if runs:
+                return ClipConversation(runs, clip.file, self._context)
+        return None
+
+    def close(self) -> None:
+        self._prefetcher.close()
+
+    def _downloads_ahead(self) -> float:
+        if self._context.model.is_proven:
+            return math.inf
+        return _MOST_CLIPS_WHILE_UNPROVEN - self._pipeline.open_clip_count
+
+    def _runs_with_requests(self, clip: ScheduledClip) -> list[RunOnClip]:
+        runs = []
+        for entry in clip.entries:
+            run = entry.schedule.run
+            unfinished = {row["id"]: row for row in entry.clip.rows if not run.is_done(row)}
+            download = clip.downloads.get(entry)
+            if isinstance(download, Exception):
+                _record_download_error(entry, download)
+            elif download:
+                entry.schedule.check_files(entry, download)
+            if entry.requests:
+                runs.append(RunOnClip(entry, unfinished, self._context, is_unchecked=bool(download)))
+            else:
+                self._context.bar.update(len(unfinished))
+        return runs
+
+
+def _record_download_error(entry: ClipEntry, error: Exception) -> None:
+    if isinstance(error, DownloadError):
+        mark_download_failed(entry.schedule.run, entry.clip.rows, str(error))
+    elif isinstance(error, ClipError):
+        mark_unavailable(entry.schedule.run, entry.clip.rows, str(error))
+    else:
+        raise error
+
+
+def _unfinished_items(schedule: Schedule) -> int:
+    count = 0
+    for entry in schedule.entries:
+        count += sum(not schedule.run.is_done(row) for row in entry.clip.rows)
+    return count
+
+
+def _has_an_answer(run: Run) -> bool:
+    return any(reply.status == "ok" for reply in run.replies.values())
+
+
+def _record_details(model: Backend, runs: Sequence[Run]) -> None:
+    details = model.details()
+    for run in runs:
+        # Notes about earlier replies still apply, so they are kept.
+        notes = [*run.record.backend.get("notes", []), *details.get("notes", [])]
+        run.record.backend = {**details, "notes": list(dict.fromkeys(notes))}

@@ -7,14 +7,14 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from roomread.errors import InputError
 from roomread.io import digest
 from roomread.media.parts import Text
 from roomread.models import Backend, ask, open_model
 from roomread.models.arguments import storable, without_hashed
-from roomread.models.engine import OpenClip
+from roomread.models.conversation import QueuedClips, SingleRound, reply_or_raise
 from roomread.models.factories import resolved_spec
 from roomread.models.pipeline import Pipeline
 from roomread.models.spec import is_service
@@ -29,9 +29,12 @@ SMALL_JUDGE = "{} is a small local judge, which often disagrees with people. `ro
 # Below this total likelihood, the judge was about to say something else, and its verdict is discarded.
 _LEAST_LIKELIHOOD = 0.01
 _SMALL_BELOW_PARAMETERS = 5e9
-_BATCH = 32
+_BATCH_SIZE = 32
 _DECODING = Decoding(max_tokens=256, may_extend=True)
 _MOST_CONCURRENCY = 512
+
+#: What a judge is shown of one reply: the values for its rubric's placeholders.
+Case = Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -42,47 +45,67 @@ class Rubric:
 
     def line(self, judge: JudgeRecord, key: str, verdict: Any, **facts: Any) -> dict[str, Any]:
         """A line for verdicts.jsonl."""
-        line = {"judge": judge.name, "judge_id": judge.id, "rubric": digest(self.text), "reply_hash": key}
-        return {**line, "verdict": verdict, **facts}
+        return {
+            "judge": judge.name,
+            "judge_id": judge.id,
+            "rubric": digest(self.text),
+            "reply_hash": key,
+            "verdict": verdict,
+            **facts,
+        }
 
     def verdicts_in(
-        self, folder: RunFolder, judge: JudgeRecord, cases: Mapping[str, Mapping[str, str]] | None = None
+        self, folder: RunFolder, judge: JudgeRecord, cases: Mapping[str, Case] | None = None
     ) -> dict[str, dict[str, Any]]:
         """A judge's last line for each case under this rubric. Its written replies to `cases` are read again."""
-        wanted, lines = (judge.id, digest(self.text)), folder.records(VERDICTS)
-        last = {line["reply_hash"]: line for line in lines if (line.get("judge_id"), line["rubric"]) == wanted}
+        rubric_hash = digest(self.text)
+        last_lines = {}
+        for line in folder.records(VERDICTS):
+            if line.get("judge_id") == judge.id and line["rubric"] == rubric_hash:
+                last_lines[line["reply_hash"]] = line
         for key, case in (cases or {}).items():
-            line = last.get(key, {})
+            line = last_lines.get(key, {})
             if line.get("verdict") is not None and isinstance(line.get("reply"), str):
-                line["verdict"] = self.module.read_verdict(without_reasoning(self.own_words(line["reply"], case)))
-        return last
+                line["verdict"] = self.read_verdict(self.without_quotations(line["reply"], case))
+        return last_lines
 
-    def own_words(self, reply: str, case: Mapping[str, str]) -> str:
+    def without_quotations(self, reply: str, case: Case) -> str:
         """A judge's reply without what it quotes from the candidate. A user's own rubric need not provide for that."""
         if hasattr(self.module, "without_candidate"):
             return str(self.module.without_candidate(reply, case["candidate"]))
         return reply
+
+    def read_verdict(self, reply: str) -> Any:
+        return self.module.read_verdict(without_reasoning(reply))
+
+    @property
+    def accepting_choice(self) -> str | None:
+        """Where the verdicts are true and false, the reply that stands for true."""
+        if len(self.module.CHOICES) == 2:
+            for word, verdict in self.module.CHOICES.items():
+                if verdict is True:
+                    return word
+        return None
+
+
+class _Reading(NamedTuple):
+    """A judge's verdict, or why its reply holds none."""
+
+    verdict: Any = None
+    error: str | None = None
 
 
 class Judge:
     def __init__(
         self, spec: Any, arguments: Mapping[str, Any], *, reuse: bool = True, concurrency: int | None = None
     ) -> None:
-        own = {name: value for name, value in arguments.items() if name != "threshold"}
-        self.model: Backend = open_model(spec, own, reuse=reuse, concurrency=concurrency)
+        model_arguments = {name: value for name, value in arguments.items() if name != "threshold"}
+        self.model: Backend = open_model(spec, model_arguments, reuse=reuse, concurrency=concurrency)
         self._threshold = arguments.get("threshold")
-        if self._threshold is not None and not (
-            self.model.is_local and isinstance(self._threshold, float) and 0 < self._threshold < 1
-        ):
-            raise InputError(f"threshold={self._threshold}: give a number between 0 and 1, and only for a local judge.")
+        self._check_threshold()
         self._is_python = isinstance(spec, str) and spec.startswith("python:")
-        # An object in memory is known by its `name` if it has one. Otherwise its verdicts are never reused.
-        identity = self.model.identity or getattr(spec, "name", None) or uuid.uuid4().hex
-        checkpoints = {name: content for name, content in self.model.files.items() if name.endswith("=")}
-        if self._is_python:  # Its code says which it is, wherever that lies.
-            code = {name: content for name, content in self.model.files.items() if name not in checkpoints}
-            identity = {**(self.model.identity or {}), "spec": spec.rpartition(":")[2], "files": code}
-        self._fingerprint = digest([identity, self._threshold])
+        self._fingerprint = digest([self._identity(spec), self._threshold])
+        checkpoints = {name: hashed for name, hashed in self.model.files.items() if _names_checkpoint(name)}
         self.record = JudgeRecord(
             name=self.model.name,
             id=digest([self._fingerprint, checkpoints]) if checkpoints else self._fingerprint,
@@ -92,25 +115,75 @@ class Judge:
             is_small=0 < (self.model.parameters or 0) < _SMALL_BELOW_PARAMETERS,
         )
         # A folder may come from someone else, so only a judge that runs no code of its own is opened from one.
-        if (
-            self.model.identity
-            and self.model.is_local
-            and not arguments.get("trust_remote_code")
-            and not str(spec).startswith("python:")
-        ):
-            self.record.spec, self.record.arguments = str(spec), storable(arguments)
+        runs_own_code = self._is_python or arguments.get("trust_remote_code")
+        if self.model.identity and self.model.is_local and not runs_own_code:
+            self.record.spec = str(spec)
+            self.record.arguments = storable(arguments)
 
     def reuse_id_from(self, entries: Iterable[JudgeRecord]) -> None:
         """Take the id under which this judge is recorded, so that its verdicts are kept."""
         for entry in entries:
             # A file that has appeared since is the judge's own output.
-            is_same = entry.fingerprint == self._fingerprint and entry.checkpoints.items() <= self.model.files.items()
-            if is_same:
-                self.record.id, self.record.checkpoints = entry.id, entry.checkpoints
-            elif entry.fingerprint is None and entry.id in self._first_ids(entry.name):
+            has_same_checkpoints = entry.checkpoints.items() <= self.model.files.items()
+            if entry.fingerprint == self._fingerprint and has_same_checkpoints:
+                self.record.id = entry.id
+                self.record.checkpoints = entry.checkpoints
+            elif entry.fingerprint is None and entry.id in self._first_release_ids(entry.name):
                 self.record.id = entry.id
 
-    def _first_ids(self, recorded_name: str) -> list[str]:
+    def notes(self) -> list[str]:
+        notes = [SMALL_JUDGE.format(self.model.name)] if self.record.is_small else []
+        return notes + self.model.details().get("notes", [])
+
+    def check(self, rubric: Rubric, *, try_it: bool) -> None:
+        """Fail now rather than after hours of asking. A local judge is checked without being loaded."""
+        if self._threshold is not None and not rubric.accepting_choice:
+            raise InputError("threshold= is for verdicts of yes or no, and these are grades. Leave it out.")
+        request = self._request(rubric, "trial", rubric.module.TRIAL)
+        self.model.check([request])
+        if not try_it:
+            return
+        if self.model.is_local:
+            self.model.fetch()
+            return
+        (reply,) = ask(self.model, [request])
+        reading = self._read(rubric, reply, rubric.module.TRIAL)
+        if reading.verdict is None:
+            raise InputError(
+                f"The judge {self.model.name} failed a trial question: {reading.error}. "
+                "Fix it, or leave out --judge and judge later with `roomread score`."
+            )
+
+    def grade(self, rubric: Rubric, cases: Mapping[str, Case]) -> Iterator[dict[str, Any]]:
+        """A line for verdicts.jsonl for each case, by its hash."""
+        # A judge that always thinks first is found out here, and then writes its verdicts.
+        self.model.probe_likelihoods(Request(key="trial", items=(), parts=(), choices=tuple(rubric.module.CHOICES)))
+        requests = [self._request(rubric, key, case) for key, case in cases.items()]
+        # To the pipeline, a batch of cases is a clip that has no media.
+        batches: QueuedClips[SingleRound] = QueuedClips()
+        for start in range(0, len(requests), _BATCH_SIZE):
+            batches.add(SingleRound("a judge's cases", requests[start : start + _BATCH_SIZE]))
+        with Pipeline[SingleRound](self.model) as pipeline:
+            for _, outcome in pipeline.run(batches):
+                reply = reply_or_raise(outcome)
+                yield self._line(rubric, reply, cases[reply.key])
+
+    def _check_threshold(self) -> None:
+        if self._threshold is None:
+            return
+        is_probability = isinstance(self._threshold, float) and 0 < self._threshold < 1
+        if not (is_probability and self.model.is_local):
+            raise InputError(f"threshold={self._threshold}: give a number between 0 and 1, and only for a local judge.")
+
+    def _identity(self, spec: Any) -> Any:
+        if self._is_python:  # Its code says which it is, wherever that lies.
+            code = {name: hashed for name, hashed in self.model.files.items() if not _names_checkpoint(name)}
+            factory_name = spec.rpartition(":")[2]
+            return {**(self.model.identity or {}), "spec": factory_name, "files": code}
+        # An object in memory is known by its `name` if it has one. Otherwise its verdicts are never reused.
+        return self.model.identity or getattr(spec, "name", None) or uuid.uuid4().hex
+
+    def _first_release_ids(self, recorded_name: str) -> list[str]:
         """The ids of release 0.1.0, which covered neither a judge's files nor its arguments that may be secrets."""
         identity = without_hashed(self.model.identity or {})
         if not self._is_python:
@@ -121,82 +194,57 @@ class Judge:
         specs = names | {re.sub(r"^python:(?:\./)+", "python:", name) for name in names}
         return [digest([{**identity, "spec": spec}, self._threshold]) for spec in specs]
 
-    def notes(self) -> list[str]:
-        small = [SMALL_JUDGE.format(self.model.name)] if self.record.is_small else []
-        return small + self.model.details().get("notes", [])
-
-    def check(self, rubric: Rubric, *, try_it: bool) -> None:
-        """Fail now rather than after hours of asking. A local judge is checked without being loaded."""
-        if self._threshold is not None and not _accepting(rubric.module.CHOICES):
-            raise InputError("threshold= is for verdicts of yes or no, and these are grades. Leave it out.")
-        request = self._request(rubric, "trial", rubric.module.TRIAL)
-        self.model.check([request])
-        if try_it and self.model.is_local:
-            self.model.fetch()
-        elif try_it:
-            (reply,) = ask(self.model, [request])
-            verdict, error = self._read(rubric, reply, rubric.module.TRIAL)
-            if verdict is None:
-                raise InputError(
-                    f"The judge {self.model.name} failed a trial question: {error}. "
-                    "Fix it, or leave out --judge and judge later with `roomread score`."
-                )
-
-    def grade(self, rubric: Rubric, cases: Mapping[str, Mapping[str, str]]) -> Iterator[dict[str, Any]]:
-        """A line for verdicts.jsonl for each case, by its hash."""
-        # A judge that always thinks first is found out here, and then writes its verdicts.
-        self.model.can_weigh(Request(key="trial", items=(), parts=(), choices=tuple(rubric.module.CHOICES)))
-        requests = [self._request(rubric, key, case) for key, case in cases.items()]
-        batches = [requests[start : start + _BATCH] for start in range(0, len(requests), _BATCH)][::-1]
-        with Pipeline(self.model) as pipeline:
-            clips: list[OpenClip] = []
-            while batches or clips:
-                # To the pipeline, a batch of cases is a clip that has no media.
-                while batches and pipeline.has_room:
-                    clips.append(pipeline.open_clip("a judge's cases"))
-                    pipeline.submit(clips[-1], batches.pop())
-                for _, reply in pipeline.advance():
-                    if not isinstance(reply, Reply):
-                        raise reply
-                    verdict, error = self._read(rubric, reply, cases[reply.key])
-                    facts = {"likelihoods": reply.likelihoods} if reply.likelihoods else {"reply": reply.text}
-                    extras = {"error": error, "usage": reply.usage, "model_version": reply.model_version}
-                    extras = {name: value for name, value in extras.items() if value}
-                    yield rubric.line(self.record, reply.key, verdict, **facts, **extras)
-                for clip in list(filter(pipeline.is_finished, clips)):
-                    clips.remove(clip)
-                    pipeline.close_clip(clip)
-
-    def _request(self, rubric: Rubric, key: str, case: Mapping[str, str]) -> Request:
-        parts = (Text(rubric.module.fill(rubric.text, **case)),)
+    def _request(self, rubric: Rubric, key: str, case: Case) -> Request:
+        prompt = Text(rubric.module.fill(rubric.text, **case))
         choices = tuple(rubric.module.CHOICES) if self.model.gives_likelihoods else ()
-        return Request(key=key, items=(key,), parts=parts, decoding=_DECODING, choices=choices)
+        return Request(key=key, items=(key,), parts=(prompt,), decoding=_DECODING, choices=choices)
 
-    def _read(self, rubric: Rubric, reply: Reply, case: Mapping[str, str]) -> tuple[Any, str | None]:
-        choices = rubric.module.CHOICES
+    def _line(self, rubric: Rubric, reply: Reply, case: Case) -> dict[str, Any]:
+        reading = self._read(rubric, reply, case)
+        facts: dict[str, Any] = {"likelihoods": reply.likelihoods} if reply.likelihoods else {"reply": reply.text}
+        if reading.error:
+            facts["error"] = reading.error
+        if reply.usage:
+            facts["usage"] = reply.usage
+        if reply.model_version:
+            facts["model_version"] = reply.model_version
+        return rubric.line(self.record, reply.key, reading.verdict, **facts)
+
+    def _read(self, rubric: Rubric, reply: Reply, case: Case) -> _Reading:
         if reply.status != "ok":
-            return None, reply.error or "it refused"
-        if not reply.likelihoods:
-            text, read = rubric.own_words(reply.text or "", case), rubric.module.read_verdict
-            if reply.ending == "length" and (is_within_reasoning(text) or not opens_with_answer(text, read)):
-                return None, "its reply was cut off before a verdict; give --judge-arg reasoning_tokens=16384"
-            verdict = read(without_reasoning(text))
-            return (
-                verdict,
-                f"its reply {reply.text!r:.80} is not one of {', '.join(choices)}" if verdict is None else None,
-            )
-        # In a tie the last one wins, which is the harshest.
-        shares = {choice: reply.likelihoods.get(choice, 0.0) for choice in reversed(choices)}
-        if not (total := sum(shares.values())) >= _LEAST_LIKELIHOOD:
-            return None, f"it gave {', '.join(choices)} together a likelihood of only {total:.2g}"
-        if accepting := _accepting(choices):
-            return shares[accepting] / total > (self._threshold or 0.5), None
-        return choices[max(shares, key=shares.__getitem__)], None
+            return _Reading(error=reply.error or "it refused")
+        if reply.likelihoods:
+            return _read_likelihoods(rubric, reply.likelihoods, self._threshold or 0.5)
+        return _read_text(rubric, reply, case)
 
 
-def _accepting(choices: Mapping[str, Any]) -> str | None:
-    """Where a rubric's verdicts are true and false, the reply that stands for true."""
-    return next((word for word, verdict in choices.items() if verdict is True), None) if len(choices) == 2 else None
+def _names_checkpoint(file_name: str) -> bool:
+    """Among a model's `files`, those that an argument names go by `NAME=`. The others are its code."""
+    return file_name.endswith("=")
+
+
+def _read_text(rubric: Rubric, reply: Reply, case: Case) -> _Reading:
+    text = rubric.without_quotations(reply.text or "", case)
+    is_cut_off = reply.ending == "length"
+    if is_cut_off and (is_within_reasoning(text) or not opens_with_answer(text, rubric.module.read_verdict)):
+        return _Reading(error="its reply was cut off before a verdict; give --judge-arg reasoning_tokens=16384")
+    verdict = rubric.read_verdict(text)
+    if verdict is None:
+        return _Reading(error=f"its reply {reply.text!r:.80} is not one of {', '.join(rubric.module.CHOICES)}")
+    return _Reading(verdict)
+
+
+def _read_likelihoods(rubric: Rubric, likelihoods: Mapping[str, float], threshold: float) -> _Reading:
+    choices = rubric.module.CHOICES
+    # In a tie the last one wins, which is the harshest.
+    by_choice = {choice: likelihoods.get(choice, 0.0) for choice in reversed(choices)}
+    total = sum(by_choice.values())
+    if not total >= _LEAST_LIKELIHOOD:  # This holds for NaN too.
+        return _Reading(error=f"it gave {', '.join(choices)} together a likelihood of only {total:.2g}")
+    if rubric.accepting_choice:
+        return _Reading(by_choice[rubric.accepting_choice] / total > threshold)
+    likeliest = max(by_choice, key=lambda choice: by_choice[choice])
+    return _Reading(choices[likeliest])
 
 
 def open_judges(
@@ -208,28 +256,47 @@ def open_judges(
     concurrency: int | None = None,
 ) -> list[Judge]:
     """`judge` is None, one model, or a list of them. An argument named `2:KEY` is the second judge's alone."""
-    is_pair = isinstance(judge, tuple) and len(judge) == 2 and hasattr(judge[0], "generate")
-    specs = [] if judge is None else list(judge) if isinstance(judge, list | tuple) and not is_pair else [judge]
+    specs = _judge_specs(judge)
     if arguments and not specs:
         raise InputError("--judge-arg has no effect without --judge. Name the judge, or leave it out.")
-    own: dict[str, dict[str, Any]] = {place: {} for place in ("", *map(str, range(1, len(specs) + 1)))}
-    for name, value in (arguments or {}).items():
-        place, _, key = name.rpartition(":")
-        if place not in own:
-            raise InputError(f"--judge-arg {name}: there are {len(specs)} judges. Number them from 1, in their order.")
-        own[place][key] = value
-    judges = [
-        Judge(spec, own[""] | own[str(at)], reuse=reuse, concurrency=concurrency) for at, spec in enumerate(specs, 1)
-    ]
-    if len({judge.record.id for judge in judges}) < len(judges):
+    judges = []
+    for spec, judge_arguments in zip(specs, _arguments_by_judge(arguments or {}, len(specs)), strict=True):
+        judges.append(Judge(spec, judge_arguments, reuse=reuse, concurrency=concurrency))
+    ids = {opened.record.id for opened in judges}
+    if len(ids) < len(judges):
         raise InputError("The same judge is given twice, which would count its vote twice. Give it once.")
-    for each in judges:
-        closing.callback(each.model.close)
+    for opened in judges:
+        closing.callback(opened.model.close)
     return judges
 
 
 def check_concurrency(concurrency: int | None, judge: Any, model: Any = None) -> None:
-    if concurrency is not None and not 0 < concurrency <= _MOST_CONCURRENCY:
+    if concurrency is None:
+        return
+    if not 0 < concurrency <= _MOST_CONCURRENCY:
         raise InputError(f"--concurrency {concurrency}: give a whole number from 1 to {_MOST_CONCURRENCY}.")
-    if concurrency and not any(map(is_service, [model, *(judge if isinstance(judge, list | tuple) else [judge])])):
+    if not any(is_service(spec) for spec in [model, *_judge_specs(judge)]):
         raise InputError("--concurrency is for an openai: or gemini: model or judge. Leave it out, or give --workers.")
+
+
+def _judge_specs(judge: Any) -> list[Any]:
+    if judge is None:
+        return []
+    is_model_with_processor = isinstance(judge, tuple) and len(judge) == 2 and hasattr(judge[0], "generate")
+    if isinstance(judge, list | tuple) and not is_model_with_processor:
+        return list(judge)
+    return [judge]
+
+
+def _arguments_by_judge(arguments: Mapping[str, Any], judge_count: int) -> list[dict[str, Any]]:
+    shared = {}
+    by_number: dict[str, dict[str, Any]] = {str(number): {} for number in range(1, judge_count + 1)}
+    for name, value in arguments.items():
+        number, _, key = name.rpartition(":")
+        if not number:
+            shared[key] = value
+        elif number in by_number:
+            by_number[number][key] = value
+        else:
+            raise InputError(f"--judge-arg {name}: there are {judge_count} judges. Number them from 1, in their order.")
+    return [shared | numbered for numbered in by_number.values()]

@@ -1,19 +1,20 @@
 """Finding and checking a run's clips before any is watched."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from roomread.errors import ClipError, DownloadError, InputError, SkippableError
 from roomread.io import file_digest
 from roomread.media import plan_audio, plan_frames, text_of, timeline_of
 from roomread.media.parts import Audio, Frames, Part, Speech, Video
-from roomread.request import Request
+from roomread.request import Reply, Request
 from roomread.runs.encodings import check_transcript_reads_the_same
 from roomread.runs.progress import progress
 from roomread.runs.sound_tracks import with_track
-from roomread.runs.state import Run
+from roomread.runs.state import Run, download_key
 from roomread.sources.source import Place, Source
 from roomread.tasks.base import Clip, DatasetRow
 
@@ -36,8 +37,13 @@ class ClipEntry:
     def video_id(self) -> str:
         return str(self.clip.rows[0]["video_id"])
 
-    def fetch(self) -> dict[str, Path]:
+    def download(self) -> dict[str, Path]:
         return {kind: store.fetch(name) for kind, (store, name) in self.places.items()}
+
+
+class FailedDownload(NamedTuple):
+    rows: Sequence[DatasetRow]
+    error: str
 
 
 class Schedule:
@@ -47,13 +53,18 @@ class Schedule:
         self.run = run
         #: In the data's order. Those that are still to be downloaded are among them.
         self.entries: list[ClipEntry] = []
-        self.failed_downloads: list[tuple[Sequence[DatasetRow], str]] = []
+        self.failed_downloads: list[FailedDownload] = []
         self._downloads_left = {"none": 0, "first": _MOST_EARLY_DOWNLOADS, "all": len(run.items)}[download]
-        by_clip = _by_clip([row for row in run.items if row["id"] not in run.without_reference])
-        unlimited = _by_clip(run.rows)
-        with progress("Finding clips", len(by_clip), "clips", delay_seconds=3) as bar:
-            for video_id, rows in by_clip.items():
-                self._consider(Clip(rows, all_rows=unlimited[video_id]), source)
+        rows_to_ask = _by_clip([row for row in run.items if row["id"] not in run.without_reference])
+        all_rows = _by_clip(run.rows)
+        with progress("Finding clips", len(rows_to_ask), "clips", delay_seconds=3) as bar:
+            for video_id, rows in rows_to_ask.items():
+                try:
+                    self._add_clip(Clip(rows, all_rows=all_rows[video_id]), source)
+                except ClipError as error:
+                    mark_unavailable(run, rows, str(error))
+                except DownloadError as error:
+                    self.failed_downloads.append(FailedDownload(rows, str(error)))
                 if download == "first" and self.entries:
                     self._downloads_left = 0
                 bar.update()
@@ -66,7 +77,10 @@ class Schedule:
 
     @property
     def requests(self) -> list[Request]:
-        return [request for entry in self.entries for request in entry.requests]
+        requests = []
+        for entry in self.entries:
+            requests += entry.requests
+        return requests
 
     @property
     def not_downloaded(self) -> list[Sequence[DatasetRow]]:
@@ -74,65 +88,71 @@ class Schedule:
 
     def check_files(self, entry: ClipEntry, files: Mapping[str, Path]) -> None:
         """Give an entry its files, and the requests that they allow."""
-        run, clip = self.run, replace(entry.clip, files=files)
+        run = self.run
+        clip = replace(entry.clip, files=files)
         try:
             self._check_unchanged(clip)
             check_transcript_reads_the_same(run, clip)
             if files:
                 run.record.clips[entry.video_id] = {kind: str(path.absolute()) for kind, path in files.items()}
-            if not all(map(run.is_done, clip.rows)):
-                entry.clip, entry.requests = self._plan(clip)
+            if not self._is_done(clip):
+                self._plan(entry, clip)
         except ClipError as error:
             mark_unavailable(run, clip.rows, str(error))
 
-    def _consider(self, clip: Clip, source: Source) -> None:
-        run, rows = self.run, clip.rows
-        try:
-            kinds = run.task.clip_files(rows, run.config)
-            places = {kind: source.locate(kind, rows[0], run.record.split) for kind in kinds}
-            entry = ClipEntry(self, clip, places)
-            files = {kind: path for kind, (store, name) in places.items() if (path := store.at_hand(name))}
-            if len(files) < len(places):
-                # A Hub file cannot change within a commit, so a finished clip need not be downloaded to be checked.
-                if all(map(run.is_done, rows)):
-                    return
-                if not self._downloads_left:
-                    self.entries.append(entry)
-                    return
-                self._downloads_left -= 1
-                files = entry.fetch()
-            self.check_files(entry, files)
-            if entry.requests:
+    def _add_clip(self, clip: Clip, source: Source) -> None:
+        run = self.run
+        kinds = run.task.clip_files(clip.rows, run.config)
+        places = {kind: source.locate(kind, clip.rows[0], run.record.split) for kind in kinds}
+        entry = ClipEntry(self, clip, places)
+        files = _files_at_hand(places)
+        if len(files) < len(places):
+            # A Hub file cannot change within a commit, so a finished clip need not be downloaded to be checked.
+            if self._is_done(clip):
+                return
+            if not self._downloads_left:
                 self.entries.append(entry)
-        except ClipError as error:
-            mark_unavailable(run, rows, str(error))
-        except DownloadError as error:
-            self.failed_downloads.append((rows, str(error)))
+                return
+            self._downloads_left -= 1
+            files = entry.download()
+        self.check_files(entry, files)
+        if entry.requests:
+            self.entries.append(entry)
 
-    def _plan(self, clip: Clip) -> tuple[Clip, list[Request]]:
-        """The clip's usable items and their requests. An item with a time outside the clip is marked unavailable."""
+    def _is_done(self, clip: Clip) -> bool:
+        return all(self.run.is_done(row) for row in clip.rows)
+
+    def _plan(self, entry: ClipEntry, clip: Clip) -> None:
+        """Give an entry its usable items and their requests. An item with a time outside the clip is unavailable."""
         run = self.run
         if "video" in clip.files:
             clip = replace(clip, duration_seconds=timeline_of(clip.files["video"]).duration_seconds)
-        reasons = {row["id"]: why for row in clip.rows if (why := run.task.unavailable_reason(row, clip, run.config))}
-        requests = self._possible(replace(clip, rows=[row for row in clip.rows if row["id"] not in reasons]))
-        parts = {part for request in requests for part in request.parts}
-        if broken := {part: why for part in parts if (why := _media_problem(part))}:
-            for request in requests:
-                reasons |= {item: broken[part] for part in request.parts if part in broken for item in request.items}
-        for row in (row for row in clip.rows if row["id"] in reasons):
-            mark_unavailable(run, [row], reasons[row["id"]])
-        clip = replace(clip, rows=[row for row in clip.rows if row["id"] not in reasons])
-        return clip, self._possible(clip) if reasons else requests
+        reasons = {}
+        for row in clip.rows:
+            reason = run.task.unavailable_reason(row, clip, run.config)
+            if reason:
+                reasons[row["id"]] = reason
+        requests = self._possible_requests(_without_items(clip, reasons))
+        reasons |= _media_problems(requests)
+        for row in clip.rows:
+            if row["id"] in reasons:
+                mark_unavailable(run, [row], reasons[row["id"]])
+        usable = _without_items(clip, reasons)
+        entry.requests = self._possible_requests(usable) if reasons else requests
+        entry.clip = usable
 
-    def _possible(self, clip: Clip) -> list[Request]:
-        replies = self.run.final_replies(clip.rows)
-        requests = self.run.task.possible_requests(clip, replies, self.run.config) if clip.rows else ()
-        return [request for request in with_track(requests, self.run.config) if request.key not in replies]
+    def _possible_requests(self, clip: Clip) -> list[Request]:
+        if not clip.rows:
+            return []
+        run = self.run
+        replies = run.final_replies(clip.rows)
+        requests = with_track(run.task.possible_requests(clip, replies, run.config), run.config)
+        return [request for request in requests if request.key not in replies]
 
     def _check_unchanged(self, clip: Clip) -> None:
-        for kind, before in self.run.seen_files.get(clip.rows[0]["video_id"], {}).items():
-            if file_hashes(clip)[kind] != before:
+        recorded_hashes = self.run.seen_files.get(clip.rows[0]["video_id"], {})
+        for kind, recorded_hash in recorded_hashes.items():
+            if file_hashes(clip)[kind] != recorded_hash:
                 raise InputError(
                     f"{clip.files[kind]} is not the file that the replies in {self.run.folder.path} were given "
                     "on. Put that file back to resume, or give another --out."
@@ -156,6 +176,12 @@ def mark_unavailable(run: Run, rows: Sequence[DatasetRow], reason: str) -> None:
     run.record.unavailable |= {row["id"]: reason for row in rows if not run.is_done(row)}
 
 
+def mark_download_failed(run: Run, rows: Sequence[DatasetRow], error: str) -> None:
+    """Save a failed reply for each unfinished item, so that a resumed run tries again."""
+    items = [row["id"] for row in rows if not run.is_done(row)]
+    run.add([([item], Reply(download_key(item), status="failed", error=error)) for item in items])
+
+
 def check_some_available(run: Run) -> None:
     reasons = run.record.unavailable
     if reasons and len(reasons) + len(run.without_reference) == len(run.items):
@@ -175,6 +201,33 @@ def _by_clip(rows: Sequence[DatasetRow]) -> dict[str, list[DatasetRow]]:
     for row in rows:
         by_clip.setdefault(row["video_id"], []).append(row)
     return by_clip
+
+
+def _files_at_hand(places: Mapping[str, Place]) -> dict[str, Path]:
+    """The files that need no download."""
+    files = {}
+    for kind, (store, name) in places.items():
+        path = store.at_hand(name)
+        if path:
+            files[kind] = path
+    return files
+
+
+def _without_items(clip: Clip, items: Container[str]) -> Clip:
+    return replace(clip, rows=[row for row in clip.rows if row["id"] not in items])
+
+
+def _media_problems(requests: Sequence[Request]) -> dict[str, str]:
+    """By item, why a part of one of its requests cannot be read."""
+    # Many requests share a part.
+    problem_of = functools.cache(_media_problem)
+    problems = {}
+    for request in requests:
+        for part in request.parts:
+            problem = problem_of(part)
+            if problem:
+                problems.update(dict.fromkeys(request.items, problem))
+    return problems
 
 
 def _media_problem(part: Part) -> str | None:

@@ -1,32 +1,27 @@
-"""The schedule stage, which submits pending requests clip by clip and round by round, and saves every reply."""
+"""The schedule stage: asking about one clip, run by run and round by round, and saving every reply."""
 
 import contextlib
 import math
 from collections import deque
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
-from functools import partial
+from collections.abc import Hashable, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from tqdm import tqdm
 
-from roomread.errors import ClipError, DownloadError, RoomreadError, SkippableError
+from roomread.errors import ClipError, RoomreadError, SkippableError
 from roomread.io import digest, file_digest
 from roomread.media.parts import Part, Text
 from roomread.media.reader import MediaReader, ReaderClosed
 from roomread.models import Backend
-from roomread.models.engine import Job, OpenClip
-from roomread.models.pipeline import Pipeline
+from roomread.models.conversation import Outcome, Round
 from roomread.models.secrets import harmless_error
 from roomread.request import Reply, Request
-from roomread.runs.prefetching import Fetcher, ScheduledClip, clips_in_order
-from roomread.runs.preflight import ClipEntry, Schedule, file_hashes, mark_unavailable, pending_requests
+from roomread.runs.preflight import ClipEntry, file_hashes, mark_unavailable, pending_requests
 from roomread.runs.shown import Describer
 from roomread.runs.speech import Transcriber
-from roomread.runs.state import Run, download_key
+from roomread.runs.state import Run
 from roomread.tasks.base import DatasetRow
-
-_UNPROVEN_CLIPS = 3
 
 
 class RequestLimit:
@@ -37,204 +32,207 @@ class RequestLimit:
         self.was_reached = False
 
     def take(self) -> bool:
+        """Count a request, and say whether it may be sent."""
         self._left -= 1
         self.was_reached = self._left < 0
         return not self.was_reached
 
 
-@dataclass
-class _RunProgress:
+@dataclass(frozen=True)
+class AskingContext:
+    """What all of one model's clips share."""
+
+    model: Backend
+    transcriber: Transcriber | None
+    limit: RequestLimit
+    #: Counts the items that need no more asking.
+    bar: tqdm
+    #: The runs that take each other's replies to the same request.
+    sharing_runs: Sequence[Run]
+
+
+class ClipConversation:
+    """Several runs' questions about one clip. The runs are asked one after another."""
+
+    def __init__(self, runs: Sequence["RunOnClip"], file: Hashable | None, context: AskingContext) -> None:
+        self.name = runs[0].entry.video_id
+        self.file = file
+        #: The runs that still have questions. The first one is being asked.
+        self._runs = deque(runs)
+        self._context = context
+
+    def next_round(self) -> Round | None:
+        while self._runs and not self._context.limit.was_reached:
+            current = self._runs[0]
+            if not current.begin_round():
+                self._context.bar.update(len(current.unfinished))
+                self._runs.popleft()
+                continue
+            requests = current.requests_to_send()
+            if requests:
+                more_follow = len(self._runs) > 1 or current.may_ask_more
+                return Round(requests, more_follow, current.rewrite)
+        return None
+
+    def record(self, outcome: Outcome) -> None:
+        """Save an outcome. Requests that a worker's loss has left unanswered stay pending, for a resumed run."""
+        current = self._runs[0]
+        if isinstance(outcome, Reply):
+            current.save(outcome)
+        elif isinstance(outcome.error, ClipError):
+            current.give_up(outcome.keys, str(outcome.error))
+
+
+class RunOnClip:
     """One run's progress on an open clip."""
 
-    entry: ClipEntry
-    unfinished: dict[str, DatasetRow]
-    #: A clip that arrived after the run began, and that the model has not yet checked.
-    is_unchecked: bool
-    refusal: str | None = None
-    #: The content hash of every request that has been tried, and those of the latest round.
-    hashes: dict[str, str] = field(default_factory=dict)
-    requests: dict[str, Request] = field(default_factory=dict)
-    files: dict[str, str] = field(default_factory=dict)
-    #: The requests whose speech has been transcribed, by key.
-    written: dict[str, Request] = field(default_factory=dict)
-    describer: Describer = field(default_factory=Describer)
+    def __init__(
+        self, entry: ClipEntry, unfinished: dict[str, DatasetRow], context: AskingContext, *, is_unchecked: bool
+    ) -> None:
+        self.entry = entry
+        #: The rows that still need a reply, by their ids.
+        self.unfinished = unfinished
+        self._run = entry.schedule.run
+        self._context = context
+        #: Whether the clip arrived after the run began, and the model has not yet checked it.
+        self._is_unchecked = is_unchecked
+        self._refusal: str | None = None
+        #: The latest round's requests, by key.
+        self._requests: dict[str, Request] = {}
+        #: The content hash of every request that has been tried, by key.
+        self._request_hashes: dict[str, str] = {}
+        self._file_hashes: dict[str, str] = {}
+        #: The requests whose speech has been transcribed, by key.
+        self._transcribed: dict[str, Request] = {}
+        self._describer = Describer()
 
     @property
-    def run(self) -> Run:
-        return self.entry.schedule.run
+    def may_ask_more(self) -> bool:
+        return len(self._request_hashes) < len(self.entry.requests)
 
+    def begin_round(self) -> bool:
+        """Take the task's pending requests that have not been tried, and say whether there are any."""
+        pending = pending_requests(self._run, self.entry.clip)
+        self._requests = {request.key: request for request in pending if request.key not in self._request_hashes}
+        try:
+            self._request_hashes |= {key: _content_hash(request) for key, request in self._requests.items()}
+            self._file_hashes = file_hashes(self.entry.clip)
+        except ClipError as error:
+            mark_unavailable(self._run, self.entry.clip.rows, str(error))
+            self._requests = {}
+        return bool(self._requests)
 
-class Scheduler:
-    """Asks one model everything that is on some runs' schedules."""
-
-    def __init__(
-        self,
-        schedules: Sequence[Schedule],
-        model: Backend,
-        speech: Transcriber | None,
-        limit: RequestLimit,
-        bar: tqdm,
-        *,
-        sharing: Sequence[Run],
-    ) -> None:
-        self._schedules, self._model, self._speech = schedules, model, speech
-        self._limit, self._bar = limit, bar
-        #: The runs that take each other's replies to the same request.
-        self._sharing = sharing
-        #: The runs that still have questions about each open clip. The first one is active.
-        self._queues: dict[OpenClip, deque[_RunProgress]] = {}
-
-    def ask(self) -> None:
-        with Pipeline(self._model) as pipeline:
-            fetcher = Fetcher(clips_in_order(self._schedules), self._model.profile, pipeline.wake)
-            with contextlib.closing(fetcher):
-                while True:
-                    while pipeline.has_room and not self._limit.was_reached and (scheduled := self._next(fetcher)):
-                        self._open(scheduled, pipeline)
-                    if not self._queues and (fetcher.is_empty or self._limit.was_reached):
-                        break
-                    self._advance(pipeline)
-            for schedule in self._schedules:
-                schedule.run.remarks += pipeline.engine.remarks
-
-    def _next(self, fetcher: Fetcher) -> ScheduledClip | None:
-        """The next clip. Few are downloaded ahead until a service has answered, since it may reject every request."""
-        return fetcher.take(downloads_ahead=math.inf if self._model.is_proven else _UNPROVEN_CLIPS - len(self._queues))
-
-    def _open(self, scheduled: ScheduledClip, pipeline: Pipeline) -> None:
-        queue: deque[_RunProgress] = deque()
-        for entry in scheduled.entries:
-            run, files = entry.schedule.run, scheduled.downloads.get(entry)
-            unfinished = {row["id"]: row for row in entry.clip.rows if not run.is_done(row)}
-            if isinstance(files, DownloadError):
-                fail_download(run, entry.clip.rows, str(files))
-            elif isinstance(files, ClipError):
-                mark_unavailable(run, entry.clip.rows, str(files))
-            elif isinstance(files, Exception):
-                raise files
-            elif files:
-                entry.schedule.check_files(entry, files)
-            if entry.requests:
-                queue.append(_RunProgress(entry, unfinished, is_unchecked=bool(files)))
-            else:
-                self._bar.update(len(unfinished))
-        if queue:
-            clip = pipeline.open_clip(queue[0].entry.video_id, scheduled.file)
-            self._queues[clip] = queue
-            self._next_round(clip, pipeline)
-
-    def _advance(self, pipeline: Pipeline) -> None:
-        updated: dict[OpenClip, None] = {}
-        for job, outcome in pipeline.advance():
-            updated[job.clip] = None
-            work = self._queues[job.clip][0]
-            if isinstance(outcome, Reply):
-                self._save(work, outcome)
-            elif isinstance(outcome, ClipError):
-                self._give_up(work, job, outcome)
-        for clip in filter(pipeline.is_finished, updated):
-            self._next_round(clip, pipeline)
-
-    def _next_round(self, clip: OpenClip, pipeline: Pipeline) -> None:
-        """Submit a clip's pending requests, or close the clip if it has none."""
-        queue = self._queues[clip]
-        while queue and not self._limit.was_reached:
-            work = queue[0]
-            work.requests = {r.key: r for r in pending_requests(work.run, work.entry.clip) if r.key not in work.hashes}
-            try:
-                work.hashes |= {key: _content_hash(request) for key, request in work.requests.items()}
-                work.files = file_hashes(work.entry.clip)
-            except ClipError as error:
-                mark_unavailable(work.run, work.entry.clip.rows, str(error))
-                work.requests = {}
-            if not work.requests:
-                self._bar.update(len(queue.popleft().unfinished))
-            elif new := self._not_asked_before(work):
-                more_follow = len(queue) > 1 or len(work.hashes) < len(work.entry.requests)
-                pipeline.submit(clip, new, more_follow=more_follow, rewrite=partial(self._rewrite, work))
-                return
-        del self._queues[clip]
-        pipeline.close_clip(clip)
-
-    def _not_asked_before(self, work: _RunProgress) -> list[Request]:
-        """The requests to submit. One that another run of this command has already asked gets that run's reply."""
-        others = [run for run in self._sharing if run is not work.run]
-        new = []
-        for key, request in work.requests.items():
-            if known := next(filter(None, (other.by_content.get(work.hashes[key]) for other in others)), None):
-                self._save(work, replace(known, usage={}))
-            elif self._limit.take():
-                new.append(replace(request, facts={}))
+    def requests_to_send(self) -> list[Request]:
+        """The round's requests for the model. One that another run has already asked gets that run's reply instead."""
+        to_send = []
+        for key, request in self._requests.items():
+            known = self._reply_of_other_run(self._request_hashes[key])
+            if known:
+                self.save(replace(known, usage={}))
+            elif self._context.limit.take():
+                to_send.append(replace(request, facts={}))
             else:
                 break
-        return new
+        return to_send
 
-    def _rewrite(self, work: _RunProgress, request: Request, reader: MediaReader) -> Request | Reply:
+    def rewrite(self, request: Request, reader: MediaReader) -> Request | Reply:
         """Check a late clip against the model, and transcribe its speech. This runs in the prepare pool."""
-        if work.is_unchecked:
-            work.is_unchecked = False
-            try:
-                self._model.check(work.entry.requests)
-            except SkippableError as error:
-                work.refusal = str(error)
-        if work.refusal:
-            return Reply(request.key, status="failed", error=work.refusal)
-        try:
-            if self._speech:
-                request = work.written[request.key] = self._speech.written(request, work.run, reader)
+        self._check_late_clip()
+        if self._refusal:
+            return Reply(request.key, status="failed", error=self._refusal)
+        if self._context.transcriber is None:
             return request
+        try:
+            transcribed = self._context.transcriber.with_speech_as_text(request, self._run, reader)
         except (RoomreadError, ReaderClosed):
             raise
         except (Exception, SystemExit) as error:  # a recogniser's error fails only this request
             return Reply(request.key, status="failed", error=f"the recogniser failed with {harmless_error(error)}")
+        self._transcribed[request.key] = transcribed
+        return transcribed
 
-    def _save(self, work: _RunProgress, reply: Reply) -> None:
-        request, run = work.requests[reply.key], work.run
-        if changed := _changed_file(work):
-            error = f"{changed} changed during the run. Put the earlier file back, or give another --out"
+    def save(self, reply: Reply) -> None:
+        request = self._requests[reply.key]
+        changed_file = self._changed_file()
+        if changed_file:
+            error = f"{changed_file} changed during the run. Put the earlier file back, or give another --out"
             reply = Reply(reply.key, status="failed", error=error, usage=reply.usage)
-        about: dict[str, object] = {"clip": work.entry.video_id, "files": work.files, "asked": work.hashes[reply.key]}
-        with contextlib.suppress(ClipError):  # The reply is saved even if its clip has been removed meanwhile.
-            about |= work.describer.frames(request)
-            about["prompt_hash"] = run.add_prompt(work.describer.prompt(work.written.pop(reply.key, request)))
-        if reply.ending == "length":
-            about["max_tokens"] = run.config.decoding.max_tokens
-        run.add([(request.items, replace(reply, facts=request.facts))], **about)
-        done = [item for item in request.items if item in work.unfinished and run.is_done(work.unfinished[item])]
-        self._bar.update(len([work.unfinished.pop(item) for item in done]))
+        line_fields = self._line_fields(request, reply)
+        self._run.add([(request.items, replace(reply, facts=request.facts))], **line_fields)
+        self._count_finished(request.items)
 
-    def _give_up(self, work: _RunProgress, job: Job, error: ClipError) -> None:
-        items = {item for key in job.unanswered for item in work.requests[key].items}
-        mark_unavailable(work.run, [work.unfinished[item] for item in items & work.unfinished.keys()], str(error))
+    def give_up(self, keys: Sequence[str], reason: str) -> None:
+        """Mark the items of these requests as unavailable."""
+        rows = []
+        for key in keys:
+            rows += [self.unfinished[item] for item in self._requests[key].items if item in self.unfinished]
+        mark_unavailable(self._run, rows, reason)
 
+    def _reply_of_other_run(self, request_hash: str) -> Reply | None:
+        for run in self._context.sharing_runs:
+            if run is not self._run and request_hash in run.by_content:
+                return run.by_content[request_hash]
+        return None
 
-def _changed_file(work: _RunProgress) -> Path | None:
-    """A file of the clip that is no longer the one that its replies are recorded under."""
-    recorded = work.run.seen_files.get(work.entry.video_id) or work.files
-    for kind, path in work.entry.clip.files.items():
-        with contextlib.suppress(OSError):  # A file that is gone was not replaced.
-            if {recorded.get(kind, work.files[kind]), work.files[kind]} != {file_digest(path)}:
+    def _check_late_clip(self) -> None:
+        if not self._is_unchecked:
+            return
+        self._is_unchecked = False
+        try:
+            self._context.model.check(self.entry.requests)
+        except SkippableError as error:
+            self._refusal = str(error)
+
+    def _changed_file(self) -> Path | None:
+        """A file of the clip that is no longer the one that its replies are recorded under."""
+        recorded_hashes = self._run.seen_files.get(self.entry.video_id) or {}
+        for kind, path in self.entry.clip.files.items():
+            try:
+                current_hash = file_digest(path)
+            except OSError:  # A file that is gone was not replaced.
+                continue
+            if current_hash != self._file_hashes[kind] or current_hash != recorded_hashes.get(kind, current_hash):
                 return path
-    return None
+        return None
 
+    def _line_fields(self, request: Request, reply: Reply) -> dict[str, object]:
+        """What a reply's line records of how it was asked."""
+        fields: dict[str, object] = {
+            "clip": self.entry.video_id,
+            "files": self._file_hashes,
+            "asked": self._request_hashes[request.key],
+        }
+        with contextlib.suppress(ClipError):  # The reply is saved even if its clip has been removed meanwhile.
+            fields |= self._describer.frames(request)
+            as_sent = self._transcribed.pop(request.key, request)
+            fields["prompt_hash"] = self._run.add_prompt(self._describer.prompt(as_sent))
+        if reply.ending == "length":
+            fields["max_tokens"] = self._run.config.decoding.max_tokens
+        return fields
 
-def fail_download(run: Run, rows: Sequence[DatasetRow], error: str) -> None:
-    unfinished = (row["id"] for row in rows if not run.is_done(row))
-    run.add([([item], Reply(download_key(item), None, "failed", error)) for item in unfinished])
+    def _count_finished(self, items: Sequence[str]) -> None:
+        for item in items:
+            if item in self.unfinished and self._run.is_done(self.unfinished[item]):
+                del self.unfinished[item]
+                self._context.bar.update()
 
 
 def _content_hash(request: Request) -> str:
     """A hash of everything that affects a reply. That includes the key, which seeds the sampling."""
-
-    def content(part: Part) -> object:
-        if isinstance(part, Text):
-            return part.text
-        # Without a track or an encoding, a part has the hash that runs have always stored.
-        unset = (("track", None), ("encoding", None))
-        fields = {name: value for name, value in asdict(part).items() if (name, value) not in unset}
-        return [type(part).__name__, fields | {"path": file_digest(part.path)}]
-
     try:
-        return digest([request.key, list(map(content, request.parts)), request.decoding.recorded(), request.choices])
+        parts = [_hashed_form(part) for part in request.parts]
     except OSError as error:
         raise ClipError(f"{error.filename}: cannot be read ({error.strerror}).") from None
+    return digest([request.key, parts, request.decoding.recorded(), request.choices])
+
+
+def _hashed_form(part: Part) -> object:
+    if isinstance(part, Text):
+        return part.text
+    fields = asdict(part)
+    # Without a track or an encoding, a part has the hash that runs have always stored.
+    for name in ("track", "encoding"):
+        if fields.get(name) is None:
+            fields.pop(name, None)
+    fields["path"] = file_digest(part.path)
+    return [type(part).__name__, fields]

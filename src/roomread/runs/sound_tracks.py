@@ -20,7 +20,9 @@ def with_track(requests: Iterable[Request], config: Config) -> list[Request]:
         return list(requests)
 
     def on_track(part: Part) -> Part:
-        return replace(part, track=track) if isinstance(part, Audio | Speech) and part.track is None else part
+        if isinstance(part, Audio | Speech) and part.track is None:
+            return replace(part, track=track)
+        return part
 
     return [replace(request, parts=tuple(map(on_track, request.parts))) for request in requests]
 
@@ -31,10 +33,14 @@ def track_changes_no_reply(run: Run, stored: RunRecord) -> bool:
     A clip that needs it may be downloaded late in a run, and the replies before it must not be lost.
     """
     for video_id in run.seen_files:
-        name = stored.clips.get(video_id, {}).get("video")
-        try:
-            if name is None or heard_streams(Path(name), run.config.audio_track) != usual_streams(Path(name)):
-                return False
-        except RoomreadError:
+        video = stored.clips.get(video_id, {}).get("video")
+        if video is None or not _sounds_as_usual(Path(video), run.config):
             return False
     return bool(run.seen_files)
+
+
+def _sounds_as_usual(video: Path, config: Config) -> bool:
+    try:
+        return heard_streams(video, config.audio_track) == usual_streams(video)
+    except RoomreadError:
+        return False

@@ -19,39 +19,59 @@ class Transcriber:
     """Transcribes each span once, and saves the text in the run folder as a record of what the model was told."""
 
     def __init__(self, recogniser: Recogniser, runs: Sequence[Run], *, reuse: bool) -> None:
-        self._recogniser, self._reuse = recogniser, reuse
+        self._recogniser = recogniser
+        self._reuse = reuse
         recogniser.load()
-        self._stored = {run: {line["sound"]: line["text"] for line in run.folder.records(TRANSCRIPTS)} for run in runs}
-        self._recognising, self._writing, self._is_closed = threading.Lock(), threading.Lock(), False
+        #: Each run's transcripts, by the hash of their sound.
+        self._stored = {run: _stored_transcripts(run) for run in runs}
+        self._recognising = threading.Lock()
+        self._writing = threading.Lock()
+        self._is_closed = False
 
     def close(self) -> None:
         """Stop writing, so that the run folders can be unlocked."""
         with self._writing:
             self._is_closed = True
 
-    def written(self, request: Request, run: Run, reader: MediaReader) -> Request:
-        def as_text(part: Part) -> Part:
-            if not isinstance(part, Speech):
-                return part
-            return Text(redact(self._text(part, run, reader), part.redacted) or "(no speech)\n")
+    def with_speech_as_text(self, request: Request, run: Run, reader: MediaReader) -> Request:
+        parts: list[Part] = []
+        for part in request.parts:
+            if isinstance(part, Speech):
+                text = redact(self._transcript(part, run, reader), part.redacted)
+                parts.append(Text(text or "(no speech)\n"))
+            else:
+                parts.append(part)
+        return replace(request, parts=tuple(parts))
 
-        return replace(request, parts=tuple(map(as_text, request.parts)))
-
-    def _text(self, part: Speech, run: Run, reader: MediaReader) -> str:
+    def _transcript(self, part: Speech, run: Run, reader: MediaReader) -> str:
         start, end = plan_audio(part)
-        file = file_digest(part.path)
-        key = digest([self._recogniser.identity, file, start, end, *track_key(part)])
-        text = next((texts[key] for texts in self._stored.values() if key in texts and self._reuse), None)
+        file_hash = file_digest(part.path)
+        key = digest([self._recogniser.identity, file_hash, start, end, *track_key(part)])
+        text = self._known_transcript(key)
         if text is None:
-            samples = reader.sound(part).copy()
-            if file_digest(part.path) != file:
-                raise ValueError(f"{part.path} changed while it was read")
-            with self._recognising, reader.profile.timing("transcribe"):
-                reader.check_open()
-                text = timed_lines(self._recogniser.transcribe(samples))
+            text = self._transcribe(part, file_hash, reader)
         with self._writing:
             if key not in self._stored[run] and not self._is_closed:
                 self._stored[run][key] = text
-                span = {"start_seconds": start, "end_seconds": end}
-                run.folder.append(TRANSCRIPTS, {"sound": key, "file": part.path.name, **span, "text": text})
+                line = {"sound": key, "file": part.path.name, "start_seconds": start, "end_seconds": end, "text": text}
+                run.folder.append(TRANSCRIPTS, line)
         return text
+
+    def _known_transcript(self, key: str) -> str | None:
+        if self._reuse:
+            for transcripts in self._stored.values():
+                if key in transcripts:
+                    return transcripts[key]
+        return None
+
+    def _transcribe(self, part: Speech, file_hash: str, reader: MediaReader) -> str:
+        samples = reader.sound(part).copy()
+        if file_digest(part.path) != file_hash:
+            raise ValueError(f"{part.path} changed while it was read")
+        with self._recognising, reader.profile.timing("transcribe"):
+            reader.check_open()
+            return timed_lines(self._recogniser.transcribe(samples))
+
+
+def _stored_transcripts(run: Run) -> dict[str, str]:
+    return {line["sound"]: line["text"] for line in run.folder.records(TRANSCRIPTS)}

@@ -164,7 +164,7 @@ def test_thinking_off_takes_the_lowest_effort_that_openai_accepts(accepted, sent
         return completion() if is_accepted else (400, error("Unsupported value", param="reasoning_effort"))
 
     service.respond = respond
-    monkeypatch.setattr(Address, "is_providers", True)
+    monkeypatch.setattr(Address, "is_official", True)
     monkeypatch.setenv("SERVICE_KEY", "a-key-for-the-stand-in")
     request = Request(key="k", items=("k",), parts=(Text("Who?"),), decoding=Decoding(thinking=False))
     (reply,) = open_model(service.openai, {"api_key_env": "SERVICE_KEY"}).answer([request])

@@ -249,7 +249,7 @@ def test_gemini_gets_a_new_clip_that_ends_at_the_cut(service, run, turn, tmp_pat
 
 
 def test_a_large_clip_is_uploaded_once_and_deleted(service, run, monkeypatch):
-    monkeypatch.setattr("roomread.models.api.gemini._POLL_SECONDS", 0)
+    monkeypatch.setattr("roomread.models.api.gemini_uploads._POLL_SECONDS", 0)
     assert run(service.gemini, limit=2, inputs="video", frames=3, arguments={"inline_megabytes": 0})["complete"]
     uris = {uri for call in service.calls for uri in re.findall(r"files/f\d", call.raw.decode())}
     assert (len(service.uploads), uris, service.deleted) == (1, {"files/f1"}, ["files/f1"])

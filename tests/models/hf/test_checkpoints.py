@@ -12,7 +12,8 @@ from safetensors.torch import load_file, save_file
 from roomread import Decoding, InputError, Request, Text
 from roomread.models import open_model
 from roomread.models.hf import devices, training
-from roomread.models.hf.loading import Arguments, Loader
+from roomread.models.hf.arguments import TransformersArguments
+from roomread.models.hf.loading import Loader
 
 from support import tiny_models
 from support.asking import replies_and_logits
@@ -209,11 +210,11 @@ def test_a_checkpoints_own_template_outranks_that_of_the_processor_it_borrows(ti
 
 def test_packed_weights_are_sized_by_their_bytes(tmp_path):
     model, _ = saved(tmp_path)
-    assert Loader(str(tmp_path), Arguments(dtype="bfloat16")).weight_bytes() == 2 * model.num_parameters()
+    assert Loader(str(tmp_path), TransformersArguments(dtype="bfloat16")).weight_bytes() == 2 * model.num_parameters()
     # Eight 4-bit weights in each integer, as AWQ and GPTQ store them.
     packed = {"up.qweight": torch.zeros(64, 8, dtype=torch.int32), "up.scales": torch.zeros(64, dtype=torch.float16)}
     save_file(packed, tmp_path / "packed.safetensors")
-    loader = Loader(str(tmp_path), Arguments(dtype="bfloat16", weights="packed.safetensors"))
+    loader = Loader(str(tmp_path), TransformersArguments(dtype="bfloat16", weights="packed.safetensors"))
     assert loader.weight_bytes() == 64 * 64 // 2 + 64 * 2
 
 

@@ -18,7 +18,9 @@ class Deadline(threading.local):
 
     @contextlib.contextmanager
     def running(self, seconds: float) -> Iterator[None]:
-        self._ends_at, self._timer, self._passed = time.monotonic() + seconds, None, threading.Event()
+        self._ends_at = time.monotonic() + seconds
+        self._timer = None
+        self._passed = threading.Event()
         try:
             yield
         finally:
@@ -29,11 +31,13 @@ class Deadline(threading.local):
                 raise RetryableError(f"no reply within {seconds:g} s; the argument timeout=SECONDS allows longer")
 
     def on_response(self, response: Any) -> None:
-        if self._ends_at is not None and (stream := response.extensions.get("network_stream")):
-            arguments = (stream.get_extra_info("socket"), self._passed)
-            self._timer = threading.Timer(self._ends_at - time.monotonic(), _hang_up, arguments)
-            self._timer.daemon = True
-            self._timer.start()
+        stream = response.extensions.get("network_stream")
+        if self._ends_at is None or not stream:
+            return
+        seconds_left = self._ends_at - time.monotonic()
+        self._timer = threading.Timer(seconds_left, _hang_up, args=(stream.get_extra_info("socket"), self._passed))
+        self._timer.daemon = True
+        self._timer.start()
 
 
 def _hang_up(connection: socket.socket, passed: threading.Event) -> None:

@@ -19,21 +19,29 @@ _JPEG_QUALITY = 90
 
 def jpegs(part: Video | Frames, reader: MediaReader) -> list[bytes]:
     """Frames as JPEGs. Each is decoded and compressed once, however many requests show it."""
-    plan, file = plan_frames(part), file_digest(part.path)
+    plan = plan_frames(part)
+    file_hash = file_digest(part.path)
 
     def compress(index: int) -> bytes:
         (frame,) = reader.frames(part.path, plan, [index], keep=False)
-        to_image(frame).save(content := io.BytesIO(), "JPEG", quality=_JPEG_QUALITY)
+        content = io.BytesIO()
+        to_image(frame).save(content, "JPEG", quality=_JPEG_QUALITY)
         return content.getvalue()
 
-    return [reader.cache.get_or_make(("jpeg", file, at, plan.form), partial(compress, at)) for at in plan.indices]
+    compressed = []
+    for index in plan.indices:
+        key = ("jpeg", file_hash, index, plan.form)
+        compressed.append(reader.cache.get_or_make(key, partial(compress, index)))
+    return compressed
 
 
 def captioned(part: Video | Frames, reader: MediaReader) -> list[str | bytes]:
     """The frames, each preceded by its time if the model is to be told it."""
     pieces: list[str | bytes] = []
     for seconds, jpeg in zip(plan_frames(part).told_seconds, jpegs(part, reader), strict=True):
-        pieces += [caption(seconds), jpeg] if isinstance(part, Video) or part.timed else [jpeg]
+        if isinstance(part, Video) or part.timed:
+            pieces.append(caption(seconds))
+        pieces.append(jpeg)
     return pieces
 
 
@@ -47,10 +55,18 @@ def mp4(part: Video, reader: MediaReader, *, sound: Audio | None) -> tuple[bytes
 
 
 def as_wav(samples: Any) -> bytes:
-    with wave.open(content := io.BytesIO(), "wb") as file:
-        file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+    content = io.BytesIO()
+    with wave.open(content, "wb") as file:
+        file.setnchannels(1)
+        file.setsampwidth(2)
+        file.setframerate(SAMPLE_RATE)
         file.writeframes((samples.clip(-1, 1) * 32767).astype("<i2").tobytes())
     return content.getvalue()
+
+
+def without_surrogates(text: str) -> str:
+    """A text that can be sent as UTF-8."""
+    return text.encode(errors="replace").decode()
 
 
 def _mp4(part: Video, reader: MediaReader, sound: Audio | None) -> tuple[bytes, float]:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-FEWER_FRAMES = "use fewer --frames, or a lower --set max_pixels"
+_FEWER_FRAMES = "use fewer --frames, or a lower --set max_pixels"
 
 # A gateway such as LiteLLM replaces the provider's code with the status, and keeps the cause only in its message.
 _BLOCKED = re.compile(
@@ -50,7 +50,8 @@ class RetryableError(RequestError):
         usage: Mapping[str, int] | None = None,
     ) -> None:
         super().__init__(message, usage)
-        self.delay_seconds, self.is_overload = delay_seconds, is_overload
+        self.delay_seconds = delay_seconds
+        self.is_overload = is_overload
 
 
 class Unreachable(RetryableError):
@@ -66,7 +67,7 @@ class PartlyRead(RequestError):
 
     def __init__(self, loss: str, usage: Mapping[str, int] | None = None) -> None:
         super().__init__(
-            f"by the server's token counts, {loss}. Raise its context or use another server, or {FEWER_FRAMES} or "
+            f"by the server's token counts, {loss}. Raise its context or use another server, or {_FEWER_FRAMES} or "
             "other --inputs. If it only counts wrongly, give the argument check_usage=false",
             usage,
         )
@@ -84,47 +85,71 @@ class Fatal(RequestError):
     """No other request can succeed either."""
 
 
+def from_transport(cause: BaseException, message: str) -> RetryableError:
+    """The error for a failure below HTTP. The SDKs' transports differ, so a refused connection is known by its name."""
+    if "Connect" in type(cause).__name__:
+        return Unreachable(message)
+    return RetryableError(message)
+
+
 def from_status(status: int, headers: Mapping[str, str], body: Any, key_remedy: str) -> RequestError:
     """The error for an HTTP status. `body` may be JSON of any shape, or text."""
-    error = body[0] if isinstance(body, list) and body else body
-    error = error.get("error", error) if isinstance(error, dict) else error
-    said = (error.get("message") or error.get("detail")) if isinstance(error, dict) else error
-    whole = json.dumps(body, default=str)
-    message = f"HTTP {status}: {' '.join(str(said or 'no message').split())}"
-    if status == 401 or _BAD_KEY.search(whole):
+    body_text = json.dumps(body, default=str)
+    message = f"HTTP {status}: {_message_in(body)}"
+    if status == 401 or _BAD_KEY.search(body_text):
         return Fatal(f"{message}\n{key_remedy}")
     if status == 403:
-        return Blocked(message) if _MODERATED.search(whole) else Forbidden(message)
+        return Blocked(message) if _MODERATED.search(body_text) else Forbidden(message)
     if _ABOVE_RATE_LIMIT.search(message):
-        return AboveRateLimit(f"{message} ({FEWER_FRAMES}, or an account with a higher limit)")
+        return AboveRateLimit(f"{message} ({_FEWER_FRAMES}, or an account with a higher limit)")
     if status not in (408, 429) and _NO_SUCH_INPUT.search(message):
         return Fatal(
             f"{message}\nThe model does not take one of the inputs. Give --inputs without it; "
             "--asr openai/whisper-small puts a transcript in place of the sound."
         )
-    if status == 402 or _SPENT.search(whole):
+    if status == 402 or _SPENT.search(body_text):
         return Fatal(f"{message}\nThe quota is spent. Run the same command again when there is more.")
-    if status in (404, 405) or 300 <= status < 400 or _NO_MODEL.search(whole):
+    if status in (404, 405) or 300 <= status < 400 or _NO_MODEL.search(body_text):
         return Fatal(f"{message}\nCheck the model's name and the address; an OpenAI-style one usually ends in /v1.")
-    if _BLOCKED.search(whole) and not _FILTER_IS_DOWN.search(whole):
+    if _BLOCKED.search(body_text) and not _FILTER_IS_DOWN.search(body_text):
         return Blocked(message)
-    delay, advice = _delay_seconds(headers, whole), headers.get("x-should-retry")
-    if advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500)):
-        return RetryableError(message, delay, is_overload=status in (429, 503, 529))
-    too_large = status == 413 or _TOO_LARGE.search(message)
-    return RequestError(message + (f" ({FEWER_FRAMES})" if too_large else ""))
+    if _should_retry(status, headers):
+        return RetryableError(message, _delay_seconds(headers, body_text), is_overload=status in (429, 503, 529))
+    if status == 413 or _TOO_LARGE.search(message):
+        return RequestError(f"{message} ({_FEWER_FRAMES})")
+    return RequestError(message)
 
 
-def _delay_seconds(headers: Mapping[str, str], body: str) -> float | None:
-    """The delay that a service asks for. OpenAI gives it in one of three headers, and Gemini in the body."""
-    in_body = re.search(r'"retry_?[Dd]elay": "([\d.]+)s"', body)
-    for text, unit in (
+def _message_in(body: Any) -> str:
+    error = body[0] if isinstance(body, list) and body else body
+    if isinstance(error, dict):
+        error = error.get("error", error)
+    if isinstance(error, dict):
+        error = error.get("message") or error.get("detail")
+    return " ".join(str(error or "no message").split())
+
+
+def _should_retry(status: int, headers: Mapping[str, str]) -> bool:
+    advice = headers.get("x-should-retry")
+    if advice in ("true", "false"):
+        return advice == "true"
+    return status in (408, 409, 429) or status >= 500
+
+
+def _delay_seconds(headers: Mapping[str, str], body_text: str) -> float | None:
+    """The delay that a service asks for. OpenAI gives it in a header, as a number or a date, and Gemini in the body."""
+    in_body = re.search(r'"retry_?[Dd]elay": "([\d.]+)s"', body_text)
+    texts_and_units = [
         (headers.get("retry-after-ms"), 1e-3),
         (headers.get("retry-after"), 1),
-        (in_body and in_body[1], 1),
-    ):
-        if text and re.fullmatch(r"\d+(?:\.\d+)?", text):
-            return float(text) * unit
-        if text and (date := email.utils.parsedate_tz(text)):
+        (in_body[1] if in_body else None, 1),
+    ]
+    for text, unit_seconds in texts_and_units:
+        if not text:
+            continue
+        if re.fullmatch(r"\d+(?:\.\d+)?", text):
+            return float(text) * unit_seconds
+        date = email.utils.parsedate_tz(text)
+        if date:
             return max(0.0, email.utils.mktime_tz(date) - time.time())
     return None

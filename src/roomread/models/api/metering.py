@@ -19,12 +19,13 @@ from roomread.models.api import encoding
 from roomread.request import Request
 
 #: Sends a text with these JPEGs and any WAV, and returns how many tokens the server counted.
-Count = Callable[[str, Sequence[bytes], bytes | None], int]
+CountTokens = Callable[[str, Sequence[bytes], bytes | None], int]
 
 # No server's context is so small that it would cut a text to fewer tokens.
 _SMALLEST_CONTEXT = 500
 # Pieces can be tokenized differently where they meet.
-_SLACK_TOKENS, _SLACK_TOKENS_EACH_PIECE = 16, 2
+_SLACK_TOKENS = 16
+_SLACK_TOKENS_EACH_PIECE = 2
 # Tokenizers agree on far more about these pieces than about bytes: a short word, or any other character.
 _TEXT_PIECE = re.compile(r"[A-Za-z]{1,8}|\S")
 # The most that a server is taken to spend once on having pictures at all.
@@ -54,7 +55,10 @@ def has_too_few_tokens(request: Request, counted: int) -> bool:
         least += len(plan.indices) * min(40, plan.height * plan.width / 2048)
     for start, end in map(plan_audio, request.sounds):
         least += 6 * (end - start)
-    return bool(least) and counted < least + _SLACK_TOKENS / 2 + len(request.text) / 5
+    if not least:
+        return False
+    least_for_text = len(request.text) / 5
+    return counted < least + _SLACK_TOKENS / 2 + least_for_text
 
 
 class Meter:
@@ -70,9 +74,10 @@ class Meter:
         self._unmeasurable: Unmeasurable | None = None
         self._lock = threading.Lock()
 
-    def loss(self, prompt: SentPrompt, counted: int, count: Count) -> str | None:
+    def loss(self, prompt: SentPrompt, counted: int, count: CountTokens) -> str | None:
         """What the server did not read of a prompt, or None if it read all. Raises `Unmeasurable`."""
-        if not (prompt.pictures or prompt.sound_seconds or _SMALLEST_CONTEXT <= counted < len(prompt.text.encode())):
+        text_may_be_cut = _SMALLEST_CONTEXT <= counted < len(prompt.text.encode())
+        if not (prompt.pictures or prompt.sound_seconds or text_may_be_cut):
             return None
         with self._lock:
             if self._unmeasurable:
@@ -83,82 +88,106 @@ class Meter:
                 self._unmeasurable = reason
                 raise
 
-    def _loss(self, prompt: SentPrompt, counted: int, count: Count) -> str | None:
-        empty = self._measured(count)
-        if empty == counted and len(prompt.text) > _SLACK_TOKENS:
+    def _loss(self, prompt: SentPrompt, counted: int, count: CountTokens) -> str | None:
+        empty_tokens = self._measured(count)
+        if empty_tokens == counted and len(prompt.text) > _SLACK_TOKENS:
             raise Unmeasurable("it reports the same number of tokens for any prompt")
-        pictures = [self._picture_tokens(size, number, count) for size, number in prompt.pictures.items()]
-        if None in pictures:
+        picture_tokens = [self._picture_tokens(size, number, count) for size, number in prompt.pictures.items()]
+        if None in picture_tokens:
             return "it dropped the pictures"
-        sound = self._sound_tokens(prompt, count) if prompt.sound_seconds else 0
-        if sound is None:
+        sound_tokens = self._sound_tokens(prompt, count) if prompt.sound_seconds else 0
+        if sound_tokens is None:
             return "it dropped the sound"
-        media = sum(filter(None, pictures)) + sound
-        pieces = prompt.pictures.total() + len(prompt.sound_seconds)
-        left_for_text = counted - empty - media + _SLACK_TOKENS + _SLACK_TOKENS_EACH_PIECE * pieces
-        text = 0
+
+        media_tokens = sum(tokens for tokens in picture_tokens if tokens) + sound_tokens
+        media_pieces = prompt.pictures.total() + len(prompt.sound_seconds)
+        slack_tokens = _SLACK_TOKENS + _SLACK_TOKENS_EACH_PIECE * media_pieces
+        left_for_text = counted - empty_tokens - media_tokens + slack_tokens
+        text_tokens = 0
         if left_for_text >= 0 and self._may_lack_text(prompt.text, counted, left_for_text):
-            text = self._text_tokens(prompt.text, empty, count)
-        if left_for_text >= text:
+            text_tokens = self._text_tokens(prompt.text, empty_tokens, count)
+        if left_for_text >= text_tokens:
             return None
         self._check_steady(prompt, count)
-        return f"it cut the prompt, and read {counted:,} of {round(empty + media + text):,} tokens or more"
+        expected = round(empty_tokens + media_tokens + text_tokens)
+        return f"it cut the prompt, and read {counted:,} of {expected:,} tokens or more"
 
     def _may_lack_text(self, text: str, counted: int, left_for_text: float) -> bool:
         """Whether a count is suspect enough to measure the text itself."""
         if counted < _SMALLEST_CONTEXT:
             return False
         size = len(_TEXT_PIECE.findall(text))
-        is_repeated = abs(self._text_sizes.setdefault(counted, size) - size) > _SLACK_TOKENS
-        is_usual_context = any(min(counted % step, -counted % step) <= 4 for step in (512, 1000))
+        first_size = self._text_sizes.setdefault(counted, size)
+        is_repeated = abs(first_size - size) > _SLACK_TOKENS
+        is_usual_context = _is_near_multiple(counted, 512) or _is_near_multiple(counted, 1000)
         is_low = self._tokens_each_piece is None or left_for_text < size * self._tokens_each_piece
         return is_repeated or is_usual_context or is_low
 
-    def _picture_tokens(self, size: tuple[int, int], number: int, count: Count) -> float | None:
-        empty, one = self._measured(count), self._measured(count, (size,))
-        if one - empty <= _SLACK_TOKENS_EACH_PIECE:
+    def _picture_tokens(self, size: tuple[int, int], number: int, count: CountTokens) -> float | None:
+        """The tokens of so many pictures of one size, or None if the server drops pictures."""
+        with_none = self._measured(count)
+        with_one = self._measured(count, (size,))
+        if with_one - with_none <= _SLACK_TOKENS_EACH_PIECE:
             return None
         if number == 1:
-            return one - empty
-        two = self._measured(count, (size, size))
+            return with_one - with_none
+        with_two = self._measured(count, (size, size))
         # Some models enlarge a picture that comes alone, which makes the step from one to two too small.
-        average = (two - empty) / 2
-        each = min(average, max(two - one, average - _MOST_TOKENS_AROUND_PICTURES / 2))
-        return two - empty + (number - 2) * each
+        average = (with_two - with_none) / 2
+        step = max(with_two - with_one, average - _MOST_TOKENS_AROUND_PICTURES / 2)
+        return with_two - with_none + (number - 2) * min(average, step)
 
-    def _check_steady(self, prompt: SentPrompt, count: Count) -> None:
+    def _check_steady(self, prompt: SentPrompt, count: CountTokens) -> None:
         """A router may send each request to another provider, which counts pictures otherwise."""
-        if prompt.pictures and not self._is_steady:
-            size = next(iter(prompt.pictures))
-            counts = {count(".", [_grey_jpeg(*size, level=64)], None) for _ in range(_REPEATS)}
-            if counts != {self._measured(count, (size,))}:
-                raise Unmeasurable("it counts the same picture differently from one request to the next")
-            self._is_steady = True
+        if not prompt.pictures or self._is_steady:
+            return
+        size = next(iter(prompt.pictures))
+        counts = {count(".", [_grey_jpeg(*size, level=64)], None) for _ in range(_REPEATS)}
+        if counts != {self._measured(count, (size,))}:
+            raise Unmeasurable("it counts the same picture differently from one request to the next")
+        self._is_steady = True
 
-    def _measured(self, count: Count, sizes: tuple[tuple[int, int], ...] = (), seconds: int = 0) -> int:
+    def _measured(self, count: CountTokens, sizes: tuple[tuple[int, int], ...] = (), seconds: int = 0) -> int:
+        """The count for a full stop, with pictures of these sizes and so many seconds of sound."""
         if (sizes, seconds) not in self._counts:
             pictures = [_grey_jpeg(*size, level=64 * number) for number, size in enumerate(sizes, 1)]
-            self._counts[sizes, seconds] = count(".", pictures, _tone(seconds) if seconds else None)
+            sound = _tone(seconds) if seconds else None
+            self._counts[sizes, seconds] = count(".", pictures, sound)
         return self._counts[sizes, seconds]
 
-    def _sound_tokens(self, prompt: SentPrompt, count: Count) -> float | None:
+    def _sound_tokens(self, prompt: SentPrompt, count: CountTokens) -> float | None:
+        """The tokens of a prompt's sound, or None if the server drops sound."""
         # A gateway may keep sound that comes alone, and strip it beside pictures.
-        beside = tuple(size for size, number in prompt.pictures.most_common(1) for _ in range(min(2, number)))
-        silent, short, long = (self._measured(count, beside, _SOUND_SECONDS * times) for times in range(3))
-        if long - short < _SOUND_SECONDS and short - silent < _LEAST_TOKENS_FOR_PADDED_SOUND:
+        pictures: tuple[tuple[int, int], ...] = ()
+        if prompt.pictures:
+            size, number = prompt.pictures.most_common(1)[0]
+            pictures = (size,) * min(2, number)
+        with_none = self._measured(count, pictures)
+        with_short = self._measured(count, pictures, _SOUND_SECONDS)
+        with_long = self._measured(count, pictures, 2 * _SOUND_SECONDS)
+        short_tokens = with_short - with_none
+        added_tokens = with_long - with_short
+        if added_tokens < _SOUND_SECONDS and short_tokens < _LEAST_TOKENS_FOR_PADDED_SOUND:
             return None
-        each_second = max(0, long - short - 1) / _SOUND_SECONDS  # Rounding may have added one.
-        return sum(short - silent + each_second * (seconds - _SOUND_SECONDS) for seconds in prompt.sound_seconds)
+        tokens_per_second = max(0, added_tokens - 1) / _SOUND_SECONDS  # Rounding may have added one.
+        return sum(short_tokens + tokens_per_second * (seconds - _SOUND_SECONDS) for seconds in prompt.sound_seconds)
 
-    def _text_tokens(self, text: str, empty: int, count: Count) -> int:
+    def _text_tokens(self, text: str, empty_tokens: int, count: CountTokens) -> int:
         """A text's own count. It goes in halves, which a cut spares, and backwards, so that it asks nothing."""
         backwards = " ".join(reversed(text.split(" ")))
         middle = len(backwards) // 2
-        tokens = sum(count(half or ".", (), None) - empty for half in (backwards[:middle], backwards[middle:]))
+        tokens = 0
+        for half in (backwards[:middle], backwards[middle:]):
+            tokens += count(half or ".", (), None) - empty_tokens
         rate = tokens / max(1, len(_TEXT_PIECE.findall(text)))
         self._tokens_each_piece = min(rate, self._tokens_each_piece or rate)
         # Words in another order may be tokenized a little differently.
         return round(tokens * 0.98)
+
+
+def _is_near_multiple(number: int, step: int) -> bool:
+    remainder = number % step
+    return min(remainder, step - remainder) <= 4
 
 
 @functools.lru_cache(maxsize=8)

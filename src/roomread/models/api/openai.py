@@ -1,28 +1,31 @@
 """Chat completions through OpenAI's SDK: OpenAI itself, vLLM, SGLang, `transformers serve` and the like."""
 
-import base64
-import json
 import math
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any
 
 from roomread.errors import SkippableError, import_extra, one_line
-from roomread.media import plan_audio, plan_frames, text_of
-from roomread.media.parts import Audio, Frames, Text, Transcript, Video
+from roomread.media import plan_audio, plan_frames
+from roomread.media.parts import Frames, Video
 from roomread.media.reader import MediaReader
-from roomread.models.api import encoding, errors
+from roomread.models.api import errors
 from roomread.models.api.address import Provider
 from roomread.models.api.metering import Meter, SentPrompt, Unmeasurable
-from roomread.models.api.service import Service, ServiceArguments, count, member, reported_version
+from roomread.models.api.openai_content import Content, content_of, measuring_content, with_sound_as_url
+from roomread.models.api.openai_replies import Completion
+from roomread.models.api.service import Measure, Service, ServiceArguments
+from roomread.models.argument_types import one_of
 from roomread.request import Reply, Request
 
 _MOST_IMAGES = 1500
-_LENGTH, _BROKE_OFF = ("length", "model_length", "max_tokens", "MAX_TOKENS"), "broke off"
 _OTHER_LIMIT_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+# Reasoning models fix the temperature, and servers name the token limit differently.
+_DISPENSABLE_FIELDS = (*_OTHER_LIMIT_NAME, "temperature", "seed", "stream_options")
 _REJECTED = re.compile(r"unsupported|not supported|unexpected|unknown|unrecognized|not permitted", re.IGNORECASE)
 # From the least thinking to the most. A model that takes none of them does not think.
 _LOW_EFFORTS = ("none", "minimal", "low")
@@ -31,20 +34,21 @@ _WANTS_URL = re.compile(r"URL does not appear to be valid", re.IGNORECASE)
 _DASHSCOPE = re.compile(r"(?:dashscope[\w-]*|.+\.maas)\.aliyuncs\.com")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Arguments(ServiceArguments):
+class OpenAIArguments(ServiceArguments):
     #: `images`, each after its time, or vLLM's `video_url`.
-    frames_as: str = field(default="images", metadata={"choices": ("images", "video_url")})
+    frames_as: Annotated[str, one_of("images", "video_url")] = "images"
 
 
 class OpenAIModel(Service):
     provider = Provider("openai:", "https://api.openai.com/v1", ("OPENAI_API_KEY",), "OPENAI_BASE_URL")
-    arguments_type = Arguments
-    shaping = ("extra_body", "frames_as")
+    arguments_type = OpenAIArguments
+    arguments: OpenAIArguments
+    identity_arguments = ("extra_body", "frames_as")
 
     def connect(self) -> None:
-        self._sdk, address = import_extra("openai", "openai"), self.address
-        http = self._sdk.DefaultHttpxClient(
+        self._sdk = import_extra("openai", "openai")
+        address = self.address
+        http_client = self._sdk.DefaultHttpxClient(
             follow_redirects=False, auth=address.login, event_hooks={"response": [self.deadline.on_response]}
         )
         self._client = self._sdk.OpenAI(
@@ -53,19 +57,15 @@ class OpenAIModel(Service):
             default_query=address.query,
             timeout=self.arguments.timeout,
             max_retries=0,
-            http_client=http,
+            http_client=http_client,
         )
-        # The SDK's settings from the environment are meant for OpenAI, and are not sent elsewhere.
-        ambient = re.findall(r"(?m)^\s*([^:\s]+)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""))
-        names = ["OpenAI-Organization", "OpenAI-Project", *ambient]
-        withheld = [] if address.key_variable in self.provider.key_variables else names
-        self._headers: dict[str, Any] = dict.fromkeys(withheld, self._sdk.Omit())
-        self._headers |= {"Authorization": f"Bearer {address.key}" if address.key else self._sdk.Omit()}
-        self._limit_name = "max_completion_tokens" if address.is_providers else "max_tokens"
-        self._rejected: set[str] = set()
-        self._rejected_efforts: set[str] = set()
+        self._headers = self._request_headers()
         self._is_dashscope = bool(_DASHSCOPE.fullmatch(address.host))
-        self._sound_as_url = self._is_dashscope
+        # What the server takes. Its rejections correct these.
+        self._limit_name = "max_completion_tokens" if address.is_official else "max_tokens"
+        self._rejected_fields: set[str] = set()
+        self._rejected_efforts: set[str] = set()
+        self._sends_sound_as_url = self._is_dashscope
         #: By system message, since that is part of every count.
         self._meters: dict[str | None, Meter] = defaultdict(Meter)
 
@@ -73,77 +73,71 @@ class OpenAIModel(Service):
         self._client.close()
 
     def check(self, requests: Sequence[Request]) -> None:
-        if self.address.is_providers:
-            for request in requests:
-                if request.decoding.top_k:
-                    raise SkippableError("OpenAI has no top-k. Leave out --top-k.")
-                if (frames := sum(len(plan_frames(part).indices) for part in request.visuals)) > _MOST_IMAGES:
-                    raise SkippableError(
-                        f"Item {request.items[0]} has {frames} frames, and OpenAI takes {_MOST_IMAGES}. Give --frames."
-                    )
+        if not self.address.is_official:
+            return
+        for request in requests:
+            if request.decoding.top_k:
+                raise SkippableError("OpenAI has no top-k. Leave out --top-k.")
+            frames = sum(len(plan_frames(part).indices) for part in request.visuals)
+            if frames > _MOST_IMAGES:
+                raise SkippableError(
+                    f"Item {request.items[0]} has {frames} frames, and OpenAI takes {_MOST_IMAGES}. Give --frames."
+                )
 
     def frame_tokens(self, height: int, width: int) -> float:
-        if not self.address.is_providers:
+        if not self.address.is_official:
             return super().frame_tokens(height, width)
         scale = min(1, 2048 / max(height, width), 768 / min(height, width))
-        return 85 + 170 * math.ceil(height * scale / 512) * math.ceil(width * scale / 512)
+        tiles = math.ceil(height * scale / 512) * math.ceil(width * scale / 512)
+        return 85 + 170 * tiles
 
-    def content(self, request: Request, reader: MediaReader) -> list[dict[str, Any]]:
-        def encoded(raw: bytes) -> str:
-            return reader.cache.get_or_make(("base64", raw), lambda: base64.b64encode(raw).decode())
+    def content(self, request: Request, reader: MediaReader) -> Content:
+        return content_of(request, reader, frames_as=self.arguments.frames_as)
 
-        content: list[dict[str, Any]] = []
-        for part in request.parts:
-            pieces: Sequence[str | bytes] = ()
-            if isinstance(part, Audio):
-                content.append(_sound(encoded(encoding.wav(part, reader))))
-            elif isinstance(part, Video) and self.arguments.frames_as == "video_url":
-                frames = ",".join(map(encoded, encoding.jpegs(part, reader)))
-                content.append({"type": "video_url", "video_url": {"url": f"data:video/jpeg;base64,{frames}"}})
-            elif isinstance(part, Video | Frames):
-                pieces = encoding.captioned(part, reader)
-            elif isinstance(part, Text | Transcript):
-                pieces = [text_of(part).encode(errors="replace").decode()]
-            for piece in pieces:
-                if isinstance(piece, bytes):
-                    url = reader.cache.get_or_make(("url", piece), lambda: f"data:image/jpeg;base64,{encoded(piece)}")  # noqa: B023
-                    content.append({"type": "image_url", "image_url": {"url": url}})
-                elif content and content[-1]["type"] == "text":
-                    content[-1]["text"] += piece
-                else:
-                    content.append({"type": "text", "text": piece})
-        return content
-
-    def unread_part(
-        self, request: Request, content: list[dict[str, Any]], usage: Mapping[str, int], send: Callable[[Any], Reply]
-    ) -> str | None:
-        def count_tokens(text: str, pictures: Sequence[bytes], sound: bytes | None) -> int:
-            urls = [f"data:image/jpeg;base64,{base64.b64encode(picture).decode()}" for picture in pictures]
-            probe = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
-            probe += [_sound(base64.b64encode(sound).decode())] if sound else []
-            try:
-                tokens = send([*probe, {"type": "text", "text": text}]).usage.get("input_tokens")
-            except errors.RequestError as failure:
-                tokens = failure.usage.get("input_tokens")  # The count is all that is wanted, even without a reply.
-                if not tokens and isinstance(failure, errors.RetryableError | errors.Fatal):
-                    raise
-            if not tokens:
-                raise Unmeasurable("it gives no count for the short requests that measure it")
-            return tokens
-
-        reported_loss = "it dropped the sound" if request.sounds and usage.get("audio_tokens") == 0 else None
-        if self.address.is_providers:  # OpenAI itself rejects a prompt that is too long.
+    def unread_part(self, request: Request, content: Content, usage: Mapping[str, int], measure: Measure) -> str | None:
+        reported_loss = None
+        if request.sounds and usage.get("audio_tokens") == 0:
+            reported_loss = "it dropped the sound"
+        if self.address.is_official:  # OpenAI itself rejects a prompt that is too long.
             return reported_loss
         try:
             # Some gateways report no audio tokens for sound that was heard, so measuring comes first.
             meter = self._meters[request.decoding.system]
-            return meter.loss(self._as_sent(request, content), usage["input_tokens"], count_tokens)
+            return meter.loss(self._as_sent(request, content), usage["input_tokens"], partial(_count_tokens, measure))
         except Unmeasurable:
             if reported_loss:
                 return reported_loss
             raise
 
-    def _as_sent(self, request: Request, content: list[dict[str, Any]]) -> SentPrompt:
+    def send(self, request: Request, content: Content, max_tokens: int) -> Reply:
+        while True:
+            body = self._body(request, content, max_tokens)
+            try:
+                return self._send_body(request, body)
+            except self._sdk.APIStatusError as error:
+                complaint = error.response.text
+                if "model output limit was reached" in complaint:  # a reasoning model used up its limit
+                    self.reasoning.thinks_apart = True
+                    return Reply(request.key, "", ending="length")
+                can_send_otherwise = error.status_code in (400, 422) and self._adapt(body, complaint)
+                if not can_send_otherwise:
+                    raise self._status_error(error.response) from None
+            except errors.RequestError:
+                raise
+            except Exception as error:
+                raise self._transport_error(error) from None
+
+    def _request_headers(self) -> dict[str, Any]:
+        headers = {}
+        # The SDK's settings from the environment are meant for OpenAI, and are not sent elsewhere.
+        if self.address.key_variable not in self.provider.key_variables:
+            custom_names = re.findall(r"(?m)^\s*([^:\s]+)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""))
+            for name in ["OpenAI-Organization", "OpenAI-Project", *custom_names]:
+                headers[name] = self._sdk.Omit()
+        headers["Authorization"] = f"Bearer {self.address.key}" if self.address.key else self._sdk.Omit()
+        return headers
+
+    def _as_sent(self, request: Request, content: Content) -> SentPrompt:
         pictures: Counter[tuple[int, int]] = Counter()
         for part in request.visuals:
             # A video's frames share a budget, and vLLM refuses one that it would cut.
@@ -151,96 +145,101 @@ class OpenAIModel(Service):
                 plan = plan_frames(part)
                 pictures[plan.height, plan.width] += len(plan.indices)
         text = "".join(piece["text"] for piece in content if piece["type"] == "text")
-        return SentPrompt(text, pictures, [end - start for start, end in map(plan_audio, request.sounds)])
+        sound_seconds = [end - start for start, end in map(plan_audio, request.sounds)]
+        return SentPrompt(text, pictures, sound_seconds)
 
-    def send(self, request: Request, content: list[dict[str, Any]], max_tokens: int) -> Reply:
-        while True:
-            body = self._body(request, content, max_tokens)
-            try:
-                with self.deadline.running(self.arguments.timeout):
-                    completion = self._post(body)
-                return replace(self._read(request, completion), sampling=_sampling_in(body))
-            except self._sdk.APIStatusError as error:
-                if "model output limit was reached" in error.response.text:  # a reasoning model used up its limit
-                    self.room.thinks_apart = True
-                    return Reply(request.key, "", ending="length")
-                if not (error.status_code in (400, 422) and self._adapt(body, error.response.text)):
-                    raise self._request_error(error.response) from None
-            except self._sdk.APITimeoutError:
-                raise errors.RetryableError(f"no reply within {self.arguments.timeout:g} s") from None
-            except self._sdk.APIConnectionError as error:
-                cause = error.__cause__ or error
-                kind = errors.Unreachable if "Connect" in type(cause).__name__ else errors.RetryableError
-                raise kind(f"the connection failed ({one_line(cause)})") from None
-            except self._sdk.APIError as error:  # an error within a stream, after its status of 200
-                raise errors.from_status(500, {}, error.body or error.message, self.key_remedy) from None
-            except errors.RequestError:
-                raise
-            except Exception as error:  # a stream that breaks off raises its transport's errors
-                raise errors.RetryableError(f"its reply could not be read ({one_line(error, 2000)})") from None
-
-    def _body(self, request: Request, content: list[dict[str, Any]], max_tokens: int) -> dict[str, Any]:
-        # Every server takes plain text, and some take nothing else for a text-only model.
-        is_text = len(content) == 1 and content[0]["type"] == "text"
+    def _body(self, request: Request, content: Content, max_tokens: int) -> dict[str, Any]:
         decoding = request.decoding
-        if self._sound_as_url:
-            content = [_with_data_url(piece) if piece["type"] == "input_audio" else piece for piece in content]
-        messages = [{"role": "system", "content": decoding.system}] if decoding.system else []
         body = {
             "model": self.address.model,
-            "messages": [*messages, {"role": "user", "content": content[0]["text"] if is_text else content}],
+            "messages": self._messages(decoding.system, content),
             self._limit_name: max_tokens,
             "temperature": decoding.temperature,
         }
         if decoding.temperature:
             body["seed"] = request.random().getrandbits(31)
-            body |= {name: value for name in ("top_p", "top_k") if (value := getattr(decoding, name))}
+            if decoding.top_p:
+                body["top_p"] = decoding.top_p
+            if decoding.top_k:
+                body["top_k"] = decoding.top_k
         if decoding.thinking is not None:
-            body |= self._thinking(decoding.thinking)
+            body |= self._thinking_fields(decoding.thinking)
         if self.arguments.stream:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
-        if self.arguments.frames_as == "video_url":
-            for part in request.visuals:
-                if isinstance(part, Video) and any(piece["type"] == "video_url" for piece in content):
-                    # With an index for each frame, vLLM refuses more than its cap, where it would keep only the first.
-                    plan = plan_frames(part)
-                    seconds, times = plan.duration_seconds, [round(time * 1000) for time in plan.told_seconds]
-                    timing = {"fps": 1000, "frames_indices": times, "total_num_frames": math.ceil(seconds * 1000) + 1}
-                    body["media_io_kwargs"] = {"video": {**timing, "duration": seconds}}
-        return {**{name: body[name] for name in body if name not in self._rejected}, **self.arguments.extra_body}
+        if any(piece["type"] == "video_url" for piece in content):
+            videos = [part for part in request.visuals if isinstance(part, Video)]
+            body["media_io_kwargs"] = {"video": _video_timing(videos[-1])}
+        accepted = {name: value for name, value in body.items() if name not in self._rejected_fields}
+        return accepted | self.arguments.extra_body
 
-    def _thinking(self, is_on: bool) -> dict[str, Any]:
-        if self.address.is_providers:
-            efforts = ["medium"] if is_on else [name for name in _LOW_EFFORTS if name not in self._rejected_efforts]
-            return {"reasoning_effort": efforts[0]} if efforts else {}
+    def _messages(self, system: str | None, content: Content) -> list[dict[str, Any]]:
+        messages: list[dict[str, Any]] = []
+        if system:
+            messages.append({"role": "system", "content": system})
+        if self._sends_sound_as_url:
+            content = with_sound_as_url(content)
+        # Every server takes plain text, and some take nothing else for a text-only model.
+        is_text = len(content) == 1 and content[0]["type"] == "text"
+        messages.append({"role": "user", "content": content[0]["text"] if is_text else content})
+        return messages
+
+    def _thinking_fields(self, is_on: bool) -> dict[str, Any]:
         if self._is_dashscope:
             return {"enable_thinking": is_on}
-        return {"chat_template_kwargs": dict.fromkeys(("enable_thinking", "thinking"), is_on)}
+        if not self.address.is_official:
+            return {"chat_template_kwargs": {"enable_thinking": is_on, "thinking": is_on}}
+        if is_on:
+            return {"reasoning_effort": "medium"}
+        for effort in _LOW_EFFORTS:
+            if effort not in self._rejected_efforts:
+                return {"reasoning_effort": effort}
+        return {}
+
+    def _send_body(self, request: Request, body: dict[str, Any]) -> Reply:
+        with self.deadline.running(self.arguments.timeout):
+            completion = self._post(body)
+        if completion.shows_thinking_apart:
+            self.reasoning.thinks_apart = True
+        return replace(completion.reply(request), sampling=_sampling_in(body))
+
+    def _post(self, body: dict[str, Any]) -> Completion:
+        """Send plain JSON, since the SDK's own types are slow to build and do not check the reply's shape."""
+        post = partial(
+            self._client.post, "/chat/completions", cast_to=object, body=body, options={"headers": self._headers}
+        )
+        if body.get("stream"):
+            return Completion.from_stream(post(stream=True, stream_cls=self._sdk.Stream[object]))
+        return Completion(post())
 
     def _adapt(self, body: dict[str, Any], complaint: str) -> bool:
-        """Adapt the next attempt to a rejection, if it names something that can be sent in another way."""
-        content = body["messages"][-1]["content"]
-        sounds = [piece["input_audio"]["data"] for piece in content if "input_audio" in piece]
-        if _WANTS_URL.search(complaint) and sounds and not sounds[0].startswith("data:"):
-            self._sound_as_url = True
+        """Adapt the next attempt to a rejection, and say whether it named something that can be sent in another way."""
+        if _WANTS_URL.search(complaint) and _has_bare_sound(body):
+            self._sends_sound_as_url = True
             return True
-        effort = None if "reasoning_effort" in self.arguments.extra_body else body.get("reasoning_effort")
+        # What the user has put into extra_body is always sent.
+        chosen = {name: value for name, value in body.items() if name not in self.arguments.extra_body}
+        effort = chosen.get("reasoning_effort")
         if effort in _LOW_EFFORTS and re.search(r"reasoning[._]effort", complaint):
             self._rejected_efforts.add(effort)
             return True
-        # Reasoning models fix the temperature, and servers name the token limit differently.
-        names = (*_OTHER_LIMIT_NAME, "temperature", "seed", "stream_options")
-        own = [name for name in names if name in body and name not in self.arguments.extra_body]
-        name = next((name for name in own if re.search(rf"\b{name}\b", complaint)), None)
-        if name is None or not _REJECTED.search(complaint) or _OTHER_LIMIT_NAME.get(name) in self._rejected:
-            return False
-        self._limit_name = _OTHER_LIMIT_NAME.get(name, self._limit_name)
-        self._rejected.add(name)
-        if name == "temperature":
-            self.note(f"{self.name} has a fixed temperature, so it sampled at that and not at the one in the settings.")
+        if _REJECTED.search(complaint):
+            for name in _DISPENSABLE_FIELDS:
+                if name in chosen and re.search(rf"\b{name}\b", complaint):
+                    return self._stop_sending(name)
+        return False
+
+    def _stop_sending(self, field: str) -> bool:
+        """Leave a field out from now on, and say whether that is possible."""
+        if field in _OTHER_LIMIT_NAME:
+            if _OTHER_LIMIT_NAME[field] in self._rejected_fields:
+                return False
+            self._limit_name = _OTHER_LIMIT_NAME[field]
+        self._rejected_fields.add(field)
+        if field == "temperature":
+            self.note_fixed_temperature()
         return True
 
-    def _request_error(self, response: Any) -> errors.RequestError:
+    def _status_error(self, response: Any) -> errors.RequestError:
         if "frames_indices" in response.text:
             return errors.Fatal(
                 "The server's cap on frames would cut the video short. Give fewer --frames, or start vLLM with "
@@ -252,91 +251,53 @@ class OpenAIModel(Service):
             body = response.text[:2000]
         return errors.from_status(response.status_code, response.headers, body, self.key_remedy)
 
-    def _post(self, body: dict[str, Any]) -> Any:
-        """Send the request as plain JSON, since the SDK's own types are slow to build and do not check the reply's
-        shape.
-        """
-        options = {"cast_to": object, "body": body, "options": {"headers": self._headers}}
-        if not body.get("stream"):
-            return self._client.post("/chat/completions", **options)
-        return _joined(
-            self._client.post("/chat/completions", stream=True, stream_cls=self._sdk.Stream[object], **options)
-        )
-
-    def _read(self, request: Request, completion: Any) -> Reply:
-        choice, counted = member(completion, "choices", 0), member(completion, "usage")
-        usage = {
-            "input_tokens": count(member(counted, "prompt_tokens")),
-            "output_tokens": count(member(counted, "completion_tokens")),
-            "cached_tokens": count(member(counted, "prompt_tokens_details", "cached_tokens")),
-            "reasoning_tokens": count(member(counted, "completion_tokens_details", "reasoning_tokens")),
-        }
-        usage = {name: tokens for name, tokens in usage.items() if tokens}
-        heard = member(counted, "prompt_tokens_details", "audio_tokens")
-        if request.sounds and isinstance(heard, int):
-            usage["audio_tokens"] = count(heard)
-        ending, text = str(member(choice, "finish_reason")), member(choice, "message", "content")
-        if (refusal := member(choice, "message", "refusal")) or ending.startswith("content_filter"):
-            raise errors.Blocked(str(refusal or ending), usage)
-        is_empty = not (_text_of(text) or "").strip()
-        if (
-            usage.get("reasoning_tokens")
-            or _has_thoughts(member(choice, "message"))
-            or (ending in _LENGTH and is_empty)
-        ):
-            self.room.thinks_apart = True
-        text = "" if ending in _LENGTH and is_empty else _text_of(text)
-        if text is None or ending == "error":
-            shown = json.dumps(completion, default=str)[:2000]
-            raise errors.RetryableError(f"its reply holds no message: {shown}", usage=usage)
-        if ending == _BROKE_OFF:
-            raise errors.RetryableError("its stream ended before the reply did", usage=usage)
-        version = reported_version(member(completion, "model"))
-        return Reply(
-            request.key, text, usage=usage, ending="length" if ending in _LENGTH else "stop", model_version=version
-        )
+    def _transport_error(self, error: Exception) -> errors.RequestError:
+        if isinstance(error, self._sdk.APITimeoutError):
+            return errors.RetryableError(f"no reply within {self.arguments.timeout:g} s")
+        if isinstance(error, self._sdk.APIConnectionError):
+            cause = error.__cause__ or error
+            return errors.from_transport(cause, f"the connection failed ({one_line(cause)})")
+        if isinstance(error, self._sdk.APIError):  # an error within a stream, after its status of 200
+            return errors.from_status(500, {}, error.body or error.message, self.key_remedy)
+        # A stream that breaks off raises its transport's errors.
+        return errors.RetryableError(f"its reply could not be read ({one_line(error, 2000)})")
 
 
-def _sound(data: str) -> dict[str, Any]:
-    return {"type": "input_audio", "input_audio": {"data": data, "format": "wav"}}
+def _count_tokens(measure: Measure, text: str, jpegs: Sequence[bytes], wav: bytes | None) -> int:
+    try:
+        tokens = measure(measuring_content(text, jpegs, wav)).usage.get("input_tokens")
+    except errors.RequestError as failure:
+        tokens = failure.usage.get("input_tokens")  # The count is all that is wanted, even without a reply.
+        if not tokens and isinstance(failure, errors.RetryableError | errors.Fatal):
+            raise
+    if not tokens:
+        raise Unmeasurable("it gives no count for the short requests that measure it")
+    return tokens
 
 
-def _with_data_url(piece: dict[str, Any]) -> dict[str, Any]:
-    return _sound(f"data:;base64,{piece['input_audio']['data']}")
+def _video_timing(video: Video) -> dict[str, Any]:
+    """With an index for each frame, vLLM refuses more than its cap, where it would keep only the first."""
+    plan = plan_frames(video)
+    return {
+        "fps": 1000,
+        "frames_indices": [round(seconds * 1000) for seconds in plan.told_seconds],
+        "total_num_frames": math.ceil(plan.duration_seconds * 1000) + 1,
+        "duration": plan.duration_seconds,
+    }
+
+
+def _has_bare_sound(body: dict[str, Any]) -> bool:
+    """Whether a request's sound is base64 without a data URL's prefix."""
+    content = body["messages"][-1]["content"]
+    sounds = [piece["input_audio"]["data"] for piece in content if "input_audio" in piece]
+    return bool(sounds) and not sounds[0].startswith("data:")
 
 
 def _sampling_in(body: dict[str, Any]) -> dict[str, Any]:
-    sampling = {
-        name: body[name] for name in ("temperature", "top_p", "top_k") if isinstance(body.get(name), int | float)
-    }
+    sampling = {}
+    for name in ("temperature", "top_p", "top_k"):
+        if isinstance(body.get(name), int | float):
+            sampling[name] = body[name]
     if body.get("reasoning_effort") not in (None, "none"):
         sampling["thinking_level"] = body["reasoning_effort"]
     return sampling
-
-
-def _text_of(content: Any) -> str | None:
-    """Content is a text, or a list of parts, of which some may be thoughts."""
-    if isinstance(content, list):
-        return "".join(str(member(piece, "text")) for piece in content if member(piece, "type") == "text")
-    return content if isinstance(content, str) else None
-
-
-def _has_thoughts(message: Any) -> bool:
-    parts = content if isinstance(content := member(message, "content"), list) else []
-    is_apart = member(message, "reasoning_content") or member(message, "reasoning")
-    return bool(is_apart) or any(member(piece, "type") == "thinking" for piece in parts)
-
-
-def _joined(chunks: Iterable[Any]) -> dict[str, Any]:
-    """A streamed reply, in the form of a whole one."""
-    texts, refusal, has_thoughts, ending, usage, model = [], "", False, _BROKE_OFF, None, None
-    for chunk in chunks:
-        delta = member(chunk, "choices", 0, "delta")
-        texts.append(_text_of(member(delta, "content")) or "")
-        refusal += member(delta, "refusal") or ""
-        has_thoughts = has_thoughts or _has_thoughts(delta)
-        ending = member(chunk, "choices", 0, "finish_reason") or ending
-        usage = member(chunk, "usage") or usage
-        model = member(chunk, "model") or model
-    message = {"content": "".join(texts), "refusal": refusal, "reasoning": has_thoughts}
-    return {"choices": [{"message": message, "finish_reason": ending}], "usage": usage, "model": model}

@@ -17,26 +17,30 @@ class ReasoningRoom:
     """
 
     def __init__(self, name: str, given_tokens: int | None) -> None:
-        self._name, self._given = name, given_tokens
+        self._name = name
+        self._given_tokens = given_tokens
+        #: Whether a reply has shown reasoning in a separate field.
         self.thinks_apart = False
-        #: Whether the model needs extra tokens, or None until a reply has shown it.
+        #: Whether the model reasons within its replies, or None until a reply has shown it.
         self._thinks_within: bool | None = None
         self._finding_out = threading.Lock()
 
     def tokens(self, decoding: Decoding) -> int:
         """The tokens that are added to a reply's limit."""
-        if self._given is not None:
-            return self._given
-        is_within = decoding.may_extend and (self._thinks_within or decoding.thinking)
-        return REASONING_TOKENS if self.thinks_apart or is_within else 0
+        if self._given_tokens is not None:
+            return self._given_tokens
+        needs_room_within = decoding.may_extend and (self._thinks_within or decoding.thinking)
+        return REASONING_TOKENS if self.thinks_apart or needs_room_within else 0
 
     def reply(self, decoding: Decoding, ask: Callable[[int], Reply], *, while_waiting: Callable[[], None]) -> Reply:
         """Call `ask` with the extra tokens. If reasoning cuts the reply short, ask again with more."""
-        reply = ask(room := self.tokens(decoding))
+        extra_tokens = self.tokens(decoding)
+        reply = ask(extra_tokens)
         if holds_reasoning(reply.text or ""):
             self._thinks_within = True
-        if reply.ending != "length" or room or self._given is not None:
+        if reply.ending != "length" or extra_tokens or self._given_tokens is not None:
             return reply
+
         if self._thinks_within is None:
             while_waiting()  # Release the permit while waiting, since the request that decides this may need it.
         with self._finding_out:
@@ -44,10 +48,12 @@ class ReasoningRoom:
             is_unknown = self._thinks_within is None and decoding.thinking is None and not self.thinks_apart
             if is_unknown and decoding.may_extend:
                 return self._find_out(reply, ask(REASONING_TOKENS))
-        return ask(room) if (room := self.tokens(decoding)) else reply
+        extra_tokens = self.tokens(decoding)
+        return ask(extra_tokens) if extra_tokens else reply
 
-    def _find_out(self, short: Reply, long: Reply) -> Reply:
-        self._thinks_within = holds_reasoning(long.text or "")
-        if self._thinks_within:
-            log.info("%s thinks before it answers, so it gets %d more tokens.", self._name, REASONING_TOKENS)
-        return long if self._thinks_within else short
+    def _find_out(self, short_reply: Reply, long_reply: Reply) -> Reply:
+        self._thinks_within = holds_reasoning(long_reply.text or "")
+        if not self._thinks_within:
+            return short_reply
+        log.info("%s thinks before it answers, so it gets %d more tokens.", self._name, REASONING_TOKENS)
+        return long_reply

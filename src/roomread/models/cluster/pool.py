@@ -1,8 +1,7 @@
 """A model on each of several Ray workers, as the scheduler sees them."""
 
-import contextlib
 import logging
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -11,12 +10,12 @@ from roomread.errors import InputError, RoomreadError, WorkerLost
 from roomread.models.base import Backend
 from roomread.models.cluster import session
 from roomread.models.cluster.engine import ClusterEngine
+from roomread.models.cluster.messages import ModelFacts
 from roomread.models.cluster.remote import RemoteWorker
 from roomread.models.cluster.worker import Worker
 from roomread.models.engine import Engine
-from roomread.models.pipeline import BlockingPipeline
 from roomread.models.spec import is_service, open_model
-from roomread.request import Reply, Request
+from roomread.request import Request
 
 log = logging.getLogger(__name__)
 
@@ -30,37 +29,35 @@ class Pool(Backend):
                 "--workers and --ray open a model on each worker, so give a Hub id, a folder or python:MODULE:FACTORY. "
                 "For a service, give --concurrency."
             )
-        self.name, self._address, self._count = str(spec), address, workers
-        self._opening = (str(spec), dict(arguments), reuse)
+        self.name = str(spec)
+        self._arguments = dict(arguments)
+        self._reuse = reuse
+        self._address = address
+        self._wanted_workers = workers
         self._workers: list[RemoteWorker] = []
-        self._ray: ModuleType | None = None
-        self._is_ours = False
+        self._connection: session.Connection | None = None
         # Requests are checked here, with no weights. A user's own code is run on the workers alone.
         self._checker = None
         if not self.name.startswith("python:"):
-            self._checker = open_model(spec, {k: v for k, v in arguments.items() if k != "device"}, reuse=reuse)
+            without_device = {name: value for name, value in arguments.items() if name != "device"}
+            self._checker = open_model(spec, without_device, reuse=reuse)
             self.trained_on = self._checker.trained_on
 
     def connect(self) -> None:
         """Start the workers. They decide the model's identity, since its dtype depends on their hardware."""
-        self._ray, self._is_ours = session.connect(self._address)
-        nodes = [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
-        count = self._count or int(sum(node.get("GPU", 0) for node in nodes)) or 1
-        gpus = [] if self._opening[1].get("device") == "cpu" else [node for node in nodes if node.get("GPU")]
-        gpus_each = session.share([node["GPU"] for node in gpus], count)
-        cores_each = session.share([node.get("CPU", 0) for node in gpus or nodes], count)
-        actor = self._ray.remote(Worker).options(num_gpus=gpus_each, num_cpus=0 if gpus else cores_each)
-        log.info("Starting %d workers, each with %g GPUs and %g cores", count, gpus_each, cores_each)
-        self._workers = [RemoteWorker(self._ray, actor.remote(max(1, int(cores_each)))) for _ in range(count)]
-        openings = [worker.open(*self._opening) for worker in self._workers]
-        first, *others = (worker.result(opening) for worker, opening in zip(self._workers, openings, strict=True))
-        self.inputs, self.is_local, self._clips_each = first["inputs"], first["is_local"], first["clips_at_once"]
+        self._connection = session.connect(self._address)
+        self._workers = self._start_workers(self._connection.ray)
+        first, *others = self._open_models()
+        self.inputs = first.inputs
+        self.is_local = first.is_local
+        self.identity = first.identity
+        self.files = first.files
+        self._clips_per_worker = first.clips_at_once
         # Each worker prepares one more clip while it works.
-        self.clips_at_once = count * (self._clips_each + 1)
-        self.identity, self.files = first["identity"], first["files"]
+        self.clips_at_once = len(self._workers) * (self._clips_per_worker + 1)
         if self._checker is None:
-            self.identity = {**first["identity"], "spec": self.name}
-        elif any(other["identity"] != self.identity for other in others):
+            self.identity = {**(first.identity or {}), "spec": self.name}
+        elif any(other.identity != self.identity for other in others):
             raise InputError("The workers have other weights or dtypes than each other. Give --model-arg dtype=.")
 
     def check(self, requests: Sequence[Request]) -> None:
@@ -68,9 +65,10 @@ class Pool(Backend):
             self._checker.check(requests)
 
     def load(self) -> None:
-        for worker, loading in [(worker, worker.actor.load.remote()) for worker in self._workers]:
+        loading = {worker: worker.actor.load.remote() for worker in self._workers}
+        for worker, reference in loading.items():
             try:
-                worker.result(loading)
+                worker.result(reference)
             except WorkerLost as error:
                 log.warning("%s The others go on.", error)
                 self._workers.remove(worker)
@@ -78,27 +76,48 @@ class Pool(Backend):
     def job_key(self, request: Request) -> Hashable:
         return (*request.visuals, *request.sounds) if self.is_local else None
 
-    def start(self, wake: Callable[[], None]) -> Engine:
-        return ClusterEngine(self._workers, self._clips_each, self.profile, wake)
-
-    def answer(self, requests: Sequence[Request]) -> Iterator[Reply]:
-        with contextlib.closing(BlockingPipeline(self)) as pipeline:
-            yield from pipeline.answer(requests)
+    def start_engine(self, wake: Callable[[], None]) -> Engine:
+        return ClusterEngine(self._workers, self._clips_per_worker, self.profile, wake)
 
     def details(self) -> dict[str, Any]:
-        each = []
+        by_worker = []
         for worker in self._workers:
             try:
-                each.append(worker.result(worker.actor.details.remote(), timeout=5))
+                by_worker.append(worker.result(worker.actor.details.remote(), timeout=5))
             except RoomreadError as error:
                 log.debug("A worker gave no details: %s", error)
-        notes = list(dict.fromkeys(note for details in each for note in details.get("notes", ())))
-        recalled = sum(details.get("features_from_disk", 0) for details in each)
-        return {**next(iter(each), {}), "features_from_disk": recalled, "notes": notes, "workers": len(self._workers)}
+        notes = []
+        for details in by_worker:
+            notes += details.get("notes", [])
+        return {
+            **(by_worker[0] if by_worker else {}),
+            "features_from_disk": sum(details.get("features_from_disk", 0) for details in by_worker),
+            "notes": list(dict.fromkeys(notes)),
+            "workers": len(self._workers),
+        }
 
     def close(self) -> None:
         for worker in self._workers:
             worker.close()
-        if self._ray and self._is_ours:
-            self._ray.shutdown()
-        self._workers, self._ray = [], None
+        if self._connection and self._connection.is_ours:
+            self._connection.ray.shutdown()
+        self._workers = []
+        self._connection = None
+
+    def _start_workers(self, ray: ModuleType) -> list[RemoteWorker]:
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        all_gpus = int(sum(node.get("GPU", 0) for node in nodes))
+        count = self._wanted_workers or all_gpus or 1
+        gpu_nodes = []
+        if self._arguments.get("device") != "cpu":
+            gpu_nodes = [node for node in nodes if node.get("GPU")]
+        gpus = session.share([node["GPU"] for node in gpu_nodes], count)
+        cores = session.share([node.get("CPU", 0) for node in gpu_nodes or nodes], count)
+        actor_class = ray.remote(Worker).options(num_gpus=gpus, num_cpus=0 if gpu_nodes else cores)
+        log.info("Starting %d workers, each with %g GPUs and %g cores", count, gpus, cores)
+        threads = max(1, int(cores))
+        return [RemoteWorker(ray, actor_class.remote(threads)) for _ in range(count)]
+
+    def _open_models(self) -> list[ModelFacts]:
+        opening = {worker: worker.open(self.name, self._arguments, self._reuse) for worker in self._workers}
+        return [worker.result(reference) for worker, reference in opening.items()]

@@ -3,43 +3,70 @@
 import os
 import shutil
 import tempfile
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from roomread.errors import ClipError, RoomreadError
-from roomread.media.parts import Text
+from roomread.media.parts import Part, Text
 from roomread.models.base import Backend
-from roomread.models.engine import Job, OpenClip
+from roomread.models.cluster.messages import WORKER_FOLDER, ModelFacts, Order, OrderResult, Status
+from roomread.models.conversation import Outcome, QueuedClips, Round
 from roomread.models.pipeline import Pipeline
 from roomread.models.spec import open_model
-from roomread.profile import Totals
 from roomread.request import Reply, Request
 
-#: In a spec or an argument, the folder that holds what the driver has sent.
-HOME = "{worker's folder}"
 # A busy worker checks for new orders this often.
 _EXCHANGE_SECONDS = 0.25
 
 
-class Order(NamedTuple):
-    """One of the driver's jobs. The requests' paths are names in the worker's folder."""
+class _OrderedClip:
+    """The conversation about a clip whose requests come from the driver. It goes on until the driver ends it."""
 
-    number: int
-    clip: int
-    clip_name: str
-    requests: list[Request]
-    more_follow: bool
+    def __init__(self, first_order: Order, folder: Path) -> None:
+        self.name = first_order.clip_name
+        self.file = _first_media_file(first_order)
+        self.has_ended = False
+        self._folder = folder
+        self._new_orders: list[Order] = []
+        #: The order of each request that has no outcome yet, by its key.
+        self._order_numbers: dict[str, int] = {}
+        self._errors: dict[int, ClipError] = {}
 
+    def add(self, order: Order) -> None:
+        self._new_orders.append(order)
 
-class Status(NamedTuple):
-    """The last message of an exchange."""
+    def next_round(self) -> Round | None:
+        if self.has_ended:
+            return None
+        requests = []
+        for order in self._new_orders:
+            for request in order.requests:
+                self._order_numbers[request.key] = order.number
+                requests.append(self._with_local_paths(request))
+        more_follow = any(order.more_follow for order in self._new_orders)
+        self._new_orders = []
+        return Round(requests, more_follow)
 
-    #: Whether it can do nothing more until it gets new orders.
-    is_idle: bool
-    totals: Totals
+    def results_of(self, outcome: Outcome) -> Iterator[OrderResult]:
+        """What to tell the driver of an outcome."""
+        if isinstance(outcome, Reply):
+            yield OrderResult(self._order_numbers.pop(outcome.key), outcome)
+        else:
+            assert isinstance(outcome.error, ClipError)
+            for key in outcome.keys:
+                self._errors[self._order_numbers.pop(key)] = outcome.error
+        # An order may be split into several jobs here. An error ends the whole order, so it waits for the other jobs.
+        for number in list(self._errors):
+            if number not in self._order_numbers.values():
+                yield OrderResult(number, self._errors.pop(number))
+
+    def _with_local_paths(self, request: Request) -> Request:
+        def local(part: Part) -> Part:
+            return part if isinstance(part, Text) else replace(part, path=self._folder / part.path)
+
+        return replace(request, parts=tuple(local(part) for part in request.parts))
 
 
 class Worker:
@@ -51,34 +78,32 @@ class Worker:
         )
         self._folder = Path(tempfile.mkdtemp(prefix="roomread-worker-"))
         self._model: Backend
-        self._pipeline: Pipeline | None = None
-        self._clips: dict[int, OpenClip] = {}
-        #: An order may be split into several jobs here.
-        self._order_of: dict[Job, int] = {}
-        self._errors: dict[int, ClipError] = {}
+        self._pipeline: Pipeline[_OrderedClip] | None = None
+        #: The clips that the driver has not ended, by their numbers.
+        self._clips: dict[int, _OrderedClip] = {}
+        self._unopened: QueuedClips[_OrderedClip] = QueuedClips()
 
     def exists(self, path: str) -> bool:
         return Path(path).exists()
 
     def receive(self, name: str, chunk: bytes) -> None:
-        (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
-        with (self._folder / name).open("ab") as file:
+        path = self._folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
             file.write(chunk)
 
     def forget(self, names: Sequence[str]) -> None:
         for name in names:
             (self._folder / name).unlink(missing_ok=True)
 
-    def open(self, spec: str, arguments: Mapping[str, Any], reuse: bool) -> dict[str, Any] | RoomreadError:
-        def here(value: Any) -> Any:
-            return value.replace(HOME, str(self._folder)) if isinstance(value, str) else value
-
+    def open(self, spec: str, arguments: Mapping[str, Any], reuse: bool) -> ModelFacts | RoomreadError:
+        local_arguments = {name: self._with_folder(value) for name, value in arguments.items()}
         try:
-            self._model = open_model(here(spec), {name: here(value) for name, value in arguments.items()}, reuse=reuse)
+            model = open_model(self._with_folder(spec), local_arguments, reuse=reuse)
         except RoomreadError as error:
             return error
-        facts = {name: getattr(self._model, name) for name in ("identity", "inputs", "is_local", "clips_at_once")}
-        return {**facts, "files": dict(self._model.files)}
+        self._model = model
+        return ModelFacts(model.identity, dict(model.files), model.inputs, model.is_local, model.clips_at_once)
 
     def load(self) -> RoomreadError | None:
         try:
@@ -88,49 +113,29 @@ class Worker:
         return None
 
     def exchange(
-        self, orders: Sequence[Order], ended: Sequence[int]
-    ) -> Iterator[tuple[int, Reply | ClipError] | Status | RoomreadError]:
-        """Take new orders, and work for a while. Gives each outcome with the number of its order."""
-        before = self._model.profile.totals()
+        self, orders: Sequence[Order], ended_clips: Sequence[int]
+    ) -> Iterator[OrderResult | Status | RoomreadError]:
+        """Take new orders, and work for a while."""
+        totals_before = self._model.profile.totals()
+        for order in orders:
+            self._take(order)
+        for number in ended_clips:
+            # A clip whose file could not be sent ends without ever having had an order.
+            if number in self._clips:
+                self._clips.pop(number).has_ended = True
         try:
-            pipeline = self._pipeline = self._pipeline or Pipeline(self._model)
-            for order in orders:
-                self._take(order, pipeline)
-            for clip in self._clips.keys() & ended:
-                pipeline.close_clip(self._clips.pop(clip))
-            deadline = time.monotonic() + _EXCHANGE_SECONDS
-            while not pipeline.is_idle and time.monotonic() < deadline:
-                yield from self._advance(pipeline)
+            if self._pipeline is None:
+                self._pipeline = Pipeline(self._model)
+            for clip, outcome in self._pipeline.run(self._unopened, most_seconds=_EXCHANGE_SECONDS):
+                yield from clip.results_of(outcome)
             if not self._clips:
-                pipeline.engine.flush()
+                self._pipeline.engine.flush()
         except RoomreadError as error:
             yield error
             return
-        totals = self._model.profile.totals(since=before)
+        totals = self._model.profile.totals(since=totals_before)
         totals["seconds"].pop("waiting", None)  # The driver counts its own waiting time.
-        yield Status(pipeline.is_idle, totals)
-
-    def _take(self, order: Order, pipeline: Pipeline) -> None:
-        def here(request: Request) -> Request:
-            parts = (p if isinstance(p, Text) else replace(p, path=self._folder / p.path) for p in request.parts)
-            return replace(request, parts=tuple(parts))
-
-        if order.clip not in self._clips:
-            media = (part.path for request in order.requests for part in (*request.visuals, *request.sounds))
-            self._clips[order.clip] = pipeline.open_clip(order.clip_name, next(media, None))
-        jobs = pipeline.submit(self._clips[order.clip], map(here, order.requests), more_follow=order.more_follow)
-        self._order_of |= dict.fromkeys(jobs, order.number)
-
-    def _advance(self, pipeline: Pipeline) -> Iterator[tuple[int, Reply | ClipError]]:
-        for job, outcome in pipeline.advance():
-            if isinstance(outcome, Reply):
-                yield self._order_of[job], outcome
-            elif isinstance(outcome, ClipError):
-                self._errors[self._order_of[job]] = outcome
-        self._order_of = {job: number for job, number in self._order_of.items() if job.unanswered}
-        # An error ends its whole order, so it waits for the order's other jobs.
-        for number in self._errors.keys() - self._order_of.values():
-            yield number, self._errors.pop(number)
+        yield Status(self._pipeline.is_idle, totals)
 
     def details(self) -> dict[str, Any]:
         return self._model.details()
@@ -139,3 +144,21 @@ class Worker:
         if self._pipeline:
             self._pipeline.close()
         shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _take(self, order: Order) -> None:
+        if order.clip_number not in self._clips:
+            clip = _OrderedClip(order, self._folder)
+            self._clips[order.clip_number] = clip
+            self._unopened.add(clip)
+        self._clips[order.clip_number].add(order)
+
+    def _with_folder(self, value: Any) -> Any:
+        return value.replace(WORKER_FOLDER, str(self._folder)) if isinstance(value, str) else value
+
+
+def _first_media_file(order: Order) -> Hashable | None:
+    for request in order.requests:
+        parts = (*request.visuals, *request.sounds)
+        if parts:
+            return parts[0].path
+    return None

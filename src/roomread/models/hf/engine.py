@@ -77,7 +77,7 @@ class TransformersEngine(Engine):
 
     def submit(self, job: Job) -> None:
         prepared: Prepared = job.prepared
-        self._ready += [(job, reply) for reply in prepared.failures]
+        self._ready += [JobResult(job, reply) for reply in prepared.failures]
         self._questions |= {answer: (job, question) for question in prepared.questions for answer in question.answers}
         self._waiting += [_Work(job, group) for group in prepared.groups]
 
@@ -189,7 +189,7 @@ class TransformersEngine(Engine):
         for answer in answers:
             job, question = self._questions.pop(answer)
             if not any(other in self._questions for other in question.answers):
-                self._ready.append((job, question.reply()))
+                self._ready.append(JobResult(job, question.reply()))
         self._running = [work for work in self._running if any(a in self._questions for a in work.group.answers)]
         if not self._running:
             self._batch = None

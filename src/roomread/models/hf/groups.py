@@ -12,6 +12,9 @@ from roomread.request import Reply
 
 #: How much is reused, from the most to the least. `batched` and `forked` share a prefix too.
 Reuse = Literal["batched", "forked", "features", "frames", "off"]
+PREFIX_SHARING: tuple[Reuse, ...] = ("batched", "forked")
+#: With these, each prompt goes through the processor whole, and holds its own pixels.
+WHOLE_PROMPTS: tuple[Reuse, ...] = ("frames", "off")
 
 # The questions in a group are masked from each other, but attention still pays for every pair of tokens.
 _GROUP_TOKENS = 1536

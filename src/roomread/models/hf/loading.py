@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -19,6 +18,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_MULTIMODAL_LM_MAPPI
 from roomread.errors import InputError, import_extra
 from roomread.models.hf import devices
 from roomread.models.hf.adapters import apply_trained
+from roomread.models.hf.arguments import TransformersArguments
 from roomread.models.hf.checkpoint import Checkpoint, find_checkpoint
 from roomread.models.hf.processors import load_error, load_processor
 from roomread.models.hf.tensor_files import WRAPPERS
@@ -30,38 +30,8 @@ _UNQUANTIZED = [r".*(lm_head|visual|vision|audio|projector|connector)\w*"]
 _SPEECH = ("talker.", "token2wav.", "code2wav.")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Arguments:
-    """What `--model-arg` and `--judge-arg` take."""
-
-    #: `auto`, `split` for all GPUs, or one device.
-    device: str = "auto"
-    dtype: str = "auto"
-    revision: str | None = None
-    trust_remote_code: bool = False
-    attn_implementation: str | None = None
-    #: Where the processor comes from, for a checkpoint without one.
-    processor: str | None = None
-    #: An adapter's base model, in place of the one that it names.
-    base: str | None = None
-    #: Which of a folder's weights to load: a model or an adapter, then any files to load on top, with commas.
-    weights: str | None = None
-    #: `video` or `images`. By default, video wherever the chat template takes it.
-    frames_as: str = "auto"
-    #: The most questions, and the most clips, that are answered together. 0 goes by the device.
-    batch_size: int = 0
-    clips_at_once: int = 0
-    #: Whether vision features are kept on disk. A run on a user's own clips turns it off by default.
-    keep_features: bool = True
-    #: Whether transformers may fetch kernels from the Hub.
-    use_kernels: bool = False
-    #: Quantises the language model's weights with bitsandbytes.
-    load_in_4bit: bool = False
-    load_in_8bit: bool = False
-
-
 class Loader:
-    def __init__(self, spec: str, arguments: Arguments) -> None:
+    def __init__(self, spec: str, arguments: TransformersArguments) -> None:
         self.arguments = arguments
         self.device = devices.choose_device(arguments.device)
         self.dtype = devices.choose_dtype(self.device, arguments.dtype)
@@ -184,7 +154,7 @@ class Loader:
         return AutoModelForImageTextToText if "AutoModelForImageTextToText" in remote else AutoModelForCausalLM
 
 
-def _bits(arguments: Arguments) -> int | None:
+def _bits(arguments: TransformersArguments) -> int | None:
     if arguments.load_in_4bit and arguments.load_in_8bit:
         raise InputError("load_in_4bit and load_in_8bit exclude each other. Give one of them.")
     if not (arguments.load_in_4bit or arguments.load_in_8bit):
@@ -193,7 +163,7 @@ def _bits(arguments: Arguments) -> int | None:
     return 4 if arguments.load_in_4bit else 8
 
 
-def _check_attention(arguments: Arguments) -> None:
+def _check_attention(arguments: TransformersArguments) -> None:
     """Refuse flash attention if it is not installed, since transformers would fetch a Hub kernel instead."""
     asked = arguments.attn_implementation or ""
     version = re.fullmatch(r"flash_attention_(\d)", asked)

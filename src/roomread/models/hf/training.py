@@ -17,13 +17,13 @@ from transformers.trainer_utils import get_last_checkpoint
 from roomread.errors import InputError
 from roomread.media.lru import LRUCache
 from roomread.media.reader import MediaReader
-from roomread.models.arguments import parse_arguments
 from roomread.models.hf import devices, internals
+from roomread.models.hf.arguments import TransformersArguments
 from roomread.models.hf.chat import Chat
 from roomread.models.hf.content import read_content
 from roomread.models.hf.context import check_context
 from roomread.models.hf.features import Encoder
-from roomread.models.hf.loading import Arguments, Loader
+from roomread.models.hf.loading import Loader
 from roomread.models.hf.preparing import PromptMaker
 from roomread.models.hf.prompt import is_per_token
 from roomread.models.hf.sampling import stop_tokens
@@ -59,7 +59,7 @@ def train_adapter(
     save_steps: int,
 ) -> None:
     """Train an adapter, resuming from the last checkpoint in `folder` if there is one."""
-    loader = Loader(spec, parse_arguments(Arguments, arguments))
+    loader = Loader(spec, TransformersArguments.parse(arguments))
     if loader.weights.is_adapter:
         raise InputError(f"{spec} is an adapter. Give its base model, or merge the two first.")
     chat = Chat(spec, loader.processor, loader.config, loader.arguments.frames_as)
