@@ -26,56 +26,89 @@ def apply_trained(model: Any, weights: Weights) -> None:
     if not (extras or weights.is_adapter):
         return
     config = _adapter_config(weights) if weights.is_adapter else None
-    adapter = {unwrapped(name): tensor for name, tensor in weights.tensors().items()} if config else {}
-    saved = adapter | extras
-    names = _names_in_model(model, saved)
-    _refuse_misfits(weights, extras.keys() - names.keys())
-    _fit_vocabulary(model, weights, {names[name]: saved[name] for name in names})
-
-    current = model.state_dict()
-    _refuse_misfits(weights, [name for name in names if saved[name].shape != current[names[name]].shape])
-    # A module that PEFT copied for training must not replace its original, to which others may be tied.
-    layers = {names[name]: saved[name] for name in names if not _is_trained_copy(name, config)}
-    model.load_state_dict(layers, strict=False)
+    adapter = {}
     if config:
-        # PEFT may save such a copy twice, and transformers takes it by its plain name.
-        own = {name: tensor for name, tensor in adapter.items() if ".modules_to_save." not in name}
-        if model.get_input_embeddings().weight is model.get_output_embeddings().weight:
-            own = {name: tensor for name, tensor in own.items() if not name.endswith(_TIED_TOKENS)}
-        own = _in_todays_names(model, config, own)
-        report = model.load_adapter(peft_config=config, adapter_state_dict=own)
-        unused = [name for name in report.unexpected_keys if _PEFT_WRAPPERS.sub("", name) not in layers]
-        _refuse_misfits(weights, [*report.missing_keys, *unused])
+        adapter = {unwrapped(name): tensor for name, tensor in weights.tensors().items()}
+    saved = adapter | extras
+    model_names = _names_in_model(model, saved)
+    _refuse_misfits(weights, extras.keys() - model_names.keys())
+    loaded_layers = _load_whole_layers(model, weights, config, saved, model_names)
+    if config:
+        _load_adapter(model, weights, config, adapter, loaded_layers)
 
 
-def _in_todays_names(model: Any, config: Any, tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+def _load_whole_layers(
+    model: Any, weights: Weights, config: Any, saved: Mapping[str, torch.Tensor], model_names: Mapping[str, str]
+) -> Collection[str]:
+    """Load the saved tensors that replace the model's own, and return their names in the model."""
+    _fit_vocabulary(model, weights, {model_name: saved[name] for name, model_name in model_names.items()})
+    state = model.state_dict()
+    misfits = [name for name, model_name in model_names.items() if saved[name].shape != state[model_name].shape]
+    _refuse_misfits(weights, misfits)
+    layers = {}
+    for name, model_name in model_names.items():
+        # A module that PEFT copied for training must not replace its original, to which others may be tied.
+        if not _is_trained_copy(name, config):
+            layers[model_name] = saved[name]
+    model.load_state_dict(layers, strict=False)
+    return layers.keys()
+
+
+def _load_adapter(
+    model: Any, weights: Weights, config: Any, adapter: Mapping[str, torch.Tensor], loaded_layers: Collection[str]
+) -> None:
+    # PEFT may save a module that it copied twice, and transformers takes it by its plain name.
+    tensors = {name: tensor for name, tensor in adapter.items() if ".modules_to_save." not in name}
+    has_tied_head = model.get_input_embeddings().weight is model.get_output_embeddings().weight
+    if has_tied_head:
+        tensors = {name: tensor for name, tensor in tensors.items() if not name.endswith(_TIED_TOKENS)}
+    tensors = _in_current_names(model, config, tensors)
+    report = model.load_adapter(peft_config=config, adapter_state_dict=tensors)
+    unused = [name for name in report.unexpected_keys if _PEFT_WRAPPERS.sub("", name) not in loaded_layers]
+    _refuse_misfits(weights, [*report.missing_keys, *unused])
+
+
+def _in_current_names(model: Any, config: Any, tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
     """Rename a LoRA adapter that names its modules as an earlier transformers did, or within a whole omni model."""
-    parts = {name: match for name in tensors if (match := _LORA_TENSOR.fullmatch(name))}
-    current = internals.current_names(model, {f"{match['module']}.weight" for match in parts.values()})
-    if not parts or any(f"{match['module']}.weight" not in current for match in parts.values()):
+    lora_names = {}
+    for name in tensors:
+        match = _LORA_TENSOR.fullmatch(name)
+        if match:
+            lora_names[name] = match
+    saved_weights = {f"{match['module']}.weight" for match in lora_names.values()}
+    current_weights = internals.current_names(model, saved_weights)
+    if not lora_names or len(current_weights) < len(saved_weights):
         return dict(tensors)
-    modules = {name: current[f"{match['module']}.weight"].removesuffix(".weight") for name, match in parts.items()}
-    moves = {match["module"]: modules[name] for name, match in parts.items()}
+
+    moves = {old.removesuffix(".weight"): new.removesuffix(".weight") for old, new in current_weights.items()}
     if any(old != new for old, new in moves.items()):
         _follow_moves(config, moves)
-    renamed = {name: tensor for name, tensor in tensors.items() if name not in parts}
-    for name, match in parts.items():
+    renamed = {name: tensor for name, tensor in tensors.items() if name not in lora_names}
+    for name, match in lora_names.items():
         # PEFT saves DoRA's magnitudes under a shorter name than they have in a model.
         suffix = ".weight" if match["part"] == "lora_magnitude_vector" else ""
-        renamed[f"base_model.model.{modules[name]}.{match['part']}{suffix}"] = tensors[name]
+        renamed[f"base_model.model.{moves[match['module']]}.{match['part']}{suffix}"] = tensors[name]
     return renamed
 
 
 def _follow_moves(config: Any, moves: Mapping[str, str]) -> None:
+    """Make an adapter's configuration name its modules by their new names."""
     from peft.utils.other import get_pattern_key
 
-    def moved(pattern: Mapping[str, Any]) -> dict[str, Any]:
-        keys = {new: get_pattern_key(list(pattern), old) for old, new in moves.items()}
-        return {re.escape(new): pattern[key] for new, key in keys.items() if key in pattern}
+    def by_new_name(pattern: Mapping[str, Any]) -> dict[str, Any]:
+        values = {}
+        for old, new in sorted(moves.items()):
+            key = get_pattern_key(list(pattern), old)
+            if key in pattern:
+                values[re.escape(new)] = pattern[key]
+        return values
 
-    config.target_modules = "|".join(sorted(map(re.escape, moves.values())))
-    config.exclude_modules = config.layers_to_transform = config.layers_pattern = None
-    config.rank_pattern, config.alpha_pattern = moved(config.rank_pattern), moved(config.alpha_pattern)
+    config.target_modules = "|".join(sorted(re.escape(new) for new in moves.values()))
+    config.exclude_modules = None
+    config.layers_to_transform = None
+    config.layers_pattern = None
+    config.rank_pattern = by_new_name(config.rank_pattern)
+    config.alpha_pattern = by_new_name(config.alpha_pattern)
 
 
 def _adapter_config(weights: Weights) -> Any:
@@ -110,12 +143,14 @@ def _fit_vocabulary(model: Any, weights: Weights, layers: Mapping[str, torch.Ten
     for name, parameter in model.named_parameters(remove_duplicate=False):
         if name in layers and any(parameter is table for table in tables):
             saved_rows[id(parameter)] = len(layers[name])
-    rows = max(saved_rows.values(), default=len(tables[0]))
-    if rows == len(tables[0]):
+    current_rows = len(tables[0])
+    rows = max(saved_rows.values(), default=current_rows)
+    if rows == current_rows:
         return
-    if rows > len(tables[0]) and len(saved_rows) < len({id(table) for table in tables}):
+    has_every_table = len(saved_rows) == len({id(table) for table in tables})
+    if rows > current_rows and not has_every_table:
         raise InputError(
-            f"{weights.checkpoint.name} adds {rows - len(tables[0])} tokens, but holds only one of the embeddings "
+            f"{weights.checkpoint.name} adds {rows - current_rows} tokens, but holds only one of the embeddings "
             "and the head, so their rows in the other would be random. Save it with save_embedding_layers=True."
         )
     model.resize_token_embeddings(rows, mean_resizing=False)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
 from roomread.models.hf.chat import Chat
 from roomread.models.hf.prompt import Prompt
@@ -23,11 +24,19 @@ class Answer:
         forced: Sequence[int] = (),
         watched: Sequence[int] = (),
     ) -> None:
-        self.request, self.prompt, self.stops = request, prompt, stops
-        self.forced, self._watched = tuple(forced), watched
-        self.max_tokens = len(forced) or (1 if request.choices else request.decoding.max_tokens)
-        #: The limit that `max_tokens` may rise to, and a test of whether the tokens so far need that.
-        self.most_tokens = self.max_tokens
+        self.request = request
+        self.prompt = prompt
+        self.stops = stops
+        self.forced = tuple(forced)
+        self._watched = watched
+        if forced:
+            self.max_tokens = len(forced)
+        elif request.choices:
+            self.max_tokens = 1
+        else:
+            self.max_tokens = request.decoding.max_tokens
+        #: The limit that `max_tokens` rises to if the tokens so far are reasoning.
+        self.extended_max_tokens = self.max_tokens
         self.is_reasoning: Callable[[Sequence[int]], bool] = lambda tokens: False
         self.restart()
 
@@ -55,8 +64,14 @@ class Answer:
             self.first_choice = token
         self.tokens.append(self.forced[len(self.tokens)] if self.forced else token)
         self.probabilities += probabilities
-        if len(self.tokens) == self.max_tokens < self.most_tokens and self.is_reasoning(self.tokens):
-            self.max_tokens = self.most_tokens
+        can_extend = len(self.tokens) == self.max_tokens < self.extended_max_tokens
+        if can_extend and self.is_reasoning(self.tokens):
+            self.max_tokens = self.extended_max_tokens
+
+
+class _FirstToken(NamedTuple):
+    choice: str
+    token: int
 
 
 class Question:
@@ -69,61 +84,95 @@ class Question:
     def __init__(
         self, request: Request, prompt: Prompt, chat: Chat, stops: Collection[int], context: int | None = None
     ) -> None:
-        self.request, self.prompt, self._chat = request, prompt, chat
-        self._spelled: dict[str, list[Answer]] = {}
-        if request.choices and not chat.by_first_token(request.choices):
-            for choice in request.choices:
-                self._spelled[choice] = [
-                    Answer(request, prompt, forced=each) for each in sorted(chat.spellings(choice))
-                ]
-            self.answers = [answer for answers in self._spelled.values() for answer in answers]
+        self.request = request
+        self.prompt = prompt
+        self._chat = chat
+        self.answers: list[Answer] = []
+        #: Where each choice has sequences of its own, one for each of its spellings.
+        self._answers_by_choice: dict[str, list[Answer]] = {}
+        #: Otherwise, the tokens whose probabilities add up to the choices' likelihoods.
+        self._first_tokens: list[_FirstToken] = []
+        if request.choices and not chat.are_single_tokens(request.choices):
+            self._add_answer_for_each_spelling()
         else:
-            self._firsts = [
-                (choice, token) for choice in request.choices for token in sorted(chat.first_tokens(choice))
-            ]
-            self.answers = [Answer(request, prompt, stops, watched=[token for _, token in self._firsts])]
+            self._add_single_answer(stops)
         self._open_marker = None if request.choices else chat.template.open_marker(request.decoding.thinking)
         if request.decoding.may_extend and not request.choices:
-            self._give_room(self.answers[0], context)
+            self._give_reasoning_room(self.answers[0], context)
 
-    def _give_room(self, answer: Answer, context: int | None) -> None:
+    def reply(self) -> Reply:
+        for answer in self.answers:
+            if answer.error:
+                return Reply(self.request.key, status="failed", error=answer.error)
+        first_token = self.answers[0].first_choice
+        if self.request.choices and first_token is not None and has_reasoning(self._chat.decode([first_token])):
+            return Reply(self.request.key, status="failed", error=f"the model began to reason. {NO_LIKELIHOODS}")
+        if self._answers_by_choice:
+            return self._likeliest_choice()
+        return self._written_reply(self.answers[0])
+
+    def _add_answer_for_each_spelling(self) -> None:
+        for choice in self.request.choices:
+            spellings = sorted(self._chat.spellings(choice))
+            self._answers_by_choice[choice] = [Answer(self.request, self.prompt, forced=tokens) for tokens in spellings]
+        for answers in self._answers_by_choice.values():
+            self.answers += answers
+
+    def _add_single_answer(self, stops: Collection[int]) -> None:
+        for choice in self.request.choices:
+            for token in sorted(self._chat.first_tokens(choice)):
+                self._first_tokens.append(_FirstToken(choice, token))
+        watched = [first.token for first in self._first_tokens]
+        self.answers.append(Answer(self.request, self.prompt, stops, watched=watched))
+
+    def _give_reasoning_room(self, answer: Answer, context: int | None) -> None:
         """Allow extra tokens for reasoning, within the context.
 
         A model that does not reason stops at the usual limit.
         """
-        left = context - len(self.prompt.tokens) - answer.max_tokens if context else REASONING_TOKENS
-        answer.most_tokens += max(0, min(REASONING_TOKENS, left))
+        extra_tokens = REASONING_TOKENS
+        if context:
+            free_tokens = context - len(self.prompt.tokens) - answer.max_tokens
+            extra_tokens = max(0, min(extra_tokens, free_tokens))
+        answer.extended_max_tokens += extra_tokens
+        # A closure over `self` would be a cycle, which keeps the prompt's pixels until garbage is collected.
         decode = self._chat.decode
         answer.is_reasoning = lambda tokens: has_reasoning(decode(tokens))
         if self._open_marker:
-            answer.max_tokens = answer.most_tokens
+            answer.max_tokens = answer.extended_max_tokens
 
-    def reply(self) -> Reply:
-        key, usage = self.request.key, {"input_tokens": len(self.prompt.tokens)}
-        if error := next(filter(None, (answer.error for answer in self.answers)), None):
-            return Reply(key, status="failed", error=error)
-        first = self.answers[0].first_choice
-        if self.request.choices and first is not None and has_reasoning(self._chat.decode([first])):
-            return Reply(key, status="failed", error=f"the model began to reason. {NO_LIKELIHOODS}")
-        if self._spelled:
-            likelihoods = {choice: sum(map(self._alone, answers)) for choice, answers in self._spelled.items()}
-            likeliest = max(likelihoods, key=likelihoods.__getitem__)
-            return Reply(key, likeliest, likelihoods=likelihoods, usage=usage, ending="stop")
-        (answer,) = self.answers
+    def _likeliest_choice(self) -> Reply:
+        likelihoods = {}
+        for choice, answers in self._answers_by_choice.items():
+            likelihoods[choice] = sum(self._likelihood_of(answer) for answer in answers)
+        likeliest = max(likelihoods, key=lambda choice: likelihoods[choice])
+        usage = {"input_tokens": len(self.prompt.tokens)}
+        return Reply(self.request.key, likeliest, likelihoods=likelihoods, usage=usage, ending="stop")
+
+    def _likelihood_of(self, answer: Answer) -> float:
+        """A spelling's likelihood minus that of longer choices that start with it, as `sadness` starts with `sad`."""
+        length = len(answer.forced)
+        longer = [other for other in self.answers if other is not answer and other.forced[:length] == answer.forced]
+        longer_likelihood = sum(math.prod(other.probabilities) for other in longer)
+        return max(0.0, math.prod(answer.probabilities) - longer_likelihood)
+
+    def _written_reply(self, answer: Answer) -> Reply:
         likelihoods = dict.fromkeys(self.request.choices, 0.0)
-        for (choice, _), probability in zip(self._firsts, answer.probabilities, strict=True):
-            likelihoods[choice] += probability
+        for first, probability in zip(self._first_tokens, answer.probabilities, strict=True):
+            likelihoods[first.choice] += probability
         text = self._chat.decode([token for token in answer.tokens if token not in answer.stops])
         is_cut = not self.request.choices and answer.tokens[-1] not in answer.stops
-        if (end := self._chat.template.end_text) and end in text:
-            text, is_cut = text.partition(end)[0].strip(), False
+        end_text = self._chat.template.end_text
+        if end_text and end_text in text:
+            text = text.partition(end_text)[0].strip()
+            is_cut = False
         if is_cut and self._open_marker and not has_reasoning(text):
             # Without the opening marker, a parser could not tell that the text is reasoning.
             text = self._open_marker + text
-        usage["output_tokens"] = len(answer.tokens)
-        return Reply(key, text, likelihoods=likelihoods or None, usage=usage, ending="length" if is_cut else "stop")
-
-    def _alone(self, answer: Answer) -> float:
-        """A choice's likelihood minus that of longer choices that start with it, as `sadness` starts with `sad`."""
-        longer = (o for o in self.answers if o is not answer and o.forced[: len(answer.forced)] == answer.forced)
-        return max(0.0, math.prod(answer.probabilities) - sum(math.prod(other.probabilities) for other in longer))
+        return Reply(
+            self.request.key,
+            text,
+            likelihoods=likelihoods or None,
+            usage={"input_tokens": len(self.prompt.tokens), "output_tokens": len(answer.tokens)},
+            ending="length" if is_cut else "stop",
+        )

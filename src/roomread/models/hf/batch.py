@@ -27,7 +27,11 @@ class BatchRow:
     @classmethod
     def after(cls, prefix: Prefix, answer: Answer) -> "BatchRow":
         length = len(prefix.tokens)
-        return cls(answer, deque(answer.prompt.tokens[length:]), length, prefix.next_position.flatten().tolist())
+        pending = deque(answer.prompt.tokens[length:])
+        return cls(answer, pending, length, prefix.next_position.flatten().tolist())
+
+    def position_after(self, tokens: int) -> list[float]:
+        return [coordinate + tokens for coordinate in self.position]
 
 
 class Batch(ABC):
@@ -37,8 +41,10 @@ class Batch(ABC):
     """
 
     def __init__(self, decoder: Decoder, profile: Profile, first: Prefix) -> None:
-        self._decoder, self._profile = decoder, profile
-        self._position_axes, self._position_dtype = first.next_position.shape[:-2], first.next_position.dtype
+        self._decoder = decoder
+        self._profile = profile
+        self._position_axes = first.next_position.shape[:-2]
+        self._position_dtype = first.next_position.dtype
         self.rows: list[BatchRow] = []
         #: The caches are preallocated only up to this many bytes.
         self.budget_bytes = 0
@@ -57,18 +63,21 @@ class Batch(ABC):
     @abstractmethod
     def remove(self, finished: Collection[BatchRow]) -> None: ...
 
-    def _inputs(
+    def _take_inputs(
         self, rows: Sequence[BatchRow], counts: Sequence[int], *, is_flat: bool = False
     ) -> dict[str, torch.Tensor]:
-        """The model's inputs for the given number of each row's pending tokens.
+        """Take so many of each row's pending tokens as the model's inputs. With `is_flat`, they form one sequence.
 
         Positions are always passed in, since Qwen-VL otherwise continues from whichever clip it saw last.
         """
-        tokens, positions = [], []
+        tokens = []
+        positions = []
         for row, count in zip(rows, counts, strict=True):
-            tokens += [row.pending.popleft() for _ in range(count)]
-            positions += [[at + offset for at in row.position] for offset in range(count)]
-            row.length, row.position = row.length + count, [at + count for at in row.position]
+            for offset in range(count):
+                tokens.append(row.pending.popleft())
+                positions.append(row.position_after(offset))
+            row.length += count
+            row.position = row.position_after(count)
         shape = (1 if is_flat else len(rows), -1)
         by_axis = torch.tensor(positions, dtype=self._position_dtype).T.reshape(*self._position_axes, *shape)
         return {"input_ids": torch.tensor(tokens).view(shape), "position_ids": by_axis}
@@ -84,20 +93,25 @@ class ForkedBatch(Batch):
         self._fixed_bytes = max(0, cache_bytes(first.cache) - self._token_bytes * len(first.tokens))
 
     def bytes_with(self, prefix_length: int, answers: Sequence[Answer]) -> int:
-        every = [*(row.answer for row in self.rows), *answers]
-        return sum(self._fixed_bytes + self._token_bytes * (len(a.prompt.tokens) + a.max_tokens) for a in every)
+        all_answers = [row.answer for row in self.rows] + list(answers)
+        tokens = sum(len(answer.prompt.tokens) + answer.max_tokens for answer in all_answers)
+        return len(all_answers) * self._fixed_bytes + tokens * self._token_bytes
 
     def add(self, prefix: Prefix, answers: Sequence[Answer]) -> None:
         for answer in answers:
-            row, cache = BatchRow.after(prefix, answer), fork(prefix.cache)
+            row = BatchRow.after(prefix, answer)
+            cache = fork(prefix.cache)
             if len(row.pending) > 1:
-                self._decoder.forward(self._inputs([row], [len(row.pending) - 1]), cache)
+                self._decoder.forward(self._take_inputs([row], [len(row.pending) - 1]), cache)
             self.rows.append(row)
             self._caches[row] = cache
 
     def step(self) -> torch.Tensor:
         self._profile.count(decoding_steps=len(self.rows))
-        return torch.cat([self._decoder.forward(self._inputs([row], [1]), self._caches[row]) for row in self.rows])
+        logits = []
+        for row in self.rows:
+            logits.append(self._decoder.forward(self._take_inputs([row], [1]), self._caches[row]))
+        return torch.cat(logits)
 
     def remove(self, finished: Collection[BatchRow]) -> None:
         self.rows = [row for row in self.rows if row not in finished]

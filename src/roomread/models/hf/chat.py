@@ -11,12 +11,12 @@ from transformers.processing_utils import OmniModalProcessorMixin
 from roomread.errors import InputError, unknown
 from roomread.media import SAMPLE_RATE
 from roomread.media.video import caption
-from roomread.models.hf.content import Content, DecodedAudio, DecodedFrames, decoded
+from roomread.models.hf.content import Content, DecodedAudio, DecodedFrames, decoded, frames_in
 from roomread.models.hf.preprocessing import SOUND_PARTS, Handler, with_handlers
 from roomread.models.hf.prompt import Prompt
+from roomread.models.hf.reply_decoding import ReplyDecoder, special_tokens
 from roomread.models.hf.template import DEFAULTS, ChatTemplate, Controls, Entry, text_entry
 from roomread.models.hf.video_input import VideoInput
-from roomread.wrappers import is_marker
 
 # These options are meant for documents, and would cut every frame into a dozen tiles.
 _TILING_SWITCHES = ("do_image_splitting", "crop_to_patches", "do_pan_and_scan")
@@ -35,37 +35,22 @@ class Chat:
             self.processor = copy.copy(processor)
             self.processor.chat_template = self.tokenizer.chat_template
         self.template = ChatTemplate(self.processor)
-        self._audio_processor: Any = next(filter(None, (getattr(processor, name, None) for name in SOUND_PARTS)), None)
+        self._reply_decoder = ReplyDecoder(self.tokenizer, self.template.markers)
+        self._control_tokens = _control_token_pattern(processor, self.tokenizer)
+
+        self._frame_forms = self._supported_frame_forms(config)
+        #: `video` or `images`, or None for a model that takes neither.
+        self.frames_as = self._choose_frame_form(name, frames_as)
+        self.picture_tokens = _placeholder_tokens(("image", "video"), config, processor)
+
+        self._audio_processor = _audio_processor_of(processor)
         # Gemma 4's sizes share a processor, and the larger ones have no audio encoder.
         has_audio_encoder = self._audio_processor is not None and getattr(config, "audio_config", True) is not None
         self.accepts_audio = has_audio_encoder and bool(self.template.placeholder("audio"))
         self.sample_rate = getattr(self._audio_processor, "sampling_rate", SAMPLE_RATE)
+        self.sound_tokens = _placeholder_tokens(("audio",), config, processor)
         #: Whether it interleaves a soundtrack with its video, by time.
         self._interleaves_audio = isinstance(processor, OmniModalProcessorMixin)
-        self._forms = []
-        if self._takes("video") and not (self._takes("image") and _video_misfits_tower(processor, config)):
-            self._forms.append("video")
-        if self._takes("image"):
-            self._forms.append("images")
-        if frames_as != "auto" and frames_as not in self._forms:
-            raise InputError(f"{name}: {unknown('frames_as', frames_as, self._forms)}")
-        self.frames_as = next(iter(self._forms), None) if frames_as == "auto" else frames_as
-        self.picture_tokens = _token_ids(("image", "video"), config, processor)
-        self.sound_tokens = _token_ids(("audio",), config, processor)
-        special = {at: token.content for at, token in self.tokenizer.added_tokens_decoder.items() if token.special}
-        # The markers of reasoning and answers are special tokens in some vocabularies, and the parsers need them.
-        self._hidden_tokens = {at for at, content in special.items() if not is_marker(content)}
-        markers = self.template.markers
-        self._own_markers = markers if markers and not markers.are_known_by_form else None
-        #: The hidden tokens that are needed to find those markers, with their text.
-        self._marker_tokens = {
-            at: special[at] for at in self._hidden_tokens if self._own_markers and self._own_markers.hold(special[at])
-        }
-        self._hidden_tokens -= self._marker_tokens.keys()
-        controls = set(special.values())
-        controls |= {getattr(processor, f"{kind}_token", None) for kind in ("image", "video", "audio")}
-        names = sorted(str(control) for control in controls if control and len(str(control)) > 2)
-        self._controls = re.compile("|".join(map(re.escape, names)) or "(?!)")
 
     @functools.cached_property
     def video_input(self) -> VideoInput:
@@ -74,29 +59,29 @@ class Chat:
     def encode(self, content: Content, controls: Controls = DEFAULTS) -> Prompt:
         """A whole prompt with its pixels, as the plain path takes it."""
         inputs = self.tensors(decoded(content), controls)
-        pictures = sum(len(piece.keys) for piece in content if isinstance(piece, DecodedFrames))
-        return Prompt(inputs, inputs["input_ids"][0].tolist(), picture_count=pictures)
+        picture_count = sum(len(piece.keys) for piece in frames_in(content))
+        return Prompt(inputs, inputs["input_ids"][0].tolist(), picture_count=picture_count)
 
     def decode(self, tokens: Sequence[int]) -> str:
         """A reply's text, in which a parser can tell the reasoning from the answer without the model."""
-        text = str(self.tokenizer.decode([token for token in tokens if token not in self._hidden_tokens])).strip()
-        if self._own_markers is None:
-            return text
-        reasoning, answer = self._own_markers.split(text)
-        for token in self._marker_tokens.values():
-            answer = answer.replace(token, "")
-        return (reasoning + answer).strip()
+        return self._reply_decoder.decode(tokens)
+
+    def tokenize(self, text: str) -> list[int]:
+        """A text's own tokens, without those that open or end a sequence."""
+        return self.tokenizer.encode(text, add_special_tokens=False)
 
     def first_tokens(self, word: str) -> set[int]:
         """The tokens that a reply of this word can start with."""
-        spellings = {lead + form for lead in ("", " ") for form in (word, word.lower(), word.upper())}
-        firsts = {self.tokenizer.encode(spelling, add_special_tokens=False)[0] for spelling in spellings}
-        return {token for token in firsts if self.tokenizer.decode([token]).strip()}
+        tokens = set()
+        for form in (word, word.lower(), word.upper()):
+            tokens.add(self.tokenize(form)[0])
+            tokens.add(self.tokenize(f" {form}")[0])
+        return {token for token in tokens if self.tokenizer.decode([token]).strip()}
 
     def reply_tokens(self, reply: str, stops: Collection[int], controls: Controls = DEFAULTS) -> list[int]:
         """A reply as the model would write it after a prompt, up to the token that ends it."""
         text = self.template.reply_text(self.as_text(reply), controls)
-        tokens = self.tokenizer.encode(text, add_special_tokens=False)
+        tokens = self.tokenize(text)
         for position, token in enumerate(tokens):
             if token in stops:
                 return list(tokens[: position + 1])
@@ -106,13 +91,17 @@ class Chat:
     def spellings(self, word: str) -> set[tuple[int, ...]]:
         """The tokens of a reply of this word, as it is written and with a capital."""
         forms = {word, word[:1].upper() + word[1:]}
-        return {tuple(self.tokenizer.encode(form, add_special_tokens=False)) for form in forms}
+        return {tuple(self.tokenize(form)) for form in forms}
 
-    def by_first_token(self, choices: Sequence[str]) -> bool:
+    def are_single_tokens(self, choices: Sequence[str]) -> bool:
         """Whether each choice is a token of its own, so that one pass gives all their likelihoods."""
-        firsts = list(map(self.first_tokens, choices))
-        are_single = all(len(self.tokenizer.encode(choice, add_special_tokens=False)) == 1 for choice in choices)
-        return are_single and all(firsts) and len(set().union(*firsts)) == sum(map(len, firsts))
+        taken: set[int] = set()
+        for choice in choices:
+            first_tokens = self.first_tokens(choice)
+            if len(self.tokenize(choice)) != 1 or not first_tokens or first_tokens & taken:
+                return False
+            taken |= first_tokens
+        return True
 
     def tensors(
         self, content: Content, controls: Controls = DEFAULTS, *, handlers: Mapping[str, Handler] | None = None
@@ -124,7 +113,7 @@ class Chat:
         messages = self.template.messages(entries, controls.system)
         options = self.template.options(controls)
         if self.processor is self.tokenizer:
-            inputs = self._apply(self.tokenizer, messages, options)
+            inputs = _apply_template(self.tokenizer, messages, options)
             inputs.pop("token_type_ids", None)
             return inputs
         processor = with_handlers(self.processor, handlers or {})
@@ -133,56 +122,78 @@ class Chat:
         if self.template.would_move(entries):
             # The messages still bring the media, and the text is the one with each part in its place.
             options = {"chat_template": "{{ rendered }}", "rendered": self.template.render(entries, controls)}
-        return self._apply(processor, messages, {**options, "processor_kwargs": self._media_options(content)})
+        return _apply_template(processor, messages, {**options, "processor_kwargs": self._media_options(content)})
 
     def shows_as_video(self, content: Content) -> bool:
         """Whether the frames go as a video.
 
         A prompt cannot mix forms, so with any still image they all go as images.
         """
-        has_stills = any(isinstance(piece, DecodedFrames) and piece.stills for piece in content)
-        return self.frames_as == "video" and not (has_stills and "images" in self._forms)
+        has_stills = any(piece.stills for piece in frames_in(content))
+        return self.frames_as == "video" and not (has_stills and "images" in self._frame_forms)
 
     def as_text(self, text: str) -> str:
         """Break up control tokens, so that `<image>` in a question or an answer is only text."""
         text = text.encode(errors="replace").decode()
-        return self._controls.sub(lambda match: f"{match[0][0]}\u200b{match[0][1:]}", text)
+        return self._control_tokens.sub(lambda match: f"{match[0][0]}\u200b{match[0][1:]}", text)
 
     def _takes(self, kind: str) -> bool:
         return getattr(self.processor, f"{kind}_processor", None) is not None and bool(self.template.placeholder(kind))
 
-    @staticmethod
-    def _apply(processor: Any, messages: Sequence[Any], options: Mapping[str, Any]) -> dict[str, Any]:
-        return dict(
-            processor.apply_chat_template(messages, tokenize=True, return_dict=True, return_tensors="pt", **options)
-        )
+    def _supported_frame_forms(self, config: Any) -> list[str]:
+        """The forms in which the model takes frames, the preferred one first."""
+        forms = []
+        takes_images = self._takes("image")
+        if self._takes("video") and not (takes_images and _video_misfits_tower(self.processor, config)):
+            forms.append("video")
+        if takes_images:
+            forms.append("images")
+        return forms
+
+    def _choose_frame_form(self, name: str, asked: str) -> str | None:
+        if asked == "auto":
+            return self._frame_forms[0] if self._frame_forms else None
+        if asked not in self._frame_forms:
+            raise InputError(f"{name}: {unknown('frames_as', asked, self._frame_forms)}")
+        return asked
 
     def _with_interleaved_audio(
         self, processor: Any, content: Content, entries: Sequence[Entry], text: str
     ) -> dict[str, Any]:
         """apply_chat_template takes a soundtrack only from a file, so the processor is called directly."""
-        media = self._media_options(content)
-        waveforms, owners, videos = [], [], 0
-        for piece in content:
-            videos += isinstance(piece, DecodedFrames)
-            if isinstance(piece, DecodedAudio):
-                waveforms.append(piece.samples)
-                owners.append(videos - 1 if self._is_interleaved(piece, content) else None)
+        options = self._media_options(content)
+        waveforms = [piece.samples for piece in content if isinstance(piece, DecodedAudio)]
         if waveforms:
             # By default, the feature extractor silently truncates audio at 30 s.
             hop = self._audio_processor.hop_length
-            media["audio_kwargs"] = {"max_length": (max(map(len, waveforms)) // hop + 4) * hop, "truncation": False}
-        if interleaved := any(owner is not None for owner in owners):
-            media |= {"load_audio_from_video": True, "audio_from_video_indices": owners}
+            longest = max(len(samples) for samples in waveforms)
+            options["audio_kwargs"] = {"max_length": (longest // hop + 4) * hop, "truncation": False}
+        video_indices = self._video_of_each_sound(content)
+        is_interleaved = any(index is not None for index in video_indices)
+        if is_interleaved:
+            options |= {"load_audio_from_video": True, "audio_from_video_indices": video_indices}
         inputs = processor(
             text=text,
             images=[entry["image"] for entry in entries if entry["type"] == "image"] or None,
             videos=[entry["video"] for entry in entries if entry["type"] == "video"] or None,
             audio=waveforms or None,
             return_tensors="pt",
-            **media,
+            **options,
         )
-        return {**inputs, **({"use_audio_in_video": True} if interleaved else {})}
+        if is_interleaved:
+            return {**inputs, "use_audio_in_video": True}
+        return dict(inputs)
+
+    def _video_of_each_sound(self, content: Content) -> list[int | None]:
+        """The index of the video that a sound is interleaved with, or None for one that stands alone."""
+        indices = []
+        last_video = -1
+        for piece in content:
+            if isinstance(piece, DecodedFrames):
+                last_video += 1
+            elif isinstance(piece, DecodedAudio):
+                indices.append(last_video if self._is_interleaved(piece, content) else None)
+        return indices
 
     def _is_interleaved(self, piece: DecodedAudio, content: Content) -> bool:
         return piece.is_soundtrack and self._interleaves_audio and self.shows_as_video(content)
@@ -213,7 +224,7 @@ class Chat:
         return entries
 
     def _media_options(self, content: Content) -> dict[str, Any]:
-        visuals = [piece for piece in content if isinstance(piece, DecodedFrames)]
+        visuals = frames_in(content)
         if not visuals:
             return {}
         if self.shows_as_video(content):
@@ -221,25 +232,50 @@ class Chat:
         return {name: False for name in _TILING_SWITCHES if hasattr(self.processor.image_processor, name)}
 
 
+def _apply_template(processor: Any, messages: Sequence[Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    inputs = processor.apply_chat_template(messages, tokenize=True, return_dict=True, return_tensors="pt", **options)
+    return dict(inputs)
+
+
+def _audio_processor_of(processor: Any) -> Any:
+    for name in SOUND_PARTS:
+        if getattr(processor, name, None):
+            return getattr(processor, name)
+    return None
+
+
+def _control_token_pattern(processor: Any, tokenizer: Any) -> re.Pattern[str]:
+    """Matches the special tokens and the placeholders of media."""
+    tokens = list(special_tokens(tokenizer).values())
+    tokens += [str(getattr(processor, f"{kind}_token", None) or "") for kind in ("image", "video", "audio")]
+    texts = sorted({token for token in tokens if len(token) > 2})
+    matches_nothing = "(?!)"
+    return re.compile("|".join(re.escape(text) for text in texts) or matches_nothing)
+
+
 def _video_misfits_tower(processor: Any, config: Any) -> bool:
     """Whether only images are resized to what the vision tower takes. InternVL3.5 was published so."""
-    tower = getattr(getattr(config, "vision_config", None), "image_size", None)
-    if tower is None:
+    tower_size = getattr(getattr(config, "vision_config", None), "image_size", None)
+    if tower_size is None:
         return False
-    height = tower if isinstance(tower, int) else tower[0]
-    image_height, video_height = (
-        (getattr(part, "size", None) or {}).get("height")
-        for part in (processor.image_processor, processor.video_processor)
-    )
-    return bool(image_height == height and video_height not in (None, height))
+    tower_height = tower_size if isinstance(tower_size, int) else tower_size[0]
+    images_fit = _resized_height(processor.image_processor) == tower_height
+    return images_fit and _resized_height(processor.video_processor) not in (None, tower_height)
 
 
-def _token_ids(kinds: Sequence[str], config: Any, processor: Any) -> list[int]:
-    """The placeholder tokens that the model fills with features.
+def _resized_height(component: Any) -> int | None:
+    size = getattr(component, "size", None) or {}
+    return size.get("height")
 
-    Gemma's processor uses the same name for another token.
+
+def _placeholder_tokens(kinds: Sequence[str], config: Any, processor: Any) -> list[int]:
+    """The tokens that the model fills with features.
+
+    The configuration comes first, since Gemma's processor uses the same name for another token.
     """
-    for owner in (config, processor):
-        if found := [at for kind in kinds if (at := getattr(owner, f"{kind}_token_id", None)) is not None]:
-            return found
+    for source in (config, processor):
+        token_ids = [getattr(source, f"{kind}_token_id", None) for kind in kinds]
+        known = [token_id for token_id in token_ids if token_id is not None]
+        if known:
+            return known
     return []

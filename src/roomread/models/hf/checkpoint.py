@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from roomread.models.hf.hub_files import Snapshot
 
 #: The configuration, the processor and any code: all that a model needs beside its weights.
-SMALL_FILES = ("*.json", "*.jinja", "*.txt", "*.model", "*.tiktoken", "*.py")
+_SMALL_FILES = ("*.json", "*.jinja", "*.txt", "*.model", "*.tiktoken", "*.py")
+_SETTINGS_FILE = re.compile(r"config|token|template|vocab|merges|processor|modeling")
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,16 @@ class Checkpoint:
                 f"{self.name}: cannot get {name} ({one_line(error, 160)}). Check your connection and the model."
             ) from None
 
+    def small_files(self) -> list[Path]:
+        files: list[Path] = []
+        for pattern in _SMALL_FILES:
+            files += self.folder.glob(pattern)
+        return files
+
     def settings_fingerprint(self) -> str:
-        files = (path for pattern in SMALL_FILES for path in self.folder.glob(pattern))
-        wanted = re.compile(r"config|token|template|vocab|merges|processor|modeling")
-        return self.commit or digest({path.name: file_digest(path) for path in files if wanted.search(path.name)})
+        if self.commit:
+            return self.commit
+        return digest({path.name: file_digest(path) for path in self.small_files() if _SETTINGS_FILE.search(path.name)})
 
 
 def find_checkpoint(spec: str, revision: str | None = None) -> Checkpoint:
@@ -70,7 +77,7 @@ def find_checkpoint(spec: str, revision: str | None = None) -> Checkpoint:
 
     try:
         snapshot = Snapshot.of(spec, revision)
-        listing = snapshot.download_matching(SMALL_FILES)
+        listing = snapshot.download_matching(_SMALL_FILES)
     except Exception as error:  # refusals and transport errors share no base class
         raise InputError(
             f"unknown model {spec!r}: it is not a folder, and the Hub did not give it ({one_line(error, 160)}). "

@@ -40,12 +40,13 @@ class DecodedAudio:
     is_soundtrack: bool = False
 
 
-Content = Sequence[str | DecodedFrames | DecodedAudio]
+Piece = str | DecodedFrames | DecodedAudio
+Content = Sequence[Piece]
 
 
 def read_content(parts: Sequence[Part], sample_rate: int, reader: MediaReader) -> Content:
     """Sound is decoded here, and frames only when they turn out to be needed."""
-    content: list[str | DecodedFrames | DecodedAudio] = []
+    content: list[Piece] = []
     for before, part in zip([None, *parts], parts, strict=False):
         if isinstance(part, Video | Frames):
             content.append(_planned_frames(part, reader))
@@ -59,34 +60,48 @@ def read_content(parts: Sequence[Part], sample_rate: int, reader: MediaReader) -
     return content
 
 
-def decoded(content: Content) -> Content:
-    def filled(visuals: DecodedFrames) -> DecodedFrames:
-        return replace(
-            visuals, frames=replace(visuals.frames, pixels=torch.stack(visuals.decode(range(len(visuals.keys)))))
-        )
+def frames_in(content: Content) -> list[DecodedFrames]:
+    return [piece for piece in content if isinstance(piece, DecodedFrames)]
 
-    return [filled(piece) if isinstance(piece, DecodedFrames) else piece for piece in content]
+
+def decoded(content: Content) -> Content:
+    """The content with its frames' pixels filled in."""
+
+    def with_pixels(visual: DecodedFrames) -> DecodedFrames:
+        pixels = torch.stack(visual.decode(range(len(visual.keys))))
+        return replace(visual, frames=replace(visual.frames, pixels=pixels))
+
+    return [with_pixels(piece) if isinstance(piece, DecodedFrames) else piece for piece in content]
 
 
 def pictures_key(content: Content) -> str:
     """A hash of all of a prompt's frames, computed without decoding them."""
-    visuals = (piece for piece in content if isinstance(piece, DecodedFrames))
-    return digest([(v.keys, v.frames.seconds, v.frames.duration_seconds, v.stills, v.step_seconds) for v in visuals])
+    described = []
+    for visual in frames_in(content):
+        frames = visual.frames
+        described.append((visual.keys, frames.seconds, frames.duration_seconds, visual.stills, visual.step_seconds))
+    return digest(described)
 
 
 def _planned_frames(part: Video | Frames, reader: MediaReader) -> DecodedFrames:
-    plan, file = plan_frames(part), file_digest(part.path)
-    keys = tuple(digest([file, index, plan.form]) for index in plan.indices)
-    frames = FrameSet(_black(len(keys), plan.height, plan.width), plan.told_seconds, plan.duration_seconds)
+    plan = plan_frames(part)
+    file_hash = file_digest(part.path)
 
-    def decode(places: Sequence[int]) -> list[torch.Tensor]:
-        frames = reader.frames(part.path, plan, [plan.indices[at] for at in places])
-        if file_digest(part.path) != file:  # Its features would be cached under the earlier file's hash.
+    def decode(positions: Sequence[int]) -> list[torch.Tensor]:
+        frames = reader.frames(part.path, plan, [plan.indices[position] for position in positions])
+        if file_digest(part.path) != file_hash:  # Its features would be cached under the earlier file's hash.
             raise ValueError(f"{part.path} changed while it was read")
         return frames
 
-    is_timed = isinstance(part, Video) or part.timed
-    return DecodedFrames(frames, keys, decode, isinstance(part, Frames), is_timed, plan.step_seconds)
+    black = _black(len(plan.indices), plan.height, plan.width)
+    return DecodedFrames(
+        frames=FrameSet(black, plan.told_seconds, plan.duration_seconds),
+        keys=tuple(digest([file_hash, index, plan.form]) for index in plan.indices),
+        decode=decode,
+        stills=isinstance(part, Frames),
+        timed=isinstance(part, Video) or part.timed,
+        step_seconds=plan.step_seconds,
+    )
 
 
 def _black(count: int, height: int, width: int) -> torch.Tensor:
@@ -99,9 +114,12 @@ def made_up_frames(
 ) -> DecodedFrames:
     """Frames of noise, for checks that need a picture but no clip. A longer sequence starts with the same frames."""
 
-    def decode(places: Sequence[int]) -> list[torch.Tensor]:
-        generators = (torch.Generator().manual_seed(at) for at in places)
-        return [torch.randint(256, (3, height, width), dtype=torch.uint8, generator=each) for each in generators]
+    def noise(position: int) -> torch.Tensor:
+        generator = torch.Generator().manual_seed(position)
+        return torch.randint(256, (3, height, width), dtype=torch.uint8, generator=generator)
+
+    def decode(positions: Sequence[int]) -> list[torch.Tensor]:
+        return [noise(position) for position in positions]
 
     keys = tuple(f"noise {number} {height} {width}" for number in range(count))
     seconds = tuple(round(first_seconds + number * step_seconds, 6) for number in range(count))

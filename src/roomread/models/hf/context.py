@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import torch
 
@@ -11,7 +12,7 @@ from roomread.media import plan_audio, plan_frames, text_of
 from roomread.media.parts import Audio, Frames, Speech, Video, is_soundtrack
 from roomread.models.hf import internals
 from roomread.models.hf.chat import Chat
-from roomread.models.hf.content import Content, DecodedAudio, DecodedFrames, made_up_frames, made_up_sound
+from roomread.models.hf.content import Content, Piece, made_up_frames, made_up_sound
 from roomread.models.hf.prompt import Prompt, is_sound
 from roomread.models.hf.prompt_check import difference
 from roomread.models.hf.template import Controls
@@ -19,6 +20,9 @@ from roomread.request import Decoding, Request
 
 # The rate of fast speech in a transcript, with its timestamps.
 _SPOKEN_EACH_SECOND = " and so on, then"
+# Tokens are extrapolated from prompts with so many frames, since preprocessing hundreds takes gigabytes.
+_FEW_FRAMES = 4
+_FEWER_FRAMES = 2
 
 
 @dataclass(frozen=True)
@@ -38,61 +42,79 @@ class _Sound:
     is_soundtrack: bool
 
 
-Outline = list[str | _Shape | _Sound]
+#: A request's text, with the sizes of its media.
+_Outline = list[str | _Shape | _Sound]
 
 
-def check_controls(name: str, chat: Chat, decoding: Decoding) -> None:
-    if decoding.system:
-        try:
-            problem = None if chat.template.shows(decoding.system) else "leaves it out"
-        except Exception as error:  # a template may raise any error
-            problem = f"fails with {one_line(error)}"
-        if problem:
-            raise SkippableError(
-                f"{name} takes no system message: its chat template {problem}. Put the text in --prompt."
-            )
-    if decoding.thinking is not None and not chat.template.thinking_switch:
-        raise SkippableError(f"The chat template of {name} has no switch for thinking. Leave out --thinking.")
+class _SizedRequest(NamedTuple):
+    request: Request
+    outline: _Outline
+    frames: int
+    pixels: int
+    sound_seconds: float
+    text_tokens: int
 
 
 def check_context(name: str, chat: Chat, limit: int | None, requests: Sequence[Request]) -> None:
     for decoding in {request.decoding for request in requests}:
-        check_controls(name, chat, decoding)
-    for request, outline in _largest(chat, requests):
-        try:
-            controls, content = Controls.of(request), _content(chat, outline, 4)
-            prompt = chat.encode(content, controls)
-            tokens = _count(chat, outline, controls, prompt, limit or math.inf) + request.decoding.max_tokens
-            problem = difference(chat, content, controls, prompt)
-            unheard = _truncated_sound_seconds(chat, outline)
-        except Exception as error:  # a processor may raise any error
-            raise SkippableError(
-                f"{name} cannot take item {request.items[0]} ({one_line(error)}). "
-                "Try --model-arg frames_as=images, or wrap its authors' code with python:MODULE:FACTORY."
-            ) from None
-        if problem:
-            raise SkippableError(
-                f"The chat template and processor of {name} do not give item {request.items[0]} as it is meant: "
-                f"{problem}. Try --model-arg frames_as=images, another model's processor with processor=ID, or "
-                "its authors' code with python:MODULE:FACTORY."
-            )
-        if unheard:
-            raise SkippableError(
-                f"{name} cuts off the end of item {request.items[0]}'s {unheard:g} s of sound. "
-                "Give --asr openai/whisper-small, or another model."
-            )
-        if limit and tokens > limit:
-            frames = sum(piece.frames for piece in outline if isinstance(piece, _Shape))
-            fitting = int(frames * (limit - request.decoding.max_tokens) / tokens * 0.95)
-            remedy = f"Give --frames {fitting} or fewer" if fitting > 0 else "Shorten the prompt"
-            raise SkippableError(
-                f"Item {request.items[0]} needs about {tokens} tokens with {frames} frames and its reply, and "
-                f"the context of {name} holds {limit}. {remedy}, or lower --max-tokens."
-            )
+        _check_controls(name, chat, decoding)
+    for sized in _largest(chat, requests):
+        _check_request(name, chat, limit, sized)
 
 
-def _outline(request: Request) -> Outline:
-    outline: Outline = []
+def _check_controls(name: str, chat: Chat, decoding: Decoding) -> None:
+    problem = _system_message_problem(chat, decoding.system) if decoding.system else None
+    if problem:
+        raise SkippableError(f"{name} takes no system message: its chat template {problem}. Put the text in --prompt.")
+    if decoding.thinking is not None and not chat.template.thinking_switch:
+        raise SkippableError(f"The chat template of {name} has no switch for thinking. Leave out --thinking.")
+
+
+def _system_message_problem(chat: Chat, system: str) -> str | None:
+    try:
+        return None if chat.template.shows(system) else "leaves it out"
+    except Exception as error:  # a template may raise any error
+        return f"fails with {one_line(error)}"
+
+
+def _check_request(name: str, chat: Chat, limit: int | None, sized: _SizedRequest) -> None:
+    request = sized.request
+    item = request.items[0] if request.items else request.key
+    controls = Controls.of(request)
+    reply_tokens = request.decoding.max_tokens
+    try:
+        content = _made_up_content(chat, sized.outline, _FEW_FRAMES)
+        prompt = chat.encode(content, controls)
+        tokens = _estimated_tokens(chat, sized.outline, controls, prompt, limit or math.inf) + reply_tokens
+        problem = difference(chat, content, controls, prompt)
+        truncated_seconds = _truncated_sound_seconds(chat, sized.outline)
+    except Exception as error:  # a processor may raise any error
+        raise SkippableError(
+            f"{name} cannot take item {item} ({one_line(error)}). "
+            "Try --model-arg frames_as=images, or wrap its authors' code with python:MODULE:FACTORY."
+        ) from None
+    if problem:
+        raise SkippableError(
+            f"The chat template and processor of {name} do not give item {item} as it is meant: "
+            f"{problem}. Try --model-arg frames_as=images, another model's processor with processor=ID, or "
+            "its authors' code with python:MODULE:FACTORY."
+        )
+    if truncated_seconds:
+        raise SkippableError(
+            f"{name} cuts off the end of item {item}'s {truncated_seconds:g} s of sound. "
+            "Give --asr openai/whisper-small, or another model."
+        )
+    if limit and tokens > limit:
+        fitting_frames = int(sized.frames * (limit - reply_tokens) / tokens * 0.95)
+        remedy = f"Give --frames {fitting_frames} or fewer" if fitting_frames > 0 else "Shorten the prompt"
+        raise SkippableError(
+            f"Item {item} needs about {tokens} tokens with {sized.frames} frames and its reply, and "
+            f"the context of {name} holds {limit}. {remedy}, or lower --max-tokens."
+        )
+
+
+def _outline(request: Request) -> _Outline:
+    outline: _Outline = []
     for before, part in zip([None, *request.parts], request.parts, strict=False):
         if isinstance(part, Video | Frames):
             plan = plan_frames(part)
@@ -117,22 +139,41 @@ def _outline(request: Request) -> Outline:
     return outline
 
 
-def _largest(chat: Chat, requests: Sequence[Request]) -> list[tuple[Request, Outline]]:
+def _sized(chat: Chat, request: Request) -> _SizedRequest:
+    outline = _outline(request)
+    shapes = _shapes_in(outline)
+    text = "".join(piece for piece in outline if isinstance(piece, str))
+    return _SizedRequest(
+        request,
+        outline,
+        frames=sum(shape.frames for shape in shapes),
+        pixels=sum(shape.frames * shape.height * shape.width for shape in shapes),
+        sound_seconds=sum(piece.seconds for piece in outline if isinstance(piece, _Sound)),
+        text_tokens=len(chat.tokenizer.tokenize(text)),
+    )
+
+
+def _largest(chat: Chat, requests: Sequence[Request]) -> list[_SizedRequest]:
     """The few requests that could be the longest: most frames, most pixels, most sound and most text."""
-    sized = []
-    for request in requests:
-        outline = _outline(request)
-        shapes = [piece for piece in outline if isinstance(piece, _Shape)]
-        frames, pixels = sum(s.frames for s in shapes), sum(s.frames * s.height * s.width for s in shapes)
-        sound = sum(piece.seconds for piece in outline if isinstance(piece, _Sound))
-        text = len(chat.tokenizer.tokenize("".join(piece for piece in outline if isinstance(piece, str))))
-        sized.append((request, outline, [(frames, text), (pixels, text), (sound, frames, text), (text, frames)]))
-    chosen = {max(range(len(sized)), key=lambda at: sized[at][2][by]) for by in range(4) if sized}
-    return [sized[at][:2] for at in sorted(chosen)]
+    if not requests:
+        return []
+    candidates = [_sized(chat, request) for request in requests]
+    largest = [
+        max(candidates, key=lambda sized: (sized.frames, sized.text_tokens)),
+        max(candidates, key=lambda sized: (sized.pixels, sized.text_tokens)),
+        max(candidates, key=lambda sized: (sized.sound_seconds, sized.frames, sized.text_tokens)),
+        max(candidates, key=lambda sized: (sized.text_tokens, sized.frames)),
+    ]
+    largest_ids = {id(sized) for sized in largest}
+    return [sized for sized in candidates if id(sized) in largest_ids]
 
 
-def _content(chat: Chat, outline: Outline, most_frames: int) -> Content:
-    content: list[str | DecodedFrames | DecodedAudio] = []
+def _shapes_in(outline: _Outline) -> list[_Shape]:
+    return [piece for piece in outline if isinstance(piece, _Shape)]
+
+
+def _made_up_content(chat: Chat, outline: _Outline, most_frames: int) -> Content:
+    content: list[Piece] = []
     for piece in outline:
         if isinstance(piece, _Shape):
             frames = made_up_frames(
@@ -151,7 +192,7 @@ def _content(chat: Chat, outline: Outline, most_frames: int) -> Content:
     return content
 
 
-def _truncated_sound_seconds(chat: Chat, outline: Outline) -> float | None:
+def _truncated_sound_seconds(chat: Chat, outline: _Outline) -> float | None:
     """The length of a sound if the processor would truncate it."""
     seconds = max((piece.seconds for piece in outline if isinstance(piece, _Sound)), default=0)
     if not seconds:
@@ -159,30 +200,39 @@ def _truncated_sound_seconds(chat: Chat, outline: Outline) -> float | None:
     noise = made_up_sound(seconds, chat.sample_rate)
     hushed = replace(noise, samples=noise.samples.copy())
     hushed.samples[-chat.sample_rate // 4 :] = 0
-    first, second = (chat.encode([sound, "?"]).inputs for sound in (noise, hushed))
-    return seconds if all(torch.equal(first[name], second[name]) for name in first if is_sound(name)) else None
+    # If silencing its end changes no input, the end does not reach the model.
+    noise_inputs = chat.encode([noise, "?"]).inputs
+    hushed_inputs = chat.encode([hushed, "?"]).inputs
+    is_truncated = all(torch.equal(noise_inputs[name], hushed_inputs[name]) for name in noise_inputs if is_sound(name))
+    return seconds if is_truncated else None
 
 
-def _count(chat: Chat, outline: Outline, controls: Controls, with_four: Prompt, limit: float) -> int:
-    """Tokens, extrapolated from two and four frames, since preprocessing hundreds takes gigabytes."""
-    shapes = [piece for piece in outline if isinstance(piece, _Shape)]
-    few = len(with_four.tokens)
-    if not (unshown := sum(max(0, shape.frames - 4) for shape in shapes)):
-        return few
-    fewer = len(chat.encode(_content(chat, outline, 2), controls).tokens)
-    estimate = math.ceil(few + (few - fewer) / sum(min(4, s.frames) - min(2, s.frames) for s in shapes) * unshown)
-    return estimate if estimate <= limit else estimate - _saved_by_shrinking(chat, shapes)
+def _estimated_tokens(chat: Chat, outline: _Outline, controls: Controls, with_few: Prompt, limit: float) -> int:
+    """A prompt's tokens with all its frames. `with_few` is that prompt with the first few of each video."""
+    shapes = _shapes_in(outline)
+    few_tokens = len(with_few.tokens)
+    frames_left_out = sum(max(0, shape.frames - _FEW_FRAMES) for shape in shapes)
+    if not frames_left_out:
+        return few_tokens
+    with_fewer = chat.encode(_made_up_content(chat, outline, _FEWER_FRAMES), controls)
+    frames_between = sum(min(_FEW_FRAMES, shape.frames) - min(_FEWER_FRAMES, shape.frames) for shape in shapes)
+    tokens_per_frame = (few_tokens - len(with_fewer.tokens)) / frames_between
+    estimate = math.ceil(few_tokens + tokens_per_frame * frames_left_out)
+    if estimate <= limit:
+        return estimate
+    return estimate - _saved_by_shrinking(chat, shapes)
 
 
 def _saved_by_shrinking(chat: Chat, shapes: list[_Shape]) -> int:
     """The tokens that are saved by processors that shrink each frame as the number of frames grows."""
-
-    def tokens(frames: int, shape: _Shape) -> int:
-        return internals.video_tokens(chat.processor, frames, shape.height, shape.width)
-
     if chat.frames_as != "video" or any(shape.stills for shape in shapes):
         return 0
+    saved = 0
     try:
-        return sum(max(0, tokens(4, shape) * shape.frames // 4 - tokens(shape.frames, shape)) for shape in shapes)
+        for shape in shapes:
+            few_tokens = internals.video_tokens(chat.processor, _FEW_FRAMES, shape.height, shape.width)
+            actual_tokens = internals.video_tokens(chat.processor, shape.frames, shape.height, shape.width)
+            saved += max(0, few_tokens * shape.frames // _FEW_FRAMES - actual_tokens)
     except (AttributeError, KeyError, TypeError, ValueError):  # not every processor can count
         return 0
+    return saved

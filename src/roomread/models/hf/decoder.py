@@ -4,7 +4,7 @@ import contextlib
 import copy
 import inspect
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -21,13 +21,14 @@ _WITHOUT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SD
 
 class Decoder:
     def __init__(self, model: Any) -> None:
-        self.model, self.device, self.dtype = model, model.device, model.dtype
+        self.model = model
+        self.device = model.device
+        self.dtype = model.dtype
         self._can_skip_logits = "logits_to_keep" in inspect.signature(model.forward).parameters
         #: Whether its cache can be cropped. Sliding windows and recurrent states cannot be.
         self.can_crop = all(type(layer) is DynamicLayer for layer in self.new_cache().layers)
-        configs = [model.config.get_text_config(), *(getattr(m, "config", None) for m in model.get_decoder().modules())]
         #: The configurations that name its layers' attention function.
-        self.configs = list({id(each): each for each in configs if hasattr(each, "get_text_config")}.values())
+        self.configs = _attention_configs(model)
 
     def new_cache(self) -> Any:
         return DynamicCache(config=self.model.config)
@@ -39,33 +40,69 @@ class Decoder:
             if self._can_skip_logits:
                 return self.model(**inputs, logits_to_keep=1).logits[:, -1]
             # Logits for a whole prefix would take gigabytes.
-            with self.model.get_output_embeddings().register_forward_pre_hook(lambda _, given: (given[0][:, -1:],)):
+            with self.model.get_output_embeddings().register_forward_pre_hook(_keep_last_token):
                 return self.model(**inputs).logits[:, -1]
+
+
+class RecurrentState(NamedTuple):
+    """Where one of a layer's states lies. It has a row for each sequence."""
+
+    states: dict[int, torch.Tensor]
+    key: int
+
+    @property
+    def tensor(self) -> torch.Tensor:
+        return self.states[self.key]
+
+    def replace(self, tensor: torch.Tensor) -> None:
+        self.states[self.key] = tensor
 
 
 def fork(cache: Any) -> Any:
     """Copy a cache so that it can grow independently. Tensors are shared, since a layer replaces them as it grows."""
-    layers = (layer for layer in cache.layers if type(layer) in ATTENTION_LAYERS)
-    return copy.deepcopy(cache, {id(each): each for layer in layers for each in (layer.keys, layer.values)})
+    uncopied = {}
+    for layer in cache.layers:
+        if type(layer) in ATTENTION_LAYERS:
+            uncopied[id(layer.keys)] = layer.keys
+            uncopied[id(layer.values)] = layer.values
+    return copy.deepcopy(cache, uncopied)
 
 
-def recurrent_states(layer: Any) -> Iterator[tuple[dict[int, torch.Tensor], int]]:
-    """Where each of a layer's states lies. Each has a row for each sequence."""
+def recurrent_states(layer: Any) -> Iterator[RecurrentState]:
     for states in (getattr(layer, "conv_states", {}), getattr(layer, "recurrent_states", {})):
-        yield from ((states, at) for at, state in states.items() if state is not None)
+        for key in list(states):
+            if states[key] is not None:
+                yield RecurrentState(states, key)
 
 
 def state_bytes(cache: Any) -> int:
-    return sum(states[at].nbytes for layer in cache.layers for states, at in recurrent_states(layer))
+    total = 0
+    for layer in cache.layers:
+        total += sum(state.tensor.nbytes for state in recurrent_states(layer))
+    return total
 
 
 def cache_bytes(cache: Any) -> int:
-    return state_bytes(cache) + size_of(
-        [getattr(each, kind, 0) for each in cache.layers for kind in ("keys", "values")]
-    )
+    total = state_bytes(cache)
+    for layer in cache.layers:
+        total += size_of([getattr(layer, "keys", None), getattr(layer, "values", None)])
+    return total
 
 
 def token_bytes(layer: Any) -> int:
     """What each further token adds to a layer."""
     keys = getattr(layer, "keys", None)
-    return 0 if keys is None else (keys.nbytes + layer.values.nbytes) // keys.shape[-2]
+    if keys is None:
+        return 0
+    return (keys.nbytes + layer.values.nbytes) // keys.shape[-2]
+
+
+def _attention_configs(model: Any) -> list[Any]:
+    candidates = [model.config.get_text_config()]
+    candidates += [getattr(module, "config", None) for module in model.get_decoder().modules()]
+    distinct = {id(config): config for config in candidates if hasattr(config, "get_text_config")}
+    return list(distinct.values())
+
+
+def _keep_last_token(head: Any, args: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor]:
+    return (args[0][:, -1:],)

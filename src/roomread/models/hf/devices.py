@@ -11,16 +11,19 @@ import torch
 
 from roomread.errors import InputError, one_line, unknown
 
-DTYPES = ("bfloat16", "float16", "float32")
+_DTYPES = ("bfloat16", "float16", "float32")
 # Room beside the weights for the cache and the vision encoder's activations.
 _MEMORY_HEADROOM = 1.3
 # The shares of free memory that caches may take. The rest is for activations, and on a CPU for everything else.
-_CACHE_SHARE_OF_GPU, _CACHE_SHARE_OF_HOST = 0.6, 0.25
+_CACHE_SHARE_OF_GPU = 0.6
+_CACHE_SHARE_OF_HOST = 0.25
 
 
 def choose_device(asked: str = "auto") -> str:
     if asked == "auto":
-        return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+        if torch.cuda.is_available():
+            return "cuda"
+        return "mps" if torch.backends.mps.is_available() else "cpu"
     if asked == "split":
         if not torch.cuda.is_available():
             raise InputError("device=split spreads a model over CUDA GPUs, and there are none. Leave it out.")
@@ -38,8 +41,8 @@ def choose_device(asked: str = "auto") -> str:
 def choose_dtype(device: str, asked: str = "auto") -> str:
     """bfloat16 wherever the hardware has it. Emulated, it is slower than float32."""
     if asked != "auto":
-        if asked not in DTYPES:
-            raise InputError(unknown("dtype", asked, ("auto", *DTYPES)))
+        if asked not in _DTYPES:
+            raise InputError(unknown("dtype", asked, ("auto", *_DTYPES)))
         return asked
     if device.startswith("cuda"):
         return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
@@ -64,17 +67,21 @@ def device_map(asked: str, weight_bytes: int) -> str:
     device = choose_device(asked) if asked == "auto" else asked
     if device != "cuda":
         return device
-    free = [torch.cuda.mem_get_info(index)[0] for index in range(torch.cuda.device_count())]
-    return f"cuda:{free.index(max(free))}" if weight_bytes * _MEMORY_HEADROOM <= max(free) else "auto"
+    free_bytes = [torch.cuda.mem_get_info(index)[0] for index in range(torch.cuda.device_count())]
+    most_free = max(free_bytes)
+    if weight_bytes * _MEMORY_HEADROOM > most_free:
+        return "auto"
+    return f"cuda:{free_bytes.index(most_free)}"
 
 
 def cache_budget(model: Any) -> int:
     """The bytes that a loaded model's caches may take. Split over GPUs, it is bound by the fullest."""
-    gpus = {each.device for each in model.parameters() if each.device.type == "cuda"}
+    gpus = {parameter.device for parameter in model.parameters() if parameter.device.type == "cuda"}
     if not gpus:
         return int(host_memory() * _CACHE_SHARE_OF_HOST)
     torch.cuda.empty_cache()
-    return int(min(torch.cuda.mem_get_info(gpu)[0] for gpu in gpus) * len(gpus) * _CACHE_SHARE_OF_GPU)
+    least_free = min(torch.cuda.mem_get_info(gpu)[0] for gpu in gpus)
+    return int(least_free * len(gpus) * _CACHE_SHARE_OF_GPU)
 
 
 def host_memory() -> int:
@@ -104,16 +111,18 @@ def synchronize(device: torch.device) -> None:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
+    if isinstance(error, torch.OutOfMemoryError | MemoryError):
+        return True
     text = str(error).lower()
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or (
-        isinstance(error, RuntimeError) and ("out of memory" in text or "can't allocate memory" in text)
-    )
+    return isinstance(error, RuntimeError) and ("out of memory" in text or "can't allocate memory" in text)
 
 
 def return_free_memory() -> None:
     """glibc keeps freed blocks, and a process would grow over its first clips as they fragment."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None:
-        trim(0)
+    if sys.platform == "linux":
+        libc = ctypes.CDLL(None)
+        if hasattr(libc, "malloc_trim"):
+            libc.malloc_trim(0)
 
 
 def release_memory() -> None:

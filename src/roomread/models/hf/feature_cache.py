@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from importlib.metadata import version
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -43,49 +43,72 @@ class ByteStore(Protocol):
     def write(self, key: str, content: bytes) -> None: ...
 
 
+class StoredFeatures(NamedTuple):
+    #: The encoder's outputs, by modality.
+    features: Mapping[str, Any]
+    #: The processor's output without the pixels.
+    outline: Sequence[Any]
+
+
+class _PendingWrite(NamedTuple):
+    future: Future[None]
+    size_bytes: int
+
+
 def store_for(name: str, identity: Mapping[str, Any], model: Any) -> Store:
     """A model's cache on disk. `identity` covers the weights, the dtype and the processor's settings."""
-    software = {"roomread": __version__, "layout": _LAYOUT, **{each: version(each) for each in _LIBRARIES}}
-    running = {"model_type": model.config.model_type, "attention": internals.attention_of(model.config)}
-    running |= {"device": model.device.type, "ffmpeg": torchcodec().ffmpeg_major_version}
-    return Store(name, {**identity, **running, **software})
+    environment = {
+        "model_type": model.config.model_type,
+        "attention": internals.attention_of(model.config),
+        "device": model.device.type,
+        "ffmpeg": torchcodec().ffmpeg_major_version,
+        "roomread": __version__,
+        "layout": _LAYOUT,
+    }
+    versions = {library: version(library) for library in _LIBRARIES}
+    return Store(name, {**identity, **environment, **versions})
 
 
 class FeatureCache:
     """The prepare pool reads it, and a thread of its own writes it."""
 
     def __init__(self, store: ByteStore, profile: Profile) -> None:
-        self._store, self._profile = store, profile
+        self._store = store
+        self._profile = profile
         self._writer = ThreadPoolExecutor(1, "roomread-feature-cache", keep_torch_to_one_core)
-        self._unwritten: deque[tuple[Future[None], int]] = deque()
+        self._pending: deque[_PendingWrite] = deque()
 
-    def load(self, key: str) -> tuple[Mapping[str, Any], Sequence[Any]] | None:
-        """The features and the processor's outline, on the CPU."""
-        if (content := self._store.read(key)) is None:
+    def load(self, key: str) -> StoredFeatures | None:
+        """An entry, on the CPU."""
+        content = self._store.read(key)
+        if content is None:
             return None
         tensors = safetensors.load(content)
         try:
-            features, outline = (_unpacked(e, tensors) for e in json.loads(tensors.pop("outline").numpy().tobytes()))
+            features, outline = json.loads(tensors.pop("outline").numpy().tobytes())
+            stored = StoredFeatures(_unpacked(features, tensors), _unpacked(outline, tensors))
         except TypeError as error:
             log.debug("A cached entry is ignored: %s", error)
             return None
         self._profile.count(features_from_disk=1)
-        return features, outline
+        return stored
 
     def save(self, key: str, features: Mapping[str, Any], outline: Sequence[Any]) -> None:
-        self._unwritten.append((self._writer.submit(self._write, key, features, outline), size_of(features)))
-        while self._unwritten and (
-            self._unwritten[0][0].done() or sum(size for _, size in self._unwritten) > _MOST_UNWRITTEN_BYTES
-        ):
-            self._unwritten.popleft()[0].result()
+        future = self._writer.submit(self._write, key, features, outline)
+        self._pending.append(_PendingWrite(future, size_of(features)))
+        while self._pending and (self._pending[0].future.done() or self._is_far_behind()):
+            self._pending.popleft().future.result()
 
     def flush(self) -> None:
-        while self._unwritten:
-            self._unwritten.popleft()[0].result()
+        while self._pending:
+            self._pending.popleft().future.result()
 
     def cancel(self) -> None:
-        while self._unwritten:
-            self._unwritten.pop()[0].cancel()
+        while self._pending:
+            self._pending.pop().future.cancel()
+
+    def _is_far_behind(self) -> bool:
+        return sum(write.size_bytes for write in self._pending) > _MOST_UNWRITTEN_BYTES
 
     def _write(self, key: str, features: Mapping[str, Any], outline: Sequence[Any]) -> None:
         tensors: dict[str, torch.Tensor] = {}
@@ -99,15 +122,17 @@ class FeatureCache:
 
 def _packed(value: Any, tensors: dict[str, torch.Tensor], name: str = "") -> list[Any]:
     """A value as JSON, tagged with its kind. Tensors go into `tensors`, and only the shape of pixels is kept."""
+    value_type = type(value)
     if isinstance(value, torch.Tensor):
         kept = value.new_zeros(()) if is_pixels(name) else value
-        tensors[str(len(tensors))] = kept.to("cpu", copy=True).contiguous()
-        return ["tensor", [str(len(tensors) - 1), list(value.shape)]]
-    if isinstance(value, _CLASSES) or type(value) is dict:
-        fields = {key: _packed(each, tensors, key) for key, each in value.items()}
-        return ["dict" if type(value) is dict else f"{type(value).__module__}:{type(value).__name__}", fields]
-    if type(value) in (list, tuple):
-        return [type(value).__name__, [_packed(each, tensors, name) for each in value]]
+        tensor_name = str(len(tensors))
+        tensors[tensor_name] = kept.to("cpu", copy=True).contiguous()
+        return ["tensor", [tensor_name, list(value.shape)]]
+    if isinstance(value, _CLASSES) or value_type is dict:
+        kind = "dict" if value_type is dict else f"{value_type.__module__}:{value_type.__name__}"
+        return [kind, {key: _packed(member, tensors, key) for key, member in value.items()}]
+    if value_type in (list, tuple):
+        return [value_type.__name__, [_packed(member, tensors, name) for member in value]]
     return ["plain", value.item() if isinstance(value, np.generic) else value]
 
 
@@ -116,14 +141,21 @@ def _unpacked(packed: Sequence[Any], tensors: Mapping[str, torch.Tensor]) -> Any
     if kind == "plain":
         return content
     if kind == "tensor":
-        return tensors[content[0]].expand(content[1])
+        tensor_name, shape = content
+        return tensors[tensor_name].expand(shape)
     if kind in ("list", "tuple"):
-        return {"list": list, "tuple": tuple}[kind](_unpacked(each, tensors) for each in content)
-    fields = {key: _unpacked(each, tensors) for key, each in content.items()}
+        members = [_unpacked(member, tensors) for member in content]
+        return members if kind == "list" else tuple(members)
+    fields = {key: _unpacked(member, tensors) for key, member in content.items()}
     if kind == "dict":
         return fields
+    output_class = _loaded_class(kind)
+    return output_class(fields) if issubclass(output_class, BatchFeature) else output_class(**fields)
+
+
+def _loaded_class(kind: str) -> Any:
     module, _, name = kind.partition(":")
-    made: Any = vars(sys.modules[module]).get(name) if module in sys.modules else None
-    if not issubclass(made, _CLASSES):
+    named = vars(sys.modules[module]).get(name) if module in sys.modules else None
+    if not (isinstance(named, type) and issubclass(named, _CLASSES)):
         raise TypeError(f"{kind} is no output of a model or a processor")
-    return made(fields) if issubclass(made, BatchFeature) else made(**fields)
+    return named

@@ -1,6 +1,7 @@
 """Running the vision encoder on the pictures that have no features yet."""
 
 import copy
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,58 +20,74 @@ _UNUSED_OUTPUTS = ("last_hidden_state", "hidden_states", "attentions")
 
 class Encoder:
     def __init__(self, model: Any, profile: Profile, feature_cache: FeatureCache | None = None) -> None:
-        self._model, self._profile, self._feature_cache = model, profile, feature_cache
+        self._model = model
+        self._profile = profile
+        self._feature_cache = feature_cache
         self._takes_features = internals.takes_features(model)
         self.faster = FasterEncoders(model)
 
     def inputs_for(self, segments: Sequence[Segment]) -> dict[str, Any]:
         """What the model's forward pass needs for these segments."""
-        inputs = {name: value for segment in segments for name, value in segment.sound.items()}
-        if not (pictures := [segment.pictures for segment in segments if segment.pictures]):
+        inputs: dict[str, Any] = {}
+        for segment in segments:
+            inputs.update(segment.sound)
+        shown = [segment.pictures for segment in segments if segment.pictures]
+        if not shown:
             return inputs
         if not self._takes_features:
-            (whole,) = pictures
-            self._profile.count(vision_passes=1, pictures_encoded=whole.count)
-            return {**inputs, **whole.inputs}
-        if new := [each for each in dict.fromkeys(pictures) if each.features is None]:
-            self._encode(new)
-        features = [_on_device(each.features, self._model.device) for each in pictures]
-        return {**inputs, "mm_encoder_outputs": {kind: _joined([f[kind] for f in features]) for kind in features[0]}}
+            (pictures,) = shown
+            self._profile.count(vision_passes=1, pictures_encoded=pictures.count)
+            return {**inputs, **pictures.inputs}
+        unencoded = [pictures for pictures in dict.fromkeys(shown) if pictures.features is None]
+        if unencoded:
+            self._encode(unencoded)
+        return {**inputs, "mm_encoder_outputs": self._joined_features(shown)}
 
-    def _encode(self, pictures: Sequence[Pictures]) -> None:
+    def _joined_features(self, shown: Sequence[Pictures]) -> dict[str, Any]:
+        features = [_on_device(pictures.features, self._model.device) for pictures in shown]
+        joined = {}
+        for modality in features[0]:
+            joined[modality] = _joined([by_modality[modality] for by_modality in features])
+        return joined
+
+    def _encode(self, batch: Sequence[Pictures]) -> None:
         """Run the vision encoder. Several inputs are always still images, and are encoded as one batch."""
-        first, count = pictures[0], len(pictures)
         with self._profile.timing("vision"), self.faster.vision():
-            inputs = preprocessing.joined([p.inputs for p in pictures], first.axes or {}) if count > 1 else first.inputs
+            inputs = batch[0].inputs
+            if len(batch) > 1:
+                inputs = preprocessing.joined([pictures.inputs for pictures in batch], batch[0].axes or {})
             encoded = internals.encode_pictures(self._model, moved(inputs, self._model.device, self._model.dtype))
             # VideoLLaMA3 has no tokens for patches that repeat the frame before, and drops them after encoding.
-            if (kept := inputs.get("video_compression_mask")) is not None:
+            is_kept = inputs.get("video_compression_mask")
+            if is_kept is not None:
                 patches = torch.cat(list(encoded["video"].pooler_output))
-                encoded["video"].pooler_output = (patches[kept.to(patches.device)],)
+                encoded["video"].pooler_output = (patches[is_kept.to(patches.device)],)
             synchronize(self._model.device)
-        self._profile.count(vision_passes=1, pictures_encoded=sum(each.count for each in pictures))
-        for at, each in enumerate(pictures):
-            each.features = {kind: _share(output, at, count) for kind, output in encoded.items()}
-            each.inputs = {}
+        self._profile.count(vision_passes=1, pictures_encoded=sum(pictures.count for pictures in batch))
+        for index, pictures in enumerate(batch):
+            pictures.features = {modality: _part_of(output, index, len(batch)) for modality, output in encoded.items()}
+            pictures.inputs = {}
             if self._feature_cache:
-                self._feature_cache.save(each.key, each.features, each.outline)
+                self._feature_cache.save(pictures.key, pictures.features, pictures.outline)
 
 
-def _share(output: Any, at: int, count: int) -> Any:
-    """One picture's part of the encoder's output for several."""
+def _part_of(output: Any, index: int, count: int) -> Any:
+    """One picture's part of the encoder's output for `count` of them."""
 
     def part(value: Any) -> Any:
         if count == 1:
             return value
         # A list of several tensors has them by picture. A list of one has all the prompt's pictures in it.
-        if isinstance(value, torch.Tensor) or (isinstance(value[0], torch.Tensor) and len(value) > 1):
-            each, rest = divmod(len(value), count)
-            if rest:
-                raise ValueError("the encoder's output cannot be split by picture")
-            return value[at * each : (at + 1) * each]
-        return list(map(part, value))
+        is_by_picture = isinstance(value, torch.Tensor) or (isinstance(value[0], torch.Tensor) and len(value) > 1)
+        if not is_by_picture:
+            return [part(member) for member in value]
+        size, remainder = divmod(len(value), count)
+        if remainder:
+            raise ValueError("the encoder's output cannot be split by picture")
+        return value[index * size : (index + 1) * size]
 
-    return type(output)(**{name: part(value) for name, value in output.items() if name not in _UNUSED_OUTPUTS})
+    fields = {name: part(value) for name, value in output.items() if name not in _UNUSED_OUTPUTS}
+    return type(output)(**fields)
 
 
 def _joined(outputs: Sequence[Any]) -> Any:
@@ -80,7 +97,7 @@ def _joined(outputs: Sequence[Any]) -> Any:
         if isinstance(values[0], torch.Tensor):
             return torch.cat(list(values))
         if isinstance(values[0][0], torch.Tensor):  # one for each picture
-            return [tensor for value in values for tensor in value]
+            return list(itertools.chain.from_iterable(values))
         return [join(layer) for layer in zip(*values, strict=True)]
 
     joined = copy.copy(outputs[0])
@@ -95,5 +112,7 @@ def _on_device(value: Any, device: torch.device) -> Any:
     if isinstance(value, torch.Tensor):
         return value.to(device, non_blocking=device.type == "cuda")
     if isinstance(value, Mapping):
-        return type(value)(**{name: _on_device(each, device) for name, each in value.items()})
-    return type(value)(_on_device(each, device) for each in value) if isinstance(value, list | tuple) else value
+        return type(value)(**{name: _on_device(member, device) for name, member in value.items()})
+    if isinstance(value, list | tuple):
+        return type(value)(_on_device(member, device) for member in value)
+    return value

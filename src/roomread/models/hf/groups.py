@@ -1,7 +1,7 @@
 """Sorting a job's answers into groups that share a prefix."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,9 +23,10 @@ _GROUP_TOKENS = 1536
 @dataclass(frozen=True, eq=False)
 class Group:
     answers: list[Answer]
-    #: The length of the prefix that its prompts share, and of the part that other groups share too.
-    shared: int
-    branch: int
+    #: The length of the prefix that its prompts share.
+    prefix_length: int
+    #: The length of the part of it that other groups share too.
+    branch_length: int
 
 
 @dataclass(frozen=True)
@@ -40,46 +41,53 @@ class Prepared:
 
     @property
     def nbytes(self) -> int:
-        prompts = {question.prompt for question in self.questions}
-        held = [
-            value for prompt in prompts for value in (*prompt.inputs.values(), *(s.pictures for s in prompt.segments))
-        ]
-        return size_of(list({id(value): value for value in held}.values()))
+        # Prompts share their pictures, which must count once.
+        by_id = {}
+        for prompt in {question.prompt for question in self.questions}:
+            for value in prompt.inputs.values():
+                by_id[id(value)] = value
+            for segment in prompt.segments:
+                by_id[id(segment.pictures)] = segment.pictures
+        return size_of(list(by_id.values()))
 
 
 def groups_of(answers: Sequence[Answer], reuse: Reuse) -> list[Group]:
-    if reuse not in ("batched", "forked"):
-        return [Group([answer], 0, 0) for answer in answers]
-    families: dict[tuple[int, ...], list[Answer]] = {}
+    if reuse not in PREFIX_SHARING:
+        return [Group([answer], prefix_length=0, branch_length=0) for answer in answers]
+    by_media: dict[tuple[int, ...], list[Answer]] = {}
     for answer in answers:
-        families.setdefault(tuple(answer.prompt.tokens[: answer.prompt.media_end]), []).append(answer)
+        tokens_to_media_end = tuple(answer.prompt.tokens[: answer.prompt.media_end])
+        by_media.setdefault(tokens_to_media_end, []).append(answer)
     groups = []
-    for family in families.values():
-        branch = _shared(family)
-        groups += [Group(each, _shared(each), branch) for each in _split(family, branch)]
+    for family in by_media.values():
+        branch_length = _shared_length(family)
+        for members in _split(family, branch_length):
+            groups.append(Group(members, _shared_length(members), branch_length))
     return groups
 
 
-def _split(family: Sequence[Answer], branch: int) -> Iterator[list[Answer]]:
+def _split(family: Sequence[Answer], branch_length: int) -> list[list[Answer]]:
     """Split answers into groups. Samples of one prompt form their own group, so that they share its whole prefill."""
     times_asked = Counter(answer.prompt for answer in family)
     samples: dict[Prompt, list[Answer]] = {}
-    group: list[Answer] = []
-    tokens = 0
+    groups: list[list[Answer]] = []
+    group_tokens = 0
     for answer in family:
         if times_asked[answer.prompt] > 1:
             samples.setdefault(answer.prompt, []).append(answer)
             continue
-        own = len(answer.prompt.tokens) - branch
-        if group and tokens + own > _GROUP_TOKENS:
-            yield group
-            group, tokens = [], 0
-        group.append(answer)
-        tokens += own
-    yield from filter(None, [group, *samples.values()])
+        question_tokens = len(answer.prompt.tokens) - branch_length
+        if not groups or group_tokens + question_tokens > _GROUP_TOKENS:
+            groups.append([])
+            group_tokens = 0
+        groups[-1].append(answer)
+        group_tokens += question_tokens
+    return [*groups, *samples.values()]
 
 
-def _shared(answers: Sequence[Answer]) -> int:
+def _shared_length(answers: Sequence[Answer]) -> int:
     """The length of the shared prefix. Every prompt keeps at least one token, which gives its first logits."""
-    prompts = [prompt.tokens for prompt in {answer.prompt for answer in answers}]
-    return min(common_length(prompts), min(map(len, prompts)) - 1)
+    prompts = {answer.prompt for answer in answers}
+    sequences = [prompt.tokens for prompt in prompts]
+    shortest = min(len(tokens) for tokens in sequences)
+    return min(common_length(sequences), shortest - 1)

@@ -110,7 +110,7 @@ class Snapshot:
         except HfHubHTTPError:
             return None
         except Exception:  # offline mode and transport errors share no base class
-            cached = (path for path in self.folder.rglob("*") if path.is_file())
+            cached = [path for path in self.folder.rglob("*") if path.is_file()]
             return [path.relative_to(self.folder).as_posix() for path in cached]
         if info.sha != self.commit or not info.siblings:
             return None

@@ -19,10 +19,11 @@ def position_ids(model: Any, inputs: Mapping[str, Any]) -> torch.Tensor:
 @contextlib.contextmanager
 def _chunks_from_lists(model: Any) -> Iterator[None]:
     """Qwen2.5-Omni interleaves video and sound in a loop over every token, which is slow on a tensor."""
-    if (chunks := getattr(model, "get_chunked_index", None)) is None:
+    get_chunks = getattr(model, "get_chunked_index", None)
+    if get_chunks is None:
         yield
         return
-    model.get_chunked_index = lambda positions, size, start: chunks(positions.tolist(), size, int(start))
+    model.get_chunked_index = lambda positions, size, start: get_chunks(positions.tolist(), size, int(start))
     try:
         yield
     finally:
@@ -52,12 +53,13 @@ def attention_as(name: str, configs: Iterable[Any]) -> Iterator[None]:
     try:
         yield
     finally:
-        for config, own in before:
-            config._attn_implementation_internal = own
+        for config, implementation in before:
+            config._attn_implementation_internal = implementation
 
 
 def video_tokens(processor: Any, frames: int, height: int, width: int) -> int:
-    return int(processor._get_num_multimodal_tokens(video_sizes=[[frames, height, width]])["num_video_tokens"][0])
+    counts = processor._get_num_multimodal_tokens(video_sizes=[[frames, height, width]])
+    return int(counts["num_video_tokens"][0])
 
 
 def current_names(model: Any, saved_names: Iterable[str]) -> dict[str, str]:
@@ -66,7 +68,9 @@ def current_names(model: Any, saved_names: Iterable[str]) -> dict[str, str]:
     renamings = [rule for rule in get_model_conversion_mapping(model) if isinstance(rule, WeightRenaming)]
     names = {}
     for saved in saved_names:
-        name = saved if saved in known else rename_source_key(saved, renamings, [], model.base_model_prefix, known)[0]
+        name = saved
+        if name not in known:
+            name = rename_source_key(saved, renamings, [], model.base_model_prefix, known)[0]
         if name in known:
             names[saved] = name
     return names

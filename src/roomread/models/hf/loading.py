@@ -1,7 +1,7 @@
 """Loading a checkpoint: its configuration and processor at once, its weights when they are needed."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import torch
@@ -25,7 +25,7 @@ from roomread.models.hf.tensor_files import WRAPPERS
 from roomread.models.hf.weights import Weights, model_weights, whole_weights
 
 # The encoders and the head are a small part of the weights, and lose most by being rounded.
-_UNQUANTIZED = [r".*(lm_head|visual|vision|audio|projector|connector)\w*"]
+_UNQUANTIZED = r".*(lm_head|visual|vision|audio|projector|connector)\w*"
 # An omni checkpoint's parts that only make speech, and are never loaded.
 _SPEECH = ("talker.", "token2wav.", "code2wav.")
 
@@ -46,14 +46,14 @@ class Loader:
         self.config = _read_config(self.base, arguments.trust_remote_code)
         if self._bits and getattr(self.config, "quantization_config", None):
             raise InputError(f"{self.base.name} is quantized already. Leave out load_in_{self._bits}bit.")
-        self._own = [self.checkpoint, self.base] if self.weights.is_adapter else [self.checkpoint]
+        self._checkpoints = [self.checkpoint, self.base] if self.weights.is_adapter else [self.checkpoint]
         self.processor, self._processor_source = load_processor(
-            self.config, self._own, arguments.processor, trust_remote_code=arguments.trust_remote_code
+            self.config, self._checkpoints, arguments.processor, trust_remote_code=arguments.trust_remote_code
         )
 
     @property
     def notes(self) -> list[str]:
-        if self._processor_source in self._own or self.arguments.processor:
+        if self._processor_source in self._checkpoints or self.arguments.processor:
             return []
         return [f"The checkpoint has no processor, so that of {self._processor_source.name} is used."]
 
@@ -65,7 +65,7 @@ class Loader:
             identity["weights"] = ",".join([self.weights.name, *self.weights.extras])
         if self.weights.is_adapter:
             identity["base_revision"] = self._base_weights.fingerprint()
-        if self._processor_source not in self._own:
+        if self._processor_source not in self._checkpoints:
             identity["processor_revision"] = self._processor_source.settings_fingerprint()
         return identity
 
@@ -77,13 +77,14 @@ class Loader:
 
     def weight_bytes(self) -> int:
         """The memory that the loaded weights take."""
-        dtype, total = getattr(torch, self.dtype), 0
+        dtype = getattr(torch, self.dtype)
+        total = 0
         for name, tensor in self._base_weights.tensors().items():
             if name.startswith(_SPEECH):
                 continue
             if devices.stays_packed(tensor.dtype, self.device):
                 total += tensor.nbytes
-            elif self._bits and "embed" not in name and not re.match(_UNQUANTIZED[0], name):
+            elif self._bits and "embed" not in name and not re.match(_UNQUANTIZED, name):
                 total += tensor.numel() * self._bits // 8
             else:
                 total += tensor.numel() * dtype.itemsize
@@ -106,7 +107,8 @@ class Loader:
         return model.eval()
 
     def _load_base(self, placement: str) -> Any:
-        dtype, names = getattr(torch, self.dtype), self._base_weights.tensors().keys()
+        dtype = getattr(torch, self.dtype)
+        tensor_names = list(self._base_weights.tensors())
         with self._base_weights.folder() as folder:
             model, report = self._auto_class().from_pretrained(
                 folder,
@@ -117,10 +119,14 @@ class Loader:
                 trust_remote_code=self.arguments.trust_remote_code,
                 use_kernels=self.arguments.use_kernels,
                 output_loading_info=True,
-                **_unwrapping(names),
+                **_unwrapping(tensor_names),
                 **self._quantization(dtype),
             )
-        # transformers only warns of these, and would go on with a model that was never trained.
+        self._check_report(report, type(model).__name__)
+        return model
+
+    def _check_report(self, report: Mapping[str, Any], class_name: str) -> None:
+        """transformers only warns of weights that do not fit, and would go on with a model that was never trained."""
         if report["missing_keys"]:
             raise InputError(
                 f"{self.base.name}: {len(report['missing_keys'])} weights are missing from its files, such as "
@@ -129,11 +135,10 @@ class Loader:
         unused = [name for name in report["unexpected_keys"] if not name.startswith(_SPEECH)]
         if unused and not (self.base.commit or self.arguments.weights):
             raise InputError(
-                f"{self.base.name}: {len(unused)} weights have no place in {type(model).__name__}, such as "
+                f"{self.base.name}: {len(unused)} weights have no place in {class_name}, such as "
                 f"{min(unused)}. If the model needs them, wrap its own code with python:MODULE:FACTORY. "
                 f"To leave them out, give --model-arg weights={self.weights.name} (--judge-arg for a judge)."
             )
-        return model
 
     def _quantization(self, dtype: torch.dtype) -> dict[str, Any]:
         if not self._bits:
@@ -143,7 +148,7 @@ class Loader:
             load_in_8bit=self._bits == 8,
             bnb_4bit_quant_type="nf4",
             bnb_4bit_compute_dtype=dtype,
-            llm_int8_skip_modules=_UNQUANTIZED,
+            llm_int8_skip_modules=[_UNQUANTIZED],
         )
         return {"quantization_config": config}
 
@@ -151,7 +156,9 @@ class Loader:
         remote = getattr(self.config, "auto_map", None) or {}
         if self.config.model_type in MODEL_FOR_MULTIMODAL_LM_MAPPING_NAMES or "AutoModelForMultimodalLM" in remote:
             return AutoModelForMultimodalLM
-        return AutoModelForImageTextToText if "AutoModelForImageTextToText" in remote else AutoModelForCausalLM
+        if "AutoModelForImageTextToText" in remote:
+            return AutoModelForImageTextToText
+        return AutoModelForCausalLM
 
 
 def _bits(arguments: TransformersArguments) -> int | None:
@@ -166,13 +173,19 @@ def _bits(arguments: TransformersArguments) -> int | None:
 def _check_attention(arguments: TransformersArguments) -> None:
     """Refuse flash attention if it is not installed, since transformers would fetch a Hub kernel instead."""
     asked = arguments.attn_implementation or ""
-    version = re.fullmatch(r"flash_attention_(\d)", asked)
-    is_installed = version and getattr(transformers.utils, f"is_flash_attn_{version[1]}_available", bool)()
-    if not arguments.use_kernels and ("/" in asked or (version and not is_installed)):
+    if not arguments.use_kernels and _needs_hub_kernel(asked):
         raise InputError(
             f"attn_implementation={asked} is not installed here. Install it or leave it out, "
             "or allow a kernel from the Hub with use_kernels=true."
         )
+
+
+def _needs_hub_kernel(attention: str) -> bool:
+    flash = re.fullmatch(r"flash_attention_(\d)", attention)
+    if flash is None:
+        return "/" in attention
+    is_available = getattr(transformers.utils, f"is_flash_attn_{flash[1]}_available", None)
+    return is_available is None or not is_available()
 
 
 def _unwrapping(names: Collection[str]) -> dict[str, Any]:

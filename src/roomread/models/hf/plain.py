@@ -19,36 +19,38 @@ _OPENING_TOKENS = 8
 
 
 def generate_plainly(model: Any, answer: Answer, inputs: Mapping[str, Any], hook: LogitsHook | None = None) -> None:
-    def force(input_ids: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+    stops = list(answer.stops)
+
+    def force_our_choice(input_ids: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
         # On a GPU, generate may run a step past the end before it notices.
         if not answer.is_done:
             choose([answer], logits, hook)
+        token = stops[0] if answer.error and stops else answer.tokens[-1]
         forced = torch.full_like(logits, -torch.inf)
-        forced[0, stops[0] if answer.error and stops else answer.tokens[-1]] = 0
+        forced[0, token] = 0
         return forced
 
     def is_done(input_ids: torch.Tensor, *args: Any, **options: Any) -> torch.Tensor:
         return torch.full((1,), answer.is_done, device=input_ids.device)
 
-    stops = list(answer.stops)
     # A checkpoint's own settings, such as a repetition penalty, would make decoding other than greedy.
-    own = model.generation_config
+    checkpoint_settings = model.generation_config
     model.generation_config = GenerationConfig(
         do_sample=False,
         use_cache=True,
-        max_new_tokens=answer.most_tokens,
+        max_new_tokens=answer.extended_max_tokens,
         eos_token_id=stops or None,
-        pad_token_id=next(iter(stops), None),
+        pad_token_id=stops[0] if stops else None,
     )
     try:
         with torch.inference_mode():
             model.generate(
                 **moved(inputs, model.device, model.dtype),
-                logits_processor=LogitsProcessorList([force]),
+                logits_processor=LogitsProcessorList([force_our_choice]),
                 stopping_criteria=StoppingCriteriaList([is_done]),
             )
     finally:
-        model.generation_config = own
+        model.generation_config = checkpoint_settings
 
 
 def begins_with_reasoning(model: Any, chat: Chat, controls: Controls, stops: Collection[int]) -> bool:

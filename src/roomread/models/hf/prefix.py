@@ -1,7 +1,7 @@
 """Prefilling the prefix that some prompts share, starting from a cached prefix where possible."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -15,7 +15,8 @@ from roomread.profile import Profile
 
 # Prefilling after a cached start needs a full mask, which a short start does not pay for. On a GPU, a mask also
 # rules out flash attention.
-_WORTH_KEEPING_SHARE, _WORTH_KEEPING_SHARE_ON_GPU = 0.05, 0.3
+_WORTH_REUSING_SHARE = 0.05
+_WORTH_REUSING_SHARE_ON_GPU = 0.3
 # A shared opening that is shorter than this is not worth a pass of its own.
 _SHORTEST_OPENING = 64
 _KEPT_FOR_EACH_CLIP = 4
@@ -32,14 +33,33 @@ class Prefix:
     next_position: torch.Tensor
 
 
+class _Start(NamedTuple):
+    """A cached prefix, and how many of its tokens a prompt can go on from."""
+
+    base: Prefix | None = None
+    length: int = 0
+
+
+class _Span(NamedTuple):
+    """A segment without its tensors."""
+
+    start: int
+    end: int
+    key: str
+
+
 class PrefixCache:
     """Holds the latest prefixes, the opening text that clips share, and the prefixes that open clips will extend."""
 
     def __init__(self, decoder: Decoder, encoder: Encoder, profile: Profile) -> None:
-        self._decoder, self._encoder, self._profile = decoder, encoder, profile
-        self._share = _WORTH_KEEPING_SHARE if decoder.device.type == "cpu" else _WORTH_KEEPING_SHARE_ON_GPU
+        self._decoder = decoder
+        self._encoder = encoder
+        self._profile = profile
+        is_on_cpu = decoder.device.type == "cpu"
+        self._worth_reusing_share = _WORTH_REUSING_SHARE if is_on_cpu else _WORTH_REUSING_SHARE_ON_GPU
         self._latest: list[Prefix] = []
-        self._opening: list[Prefix] = []
+        self._opening: Prefix | None = None
+        #: Each open clip's prefixes with their bytes, the oldest first.
         self._kept: dict[OpenClip, dict[Prefix, int]] = {}
 
     @property
@@ -53,94 +73,143 @@ class PrefixCache:
         self._kept.pop(clip, None)
 
     def clear(self) -> None:
-        self._latest, self._opening, self._kept = [], [], {}
+        self._latest = []
+        self._opening = None
+        self._kept = {}
 
-    def prefill(self, prompt: Prompt, length: int, *, branch: int, clip: OpenClip, keep_within: int | None) -> Prefix:
-        """The prompt's first `length` tokens. Other questions share the first `branch` of them.
+    def prefill(
+        self, prompt: Prompt, length: int, *, branch_length: int, clip: OpenClip, keep_within_bytes: int | None
+    ) -> Prefix:
+        """The prompt's first `length` tokens. Other questions share the first `branch_length` of them.
 
-        With `keep_within`, it is kept for the clip's later requests, if all that is kept stays within so many bytes.
+        With `keep_within_bytes`, it is kept for the clip's later requests, if all that is kept stays within that.
         """
-        positions = internals.position_ids(self._decoder.model, prompt.inputs)
-        known = [*self._kept.get(clip, ()), *self._latest, *self._opening]
-        start, base = max(((self._usable(p, prompt, length), p) for p in known), key=lambda x: x[0], default=(0, None))
-        if start < length * self._share:
-            start, base = 0, None
-        opening, media = self._opening_end(prompt, length), _lasting_end(prompt) if keep_within is not None else 0
+        can_crop = self._decoder.can_crop
+        start = self._best_start(prompt, length, clip)
+        opening_end = self._opening_end(prompt, length)
+        lasting_end = 0 if keep_within_bytes is None else _lasting_end(prompt)
         # A cache that cannot be cropped is copied at each position where another prompt may branch off.
-        stops = {length} if self._decoder.can_crop else {opening, media, branch, length}
-        stops = {stop for stop in stops if not any(s.start < stop < s.end for s in prompt.segments)}
-        self._latest, made = [], {}
-        if base:
-            cache = fork(base.cache)
-            if extra := len(base.tokens) - start:
-                cache.crop(-extra)
-            made[start] = _prefix(prompt, start, cache, positions)
-        for stop in sorted(stop for stop in stops if stop > start):
-            cache = fork(made[start].cache) if made else self._decoder.new_cache()
-            self._extend(cache, prompt, positions, start, stop)
-            made[start := stop] = _prefix(prompt, stop, cache, positions)
-        self._latest = [made[stop] for stop in {branch, length} & stops & made.keys()]
-        if not self._decoder.can_crop and opening in made:
-            self._opening = [made[opening]]
-        if keep_within is not None:
-            lasting = made[length] if self._decoder.can_crop else made.get(media, made[min(made)])
-            self._keep(clip, lasting, base, keep_within)
-        return made[length]
+        wanted_stops = {length} if can_crop else {opening_end, lasting_end, branch_length, length}
+        stops = {stop for stop in wanted_stops if not _is_within_media(stop, prompt)}
+        self._latest = []
+        by_length = self._prefill_to_stops(prompt, start, stops)
 
-    def _usable(self, known: Prefix, prompt: Prompt, length: int) -> int:
+        latest_lengths = {branch_length, length} & stops & by_length.keys()
+        self._latest = [by_length[stop] for stop in latest_lengths]
+        if not can_crop and opening_end in by_length:
+            self._opening = by_length[opening_end]
+        if keep_within_bytes is not None:
+            shortest = by_length[min(by_length)]
+            lasting = by_length[length] if can_crop else by_length.get(lasting_end, shortest)
+            self._keep(clip, lasting, start.base, keep_within_bytes)
+        return by_length[length]
+
+    def _best_start(self, prompt: Prompt, length: int, clip: OpenClip) -> _Start:
+        candidates = [*self._kept.get(clip, ()), *self._latest]
+        if self._opening:
+            candidates.append(self._opening)
+        starts = [_Start(cached, self._usable_length(cached, prompt, length)) for cached in candidates]
+        best = max(starts, key=lambda start: start.length, default=_Start())
+        return best if best.length >= length * self._worth_reusing_share else _Start()
+
+    def _usable_length(self, cached: Prefix, prompt: Prompt, length: int) -> int:
         """How many of a cached prefix's tokens the prompt starts with, the content of its media included."""
-        same = min(common_length([known.tokens, prompt.tokens]), length)
-        ours, theirs = ({(s.start, s.end, s.key) for s in each.segments} for each in (prompt, known))
-        same = min([same, *(start for start, _, _ in ours ^ theirs)])
+        usable = min(common_length([cached.tokens, prompt.tokens]), length)
+        prompt_spans = _spans(prompt.segments)
+        for differing in prompt_spans ^ _spans(cached.segments):
+            usable = min(usable, differing.start)
         # From the last to the first, since a soundtrack lies within its video.
-        for start, end, _ in sorted(ours, reverse=True):
-            same = start if start < same < end else same
-        return same if self._decoder.can_crop or same == len(known.tokens) else 0
+        for span in sorted(prompt_spans, reverse=True):
+            if span.start < usable < span.end:
+                usable = span.start
+        if usable < len(cached.tokens) and not self._decoder.can_crop:
+            return 0
+        return usable
 
     def _opening_end(self, prompt: Prompt, length: int) -> int:
-        """Where the text ends that this prompt and the last one open with, such as a rubric."""
-        same = max((common_length([each.tokens, prompt.tokens]) for each in self._latest), default=0)
-        same = min([same, length, *(segment.start for segment in prompt.segments)])
-        has_one = any(each.tokens == prompt.tokens[: len(each.tokens)] for each in self._opening)
-        return same if same >= max(_SHORTEST_OPENING, length * self._share) and not has_one else 0
+        """Where the text ends that this prompt and the last one open with, such as a rubric. 0 keeps none."""
+        if self._opening and self._opening.tokens == prompt.tokens[: len(self._opening.tokens)]:
+            return 0
+        shared = max((common_length([latest.tokens, prompt.tokens]) for latest in self._latest), default=0)
+        media_start = min((segment.start for segment in prompt.segments), default=length)
+        end = min(shared, length, media_start)
+        is_worth_a_pass = end >= max(_SHORTEST_OPENING, length * self._worth_reusing_share)
+        return end if is_worth_a_pass else 0
+
+    def _prefill_to_stops(self, prompt: Prompt, start: _Start, stops: set[int]) -> dict[int, Prefix]:
+        """A prefix that ends at the start, if there is one, and at each stop after it, by their lengths."""
+        positions = internals.position_ids(self._decoder.model, prompt.inputs)
+        by_length = {}
+        done = start.length
+        if start.base:
+            cache = fork(start.base.cache)
+            surplus = len(start.base.tokens) - done
+            if surplus:
+                cache.crop(-surplus)
+            by_length[done] = _prefix(prompt, done, cache, positions)
+        for stop in sorted(stops):
+            if stop <= done:
+                continue
+            cache = fork(by_length[done].cache) if by_length else self._decoder.new_cache()
+            self._extend(cache, prompt, positions, done, stop)
+            by_length[stop] = _prefix(prompt, stop, cache, positions)
+            done = stop
+        return by_length
 
     def _extend(self, cache: Any, prompt: Prompt, positions: torch.Tensor, start: int, stop: int) -> None:
         inputs = {"input_ids": prompt.inputs["input_ids"][:, start:stop], "position_ids": positions[..., start:stop]}
-        if segments := [segment for segment in prompt.segments if start <= segment.start < stop]:
-            # Gemma finds a picture's tokens by their place in the whole sequence, so these start at 0.
-            inputs |= {
-                name: value[:, :stop] for name, value in prompt.inputs.items() if name.endswith("token_type_ids")
-            }
+        segments = [segment for segment in prompt.segments if start <= segment.start < stop]
+        if segments:
+            for name, value in prompt.inputs.items():
+                # Gemma finds a picture's tokens by their place in the whole sequence, so these start at 0.
+                if name.endswith("token_type_ids"):
+                    inputs[name] = value[:, :stop]
             inputs |= self._encoder.inputs_for(segments)
         with self._profile.timing("prefill"), self._encoder.faster.windows():
             self._decoder.forward(inputs, cache, is_first=not start)
-            for layer in (layer for layer in cache.layers if getattr(layer, "is_sliding", False)):
-                # These are views, which would hold on to all that has left the window.
-                layer.keys, layer.values = layer.keys.clone(), layer.values.clone()
+            for layer in cache.layers:
+                if getattr(layer, "is_sliding", False):
+                    # These are views, which would hold on to all that has left the window.
+                    layer.keys = layer.keys.clone()
+                    layer.values = layer.values.clone()
             synchronize(self._decoder.device)
-        self._profile.count(tokens_prefilled=stop - start, prefills=int(bool(segments)))
+        self._profile.count(tokens_prefilled=stop - start, prefills=1 if segments else 0)
 
     def _keep(self, clip: OpenClip, prefix: Prefix, base: Prefix | None, limit_bytes: int) -> None:
+        """The limit in bytes spans all clips, but only the clip's own prefixes make room."""
         kept = self._kept.setdefault(clip, {})
         # A prefix with other pictures may belong to another stream about the same clip.
-        if base in kept and {s.key for s in base.segments if s.pictures} <= {s.key for s in prefix.segments}:
+        if base in kept and _has_all_pictures_of(prefix, base):
             del kept[base]
-        while len(kept) >= _KEPT_FOR_EACH_CLIP:
-            del kept[next(iter(kept))]
-        size = cache_bytes(prefix.cache)
-        while kept and self.kept_bytes + size > limit_bytes:
-            del kept[next(iter(kept))]
+        size_bytes = cache_bytes(prefix.cache)
+        while kept and (len(kept) >= _KEPT_FOR_EACH_CLIP or self.kept_bytes + size_bytes > limit_bytes):
+            oldest = next(iter(kept))
+            del kept[oldest]
         # Evicting another clip's prefix would make the streams evict each other in a cycle.
-        if not self.kept_bytes or self.kept_bytes + size <= limit_bytes:
-            kept[prefix] = size
+        if not self.kept_bytes or self.kept_bytes + size_bytes <= limit_bytes:
+            kept[prefix] = size_bytes
 
 
 def _prefix(prompt: Prompt, length: int, cache: Any, positions: torch.Tensor) -> Prefix:
     segments = tuple(replace(segment, sound={}) for segment in prompt.segments if segment.end <= length)
-    return Prefix(prompt.tokens[:length], segments, cache, positions[..., length : length + 1].clone())
+    next_position = positions[..., length : length + 1].clone()
+    return Prefix(prompt.tokens[:length], segments, cache, next_position)
+
+
+def _spans(segments: tuple[Segment, ...]) -> set[_Span]:
+    return {_Span(segment.start, segment.end, segment.key) for segment in segments}
+
+
+def _is_within_media(position: int, prompt: Prompt) -> bool:
+    return any(segment.start < position < segment.end for segment in prompt.segments)
+
+
+def _has_all_pictures_of(prefix: Prefix, other: Prefix) -> bool:
+    keys = {segment.key for segment in prefix.segments}
+    return all(segment.key in keys for segment in other.segments if segment.pictures)
 
 
 def _lasting_end(prompt: Prompt) -> int:
     """The end of the media that a later request can reuse. A stream's frames stay the same, but its sound does not."""
-    stills = [segment.end for segment in prompt.segments if segment.pictures and segment.pictures.axes]
-    return max(stills, default=prompt.media_end)
+    still_ends = [segment.end for segment in prompt.segments if segment.pictures and segment.pictures.axes]
+    return max(still_ends, default=prompt.media_end)

@@ -2,9 +2,9 @@
 
 import itertools
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from transformers.image_utils import make_flat_list_of_images
@@ -14,130 +14,177 @@ from roomread.media.lru import LRUCache
 from roomread.media.video import to_image
 from roomread.models.hf import internals, preprocessing
 from roomread.models.hf.chat import Chat
-from roomread.models.hf.content import Content, DecodedAudio, DecodedFrames, decoded, made_up_frames, pictures_key
+from roomread.models.hf.content import (
+    Content,
+    DecodedAudio,
+    DecodedFrames,
+    decoded,
+    frames_in,
+    made_up_frames,
+    pictures_key,
+)
 from roomread.models.hf.devices import moved
 from roomread.models.hf.feature_cache import FeatureCache
-from roomread.models.hf.preprocessing import PICTURE_PARTS, SOUND_PARTS, Handler
+from roomread.models.hf.preprocessing import PICTURE_PARTS, SOUND_PARTS, Handler, Preprocess
 from roomread.models.hf.prompt import Pictures, Prompt, Segment, is_per_token, is_pixels, is_sound
 from roomread.models.hf.template import DEFAULTS, Controls
 
-Preprocess = Callable[[Any], Any]
+#: Runs the processor on some content, with a handler in place of its components for pictures.
+_Process = Callable[[Content, Handler], dict[str, Any]]
+
+
+class _Processed(NamedTuple):
+    inputs: dict[str, Any]
+    #: What each of the prompt's segments of pictures shows.
+    pictures: list[Pictures]
 
 
 class PromptMaker:
     """Makes prompts from requests. It is thread-safe as long as no two threads share a cache."""
 
     def __init__(self, chat: Chat, model: Any, feature_cache: FeatureCache | None = None) -> None:
-        self._chat, self._dtype, self._feature_cache = chat, model.dtype, feature_cache
-        # A model that cannot take features must be given all of a prompt's pixels together.
+        self._chat = chat
+        self._dtype = model.dtype
+        self._feature_cache = feature_cache
+        #: The axes along which stills' inputs are joined. It is None until they are learnt, and empty if they cannot
+        #: be joined. A model that cannot take features must be given all of a prompt's pixels together.
         self._axes: dict[str, int] | None = None if internals.takes_features(model) else {}
-        self._lock = threading.Lock()
+        self._learning_axes = threading.Lock()
 
     def make(self, content: Content, cache: LRUCache, controls: Controls = DEFAULTS) -> Prompt:
-        visuals = [piece for piece in content if isinstance(piece, DecodedFrames)]
-        audio_key = digest([piece.key for piece in content if isinstance(piece, DecodedAudio)])
-        calls = itertools.count()
+        visuals = frames_in(content)
+        sound_keys = [piece.key for piece in content if isinstance(piece, DecodedAudio)]
+        sound_key = digest(sound_keys)
+        sound_calls = itertools.count()
 
-        def sound(preprocess: Preprocess, samples: Any) -> Any:
-            return cache.get_or_make(("sound", audio_key, next(calls)), lambda: preprocess(samples))
+        def cached_sound(preprocess: Preprocess, samples: Any) -> Any:
+            return cache.get_or_make(("sound", sound_key, next(sound_calls)), lambda: preprocess(samples))
 
-        def write(shown: Content, pictures: Handler) -> dict[str, Any]:
-            handlers = {**dict.fromkeys(SOUND_PARTS, sound), **dict.fromkeys(PICTURE_PARTS, pictures)}
+        def process(shown: Content, picture_handler: Handler) -> dict[str, Any]:
+            handlers = {**dict.fromkeys(SOUND_PARTS, cached_sound), **dict.fromkeys(PICTURE_PARTS, picture_handler)}
             return self._chat.tensors(shown, controls, handlers=handlers)
 
-        pictures: list[Pictures] = []
-        if not visuals:
-            inputs = write(content, lambda preprocess, media: preprocess(media))
-        elif self._are_stills(visuals, content):
-            inputs, pictures = self._with_stills(content, cache, write)
+        segments = []
+        if visuals:
+            process_pictures = self._process_stills if self._are_stills(content) else self._process_whole
+            inputs, pictures = process_pictures(content, cache, process)
+            segments += _picture_segments(_positions(inputs, self._chat.picture_tokens, "frames"), pictures)
         else:
-            inputs, pictures = self._with_whole(content, cache, write)
-        tokens = inputs["input_ids"][0].tolist()
-        segments = _picture_segments(_places(inputs, self._chat.picture_tokens, "frames"), pictures) if visuals else []
-        if any(isinstance(piece, DecodedAudio) for piece in content):
-            at = _places(inputs, self._chat.sound_tokens, "sound")
-            tensors = {name: value for name, value in inputs.items() if is_sound(name)}
-            segments.append(Segment(at[0], at[-1] + 1, audio_key, sound=tensors))
-        light = {name: value for name, value in inputs.items() if not is_pixels(name)}
-        return Prompt(light, tokens, tuple(segments), sum(len(each.keys) for each in visuals))
+            inputs = process(content, lambda preprocess, media: preprocess(media))
+        if sound_keys:
+            positions = _positions(inputs, self._chat.sound_tokens, "sound")
+            sound_inputs = {name: value for name, value in inputs.items() if is_sound(name)}
+            segments.append(Segment(positions[0], positions[-1] + 1, sound_key, sound=sound_inputs))
+        return Prompt(
+            inputs={name: value for name, value in inputs.items() if not is_pixels(name)},
+            tokens=inputs["input_ids"][0].tolist(),
+            segments=tuple(segments),
+            picture_count=sum(len(visual.keys) for visual in visuals),
+        )
 
-    def _are_stills(self, visuals: Sequence[DecodedFrames], content: Content) -> bool:
+    def _are_stills(self, content: Content) -> bool:
         """Whether the pictures can be taken one by one. Those of one size take the same number of tokens each."""
-        if self._chat.shows_as_video(content) or len({each.frames.pixels.shape[1:] for each in visuals}) > 1:
+        sizes = {visual.frames.pixels.shape[1:] for visual in frames_in(content)}
+        if self._chat.shows_as_video(content) or len(sizes) > 1:
             return False
-
-        def learn(preprocess: Preprocess, pictures: Any) -> Any:
-            self._axes = preprocessing.learn_axes(preprocess, pictures)
-            return preprocess(pictures)
-
-        with self._lock:
+        with self._learning_axes:
             if self._axes is None:
-                self._axes = {}
-                pair = decoded([made_up_frames(2, 64, 96, stills=True), "?"])
-                self._chat.tensors(pair, handlers={"image_processor": learn})
+                self._learn_axes()
             return bool(self._axes)
 
-    def _with_stills(
-        self, content: Content, cache: LRUCache, write: Callable[[Content, Handler], dict[str, Any]]
-    ) -> tuple[dict[str, Any], list[Pictures]]:
-        keys, axes = [key for each in content if isinstance(each, DecodedFrames) for key in each.keys], self._axes or {}
-        known = {key: found for key in dict.fromkeys(keys) if (found := self._find(key, 1, cache, axes))}
-        new: dict[str, Any] = {}
+    def _learn_axes(self) -> None:
+        def learn(preprocess: Preprocess, images: Any) -> Any:
+            self._axes = preprocessing.learn_axes(preprocess, images)
+            return preprocess(images)
 
-        def shown(visuals: DecodedFrames) -> DecodedFrames:
-            places = [at for at, key in enumerate(visuals.keys) if key not in known]
-            images = dict(zip(places, map(to_image, visuals.decode(places)), strict=True))
-            black = to_image(visuals.frames.pixels[0])
-            return replace(visuals, images=tuple(images.get(at, black) for at in range(len(visuals.keys))))
+        self._axes = {}
+        pair = decoded([made_up_frames(2, 64, 96, stills=True), "?"])
+        self._chat.tensors(pair, handlers={"image_processor": learn})
 
-        def one_by_one(preprocess: Preprocess, pictures: Any) -> Any:
-            for key, picture in zip(keys, make_flat_list_of_images(pictures), strict=True):
+    def _process_stills(self, content: Content, cache: LRUCache, process: _Process) -> _Processed:
+        """Decode and preprocess only the stills that no earlier prompt has shown."""
+        axes = self._axes or {}
+        keys: list[str] = []
+        for visual in frames_in(content):
+            keys += visual.keys
+        known = {}
+        for key in dict.fromkeys(keys):
+            pictures = self._find(key, 1, cache, axes)
+            if pictures:
+                known[key] = pictures
+        new_outputs: dict[str, Any] = {}
+
+        def one_by_one(preprocess: Preprocess, images: Any) -> Any:
+            for key, image in zip(keys, make_flat_list_of_images(images), strict=True):
                 if key not in known:
-                    new[key] = preprocess([picture])
-                    known[key] = Pictures(key, 1, [preprocessing.without_pixels(new[key])], axes=axes)
+                    new_outputs[key] = preprocess([image])
+                    known[key] = Pictures(key, 1, [preprocessing.without_pixels(new_outputs[key])], axes=axes)
             return preprocessing.joined([known[key].outline[0] for key in keys], axes, pixels=False)
 
-        inputs = write([shown(piece) if isinstance(piece, DecodedFrames) else piece for piece in content], one_by_one)
-        for key, output in new.items():
-            known[key].inputs = moved({name: output[name] for name in inputs.keys() & output}, "cpu", self._dtype)
+        shown = [_with_images(piece, known) if isinstance(piece, DecodedFrames) else piece for piece in content]
+        inputs = process(shown, one_by_one)
+        for key, output in new_outputs.items():
+            encoder_inputs = {name: value for name, value in output.items() if name in inputs}
+            known[key].inputs = moved(encoder_inputs, "cpu", self._dtype)
             cache.put(key, known[key])
-        return inputs, [known[key] for key in keys]
+        return _Processed(inputs, [known[key] for key in keys])
 
-    def _with_whole(
-        self, content: Content, cache: LRUCache, write: Callable[[Content, Handler], dict[str, Any]]
-    ) -> tuple[dict[str, Any], list[Pictures]]:
-        key, count = pictures_key(content), sum(len(each.keys) for each in content if isinstance(each, DecodedFrames))
-        if known := self._find(key, count, cache):
+    def _process_whole(self, content: Content, cache: LRUCache, process: _Process) -> _Processed:
+        """Take all the frames as one. If they are known, the processor's earlier output is played back."""
+        key = pictures_key(content)
+        count = sum(len(visual.keys) for visual in frames_in(content))
+        known = self._find(key, count, cache)
+        if known:
             outputs = iter(known.outline)
-            return write(content, lambda preprocess, pictures: next(outputs)), [known]
+            return _Processed(process(content, lambda preprocess, media: next(outputs)), [known])
         outline = []
 
-        def recording(preprocess: Preprocess, pictures: Any) -> Any:
-            outline.append(preprocessing.without_pixels(output := preprocess(pictures)))
+        def recording(preprocess: Preprocess, media: Any) -> Any:
+            output = preprocess(media)
+            outline.append(preprocessing.without_pixels(output))
             return output
 
-        inputs = write(decoded(content), recording)
-        own = {name: value for name, value in inputs.items() if not is_per_token(name) and not is_sound(name)}
-        return inputs, [cache.put(key, Pictures(key, count, outline, moved(own, "cpu", self._dtype)))]
+        inputs = process(decoded(content), recording)
+        encoder_inputs = {name: value for name, value in inputs.items() if not (is_per_token(name) or is_sound(name))}
+        pictures = Pictures(key, count, outline, moved(encoder_inputs, "cpu", self._dtype))
+        cache.put(key, pictures)
+        return _Processed(inputs, [pictures])
 
     def _find(self, key: str, count: int, cache: LRUCache, axes: Mapping[str, int] | None = None) -> Pictures | None:
-        if found := cache.get(key):
-            return found
-        if self._feature_cache and (stored := self._feature_cache.load(key)):
-            features, outline = stored
-            return cache.put(key, Pictures(key, count, outline, features=features, axes=axes))
-        return None
+        """Pictures from the clip's cache, or else from the disk."""
+        cached = cache.get(key)
+        if cached:
+            return cached
+        stored = self._feature_cache.load(key) if self._feature_cache else None
+        if stored is None:
+            return None
+        return cache.put(key, Pictures(key, count, stored.outline, features=stored.features, axes=axes))
 
 
-def _picture_segments(places: list[int], pictures: Sequence[Pictures]) -> list[Segment]:
-    each, rest = divmod(len(places), len(pictures))
-    if rest:
+def _with_images(visual: DecodedFrames, known_keys: Container[str]) -> DecodedFrames:
+    """Decode the frames that are not known. Black images stand in for the others."""
+    images = [to_image(visual.frames.pixels[0])] * len(visual.keys)
+    positions = [position for position, key in enumerate(visual.keys) if key not in known_keys]
+    for position, frame in zip(positions, visual.decode(positions), strict=True):
+        images[position] = to_image(frame)
+    return replace(visual, images=tuple(images))
+
+
+def _picture_segments(positions: list[int], shown: Sequence[Pictures]) -> list[Segment]:
+    tokens_each, remainder = divmod(len(positions), len(shown))
+    if remainder:
         raise ValueError("pictures of one size take different numbers of tokens")
-    spans = zip(places[::each], places[each - 1 :: each], pictures, strict=True)
-    return [Segment(first, last + 1, own.key, own) for first, last, own in spans]
+    segments = []
+    for index, pictures in enumerate(shown):
+        first = positions[index * tokens_each]
+        last = positions[(index + 1) * tokens_each - 1]
+        segments.append(Segment(first, last + 1, pictures.key, pictures))
+    return segments
 
 
-def _places(inputs: Mapping[str, Any], wanted: Sequence[int], what: str) -> list[int]:
-    if not (places := torch.isin(inputs["input_ids"][0], torch.tensor(wanted)).nonzero()[:, 0].tolist()):
-        raise ValueError(f"the prompt has no tokens for its {what}")
-    return places
+def _positions(inputs: Mapping[str, Any], media_tokens: Sequence[int], media_name: str) -> list[int]:
+    is_media = torch.isin(inputs["input_ids"][0], torch.tensor(media_tokens))
+    positions = is_media.nonzero()[:, 0].tolist()
+    if not positions:
+        raise ValueError(f"the prompt has no tokens for its {media_name}")
+    return positions

@@ -1,6 +1,7 @@
 """Intercepting a processor's components, and joining their outputs for single pictures."""
 
 import copy
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -12,19 +13,27 @@ from roomread.models.hf.prompt import is_pixels
 PICTURE_PARTS = ("image_processor", "video_processor")
 SOUND_PARTS = ("feature_extractor", "audio_processor")
 
-#: A handler gets the component's own function, with its options bound, and the media.
-Handler = Callable[[Callable[[Any], Any], Any], Any]
+# The keywords by which a processor may pass the media to a component.
+_MEDIA_KEYWORDS = ("images", "videos", "audio", "raw_speech")
+
+#: A component's own function of the media, with its options bound.
+Preprocess = Callable[[Any], Any]
+#: A handler gets that function, and the media.
+Handler = Callable[[Preprocess, Any], Any]
 
 
 class _StandIn:
     def __init__(self, part: Any, handler: Handler) -> None:
-        self._part, self._handler = part, handler
+        self._part = part
+        self._handler = handler
 
     def __call__(self, media: Any = None, *args: Any, **options: Any) -> Any:
         if media is None:
-            media = options.pop(next(name for name in ("images", "videos", "audio", "raw_speech") if name in options))
+            keywords = [name for name in _MEDIA_KEYWORDS if name in options]
+            media = options.pop(keywords[0])
+        output = self._handler(lambda given: self._part(given, *args, **options), media)
         # A processor takes entries out of what it is given.
-        return copy.copy(self._handler(lambda given: self._part(given, *args, **options), media))
+        return copy.copy(output)
 
     preprocess = __call__
 
@@ -34,11 +43,12 @@ class _StandIn:
 
 def with_handlers(processor: Any, handlers: Mapping[str, Handler]) -> Any:
     """A shallow copy of a processor whose components go through handlers. Its tokens are the same as the original's."""
-    own = copy.copy(processor)
+    intercepted = copy.copy(processor)
     for name, handler in handlers.items():
-        if (part := vars(processor).get(name)) is not None:
-            setattr(own, name, _StandIn(part, handler))
-    return own
+        part = vars(processor).get(name)
+        if part is not None:
+            setattr(intercepted, name, _StandIn(part, handler))
+    return intercepted
 
 
 def without_pixels(output: Any) -> Any:
@@ -50,15 +60,20 @@ def without_pixels(output: Any) -> Any:
     return light
 
 
-def learn_axes(run: Callable[[Any], Any], pictures: Any) -> dict[str, int]:
+def learn_axes(preprocess: Preprocess, pictures: Any) -> dict[str, int]:
     """The axis along which each output of single pictures joins up to that of several.
 
     It is empty for a processor that treats a picture otherwise when there are more.
     """
-    pair = make_flat_list_of_images(pictures)
-    together, apart = run(pictures), [run([picture]) for picture in pair]
-    axes = {name: _axis([each[name] for each in apart], whole) for name, whole in together.items()}
-    return {} if None in axes.values() else {name: axis or 0 for name, axis in axes.items()}
+    together = preprocess(pictures)
+    singles = [preprocess([picture]) for picture in make_flat_list_of_images(pictures)]
+    axes = {}
+    for name, whole in together.items():
+        axis = _joining_axis([single[name] for single in singles], whole)
+        if axis is None:
+            return {}
+        axes[name] = axis
+    return axes
 
 
 def joined(singles: Sequence[Any], axes: Mapping[str, int], *, pixels: bool = True) -> Any:
@@ -68,7 +83,8 @@ def joined(singles: Sequence[Any], axes: Mapping[str, int], *, pixels: bool = Tr
     """
     whole = copy.copy(singles[0])
     for name in list(whole):
-        values, axis = [single[name] for single in singles], axes[name]
+        values = [single[name] for single in singles]
+        axis = axes[name]
         if not pixels and is_pixels(name) and isinstance(values[0], torch.Tensor):
             shape = list(values[0].shape)
             shape[axis] = sum(value.shape[axis] for value in values)
@@ -83,15 +99,16 @@ def _join(values: Sequence[Any], axis: int) -> Any:
         return torch.cat(list(values), axis)
     if axis == 1:
         return [_join([value[0] for value in values], 0)]
-    return [each for value in values for each in value]
+    return list(itertools.chain.from_iterable(values))
 
 
-def _axis(values: Sequence[Any], whole: Any) -> int | None:
-    def gives_whole(axis: int) -> bool:
+def _joining_axis(values: Sequence[Any], whole: Any) -> int | None:
+    for axis in (0, 1):
         try:
-            found = _join(values, axis)
-            return bool(torch.equal(found, whole) if isinstance(whole, torch.Tensor) else found == whole)
+            candidate = _join(values, axis)
+            is_equal = torch.equal(candidate, whole) if isinstance(whole, torch.Tensor) else candidate == whole
+            if is_equal:
+                return axis
         except (IndexError, RuntimeError, TypeError, ValueError):  # They have no such axis.
-            return False
-
-    return next(filter(gives_whole, (0, 1)), None)
+            continue
+    return None

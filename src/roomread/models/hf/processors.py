@@ -1,7 +1,7 @@
 """Finding a model's processor, also for a training checkpoint that was saved without one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,31 +15,36 @@ from roomread.models.hf.hub_files import Snapshot
 
 _PROCESSOR_FILES = ("processor_config.json", "preprocessor_config.json")
 _TOKENIZER_FILES = ("tokenizer_config.json", "tokenizer.json")
-_SHAPE = ("model_type", "hidden_size", "intermediate_size", "num_hidden_layers", "vocab_size", "image_size")
+_SHAPE_FIELDS = ("model_type", "hidden_size", "intermediate_size", "num_hidden_layers", "vocab_size", "image_size")
 
 
-def is_multimodal(config: Any) -> bool:
+def _is_multimodal(config: Any) -> bool:
     return config.model_type in MODEL_FOR_MULTIMODAL_LM_MAPPING_NAMES or hasattr(config, "vision_config")
 
 
 def load_processor(
-    config: Any, own: Sequence[Checkpoint], named: str | None, *, trust_remote_code: bool
+    config: Any, checkpoints: Sequence[Checkpoint], named: str | None, *, trust_remote_code: bool
 ) -> tuple[Any, Checkpoint]:
-    """The processor, and where it came from. `own` is the checkpoint, and an adapter's base after it."""
-    files = _PROCESSOR_FILES if is_multimodal(config) else _TOKENIZER_FILES
-    candidates = [find_checkpoint(named)] if named else _candidates(config, own)
-    source = next((candidate for candidate in candidates if _holds(candidate, files)), None)
+    """The processor, and where it came from.
+
+    `checkpoints` is the model's own, with an adapter's base after it. It is empty for a model in memory.
+    """
+    checkpoint = checkpoints[0] if checkpoints else None
+    candidates = [find_checkpoint(named)] if named else _candidates(config, checkpoints)
+    source = _first_with(_PROCESSOR_FILES if _is_multimodal(config) else _TOKENIZER_FILES, candidates)
     if source is None:
+        name = named or (checkpoint.name if checkpoint else "This model")
         raise InputError(
-            f"{named or (own[0].name if own else 'This model')} has no processor, and nothing says which model "
-            "it was trained from. Name that model with --model-arg processor=ID_OR_FOLDER."
+            f"{name} has no processor, and nothing says which model it was trained from. "
+            "Name that model with --model-arg processor=ID_OR_FOLDER."
         )
-    loader = AutoProcessor if is_multimodal(config) else AutoTokenizer
+    auto_class = AutoProcessor if _is_multimodal(config) else AutoTokenizer
     try:
-        processor = loader.from_pretrained(source.folder, trust_remote_code=trust_remote_code)
+        processor = auto_class.from_pretrained(source.folder, trust_remote_code=trust_remote_code)
+        is_borrowed = source is not checkpoint and not named
         # Training may have added tokens, and Trainer often saves the tokenizer alone.
-        if own and source is not own[0] and not named and _holds(own[0], _TOKENIZER_FILES):
-            processor.tokenizer = AutoTokenizer.from_pretrained(own[0].folder, trust_remote_code=trust_remote_code)
+        if checkpoint and is_borrowed and _holds(checkpoint, _TOKENIZER_FILES):
+            processor.tokenizer = AutoTokenizer.from_pretrained(checkpoint.folder, trust_remote_code=trust_remote_code)
             if _shows_pictures(processor, processor.tokenizer.chat_template):
                 processor.chat_template = processor.tokenizer.chat_template
     except Exception as error:
@@ -75,9 +80,17 @@ def _holds(checkpoint: Checkpoint, files: Sequence[str]) -> bool:
     return any((checkpoint.folder / name).is_file() for name in files)
 
 
-def _candidates(config: Any, own: Sequence[Checkpoint]) -> Iterator[Checkpoint]:
-    names = [] if own else [config.name_or_path]
-    for checkpoint in own:
+def _first_with(files: Sequence[str], candidates: Iterable[Checkpoint]) -> Checkpoint | None:
+    for candidate in candidates:
+        if _holds(candidate, files):
+            return candidate
+    return None
+
+
+def _candidates(config: Any, checkpoints: Sequence[Checkpoint]) -> Iterator[Checkpoint]:
+    """Where a processor may be, the likeliest first. The later ones are downloaded only if they are reached."""
+    names = [] if checkpoints else [config.name_or_path]
+    for checkpoint in checkpoints:
         yield checkpoint
         names.append(checkpoint.read("config.json").get("_name_or_path"))
         folders = [checkpoint.folder]
@@ -85,7 +98,9 @@ def _candidates(config: Any, own: Sequence[Checkpoint]) -> Iterator[Checkpoint]:
             folders.append(checkpoint.folder.parent)
             yield Checkpoint(str(checkpoint.folder.parent), checkpoint.folder.parent)
         names += [_base_in_card(folder / "README.md") for folder in folders]
-    for name in filter(None, names):
+    for name in names:
+        if not name:
+            continue
         try:
             yield find_checkpoint(name)
         except InputError:
@@ -94,7 +109,9 @@ def _candidates(config: Any, own: Sequence[Checkpoint]) -> Iterator[Checkpoint]:
 
 
 def _base_in_card(card: Path) -> str | None:
-    match = re.search(r"(?m)^base_model:[\s-]*['\"]?([\w./-]+)", read_text(card)) if card.is_file() else None
+    if not card.is_file():
+        return None
+    match = re.search(r"(?m)^base_model:[\s-]*['\"]?([\w./-]+)", read_text(card))
     return match[1] if match else None
 
 
@@ -104,8 +121,10 @@ def _downloaded_twin(config: Any) -> Iterator[Checkpoint]:
 
     twins = {}
     for ref in sorted(Path(constants.HF_HUB_CACHE).glob("models--*/refs/main")):
-        commit, repo = ref.read_text().strip(), ref.parents[1]
-        name, folder = repo.name.removeprefix("models--").replace("--", "/"), repo / "snapshots" / commit
+        commit = ref.read_text().strip()
+        repo = ref.parents[1]
+        name = repo.name.removeprefix("models--").replace("--", "/")
+        folder = repo / "snapshots" / commit
         cached = Checkpoint(name, folder, Snapshot(name, commit, folder))
         same_type = cached.read("config.json").get("model_type") == config.model_type
         if same_type and _shape(AutoConfig.from_pretrained(cached.folder, trust_remote_code=False)) == _shape(config):
@@ -119,5 +138,7 @@ def _downloaded_twin(config: Any) -> Iterator[Checkpoint]:
 
 
 def _shape(config: Any) -> list[Any]:
-    parts = (config, config.get_text_config(), getattr(config, "vision_config", None))
-    return [getattr(part, name, None) for part in parts for name in _SHAPE]
+    shape = []
+    for part in (config, config.get_text_config(), getattr(config, "vision_config", None)):
+        shape += [getattr(part, name, None) for name in _SHAPE_FIELDS]
+    return shape

@@ -1,6 +1,5 @@
 """A model's input, and where in it each piece of media lies."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -57,10 +56,14 @@ class Prompt:
 
 def common_length(sequences: Sequence[list[int]]) -> int:
     """How many tokens they all start with."""
-    first, last = min(sequences), max(sequences)
-    if first is last:
-        return len(first)
-    return sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False)))
+    # No two differ earlier than the first and the last in sorted order.
+    first = min(sequences)
+    last = max(sequences)
+    if first is not last:
+        for index, (token, other_token) in enumerate(zip(first, last, strict=False)):
+            if token != other_token:
+                return index
+    return len(first)
 
 
 def is_per_token(name: str) -> bool:

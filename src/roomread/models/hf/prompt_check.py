@@ -7,12 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from roomread.media.video import caption
 from roomread.models.hf.chat import Chat
-from roomread.models.hf.content import Content, DecodedAudio, DecodedFrames
+from roomread.models.hf.content import Content, DecodedAudio, DecodedFrames, Piece, frames_in
 from roomread.models.hf.prompt import Prompt
 from roomread.models.hf.template import Controls
 from roomread.models.hf.video_input import RATE_INPUTS, step_of
 
-_PICTURE, _SOUND = "\ue010", "\ue011"
+# What stands for each media token in a marked prompt.
+_PICTURE = "\ue010"
+_SOUND = "\ue011"
 # How processors write a frame's time: `01:05`, `65.0s` or `65.0 seconds`, or a bare `65` between two tokens.
 _TIME = re.compile(r"(?<![\d:])(\d\d+):(\d\d)(?!:?\d)|(\d+\.\d+)s|(?<=>)(\d+)(?=<)")
 # A video's first time stands within so many characters before its first picture.
@@ -37,30 +39,30 @@ def difference(chat: Chat, content: Content, controls: Controls, prompt: Prompt)
     text = _marked(chat, prompt.tokens)
     if controls.system and _as_tokenized(chat, controls.system) not in text:
         return "the system message is missing"
-    videos = [piece for piece in content if isinstance(piece, DecodedFrames) and chat.shows_as_video(content)]
+    videos = frames_in(content) if chat.shows_as_video(content) else []
     # Between two videos, nothing shows where one's times end and the other's begin.
     only_video = videos[0] if len(videos) == 1 and chat.picture_tokens else None
-    video_start = video_end = None
+    video_start = None
+    video_end = None
     position = 0
     for piece in _pieces(chat, content):
-        wanted, what = _looked_for(chat, piece)
+        wanted, description = _looked_for(chat, piece)
         if isinstance(piece, DecodedAudio) and piece.is_soundtrack and wanted in text:
             continue  # It may be woven into its video.
         start = text.find(wanted, position)
         if start < 0:
-            return f"{what} is {'out of its place' if wanted in text else 'missing'}"
+            return f"{description} is out of its place" if wanted in text else f"{description} is missing"
         if piece is only_video:
             video_start = max(position, start - _LEAD_CHARACTERS)
             start = text.rfind(wanted)
         elif wanted and video_start is not None and video_end is None:
             video_end = start
         position = start + len(wanted)
-    if only_video and (problem := _wrong_times(chat, only_video, text[video_start:video_end])):
-        return problem
-    return _wrong_rate(chat, videos, prompt)
+    wrong_times = _wrong_times(chat, only_video, text[video_start:video_end]) if only_video else None
+    return wrong_times or _wrong_rate(chat, videos, prompt)
 
 
-def _looked_for(chat: Chat, piece: str | DecodedFrames | DecodedAudio) -> tuple[str, str]:
+def _looked_for(chat: Chat, piece: Piece) -> tuple[str, str]:
     """What stands for a piece in a marked prompt, and its name. A model may not say which tokens are media."""
     if isinstance(piece, str):
         return _as_tokenized(chat, piece), f"the text {piece.strip()[:40]!r}"
@@ -69,7 +71,7 @@ def _looked_for(chat: Chat, piece: str | DecodedFrames | DecodedAudio) -> tuple[
     return _PICTURE if chat.picture_tokens else "", "a picture"
 
 
-def _pieces(chat: Chat, content: Content) -> Iterator[str | DecodedFrames | DecodedAudio]:
+def _pieces(chat: Chat, content: Content) -> Iterator[Piece]:
     """The content in the order that it is meant to have. Frames that go as images come one by one."""
     for piece in content:
         if isinstance(piece, DecodedFrames) and not chat.shows_as_video(content):
@@ -82,9 +84,12 @@ def _pieces(chat: Chat, content: Content) -> Iterator[str | DecodedFrames | Deco
 
 
 def _wrong_times(chat: Chat, video: DecodedFrames, text: str) -> str | None:
-    stated = []
+    stated: list[float] = []
     for minutes, seconds, decimal, whole in _TIME.findall(text):
-        stated.append(int(minutes) * 60 + int(seconds) if minutes else float(decimal or whole))
+        if minutes:
+            stated.append(int(minutes) * 60 + int(seconds))
+        else:
+            stated.append(float(decimal or whole))
     if not stated:
         return None
     meant = chat.video_input.fitted(video).seconds
@@ -124,13 +129,14 @@ def _marked(chat: Chat, tokens: Sequence[int]) -> str:
         if token is None:
             pieces += chat.tokenizer.decode(run).split()
         else:
-            pieces.append((_SOUND if token in chat.sound_tokens else _PICTURE) * len(run))
+            mark = _SOUND if token in chat.sound_tokens else _PICTURE
+            pieces.append(mark * len(run))
     return "".join(pieces)
 
 
 def _as_tokenized(chat: Chat, text: str) -> str:
     """A text as it comes back from the tokenizer, which may normalise it."""
-    return _marked(chat, chat.tokenizer.encode(chat.as_text(text), add_special_tokens=False))
+    return _marked(chat, chat.tokenize(chat.as_text(text)))
 
 
 def _listed(seconds: Sequence[float]) -> str:

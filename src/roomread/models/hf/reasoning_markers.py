@@ -39,7 +39,7 @@ class ReasoningMarkers:
         hides_unfinished = not self.opening or not without_reasoning(unfinished)
         return hides_unfinished and without_reasoning(unfinished + self.closing + _ANSWER) == _ANSWER
 
-    def hold(self, token: str) -> bool:
+    def contain(self, token: str) -> bool:
         return token in self.opening or token in self.closing
 
     def are_left_open_by(self, prompt: str) -> bool:
@@ -81,18 +81,21 @@ def _from_finished_turn(render: Render) -> ReasoningMarkers | None:
 
 def _from_switch(render: Render) -> ReasoningMarkers | None:
     """To turn thinking off, a template writes reasoning that is empty, or only its end."""
-    on = _PIECE.findall(render(True))
-    off = render(False).rstrip()
-    pieces = list(_PIECE.finditer(off))
-    shared = len(os.path.commonprefix([on, [piece[0] for piece in pieces]]))  # noqa: RUF071 - these are no paths
-    added = pieces[shared:]
-    if not on or not added or not re.fullmatch(_TAG, added[-1][0]):
+    pieces_when_on = _PIECE.findall(render(True))
+    text_when_off = render(False).rstrip()
+    pieces_when_off = _PIECE.findall(text_when_off)
+    shared = len(os.path.commonprefix([pieces_when_on, pieces_when_off]))  # noqa: RUF071 - these are no paths
+    added = list(_PIECE.finditer(text_when_off))[shared:]
+    if not pieces_when_on or not added or not re.fullmatch(_TAG, added[-1][0]):
         return None
     closing = added[-1][0]
-    if closing.replace("/", "", 1) == on[-1] != closing:
-        return ReasoningMarkers(on[-1], closing)
-    if shared == len(on) and len(added) > 1 and re.fullmatch(_TAG, added[0][0]):
-        return ReasoningMarkers(off[added[0].start() : added[-1].start()].strip(), closing)
+    opening = closing.replace("/", "", 1)
+    if opening != closing and pieces_when_on[-1] == opening:
+        return ReasoningMarkers(opening, closing)
+    adds_empty_reasoning = shared == len(pieces_when_on) and len(added) > 1 and re.fullmatch(_TAG, added[0][0])
+    if adds_empty_reasoning:
+        opening = text_when_off[added[0].start() : added[-1].start()].strip()
+        return ReasoningMarkers(opening, closing)
     return None
 
 

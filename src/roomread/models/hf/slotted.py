@@ -1,33 +1,51 @@
 """A batch in which all answers, about all clips, take each step in one pass."""
 
 import copy
-import itertools
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from transformers.cache_utils import Cache, DummyLayer, LinearAttentionLayer
 
 from roomread.models.hf import internals
 from roomread.models.hf.answers import Answer
-from roomread.models.hf.attention import SLOTTED, CachePool, Tokens
+from roomread.models.hf.attention import SLOTTED, CachePool, TokenLayout
 from roomread.models.hf.batch import Batch, BatchRow
 from roomread.models.hf.decoder import ATTENTION_LAYERS, Decoder, recurrent_states, state_bytes
 from roomread.models.hf.devices import send
 from roomread.models.hf.prefix import Prefix
 from roomread.profile import Profile
 
-LAYERS = (*ATTENTION_LAYERS, LinearAttentionLayer, DummyLayer)
+SUPPORTED_LAYERS = (*ATTENTION_LAYERS, LinearAttentionLayer, DummyLayer)
 
 # Cache space is reserved for this many tokens of each reply. A longer reply makes its pool grow.
 _RESERVED_TOKENS = 64
 # A recurrent state cannot skip padding, so questions go in by pieces of equal length. What is left of one when it
 # is shorter than this goes in token by token, during steps that the other answers take anyway.
 _SHORTEST_PIECE = 16
+_SHORTEST_FIRST_PIECE = 2
 # A step holds a recurrent state about this many times over.
 _STATE_COPIES = 2
 
-Layers = dict[int, Any]
+#: A cache's layers, by their index in the model.
+_Layers = dict[int, Any]
+
+
+class _Placement(NamedTuple):
+    slot: int
+    #: The row's number among those in its slot.
+    owner: int
+
+
+class _SlotSize(NamedTuple):
+    prefix_tokens: int
+    #: The most tokens that its questions and answers can add.
+    later_tokens: int
+
+    @classmethod
+    def of(cls, prefix_length: int, answers: Sequence[Answer]) -> "_SlotSize":
+        later_tokens = sum(len(answer.prompt.tokens) - prefix_length + answer.max_tokens for answer in answers)
+        return cls(prefix_length, later_tokens)
 
 
 class SlottedBatch(Batch):
@@ -35,108 +53,140 @@ class SlottedBatch(Batch):
 
     def __init__(self, decoder: Decoder, profile: Profile, first: Prefix) -> None:
         super().__init__(decoder, profile, first)
-        by_window: dict[int | None, Layers] = {}
-        for at, layer in enumerate(first.cache.layers):
+        by_window: dict[int | None, _Layers] = {}
+        for index, layer in enumerate(first.cache.layers):
             if type(layer) in ATTENTION_LAYERS and layer.is_initialized:
-                by_window.setdefault(getattr(layer, "sliding_window", None), {})[at] = layer
+                window = getattr(layer, "sliding_window", None)
+                by_window.setdefault(window, {})[index] = layer
         self._pools = [CachePool(window, layers, decoder.device) for window, layers in by_window.items()]
-        self._layers: Layers = dict.fromkeys(range(len(first.cache.layers)), DummyLayer())
+        self._layers: _Layers = dict.fromkeys(range(len(first.cache.layers)), DummyLayer())
         for pool in self._pools:
             self._layers |= pool.layers
-        self._recurrent: Layers = {}
-        self._state_bytes = _STATE_COPIES * state_bytes(first.cache)
-        #: Each row's slot and its index within the slot; and each slot's prefix length and the most tokens that can
-        #: follow.
-        self._placements: dict[BatchRow, tuple[int, int]] = {}
-        self._sizes: dict[int, tuple[int, int]] = {}
+        self._recurrent: _Layers = {}
+        self._row_state_bytes = _STATE_COPIES * state_bytes(first.cache)
+        self._placements: dict[BatchRow, _Placement] = {}
+        #: The slots that are in use.
+        self._slot_sizes: dict[int, _SlotSize] = {}
 
     def bytes_with(self, prefix_length: int, answers: Sequence[Answer]) -> int:
-        sizes = {**self._sizes, self._free_slot(): _size(prefix_length, answers)}
-        return (max(sizes) + 1) * self._slot_bytes(sizes) + (len(self.rows) + len(answers)) * self._state_bytes
+        sizes = {**self._slot_sizes, self._free_slot(): _SlotSize.of(prefix_length, answers)}
+        slot_count = max(sizes) + 1
+        row_count = len(self.rows) + len(answers)
+        return slot_count * self._slot_bytes(sizes) + row_count * self._row_state_bytes
 
     def add(self, prefix: Prefix, answers: Sequence[Answer]) -> None:
-        slot, rows = self._free_slot(), [BatchRow.after(prefix, answer) for answer in answers]
-        self._sizes[slot] = _size(len(prefix.tokens), answers)
-        self._placements |= {row: (slot, number) for number, row in enumerate(rows)}
-        spare = sum(len(row.pending) + min(row.answer.max_tokens, _RESERVED_TOKENS) for row in rows)
-        affordable = (self.budget_bytes - len(self._placements) * self._state_bytes) // (
-            self._slot_bytes(self._sizes) or 1
-        )
-        slots = max(max(self._sizes) + 1, min(2 * max(self._sizes), affordable))
+        slot = self._free_slot()
+        rows = [BatchRow.after(prefix, answer) for answer in answers]
+        self._slot_sizes[slot] = _SlotSize.of(len(prefix.tokens), answers)
+        for owner, row in enumerate(rows):
+            self._placements[row] = _Placement(slot, owner)
+        spare_columns = sum(len(row.pending) + min(row.answer.max_tokens, _RESERVED_TOKENS) for row in rows)
+        slots = self._slots_to_allocate()
         for pool in self._pools:
-            pool.fill(slot, prefix.cache, len(prefix.tokens), spare_columns=spare, slots=slots)
-        recurrent = {at: each for at, each in enumerate(prefix.cache.layers) if type(each) is LinearAttentionLayer}
-        if recurrent:
-            self._add_states(self._prefill_in_pieces(rows, self._selected(recurrent, [0] * len(rows))))
-        elif longer := [row for row in rows if len(row.pending) > 1]:
-            self._pass(longer, [len(row.pending) - 1 for row in longer], {}, is_flat=True)
+            pool.fill(slot, prefix.cache, len(prefix.tokens), spare_columns=spare_columns, slots=slots)
+        self._prefill_questions(prefix, rows)
         self.rows += rows
 
     def step(self) -> torch.Tensor:
         self._profile.count(decoding_steps=1)
-        return self._pass(self.rows, [1] * len(self.rows), self._recurrent)
+        return self._forward(self.rows, [1] * len(self.rows), self._recurrent)
 
     def remove(self, finished: Collection[BatchRow]) -> None:
-        staying = [at for at, row in enumerate(self.rows) if row not in finished]
-        self.rows = [self.rows[at] for at in staying]
+        staying = [index for index, row in enumerate(self.rows) if row not in finished]
+        self.rows = [self.rows[index] for index in staying]
         self._placements = {row: self._placements[row] for row in self.rows}
-        for at in self._recurrent:  # One layer at a time, so that the states are never in memory twice.
-            self._recurrent |= self._selected({at: self._recurrent[at]}, staying)
-        for slot in self._sizes.keys() - {slot for slot, _ in self._placements.values()}:
-            del self._sizes[slot]
+        for index in self._recurrent:  # One layer at a time, so that the states are never in memory twice.
+            self._recurrent[index] = _with_rows(self._recurrent[index], staying)
+        slots_in_use = {placement.slot for placement in self._placements.values()}
+        for slot in self._slot_sizes.keys() - slots_in_use:
+            del self._slot_sizes[slot]
             for pool in self._pools:
                 pool.free(slot)
 
-    def _pass(
-        self, rows: Sequence[BatchRow], counts: Sequence[int], recurrent: Layers, *, is_flat: bool = False
+    def _forward(
+        self, rows: Sequence[BatchRow], counts: Sequence[int], recurrent: _Layers, *, is_flat: bool = False
     ) -> torch.Tensor:
-        placements = [
-            (*self._placements[row], row.length + at) for row, n in zip(rows, counts, strict=True) for at in range(n)
-        ]
-        slots, owners, places = zip(*placements, strict=True)
-        tokens = Tokens(slots, owners, places, self._decoder.device)
+        """Pass so many of each row's pending tokens through the model."""
+        slots: list[int] = []
+        owners: list[int] = []
+        places: list[int] = []
+        for row, count in zip(rows, counts, strict=True):
+            placement = self._placements[row]
+            slots += [placement.slot] * count
+            owners += [placement.owner] * count
+            places += range(row.length, row.length + count)
+        tokens = TokenLayout(slots, owners, places, self._decoder.device)
         for pool in self._pools:
             pool.begin_pass(tokens)
-        cache = Cache(layers=list((self._layers | recurrent).values()))
+        layers = self._layers | recurrent
+        cache = Cache(layers=list(layers.values()))
         with internals.attention_as(SLOTTED, self._decoder.configs):
-            return self._decoder.forward(self._inputs(rows, counts, is_flat=is_flat), cache)
+            return self._decoder.forward(self._take_inputs(rows, counts, is_flat=is_flat), cache)
 
-    def _prefill_in_pieces(self, rows: Sequence[BatchRow], recurrent: Layers) -> Layers:
-        for shortest in itertools.chain([2], itertools.repeat(_SHORTEST_PIECE)):
-            if not (chosen := [at for at, row in enumerate(rows) if len(row.pending) > shortest]):
-                break
-            count, own = min(len(rows[at].pending) for at in chosen) - 1, self._selected(recurrent, chosen)
-            self._pass([rows[at] for at in chosen], [count] * len(chosen), own)
-            for at, layer in recurrent.items():
-                for (states, key), (new, _) in zip(recurrent_states(layer), recurrent_states(own[at]), strict=True):
-                    states[key].index_copy_(0, send(chosen, states[key].device), new[key])
-        return recurrent
+    def _prefill_questions(self, prefix: Prefix, rows: Sequence[BatchRow]) -> None:
+        """Pass the tokens between the prefix and each prompt's last one through the model."""
+        recurrent = {}
+        for index, layer in enumerate(prefix.cache.layers):
+            if type(layer) is LinearAttentionLayer:
+                recurrent[index] = _with_rows(layer, [0] * len(rows))
+        if recurrent:
+            self._prefill_in_pieces(rows, recurrent)
+            self._append_states(recurrent)
+            return
+        longer_rows = [row for row in rows if len(row.pending) > 1]
+        if longer_rows:
+            self._forward(longer_rows, [len(row.pending) - 1 for row in longer_rows], {}, is_flat=True)
 
-    def _selected(self, layers: Layers, rows: Sequence[int]) -> Layers:
-        """Copies that hold the states of these rows."""
-        copies = {}
-        for at, layer in layers.items():
-            shared = {id(states[key]): states[key] for states, key in recurrent_states(layer)}
-            copies[at] = copy.deepcopy(layer, shared)
-            for states, key in recurrent_states(copies[at]):
-                states[key] = states[key].index_select(0, send(rows, states[key].device))
-        return copies
+    def _prefill_in_pieces(self, rows: Sequence[BatchRow], recurrent: _Layers) -> None:
+        """`recurrent` has a state for each of these rows, which is updated in place."""
+        shortest = _SHORTEST_FIRST_PIECE
+        while True:
+            chosen = [index for index, row in enumerate(rows) if len(row.pending) > shortest]
+            if not chosen:
+                return
+            chosen_rows = [rows[index] for index in chosen]
+            count = min(len(row.pending) for row in chosen_rows) - 1
+            advanced = {index: _with_rows(layer, chosen) for index, layer in recurrent.items()}
+            self._forward(chosen_rows, [count] * len(chosen), advanced)
+            for index, layer in recurrent.items():
+                for state, new in zip(recurrent_states(layer), recurrent_states(advanced[index]), strict=True):
+                    state.tensor.index_copy_(0, send(chosen, state.tensor.device), new.tensor)
+            shortest = _SHORTEST_PIECE
 
-    def _add_states(self, new: Layers) -> None:
-        for at, layer in self._recurrent.items():
-            for (states, key), (more, _) in zip(recurrent_states(layer), recurrent_states(new[at]), strict=True):
-                states[key] = torch.cat([states[key], more[key]])
-        self._recurrent = self._recurrent or new
+    def _append_states(self, new_layers: _Layers) -> None:
+        if not self._recurrent:
+            self._recurrent = new_layers
+            return
+        for index, layer in self._recurrent.items():
+            for state, new in zip(recurrent_states(layer), recurrent_states(new_layers[index]), strict=True):
+                state.replace(torch.cat([state.tensor, new.tensor]))
 
     def _free_slot(self) -> int:
-        return next(slot for slot in itertools.count() if slot not in self._sizes)
+        slot = 0
+        while slot in self._slot_sizes:
+            slot += 1
+        return slot
 
-    def _slot_bytes(self, sizes: dict[int, tuple[int, int]]) -> int:
-        return sum(
-            pool.column_bytes * max(pool.held_of(prefix) + rest for prefix, rest in sizes.values())
-            for pool in self._pools
-        )
+    def _slots_to_allocate(self) -> int:
+        """Twice the slots in use, as far as the budget allows, so that the pools seldom grow."""
+        last_slot = max(self._slot_sizes)
+        free_bytes = self.budget_bytes - len(self._placements) * self._row_state_bytes
+        affordable = free_bytes // (self._slot_bytes(self._slot_sizes) or 1)
+        return max(last_slot + 1, min(2 * last_slot, affordable))
+
+    def _slot_bytes(self, sizes: dict[int, _SlotSize]) -> int:
+        """All of a pool's slots are as wide as the widest."""
+        total = 0
+        for pool in self._pools:
+            columns = max(pool.prefix_columns(size.prefix_tokens) + size.later_tokens for size in sizes.values())
+            total += pool.column_bytes * columns
+        return total
 
 
-def _size(prefix_length: int, answers: Sequence[Answer]) -> tuple[int, int]:
-    return prefix_length, sum(len(answer.prompt.tokens) - prefix_length + answer.max_tokens for answer in answers)
+def _with_rows(layer: Any, rows: Sequence[int]) -> Any:
+    """A copy of a recurrent layer that holds the states of these rows."""
+    uncopied = {id(state.tensor): state.tensor for state in recurrent_states(layer)}
+    selected = copy.deepcopy(layer, uncopied)
+    for state in recurrent_states(selected):
+        state.replace(state.tensor.index_select(0, send(rows, state.tensor.device)))
+    return selected

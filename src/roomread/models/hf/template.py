@@ -16,7 +16,9 @@ Message = dict[str, Any]
 
 _THINKING_SWITCHES = ("enable_thinking", "thinking")
 # No template writes these characters, and Python's repr escapes them. So finding one proves that it went in as text.
-_FIRST, _SECOND, _THIRD = "\ue000", "\ue001", "\ue002"
+_FIRST = "\ue000"
+_SECOND = "\ue001"
+_THIRD = "\ue002"
 
 
 class Controls(NamedTuple):
@@ -50,7 +52,7 @@ class ChatTemplate:
         if processor is not self._tokenizer:
             self._choose_forms()
         #: The template's variable that turns thinking on and off, if it has one.
-        self.thinking_switch = next(filter(self._is_switch, _THINKING_SWITCHES), None)
+        self.thinking_switch = self._find_thinking_switch()
         #: What the template writes around reasoning, if it shows that.
         self.markers: ReasoningMarkers | None = learn_markers(self._after_question, str(processor.chat_template))
         #: What ends the model's turn: a token, or plain text where the vocabulary has no token for it.
@@ -73,8 +75,7 @@ class ChatTemplate:
     def render(self, entries: Sequence[Entry], controls: Controls = DEFAULTS) -> str:
         """A prompt's text, with each picture and sound where it was put."""
         if self.would_move(entries):
-            texts = [entry["text"] if entry["type"] == "text" else self.placeholder(entry["type"]) for entry in entries]
-            entries = [text_entry("".join(text or "" for text in texts))]
+            entries = [text_entry("".join(self._as_text(entry) for entry in entries))]
         return self._apply(self.messages(entries, controls.system), **self.options(controls))
 
     def would_move(self, entries: Sequence[Entry]) -> bool:
@@ -82,7 +83,7 @@ class ChatTemplate:
         kinds = [entry["type"] for entry in entries]
         media = set(kinds) - {"text"}
         is_media_first = len(media) <= 1 and "text" not in kinds[:-1]
-        return not is_media_first and not all(map(self._keeps_place, media))
+        return not is_media_first and not all(self._keeps_place(kind) for kind in media)
 
     def shows(self, system: str) -> bool:
         """Whether a system message reaches the prompt. The template may raise any error instead."""
@@ -93,9 +94,9 @@ class ChatTemplate:
         asked = self.messages([text_entry("?")], controls.system)
         options = self.options(controls)
         prompt = self._apply(asked, **options)
-        said = self._message("assistant", [text_entry(_FIRST)])
-        whole = self._apply([*asked, said], **{**options, "add_generation_prompt": False})
-        before, _, after = whole.partition(_FIRST)
+        options["add_generation_prompt"] = False
+        finished = self._apply([*asked, self._message("assistant", [text_entry(_FIRST)])], **options)
+        before, _, after = finished.partition(_FIRST)
         # Some templates write the reasoning's markers into a prompt, and leave them out of a finished turn.
         lead = before.removeprefix(prompt) if before.startswith(prompt) else ""
         marker = self._unclosed_marker(prompt.rpartition("?")[2] + lead)
@@ -103,6 +104,11 @@ class ChatTemplate:
             closing = self.markers.closing if self.markers else _closing(marker)
             lead += f"\n{closing}\n\n"
         return lead + reply + after
+
+    def _as_text(self, entry: Entry) -> str:
+        if entry["type"] == "text":
+            return entry["text"]
+        return self.placeholder(entry["type"]) or ""
 
     def _placeholder(self, kind: str) -> str | None:
         """What the template writes for an `image`, a `video` or an `audio`. None if it has no room for one."""
@@ -138,10 +144,13 @@ class ChatTemplate:
         media = _media_entry(kind)
         entries = [text_entry(_FIRST), media, text_entry(_SECOND), media, text_entry(_THIRD)]
         rendered = self._try([self._message("user", entries)])
-        first, second, third = (rendered.find(text) for text in (_FIRST, _SECOND, _THIRD))
-        return 0 <= first < second < third and all(
-            rendered[start + 1 : end].strip() for start, end in ((first, second), (second, third))
-        )
+        first = rendered.find(_FIRST)
+        second = rendered.find(_SECOND)
+        third = rendered.find(_THIRD)
+        if not 0 <= first < second < third:
+            return False
+        gaps = (rendered[first + 1 : second], rendered[second + 1 : third])
+        return all(gap.strip() for gap in gaps)
 
     def _choose_forms(self) -> None:
         """Templates differ in which turns they take as a string. Given a list there, they print its repr."""
@@ -155,22 +164,29 @@ class ChatTemplate:
         if _SECOND in self._try([user, {"role": "assistant", "content": [text_entry(_SECOND)]}]):
             self._string_roles.remove("assistant")
 
-    def _is_switch(self, name: str) -> bool:
-        if name not in str(self._processor.chat_template):
-            return False
+    def _find_thinking_switch(self) -> str | None:
         messages = self.messages([text_entry("?")])
-        on, off = (self._try(messages, add_generation_prompt=True, **{name: is_on}) for is_on in (True, False))
-        return on != off
+        for name in _THINKING_SWITCHES:
+            if name not in str(self._processor.chat_template):
+                continue
+            when_on = self._try(messages, add_generation_prompt=True, **{name: True})
+            when_off = self._try(messages, add_generation_prompt=True, **{name: False})
+            if when_on != when_off:
+                return name
+        return None
 
     def _turn_end(self) -> tuple[int | None, str | None]:
         turns = [*self.messages([text_entry("?")]), self._message("assistant", [text_entry(_FIRST)])]
         ending = self._try(turns).partition(_FIRST)[2].strip()
         if ending:
             token = self._first_control_token(ending)
-            return token, ending if token is None and not self._ends_reasoning(ending) else None
+            if token is None and not self._ends_reasoning(ending):
+                return None, ending
+            return token, None
         # GLM's turn ends only with the next one's role.
         following = self._try([*turns, self._message("user", [text_entry(_SECOND)])])
-        return self._first_control_token(following.partition(_FIRST)[2].partition(_SECOND)[0]), None
+        between_turns = following.partition(_FIRST)[2].partition(_SECOND)[0]
+        return self._first_control_token(between_turns), None
 
     def _first_control_token(self, text: str) -> int | None:
         added = self._tokenizer.added_tokens_decoder

@@ -14,6 +14,7 @@ from roomread.errors import InputError, one_line
 WRAPPERS = (r"^module\.", r"_orig_mod\.", r"_fsdp_wrapped_module\.", r"_checkpoint_wrapped_module\.")
 
 _SAMPLE_BYTES = 4096
+_MOST_HEADER_BYTES = 2**27
 
 
 def tensors_in(path: Path) -> dict[str, torch.Tensor]:
@@ -43,13 +44,15 @@ def sampled_digest(path: Path) -> str:
     """Hash the start, middle and end of every tensor, since reading 140 GB at every start would be too slow."""
     hasher = hashlib.sha256()
     with path.open("rb") as file:
-        header = file.read(min(int.from_bytes(file.read(8), "little"), 2**27))
+        header_bytes = int.from_bytes(file.read(8), "little")
+        header = file.read(min(header_bytes, _MOST_HEADER_BYTES))
         hasher.update(header)
         try:
             tensors = [entry for entry in json.loads(header).values() if "data_offsets" in entry]
         except ValueError:
             raise InputError(f"{path}: damaged. Copy or download it again.") from None
-        for start, end in (entry["data_offsets"] for entry in tensors):
+        for entry in tensors:
+            start, end = entry["data_offsets"]
             for offset in (start, (start + end) // 2, max(start, end - _SAMPLE_BYTES)):
                 file.seek(8 + len(header) + offset)
                 hasher.update(file.read(min(_SAMPLE_BYTES, end - offset)))

@@ -25,13 +25,14 @@ from roomread.models.hf.context import check_context
 from roomread.models.hf.features import Encoder
 from roomread.models.hf.loading import Loader
 from roomread.models.hf.preparing import PromptMaker
-from roomread.models.hf.prompt import is_per_token
+from roomread.models.hf.prompt import Prompt, is_per_token
 from roomread.models.hf.sampling import stop_tokens
 from roomread.models.hf.template import Controls
 from roomread.models.training_record import RECORD
 from roomread.profile import Profile
 from roomread.request import Request
 
+#: A request, and the reply to learn.
 Example = tuple[Request, str]
 
 _KEPT_FEATURE_BYTES = 512 * 2**20
@@ -63,9 +64,8 @@ def train_adapter(
     if loader.weights.is_adapter:
         raise InputError(f"{spec} is an adapter. Give its base model, or merge the two first.")
     chat = Chat(spec, loader.processor, loader.config, loader.arguments.frames_as)
-    check_context(
-        spec, chat, getattr(loader.config.get_text_config(), "max_position_embeddings", None), [r for r, _ in examples]
-    )
+    context_tokens = getattr(loader.config.get_text_config(), "max_position_embeddings", None)
+    check_context(spec, chat, context_tokens, [request for request, _ in examples])
     set_seed(seed)
     network = loader.load()
     lora = peft.LoraConfig(r=rank, lora_alpha=alpha, lora_dropout=dropout, target_modules=_language_layers(network))
@@ -93,12 +93,12 @@ def train_adapter(
     )
     options.keep_on(network.device)
     trainer = _AnswerTrainer(
-        model, options, data_collator=lambda batch: {"at": batch[0]}, train_dataset=range(len(examples))
+        model, options, data_collator=lambda batch: {"example": batch[0]}, train_dataset=range(len(examples))
     )
     trainer.accelerator.device_placement = False
     trainer.model_accepts_loss_kwargs = False
     trainer.loss_of = _AnswerLoss(network, chat, examples)
-    trainer.train(resume_from_checkpoint=_last_whole(checkpoints))
+    trainer.train(resume_from_checkpoint=_last_complete_checkpoint(checkpoints))
     model.save_pretrained(folder)
     if loader.notes or loader.arguments.processor:  # The base has none of its own.
         loader.processor.save_pretrained(folder)
@@ -133,53 +133,75 @@ class _AnswerTrainer(Trainer):
     loss_of: "_AnswerLoss"
 
     def compute_loss(self, model: Any, inputs: Mapping[str, int], *args: Any, **kwargs: Any) -> torch.Tensor:
-        return self.loss_of(inputs["at"])
+        return self.loss_of(inputs["example"])
 
 
 class _AnswerLoss:
     """Cross-entropy on an answer and its end. The vision encoder is frozen, so each clip's features are kept."""
 
     def __init__(self, network: Any, chat: Chat, examples: Sequence[Example]) -> None:
-        self._network, self._chat, self._examples = network, chat, examples
-        self._maker, self._encoder = PromptMaker(chat, network), Encoder(network, Profile())
-        self._cache, self._stops = LRUCache(_KEPT_FEATURE_BYTES), stop_tokens(network, chat)
+        self._network = network
+        self._chat = chat
+        self._examples = examples
+        self._prompt_maker = PromptMaker(chat, network)
+        self._encoder = Encoder(network, Profile())
+        self._cache = LRUCache(_KEPT_FEATURE_BYTES)
+        self._stops = stop_tokens(network, chat)
 
-    def __call__(self, at: int) -> torch.Tensor:
-        request, answer = self._examples[at]
+    def __call__(self, index: int) -> torch.Tensor:
+        request, answer = self._examples[index]
+        controls = Controls.of(request)
         with contextlib.closing(MediaReader()) as reader:
             content = read_content(request.parts, self._chat.sample_rate, reader)
-            prompt = self._maker.make(content, self._cache, Controls.of(request))
-        taught = torch.tensor([self._chat.reply_tokens(answer, self._stops, Controls.of(request))])
-        positions = internals.position_ids(self._network, prompt.inputs)
-        added = torch.arange(1, taught.shape[1])
-        inputs: dict[str, Any] = {
-            name: torch.cat([value, taught[:, :-1] if name == "input_ids" else value[:, -1:].expand(-1, len(added))], 1)
-            for name, value in prompt.inputs.items()
-            if is_per_token(name)
-        }
-        inputs["position_ids"] = torch.cat([positions, positions[..., -1:] + added], -1)
-        with torch.no_grad():
-            inputs |= self._encoder.inputs_for(prompt.segments)
-        for pictures in filter(None, (segment.pictures for segment in prompt.segments)):
-            self._cache.put(pictures.key, pictures)  # They are smaller now that features have replaced the pixels.
+            prompt = self._prompt_maker.make(content, self._cache, controls)
+        targets = torch.tensor(self._chat.reply_tokens(answer, self._stops, controls))
+        inputs = self._token_inputs(prompt, targets[:-1]) | self._media_inputs(prompt)
         if "logits_to_keep" in inspect.signature(self._network.forward).parameters:
-            inputs["logits_to_keep"] = taught.shape[1]
+            inputs["logits_to_keep"] = len(targets)
         inputs = devices.moved(inputs, self._network.device, self._network.dtype)
-        logits = self._network(**inputs, use_cache=False).logits[0, -taught.shape[1] :]
-        return torch.nn.functional.cross_entropy(logits.float(), taught[0].to(logits.device))
+        logits = self._network(**inputs, use_cache=False).logits[0, -len(targets) :]
+        return torch.nn.functional.cross_entropy(logits.float(), targets.to(logits.device))
+
+    def _token_inputs(self, prompt: Prompt, added_tokens: torch.Tensor) -> dict[str, Any]:
+        """The prompt with these tokens after it. They are text, like its last token."""
+        inputs = {}
+        for name, value in prompt.inputs.items():
+            if name == "input_ids":
+                inputs[name] = torch.cat([value, added_tokens[None]], 1)
+            elif is_per_token(name):
+                inputs[name] = torch.cat([value, value[:, -1:].expand(-1, len(added_tokens))], 1)
+        positions = internals.position_ids(self._network, prompt.inputs)
+        added_positions = positions[..., -1:] + torch.arange(1, len(added_tokens) + 1)
+        inputs["position_ids"] = torch.cat([positions, added_positions], -1)
+        return inputs
+
+    def _media_inputs(self, prompt: Prompt) -> dict[str, Any]:
+        with torch.no_grad():
+            inputs = self._encoder.inputs_for(prompt.segments)
+        for segment in prompt.segments:
+            if segment.pictures:  # They are smaller now that features have replaced the pixels.
+                self._cache.put(segment.pictures.key, segment.pictures)
+        return inputs
 
 
 def _language_layers(network: Any) -> str:
     """A pattern for the linear layers of the language model's blocks, and none of the encoders'."""
     decoder = network.get_decoder()
-    prefix = next(name for name, module in network.named_modules() if module is decoder)
-    names = {name.rpartition(".")[2] for name, module in decoder.named_modules() if isinstance(module, torch.nn.Linear)}
-    return rf"{re.escape(prefix + '.') if prefix else ''}.*\d+\..*({'|'.join(sorted(names))})"
+    module_names = {module: name for name, module in network.named_modules()}
+    prefix = re.escape(f"{module_names[decoder]}.") if module_names[decoder] else ""
+    layer_names = set()
+    for name, module in decoder.named_modules():
+        if isinstance(module, torch.nn.Linear):
+            layer_names.add(name.rpartition(".")[2])
+    return rf"{prefix}.*\d+\..*({'|'.join(sorted(layer_names))})"
 
 
-def _last_whole(checkpoints: Path) -> str | None:
+def _last_complete_checkpoint(checkpoints: Path) -> str | None:
     """The newest complete checkpoint. A killed process may have left the last one half written."""
-    while checkpoints.is_dir() and (last := get_last_checkpoint(str(checkpoints))):
+    while checkpoints.is_dir():
+        last = get_last_checkpoint(str(checkpoints))
+        if last is None:
+            break
         if Path(last, "trainer_state.json").is_file():
             return str(last)
         shutil.rmtree(last)

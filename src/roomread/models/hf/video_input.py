@@ -27,16 +27,18 @@ class VideoInput:
     def fitted(self, video: DecodedFrames) -> FrameSet:
         """The frames as the processor needs them."""
         frames = video.frames
-        order, seconds = list(range(len(frames.seconds))), frames.seconds
+        seconds = frames.seconds
+        original_order = list(range(len(seconds)))
+        order = original_order
         if self._takes_rate and video.step_seconds:
             order = evenly_spaced(seconds, video.step_seconds)
             seconds = tuple(seconds[0] + number * video.step_seconds for number in range(len(order)))
         # Models that read frames in pairs reject a single one, so it is shown twice.
         missing = max(0, self.group_size - len(order))
-        order += order[-1:] * missing
-        seconds += seconds[-1:] * missing
-        is_unchanged = order == list(range(len(frames.seconds)))
-        return FrameSet(frames.pixels if is_unchanged else frames.pixels[order], seconds, frames.duration_seconds)
+        order = order + order[-1:] * missing
+        seconds = seconds + seconds[-1:] * missing
+        pixels = frames.pixels if order == original_order else frames.pixels[order]
+        return FrameSet(pixels, seconds, frames.duration_seconds)
 
     def options(self, videos: Sequence[DecodedFrames]) -> dict[str, Any]:
         options = {"do_sample_frames": False, "video_metadata": [self._metadata(video) for video in videos]}
@@ -60,6 +62,8 @@ class VideoInput:
 
 def step_of(video: DecodedFrames) -> float:
     """The seconds from one frame to the next. For separate pictures that go as a video, their average."""
+    if video.step_seconds:
+        return video.step_seconds
     seconds = video.frames.seconds
     span = seconds[-1] - seconds[0]
-    return video.step_seconds or (span / (len(seconds) - 1) if span > 0 else 1.0)
+    return span / (len(seconds) - 1) if span > 0 else 1.0

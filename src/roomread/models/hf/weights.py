@@ -11,7 +11,7 @@ import torch
 
 from roomread.errors import InputError, unknown
 from roomread.io import digest, file_digest
-from roomread.models.hf.checkpoint import SMALL_FILES, Checkpoint
+from roomread.models.hf.checkpoint import Checkpoint
 from roomread.models.hf.tensor_files import sampled_digest, tensors_in
 
 # Both are in the order in which transformers prefers them.
@@ -51,8 +51,9 @@ class Weights:
     def is_default(self) -> bool:
         """Whether transformers takes these weights, and no others, when it is given the folder."""
         names = self.checkpoint.names()
-        order = _ADAPTER if "adapter_config.json" in names else _WHOLE
-        return not self.extras and [name for name in order if name in names][:1] == [self.name]
+        preferences = _ADAPTER if "adapter_config.json" in names else _WHOLE
+        present = [name for name in preferences if name in names]
+        return not self.extras and present[:1] == [self.name]
 
     def files(self) -> list[Path]:
         """The files without the extras. Those on the Hub are downloaded."""
@@ -73,30 +74,35 @@ class Weights:
         files += [self.checkpoint.file(name) for name in self.extras]
         if "/" in self.name and self.is_adapter:
             files.append(self.checkpoint.file(self.adapter_config))
-        hashes = [
-            sampled_digest(path) if path.suffix == ".safetensors" and not is_small else file_digest(path)
-            for path in files
-        ]
+        hashes = []
+        for path in files:
+            is_sampled = path.suffix == ".safetensors" and not is_small
+            hashes.append(sampled_digest(path) if is_sampled else file_digest(path))
         return digest([hashes, self.checkpoint.settings_fingerprint()])
 
     @contextlib.contextmanager
     def folder(self) -> Iterator[Path]:
         """A folder in which transformers finds this whole model and no other weights."""
-        files, source = self.files(), self.checkpoint.folder
+        files = self.files()
         if Weights(self.checkpoint, self.name).is_default:
-            yield source
+            yield self.checkpoint.folder
             return
-        links = {path.name: path for pattern in SMALL_FILES for path in source.glob(pattern)}
-        for name in {"adapter_config.json", *_WHOLE} - {self.name}:
-            links.pop(name, None)
-        if self.name.endswith(".json"):
-            links |= {path.name: path for path in files}
-        else:
-            links["model.safetensors" if self.name.endswith(".safetensors") else "pytorch_model.bin"] = files[0]
         with tempfile.TemporaryDirectory(prefix="roomread-") as scratch:
-            for name, target in links.items():
+            for name, target in self._links(files).items():
                 Path(scratch, name).symlink_to(target)
             yield Path(scratch)
+
+    def _links(self, files: Sequence[Path]) -> dict[str, Path]:
+        """The checkpoint's small files and these weights, by the names that transformers looks for."""
+        of_other_weights = {"adapter_config.json", *_WHOLE} - {self.name}
+        links = {path.name: path for path in self.checkpoint.small_files() if path.name not in of_other_weights}
+        if self.name.endswith(".json"):
+            links |= {path.name: path for path in files}
+        elif self.name.endswith(".safetensors"):
+            links["model.safetensors"] = files[0]
+        else:
+            links["pytorch_model.bin"] = files[0]
+        return links
 
 
 def model_weights(checkpoint: Checkpoint, named: str | None) -> Weights:
@@ -110,8 +116,10 @@ def model_weights(checkpoint: Checkpoint, named: str | None) -> Weights:
             f"{checkpoint.name} holds more than one model: {' and '.join(map(_shown, sets))}. "
             f"Say which is meant with --model-arg {choices} (--judge-arg for a judge)."
         )
-    name = _only(checkpoint, sets)
-    extras = [file for file in checkpoint.names() if _is_adapter(name) and _TRAINED_IN_FULL.fullmatch(file)]
+    name = _first(checkpoint, sets)
+    extras = []
+    if _is_adapter(name):
+        extras = [file for file in checkpoint.names() if _TRAINED_IN_FULL.fullmatch(file)]
     others = [file for file in _loose_files(checkpoint) if file not in extras]
     if others:
         alone = ",".join([_shown(name), *extras])
@@ -125,7 +133,7 @@ def model_weights(checkpoint: Checkpoint, named: str | None) -> Weights:
 def whole_weights(checkpoint: Checkpoint) -> Weights:
     """The weights of a model that serves another, such as an adapter's base or a speech recogniser."""
     sets = _whole_models(checkpoint)
-    name = _only(checkpoint, sets)
+    name = _first(checkpoint, sets)
     others = sets[1:] + _loose_files(checkpoint)
     if others:
         raise InputError(
@@ -144,7 +152,7 @@ def _named(checkpoint: Checkpoint, named: str) -> Weights:
     return Weights(checkpoint, known[names[0]], tuple(known[name] for name in names[1:]))
 
 
-def _only(checkpoint: Checkpoint, sets: Sequence[str]) -> str:
+def _first(checkpoint: Checkpoint, sets: Sequence[str]) -> str:
     if sets:
         return sets[0]
     steps = sorted(checkpoint.folder.glob("checkpoint-*"), key=lambda path: (len(path.name), path.name))
@@ -156,15 +164,19 @@ def _only(checkpoint: Checkpoint, sets: Sequence[str]) -> str:
 
 def _whole_models(checkpoint: Checkpoint) -> list[str]:
     names = set(checkpoint.names())
-    found = [name for name in _WHOLE if name in names]
-    # An index whose shards are gone, or which lists the single file, is no model of its own.
-    own_files = names - set(_WHOLE)
-    present = [name for name in found if not name.endswith(".json") or own_files & set(_files_of(checkpoint, name))]
-    return _distinct(checkpoint, present or found[:1])
+    candidates = [name for name in _WHOLE if name in names]
+    possible_shards = names - set(_WHOLE)
+    models = []
+    for name in candidates:
+        # An index whose shards are gone, or which lists the single file, is no model of its own.
+        if not name.endswith(".json") or possible_shards.intersection(_files_of(checkpoint, name)):
+            models.append(name)
+    return _distinct(checkpoint, models or candidates[:1])
 
 
 def _adapters(checkpoint: Checkpoint) -> list[str]:
-    names, adapters = checkpoint.names(), []
+    names = checkpoint.names()
+    adapters = []
     for config in map(PurePosixPath, names):
         if config.name == "adapter_config.json" and not _OTHER_STEPS.fullmatch(str(config.parent)):
             files = [str(config.with_name(name)) for name in _ADAPTER]
@@ -174,13 +186,15 @@ def _adapters(checkpoint: Checkpoint) -> list[str]:
 
 def _distinct(checkpoint: Checkpoint, sets: Sequence[str]) -> list[str]:
     """The sets of weights without those that are copies of the first."""
-    return [*sets[:1], *(name for name in sets[1:] if not _is_copy(checkpoint, name, sets[0]))]
+    others = [name for name in sets[1:] if not _is_copy(checkpoint, name, sets[0])]
+    return [*sets[:1], *others]
 
 
 def _is_copy(checkpoint: Checkpoint, name: str, original: str) -> bool:
     if checkpoint.commit:  # The Hub converts between the two formats, and comparing would download both.
         return (".bin" in name) != (".bin" in original)
-    first, second = Weights(checkpoint, name).tensors(), Weights(checkpoint, original).tensors()
+    first = Weights(checkpoint, name).tensors()
+    second = Weights(checkpoint, original).tensors()
     shared = first.keys() & second.keys()
     if _has_other_weights(first, shared) or _has_other_weights(second, shared):
         return False
@@ -189,8 +203,8 @@ def _is_copy(checkpoint: Checkpoint, name: str, original: str) -> bool:
 
 def _has_other_weights(tensors: dict[str, torch.Tensor], names: set[str]) -> bool:
     """Whether there are weights beyond those named. Only one of the formats stores a tied tensor twice."""
-    places = {tensors[name].data_ptr() for name in names}
-    return any(tensor.is_floating_point() and tensor.data_ptr() not in places for tensor in tensors.values())
+    addresses = {tensors[name].data_ptr() for name in names}
+    return any(tensor.is_floating_point() and tensor.data_ptr() not in addresses for tensor in tensors.values())
 
 
 def _loose_files(checkpoint: Checkpoint) -> list[str]:
