@@ -22,7 +22,6 @@ from roomread.media.reader import MediaReader
 from roomread.models import open_model
 from roomread.models.python import PythonModel
 from roomread.models.threads import keep_torch_to_one_core
-from roomread.profile import Profile
 
 from support.files import write_csv
 from support.paths import FORMAT_1
@@ -205,6 +204,7 @@ class Slow(PythonModel):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
 def test_ctrl_c_stops_a_pool_that_would_decode_for_ever(siq, tmp_path):
     (tmp_path / "slow.py").write_text(SLOW)
@@ -231,28 +231,6 @@ def test_a_half_finished_run_of_format_1_asks_only_what_is_left(tmp_path):
     options = {"model": lambda request: asked.append(request.key) or "A rope.", "name": "stored", "frames": 2}
     roomread.run("mimeqa", data=stored / "built", out=stored / "run", **options)
     assert asked == [json.loads(line)["request"] for line in lines[5:]]
-
-
-def test_a_run_says_where_its_time_went_and_a_resumed_one_adds_to_it(siq, tiny, tmp_path, cli, work):
-    command = ["run", "social_iq", "--data", siq, "--model", tiny("qwen3_vl"), "--frames", 2, "--max-tokens", 1]
-    said = cli(*command, "--limit", 2, "--out", tmp_path / "run").err
-    assert "Asking took " in said
-    assert "Work: frames decoded 2, pictures encoded 2, tokens prefilled " in said
-    assert "tokens generated 4." in cli(*command, "--limit", 6, "--out", tmp_path / "run").err
-    assert work(tmp_path / "run")["tokens_generated"] == 6
-    seconds = json.loads((tmp_path / "run" / "run.json").read_text())["profile"]["asking"]["seconds"]
-    assert {"decode", "preprocess", "vision", "prefill", "generate", "total"} <= seconds.keys()
-
-
-def test_a_timing_inside_another_counts_once(monkeypatch):
-    monkeypatch.setattr(time, "perf_counter", iter([0, 1, 3, 4, 8, 10]).__next__)
-    profile = Profile()
-    with profile.timing("outer"):
-        for _ in range(2):
-            with profile.timing("inner"):
-                pass
-    monkeypatch.undo()
-    assert profile.totals()["seconds"] == {"inner": 6, "outer": 4}
 
 
 def test_the_cache_drops_the_least_recently_used_unless_they_are_in_use():

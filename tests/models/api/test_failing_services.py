@@ -107,7 +107,8 @@ def test_a_failed_write_stops_the_requests_and_names_the_file(ask, service, monk
 MODEL = """
 import os, sys
 def load(how="raise", **keys):
-    said = f"{'x' * 270} {keys} {os.environ.get('MY_SERVICE_TOKEN')}"
+    # The key lies across the place at which a long error is cut.
+    said = f"{'x' * 270} {''.join(keys.values()) or os.environ.get('MY_SERVICE_TOKEN')}"
     if how == "factory":
         raise ValueError(said[270:])
     def answer(request):
@@ -120,16 +121,23 @@ def load(how="raise", **keys):
 
 @pytest.mark.parametrize("name", ["accessToken", "api_key", "X-Auth-Token", "clientSecret", None])
 def test_keys_stay_out_of_a_python_models_errors_and_arguments(name, ask, tmp_path, monkeypatch):
-    (file := tmp_path / "leaky.py").write_text(MODEL)
-    arguments = {name: KEY} if name else monkeypatch.setenv("MY_SERVICE_TOKEN", KEY) or {}
+    file = tmp_path / "leaky.py"
+    file.write_text(MODEL)
+    arguments = {}
+    if name:
+        arguments[name] = KEY
+    else:
+        monkeypatch.setenv("MY_SERVICE_TOKEN", KEY)
     assert ask(f"python:{file}:load", model_args=arguments, limit=1)["counts"]["failed"] == 1
     assert KEY[:6] not in stored(tmp_path / "run")
+    assert "xx [key]" in stored(tmp_path / "run")
     with pytest.raises(roomread.InputError, match=r"\[key\]"):
         ask(f"python:{file}:load", model_args={**arguments, "how": "factory"})
 
 
 def test_a_model_that_exits_has_failed(many, cli, tmp_path):
-    (file := tmp_path / "leaving.py").write_text(MODEL)
+    file = tmp_path / "leaving.py"
+    file.write_text(MODEL)
     model = ["--model", f"python:{file}:load", "--model-arg", "how=exit"]
     done = cli("run", "social_iq", "--data", many(2), "--inputs", "none", *model, "--out", tmp_path / "run")
     assert (done.status, "2 failed" in done.out, "SystemExit" in done.out) == (3, True, True)

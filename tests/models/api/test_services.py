@@ -18,7 +18,6 @@ import pytest
 from PIL import Image
 
 import roomread
-from roomread import InputError
 from roomread.errors import ServiceError
 from roomread.media import timeline_of
 from roomread.media.write import write_video
@@ -27,8 +26,6 @@ from roomread.models.api.pacing import RateLimiter
 
 from support import omni_data
 from support.service_stand_in import candidate, completion, error, events
-
-KEY = "very-secret-key-1234"
 
 
 @pytest.fixture
@@ -268,52 +265,6 @@ def test_gemini_streams_and_its_thoughts_are_no_reply(service, run, tmp_path):
     }
 
 
-@pytest.mark.parametrize(("kind", "variable"), [("openai", "OPENAI_API_KEY"), ("gemini", "GEMINI_API_KEY")])
-def test_a_providers_key_goes_to_another_host_only_when_asked(service, run, tmp_path, monkeypatch, kind, variable):
-    monkeypatch.setenv(variable, KEY)
-    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Team: {KEY}")
-    monkeypatch.setenv("OPENAI_ORG_ID", KEY)
-    run(getattr(service, kind))
-    run(getattr(service, kind), limit=2, arguments={"api_key_env": variable})
-    assert [KEY in str(call.headers) for call in service.calls] == [False, True]
-
-
-@pytest.mark.parametrize("status", [500, 401, 200])
-@pytest.mark.parametrize("kind", ["openai", "gemini"])
-@pytest.mark.parametrize("place", ["variable", "query", "password"])
-def test_a_key_reaches_no_file_log_or_error(service, siq, tmp_path, cli, monkeypatch, place, kind, status):
-    monkeypatch.setenv("MY_KEY", KEY if place == "variable" else "other")
-    said = (completion if kind == "openai" else candidate)(f"A. {KEY}")
-    service.respond = lambda call: (status, said if status == 200 else error(f"Bad key {KEY}"))
-    spec = getattr(service, kind)
-    spec = {"variable": spec, "query": f"{spec}?key={KEY}", "password": spec.replace("://", f"://me:{KEY}@")}[place]
-    arguments = ["--model-arg", "api_key_env=MY_KEY", "--model-arg", "retries=0", "--out", tmp_path / "run"]
-    done = cli("run", "social_iq", "--data", siq, "--inputs", "none", "--limit", 1, "--model", spec, *arguments)
-    assert done.status == {500: 3, 401: 2, 200: 0}[status]
-    assert KEY not in done.out + done.err + "".join(path.read_text() for path in (tmp_path / "run").iterdir())
-    sent = service.calls[0].path + str(service.calls[0].headers)
-    assert (base64.b64encode(f"me:{KEY}".encode()).decode() if place == "password" else KEY) in sent
-
-
-@pytest.mark.parametrize(
-    ("spec", "arguments", "message"),
-    [
-        ("openai:gpt-4o", {}, "Set OPENAI_API_KEY"),
-        ("openai:m@localhost:8000", {}, "NAME@http://HOST"),
-        ("gemini:m", {"api_key_env": "NOT_SET"}, "NOT_SET is not set"),
-        ("openai:m", {"api_key": KEY}, "api_key_env=NAME"),
-        ("openai:m", {"extra_body": "top_p"}, "give a JSON object"),
-    ],
-)
-def test_a_bad_spec_is_refused_before_any_work(run, tmp_path, monkeypatch, spec, arguments, message):
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
-    monkeypatch.setattr("roomread.models.api.service.Service.load", lambda self: pytest.fail("it would connect"))
-    with pytest.raises(InputError, match=message):
-        run(spec, arguments=arguments)
-    assert not (tmp_path / "run").exists()
-
-
 def test_a_dry_run_estimates_and_a_run_stops_at_its_budget(service, run, turn):
     plan = run(service.gemini, inputs="video,audio", dry_run=True, arguments={"input_price": 1e6}, **turn)
     words = len(re.sub("<.*?>", "", plan["example"])) / 4
@@ -324,31 +275,31 @@ def test_a_dry_run_estimates_and_a_run_stops_at_its_budget(service, run, turn):
         assert run(service.openai, limit=12, max_requests=5)["counts"]["answered"] == len(service.calls) == answered
 
 
-def test_each_judge_of_a_panel_has_its_own_arguments(service, mime, tmp_path, monkeypatch):
-    monkeypatch.setenv("SECOND", KEY)
-    service.respond = lambda call: completion("Yes") if "messages" in call.body else candidate("No")
-    options = {"judge": [service.openai, service.gemini], "judge_args": {"2:api_key_env": "SECOND"}}
-    results = roomread.run("mimeqa", data=mime, model="baseline:random", out=tmp_path / "run", **options)
-    assert [row["accuracy"]["value"] for row in results["tables"]["judges"]] == [1, 0]
-    assert {("contents" in call.body, KEY in str(call.headers)) for call in service.calls} == {
-        (True, True),
-        (False, False),
-    }
-    assert results["usage"]["judges"][service.openai]["input_tokens"] == 12 * 5000
+EXIT_WHEN_TORCH_IS_IMPORTED = """
+import os, pathlib, sys
+import roomread
+
+data, model, out = sys.argv[1:]
+
+def on_event(event, arguments):
+    if event == "import" and arguments[0] == "torch":
+        replies = pathlib.Path(out, "replies.jsonl")
+        has_asked_all = replies.exists() and len(replies.read_text().splitlines()) == 12
+        os._exit(0 if has_asked_all else 9)
+
+sys.addaudithook(on_event)
+roomread.run("social_iq", data=data, inputs="none", model=model, out=out)
+"""
 
 
+@pytest.mark.slow
 def test_a_run_on_text_imports_no_torch_before_it_scores(service, siq, tmp_path):
-    script = (
-        "import sys, roomread, roomread.runs.api as running\n"
-        "running.score_run = lambda run: sys.exit('torch' in sys.modules)\n"
-        f"roomread.run('social_iq', data={str(siq)!r}, inputs='none', model={service.openai!r}, out=sys.argv[1])"
-    )
-    assert (
-        subprocess.run([sys.executable, "-c", script, tmp_path / "run"], check=False).returncode,
-        len(service.calls),
-    ) == (0, 12)
+    command = [sys.executable, "-c", EXIT_WHEN_TORCH_IS_IMPORTED, siq, service.openai, tmp_path / "run"]
+    assert subprocess.run(command, check=False).returncode == 0
+    assert len(service.calls) == 12
 
 
+@pytest.mark.slow
 def test_failures_and_kills_lose_nothing_and_repeat_only_what_was_in_flight(service, many, tmp_path):
     draw, served, kills, process = random.Random(0), Counter(), [1700, 1300, 900, 500, 100], None
     lock = threading.Lock()

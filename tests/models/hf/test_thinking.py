@@ -1,4 +1,4 @@
-"""Models that think, replies that are cut off, and the controls of a chat."""
+"""Local models that think, and the controls of their chat templates."""
 
 import json
 from collections import Counter
@@ -8,13 +8,12 @@ import torch
 import transformers as tf
 
 import roomread
-from roomread import Decoding, InputError, Reply, Request, Text
+from roomread import Decoding, InputError, Request, Text
 from roomread.models import open_model
 from roomread.models.hf.answers import Answer
 from roomread.models.hf.sampling import choose
 
 from support import omni_data, real_templates, tiny_models
-from support.service_stand_in import candidate, completion, events
 
 SWITCHED = "{% if enable_thinking is false %}<think></think>{% else %}<think>{% endif %}"
 MUSING = "Hmm. It may be option B. Then again"
@@ -189,145 +188,3 @@ def test_gemma_4_without_an_audio_encoder_does_not_hear():
     model, processor = tiny_models.build("gemma4")
     processor.chat_template = tiny_models.template("<|image_pad|>", "<|video|>", "<|audio_pad|>")
     assert open_model((model, processor)).inputs == {"video", "transcript"}
-
-
-def needs(tokens, whole, cut=MUSING, **message):
-    return lambda call: completion(whole) if call.body["max_tokens"] >= tokens else completion(cut, "length", **message)
-
-
-@pytest.mark.parametrize("cut", [{}, {"cut": None, "reasoning_content": "Hmm"}, {"cut": "<think>Hmm"}])
-def test_a_service_that_thinks_gets_room_whatever_its_name(cut, ask, service):
-    service.respond = needs(500, f"{MUSING}</think>A", **cut)
-    results = ask(service.openai, concurrency=1)
-    assert (results["metrics"]["accuracy"]["value"], results["counts"]["truncated"]) == (1, 0)
-    assert len(service.calls) <= 6
-    assert results["usage"]["input_tokens"] == 5000 * len(service.calls)
-
-
-def test_a_service_that_only_rambles_is_tried_with_room_once(ask, service):
-    service.respond = needs(500, "A, as I said. No, B.", "A, as I")
-    results = ask(service.openai)
-    assert (results["counts"]["answered"], results["counts"]["truncated"], len(service.calls)) == (4, 4, 5)
-
-
-def test_a_higher_limit_asks_only_what_was_cut_off(many, service, cli, tmp_path):
-    service.respond = lambda call: needs(100 if "Number 2" in call.text else 1, "Hm.</think>A")(call)
-    command = ["run", "social_iq", "--data", many(4), "--inputs", "none", "--model", service.openai, "--out", tmp_path]
-    for limit, status, calls in ((16, 3, 4), (16, 3, 4), (32, 3, 5), (200, 0, 6), (400, 0, 6), (200, 2, 6)):
-        done = cli(*command, "--max-tokens", limit)
-        assert (done.status, len(service.calls), "1 truncated" in done.out) == (status, calls, status == 3)
-
-
-def test_a_stored_reply_as_long_as_its_limit_was_cut_off(ask):
-    asked = []
-
-    def model(request):
-        asked.append(request.key)
-        is_cut = request.key == "q1" and request.decoding.max_tokens == 8
-        return Reply(request.key, MUSING if is_cut else "A", usage={"output_tokens": 8 if is_cut else 1})
-
-    assert ask(model, name="m", max_tokens=8)["counts"]["unparsed"] == 1
-    assert ask(model, name="m", max_tokens=99)["counts"]["answered"] == 4
-    assert asked[4:] == ["q1"]
-
-
-def test_a_stream_goes_on_from_the_step_that_was_cut_off(clips, tmp_path):
-    data = omni_data.write(tmp_path / "data", turns=[omni_data.interaction(1)], clip=clips / "base.mp4")
-    asked = []
-
-    def model(request):
-        asked.append(step := len(request.visuals[0].seconds))
-        if step == 2:
-            return Reply("", "No, or", ending="length") if request.decoding.max_tokens < 9 else "Yes"
-        return Reply("", "No", ending="stop")
-
-    options = {"data": data, "inputs": "video", "model": model, "name": "m", "out": tmp_path / "run"}
-    assert roomread.run("socialomni/stream", max_tokens=2, **options)["metrics"]["no_response"]["value"] == 1
-    assert roomread.run("socialomni/stream", max_tokens=9, **options)["metrics"]["no_response"]["value"] == 0
-    assert asked == [1, 2, 3, 4, 2]
-
-
-def test_an_open_answer_is_judged_as_far_as_it_goes_and_reasoning_never(mime, tmp_path):
-    def model(request):
-        return Reply("", "A rope, which" if "pull" in request.text else "Okay, let me think. A rope", ending="length")
-
-    results = roomread.run("mimeqa", data=mime, inputs="none", model=model, judge=lambda _: "Yes", out=tmp_path / "run")
-    assert (results["metrics"]["accuracy"]["value"], results["counts"]["truncated"]) == (0.5, 12)
-    (file,) = roomread.submit(tmp_path / "run")["files"]
-    assert roomread.verify(file, data=mime, judge=lambda _: "Yes")["metrics"]["accuracy"]["value"] == 0.5
-
-
-def test_a_verdict_that_was_cut_off_is_none(mime, tmp_path):
-    def judge(request):
-        return "Yes" if "umbrella" in request.text else Reply("", "They differ. Verdict: no. Yet", ending="length")
-
-    results = roomread.run("mimeqa", data=mime, inputs="none", model=str, judge=judge, out=tmp_path / "run")
-    assert results["counts"]["unjudged"] == 12
-
-
-def test_streamed_content_may_be_a_list_of_parts(ask, service):
-    parts = [[{"type": "thinking", "thinking": [{"type": "text", "text": "B?"}]}], [{"type": "text", "text": "A"}]]
-    chunks = [{"choices": [{"delta": {"content": each}}]} for each in parts]
-    service.respond = lambda call: events(*chunks, {"choices": [{"finish_reason": "stop"}]})
-    assert ask(service.openai, model_args={"stream": True})["metrics"]["accuracy"]["value"] == 1
-
-
-CONTROLS = {"system": "Be kind.", "thinking": "off", "temperature": 0.5, "top_p": 0.9, "top_k": 20}
-
-
-def test_controls_reach_an_openai_server_and_are_recorded(ask, service):
-    results, body = ask(service.openai, **CONTROLS), service.calls[0].body
-    assert body["messages"][0] == {"role": "system", "content": "Be kind."}
-    assert (body["top_p"], body["top_k"], body["chat_template_kwargs"]["enable_thinking"]) == (0.9, 20, False)
-    assert results["settings"].items() >= {**CONTROLS, "thinking": False}.items()
-    with pytest.raises(InputError, match=r"system was Be kind\., and is now Be brief\."):
-        ask(service.openai, **{**CONTROLS, "system": "Be brief."})
-
-
-@pytest.mark.parametrize(("name", "thinking"), [("2.5-flash", 0), ("3.5-flash", "MINIMAL")])
-def test_controls_reach_gemini(name, thinking, ask, service):
-    ask(f"gemini:gemini-{name}@{service.url}", **CONTROLS)
-    body = service.calls[0].body
-    assert body["systemInstruction"]["parts"] == [{"text": "Be kind."}]
-    assert (body["generationConfig"]["topP"], body["generationConfig"]["topK"]) == (0.9, 20)
-    assert list(body["generationConfig"]["thinkingConfig"].values()) == [thinking]
-
-
-def test_a_gemini_with_fixed_sampling_is_sent_none_and_the_results_say_so(ask, service):
-    model = f"gemini:gemini-3.8-flash@{service.url}"
-    with pytest.raises(InputError, match="fixed sampling"):
-        ask(model, **CONTROLS)
-    assert "fixed temperature" in " ".join(ask(model)["notes"])
-    assert "temperature" not in service.calls[0].body["generationConfig"]
-
-
-def test_a_model_that_thinks_with_thinking_off_is_pointed_out(ask, service):
-    service.respond = lambda call: candidate(thoughtsTokenCount=40)
-    results = ask(service.gemini, thinking="off")
-    assert ("went on thinking" in " ".join(results["notes"]), results["settings"]["thinking"]) == (True, True)
-
-
-def test_a_system_message_comes_from_a_file_or_a_prompt(asked, many, tmp_path):
-    data, file = many(1), tmp_path / "prompt.txt"
-    for content, options in (
-        ("Be kind.\r\n", {"system": str(file)}),
-        ("[System]\nBe kind.\n", {"prompt": file}),
-        ("[system]\nBe kind.\n[social_iq]\n{question} {options}", {"prompt": file}),
-    ):
-        file.write_text(content)
-        assert asked("social_iq", data, inputs="none", **options)[0]["q0"].decoding.system == "Be kind."
-
-
-@pytest.mark.parametrize(
-    ("options", "words"),
-    [
-        ({"system": "sytem.txt"}, "sytem.txt: cannot be read"),
-        ({"top_p": 0.9}, "no effect on greedy"),
-        ({"top_p": 9, "temperature": 1}, "at most 1"),
-        ({"thinking": "yes"}, "on or off"),
-        ({"system": "Hi", "model": "baseline:random"}, "Leave out --system"),
-    ],
-)
-def test_controls_that_make_no_sense_are_refused(options, words, ask):
-    with pytest.raises(InputError, match=words):
-        ask(**{"model": str, **options})

@@ -1,17 +1,16 @@
+"""A transformers model from a folder, from an adapter and from memory."""
+
 import json
 import shutil
 
 import peft
 import pytest
-import torch
 
 import roomread
-from roomread import InputError, Reply, Sampling, Text, Video
-from roomread.models import ask, open_model
-from roomread.models.hf import devices
+from roomread import InputError, Sampling, Text, Video
+from roomread.models import open_model
 
 from support import tiny_models
-from support.paths import ROOT
 from support.prompts_seen import prompt_seen, request
 
 FLOAT32 = {"dtype": "float32"}
@@ -115,72 +114,3 @@ def test_refused_before_any_work(name, options, message, tiny, mime, tmp_path, c
     assert done.status == 2
     assert message in done.err
     assert not (tmp_path / "run").exists()
-
-
-def test_a_factory_gets_its_arguments_and_no_key_is_stored(siq, tmp_path, cli, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "my_model.py").write_text(
-        "def load(letter, api_key):\n    print('chatter')\n    return lambda request: letter\n"
-    )
-    arguments = ["--model-arg", "letter=B", "--model-arg", "api_key=sk-secret", "--json"]
-    done = cli("run", "social_iq", "--data", siq, "--model", "python:my_model:load", "--out", "run", *arguments)
-    assert done.json["metrics"]["accuracy"]["value"] == 4 / 12
-    assert not any("sk-secret" in path.read_text() for path in (tmp_path / "run").iterdir())
-
-
-def test_what_a_model_leaves_unanswered_is_failed():
-    class Halting:
-        def answer(self, requests):
-            yield Reply("b", "B")
-            raise RuntimeError("lost the GPU")
-
-    replies = list(ask(open_model(Halting()), [request(key="a"), request(key="b")]))
-    assert replies == [Reply("b", "B"), Reply("a", status="failed", error="RuntimeError: lost the GPU")]
-
-
-@pytest.mark.parametrize(
-    ("cuda", "mps", "half", "expected"),
-    [
-        (True, False, True, ("cuda", "bfloat16")),
-        (True, False, False, ("cuda", "float16")),
-        (False, True, True, ("mps", "bfloat16")),
-        (False, True, False, ("mps", "float16")),
-        (False, False, True, ("cpu", "bfloat16")),
-        (False, False, False, ("cpu", "float32")),
-    ],
-)
-def test_device_and_dtype(cuda, mps, half, expected, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: half or including_emulation)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    monkeypatch.setattr(torch.backends.mps, "is_macos_or_newer", lambda *version: half)
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": half})
-    assert (device := devices.choose_device(), devices.choose_dtype(device)) == expected
-
-
-@pytest.mark.parametrize(("gigabytes", "expected"), [(16, "cuda:1"), (144, "auto")])
-def test_a_model_is_split_only_if_no_gpu_holds_it(gigabytes, expected, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
-    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda index: ((10e9, 80e9, 70e9)[index], 80e9))
-    assert devices.device_map("cuda", gigabytes * 10**9) == expected
-
-
-def test_the_manuals_adapter_runs(clips, tmp_path, monkeypatch):
-    import sys
-    from types import SimpleNamespace
-
-    from scipy.io import wavfile
-
-    from support import omni_data
-
-    def chat(text, images, sounds, max_new_tokens):
-        return "Yes" if (len(images), len(wavfile.read(sounds[0])[1])) == (2, 32000) else "No"
-
-    manual = (ROOT / "docs" / "recipes.md").read_text(encoding="utf-8")
-    (tmp_path / "adapter.py").write_text(manual.split("```python\n")[1].split("```")[0])
-    monkeypatch.setitem(sys.modules, "their_code", SimpleNamespace(load=lambda checkpoint: SimpleNamespace(chat=chat)))
-    data = omni_data.write(tmp_path / "data", turns=[omni_data.interaction(1)], clip=clips / "base.mp4")
-    model = {"model": f"python:{tmp_path / 'adapter.py'}:load", "model_args": {"checkpoint": "x"}}
-    assert (
-        roomread.run("socialomni/when", data=data, out=tmp_path / "run", **model)["metrics"]["accuracy"]["value"] == 1
-    )

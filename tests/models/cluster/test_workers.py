@@ -41,6 +41,7 @@ def replies(folder):
     return sorted((line["request"], line["status"], line["reply"]) for line in lines)
 
 
+@pytest.mark.slow
 def test_a_local_instance_stays_on_loopback(ray):
     children = psutil.Process().children(recursive=True)
     assert not any("dashboard/dashboard.py" in " ".join(child.cmdline()) for child in children)
@@ -48,6 +49,7 @@ def test_a_local_instance_stays_on_loopback(ray):
     assert {address.removeprefix("::ffff:") for address in listening} <= {"127.0.0.1", "::1"} and listening
 
 
+@pytest.mark.slow
 def test_two_workers_and_a_kill_give_one_processs_results(ray, siq, clips, tmp_path):
     shutil.copy(clips / "red.mp4", siq / "siq2" / "video" / "-v3.mp4")
     (tmp_path / "mortal.py").write_text(MODEL)
