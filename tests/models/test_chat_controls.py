@@ -15,7 +15,8 @@ def ask(many, tmp_path):
 
 
 def test_a_system_message_comes_from_a_file_or_a_prompt(asked, many, tmp_path):
-    data, file = many(1), tmp_path / "prompt.txt"
+    data = many(1)
+    file = tmp_path / "prompt.txt"
     for content, options in (
         ("Be kind.\r\n", {"system": str(file)}),
         ("[System]\nBe kind.\n", {"prompt": file}),

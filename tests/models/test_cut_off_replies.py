@@ -36,7 +36,8 @@ def test_a_stream_goes_on_from_the_step_that_was_cut_off(clips, tmp_path):
     asked = []
 
     def model(request):
-        asked.append(step := len(request.visuals[0].seconds))
+        step = len(request.visuals[0].seconds)
+        asked.append(step)
         if step == 2:
             return Reply("", "No, or", ending="length") if request.decoding.max_tokens < 9 else "Yes"
         return Reply("", "No", ending="stop")

@@ -148,7 +148,8 @@ def test_a_clip_that_is_replaced_during_a_run_gives_no_reply_under_the_old_hash(
 
 def test_a_change_within_a_models_package_is_seen(many, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    (package := tmp_path / "our_lab").mkdir()
+    package = tmp_path / "our_lab"
+    package.mkdir()
     (package / "__init__.py").write_text("from our_lab.model import load\n")
     (package / "model.py").write_text("from .letters import LETTER\n\ndef load():\n    return lambda _: LETTER\n")
     (package / "letters.py").write_text("LETTER = 'A'\n")

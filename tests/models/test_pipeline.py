@@ -53,11 +53,16 @@ def film(folder, clips, dialogues, utterances):
     """Several dialogues that lie one after another in a single file of 4 s."""
     folder.mkdir()
     shutil.copy(clips / "base.mp4", folder / "film.mp4")
-    places, length = [divmod(at, utterances) for at in range(dialogues * utterances)], 4 / (dialogues * utterances)
-    rows = [(f"d{d}", u, "Ann", "Hi.", "film.mp4", at * length, (at + 1) * length) for at, (d, u) in enumerate(places)]
-    write_csv(folder / "utterances.csv", [("dialogue", "utterance", "speaker", "text", "video", "start", "end"), *rows])
-    ratings = [(f"d{d}", u, "recognition", "r1", "doubt") for d, u in places]
-    write_csv(folder / "ratings.csv", [("dialogue", "utterance", "task", "rater", "emotion"), *ratings])
+    seconds_each = 4 / (dialogues * utterances)
+    rows = [("dialogue", "utterance", "speaker", "text", "video", "start", "end")]
+    ratings = [("dialogue", "utterance", "task", "rater", "emotion")]
+    for index in range(dialogues * utterances):
+        dialogue, utterance = divmod(index, utterances)
+        span = (index * seconds_each, (index + 1) * seconds_each)
+        rows.append((f"d{dialogue}", utterance, "Ann", "Hi.", "film.mp4", *span))
+        ratings.append((f"d{dialogue}", utterance, "recognition", "r1", "doubt"))
+    write_csv(folder / "utterances.csv", rows)
+    write_csv(folder / "ratings.csv", ratings)
     return folder
 
 
@@ -74,7 +79,8 @@ def test_a_preparing_thread_leaves_the_cores_to_the_model():
 
 
 def test_the_next_clip_is_prepared_while_the_model_works(siq, tmp_path):
-    prepared, overlapped = {f"-v{number}": threading.Event() for number in range(7)}, []
+    prepared = {f"-v{number}": threading.Event() for number in range(7)}
+    overlapped = []
     prepared["-v6"].set()
 
     def wait_for_the_next(request):
@@ -87,13 +93,18 @@ def test_the_next_clip_is_prepared_while_the_model_works(siq, tmp_path):
 
 def test_what_waits_prepared_is_bounded_by_bytes(siq, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0}, raising=False)
-    prepared, ahead = [], []
+    prepared = []
+    ahead = []
 
     def note_how_many_wait(request):
         time.sleep(0.02)
         ahead.append(len(prepared) - len(ahead) - 1)
 
-    model = Probe(lambda job: prepared.append(job) or bytes(600), note_how_many_wait)
+    def prepare(job):
+        prepared.append(job)
+        return bytes(600)
+
+    model = Probe(prepare, note_how_many_wait)
     model.prepared_bytes = 1000
     roomread.run("social_iq", data=siq, model=model, out=tmp_path / "run")
     assert max(ahead) == 2
@@ -140,15 +151,21 @@ def test_a_film_is_opened_once_and_its_sound_decoded_once(service, clips, tmp_pa
 
 
 def test_a_span_of_sound_does_not_depend_on_what_was_read_before(clips):
-    reader, spans = MediaReader(), [Audio(clips / "late.mp4", *span) for span in ((2, 3), (0.5, 1.5), (2.5, None))]
+    reader = MediaReader()
+    spans = [Audio(clips / "late.mp4", *span) for span in ((2, 3), (0.5, 1.5), (2.5, None))]
     assert [reader.sound(span).tolist() for span in spans] == [read_audio(span).tolist() for span in spans]
     reader.close()
 
 
 def test_a_service_is_asked_before_a_whole_dialogue_is_encoded(service, clips, tmp_path):
-    was_asked, overlapped = threading.Event(), []
-    service.respond = lambda call: was_asked.set() or completion()
+    was_asked = threading.Event()
+    overlapped = []
 
+    def respond(call):
+        was_asked.set()
+        return completion()
+
+    service.respond = respond
     model = open_model(service.openai)
 
     def prepare_once_one_is_asked(job, prepare=model.prepare):
@@ -162,8 +179,10 @@ def test_a_service_is_asked_before_a_whole_dialogue_is_encoded(service, clips, t
 
 
 def test_the_first_clip_is_asked_about_while_the_others_download(hub, mime, tmp_path):
-    hub.repo_id, hub.folder = "someone/mime", mime
-    was_asked, overlapped = threading.Event(), []
+    hub.repo_id = "someone/mime"
+    hub.folder = mime
+    was_asked = threading.Event()
+    overlapped = []
     hub.before_download = lambda name: "0002" in name and overlapped.append(was_asked.wait(PATIENCE_SECONDS))
     model = Probe(on_answer=lambda request: was_asked.set())
     assert roomread.run("mimeqa", data="someone/mime", model=model, out=tmp_path / "run")["counts"]["answered"] == 12
@@ -177,7 +196,8 @@ def test_a_clip_that_arrives_late_is_checked_like_any_other(hub, mime, clips, tm
                 raise SkippableError("It is too tall.")
 
     shutil.copy(clips / "trunc.mp4", mime / "videos" / "0003.mp4")
-    hub.repo_id, hub.folder = "someone/mime", mime
+    hub.repo_id = "someone/mime"
+    hub.folder = mime
     results = roomread.run("mimeqa", data="someone/mime", model=Picky(), out=tmp_path / "run")
     assert [results["counts"][state] for state in ("answered", "unavailable", "failed")] == [8, 2, 2]
     assert "It is too tall" in " ".join(results["notes"])

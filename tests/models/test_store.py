@@ -51,21 +51,23 @@ for number in itertools.cycle(range(60)):
 def test_two_processes_a_reader_and_a_kill(monkeypatch):
     monkeypatch.setenv("ROOMREAD_CACHE_GB", "0.005")
     writers = [subprocess.Popen([sys.executable, "-c", WRITER], stderr=subprocess.PIPE) for _ in range(2)]
-    store, found, deadline = Store("m", IDENTITY), 0, time.monotonic() + 60
+    store = Store("m", IDENTITY)
+    hits = 0
+    deadline = time.monotonic() + 60
     try:
-        while found < 600 and time.monotonic() < deadline:
+        while hits < 600 and time.monotonic() < deadline:
             for number in range(60):
                 entry = store.read(digest(number))
                 assert entry in (None, bytes([number]) * 200_000)
-                found += entry is not None
-            roomread.cache(clear=300 < found < 330)
+                hits += entry is not None
+            roomread.cache(clear=300 < hits < 330)
         assert [writer.poll() for writer in writers] == [None, None]
     finally:
         for writer in writers:
             writer.kill()
     assert [writer.communicate()[1] for writer in writers] == [b"", b""]
     left = roomread.cache()
-    assert found >= 600
+    assert hits >= 600
     assert 0 < left["bytes"] <= 5_000_000
     assert sum(store.read(digest(number)) is not None for number in range(60)) == left["entries"]
 

@@ -31,16 +31,16 @@ def about(path, tag="", *, frames=4, questions=QUESTIONS, question_first=False, 
 
 def step(path, seconds, *, most=99, sound=False, tag=""):
     """A stream's requests after so many seconds, with its latest frames."""
-    media = [Frames(path, tuple(at + 0.95 for at in range(seconds))[-most:])]
+    media = [Frames(path, tuple(second + 0.95 for second in range(seconds))[-most:])]
     media += [Audio(path, 0, seconds)] if sound else []
     return [
         Request(
-            key=f"{path.stem}{tag}{seconds}{q}",
-            items=(q,),
-            parts=(Text(OPENING), *media, Text(q)),
+            key=f"{path.stem}{tag}{seconds}{question}",
+            items=(question,),
+            parts=(Text(OPENING), *media, Text(question)),
             decoding=Decoding(max_tokens=3),
         )
-        for q in QUESTIONS[:2]
+        for question in QUESTIONS[:2]
     ]
 
 
@@ -55,7 +55,9 @@ class Recorder(defaultdict):
 def replies_and_logits(model, rounds):
     logits = model.logits_hook = model.logits_hook or Recorder(list)
     logits.clear()
-    replies = {reply.key: reply for requests in rounds for reply in model.answer(requests)}
+    replies = {}
+    for requests in rounds:
+        replies |= {reply.key: reply for reply in model.answer(requests)}
     assert [reply.error for reply in replies.values()] == [None] * sum(map(len, rounds))
     return replies, {key: torch.stack(logits[key]) for key in replies}
 
@@ -63,7 +65,8 @@ def replies_and_logits(model, rounds):
 def assert_paths_agree(spec, rounds, expected_reuse="batched", **arguments):
     """`spec` is a folder, or a model with its processor."""
     arguments = arguments if isinstance(spec, tuple) else {"dtype": "float32", **arguments}
-    fast, plain = (open_model(spec, arguments, reuse=on) for on in (True, False))
+    fast = open_model(spec, arguments, reuse=True)
+    plain = open_model(spec, arguments, reuse=False)
     replies, logits = replies_and_logits(fast, rounds)
     expected_replies, expected = replies_and_logits(plain, rounds)
     assert set(fast.details()["reuse_by_layout"].values()) == {expected_reuse}, fast.details()

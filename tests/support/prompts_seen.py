@@ -12,7 +12,8 @@ def request(*parts, key="k"):
 
 def prompt_seen(name, *parts, **arguments):
     network, processor = tiny_models.build(name)
-    model, seen = open_model((network, processor), arguments, reuse=False), []
+    model = open_model((network, processor), arguments, reuse=False)
+    seen = []
     network.register_forward_pre_hook(lambda _, args, kwargs: seen.append(kwargs["input_ids"][0]), with_kwargs=True)
     list(model.answer([request(*parts)]))
     return seen[0].tolist(), processor.decode(seen[0])

@@ -47,14 +47,18 @@ class Call:
 class Service(ThreadingHTTPServer):
     """Set `respond` to a function of a call. It gives a body, or a status, a body and any headers."""
 
-    daemon_threads, request_queue_size = True, 256
+    daemon_threads = True
+    request_queue_size = 256
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.openai, self.gemini = f"openai:m@{self.url}/v1", f"gemini:m@{self.url}"
+        self.openai = f"openai:m@{self.url}/v1"
+        self.gemini = f"gemini:m@{self.url}"
         self.respond = lambda call: completion() if "messages" in call.body else candidate()
-        self.calls, self.uploads, self.deleted = [], [], []
+        self.calls = []
+        self.uploads = []
+        self.deleted = []
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def handle_error(self, request, client_address):
@@ -66,16 +70,17 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        raw, server = self.rfile.read(int(self.headers.get("Content-Length", 0))), self.server
+        raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        server = self.server
         if self.path.startswith("/upload/"):
             return self.send(200, {}, {"X-Goog-Upload-URL": f"{server.url}/resumable"})
         if self.path == "/resumable":
             server.uploads.append(raw)
             file = self.file(f"files/f{len(server.uploads)}", "PROCESSING")
             return self.send(200, {"file": file}, {"X-Goog-Upload-Status": "final"})
-        server.calls.append(
-            call := Call(self.path, {k.lower(): v for k, v in self.headers.items()}, raw, json.loads(raw))
-        )
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        call = Call(self.path, headers, raw, json.loads(raw))
+        server.calls.append(call)
         response = server.respond(call)
         return self.send(*response if isinstance(response, tuple) else (200, response))
 

@@ -44,8 +44,9 @@ VISION_ENCODER["initializer_range"] = 0.2
 
 def tokenizer(**options):
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
-    core = Tokenizer(models.BPE({character: at for at, character in enumerate(alphabet)}, []))
-    core.pre_tokenizer, core.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
+    core = Tokenizer(models.BPE({character: token for token, character in enumerate(alphabet)}, []))
+    core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    core.decoder = decoders.ByteLevel()
     core.add_special_tokens(SPECIAL)
     return tf.PreTrainedTokenizerFast(
         tokenizer_object=core, eos_token="<|im_end|>", pad_token="<|im_end|>", chat_template=template(), **options
@@ -305,7 +306,7 @@ def glm4v():
     config = tf.Glm4vConfig(
         text_config={**TEXT, "rope_parameters": rope},
         vision_config={**VISION_ENCODER, "image_size": 112},
-        **{f"{role}_token_id": at for role, at in zip(roles, ids, strict=True)},
+        **{f"{role}_token_id": token for role, token in zip(roles, ids, strict=True)},
     )
     size = {"shortest_edge": 56 * 56, "longest_edge": 16 * 112 * 112}
     pictures = [f"<|begin_of_{kind}|><|{kind}|><|end_of_{kind}|>" for kind in ("image", "video")]

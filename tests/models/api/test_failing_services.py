@@ -60,7 +60,8 @@ def test_many_items_that_fail_by_themselves_stop_nothing(ask, service):
 
 
 def test_little_is_downloaded_for_a_service_that_rejects_everything(hub, mime, service, tmp_path):
-    hub.repo_id, hub.folder = "someone/mime", mime
+    hub.repo_id = "someone/mime"
+    hub.folder = mime
     service.respond = lambda call: (400, error("image_url is only supported by certain models."))
     with pytest.raises(ServiceError, match="--inputs"):
         roomread.run("mimeqa", data="someone/mime", model=service.openai, out=tmp_path / "run")

@@ -89,7 +89,9 @@ def test_a_prompt_that_was_read_in_part_is_failed_until_the_server_is_mended(ser
 @pytest.mark.parametrize("seed", range(6))
 def test_a_long_text_fails_only_where_it_was_cut(seed, service, run):
     generator = random.Random(seed)
-    words, letters, is_cut = generator.randint(1500, 4000), generator.randint(3, 6), seed % 2
+    words = generator.randint(1500, 4000)
+    letters = generator.randint(3, 6)
+    is_cut = seed % 2
     service.respond = counting(letters=letters, most=int(words * 5 / letters * 0.9) if is_cut else math.inf)
     results = run(service.openai, "none", question="word " * words)
     assert results["counts"]["failed" if is_cut else "answered"] == 3

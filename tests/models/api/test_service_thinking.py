@@ -47,7 +47,7 @@ def test_a_higher_limit_asks_only_what_was_cut_off(many, service, cli, tmp_path)
 
 def test_streamed_content_may_be_a_list_of_parts(ask, service):
     parts = [[{"type": "thinking", "thinking": [{"type": "text", "text": "B?"}]}], [{"type": "text", "text": "A"}]]
-    chunks = [{"choices": [{"delta": {"content": each}}]} for each in parts]
+    chunks = [{"choices": [{"delta": {"content": content}}]} for content in parts]
     service.respond = lambda call: events(*chunks, {"choices": [{"finish_reason": "stop"}]})
     assert ask(service.openai, model_args={"stream": True})["metrics"]["accuracy"]["value"] == 1
 
@@ -56,7 +56,8 @@ CONTROLS = {"system": "Be kind.", "thinking": "off", "temperature": 0.5, "top_p"
 
 
 def test_controls_reach_an_openai_server_and_are_recorded(ask, service):
-    results, body = ask(service.openai, **CONTROLS), service.calls[0].body
+    results = ask(service.openai, **CONTROLS)
+    body = service.calls[0].body
     assert body["messages"][0] == {"role": "system", "content": "Be kind."}
     assert (body["top_p"], body["top_k"], body["chat_template_kwargs"]["enable_thinking"]) == (0.9, 20, False)
     assert results["settings"].items() >= {**CONTROLS, "thinking": False}.items()

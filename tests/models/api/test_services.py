@@ -83,7 +83,8 @@ def test_a_reasoning_model_gets_its_limit_and_keeps_its_temperature(service, run
             return 400, error("Unsupported value: 'temperature' does not support 0 with this model.")
         return completion(None, "length") if call.body["max_completion_tokens"] < 9000 else completion()
 
-    service.respond, spec = strict, service.openai.replace(":m@", ":o3@")
+    service.respond = strict
+    spec = service.openai.replace(":m@", ":o3@")
     results = run(spec)
     assert (results["counts"]["failed"], service.calls[-1].body["max_completion_tokens"]) == (1, 8192 + 64)
     assert "reasoning_tokens=16384" in results["notes"][-1]
@@ -170,7 +171,8 @@ def test_an_address_where_nothing_listens(service, siq, tmp_path, cli, kind):
 
 @pytest.mark.parametrize("kind", ["openai", "gemini"])
 def test_a_slow_reply_is_given_up_and_asked_again(service, run, kind):
-    good, released = service.respond, threading.Event()
+    good = service.respond
+    released = threading.Event()
     service.respond = lambda call: good(call) if len(service.calls) > 1 else released.wait(30)
     assert run(getattr(service, kind), arguments={"timeout": 1})["counts"]["answered"] == 1
     released.set()
@@ -193,13 +195,20 @@ def test_each_services_own_delay_is_read(headers, body, seconds):
 def test_the_delay_is_obeyed(service, run):
     times = []
     busy = 429, error(details=[{"retryDelay": "0.3s"}])
-    service.respond = lambda call: times.append(time.monotonic()) or (busy if len(times) == 1 else candidate())
+
+    def respond(call):
+        times.append(time.monotonic())
+        return busy if len(times) == 1 else candidate()
+
+    service.respond = respond
     assert run(service.gemini)["complete"]
     assert times[1] - times[0] >= 0.3
 
 
 def test_concurrency_is_reached_and_never_passed(service, run):
-    together, inside, counts = threading.Barrier(3, timeout=30), [], []
+    together = threading.Barrier(3, timeout=30)
+    inside = []
+    counts = []
 
     def respond(call):
         inside.append(call)
@@ -213,7 +222,8 @@ def test_concurrency_is_reached_and_never_passed(service, run):
 
 
 def test_the_limit_halves_once_for_a_burst_and_recovers():
-    limiter, sent = RateLimiter(8), time.monotonic()
+    limiter = RateLimiter(8)
+    sent = time.monotonic()
     for _ in range(8):
         limiter.overloaded(sent, 0)
     assert limiter.limit == 4
@@ -238,7 +248,8 @@ def test_usage_that_shows_dropped_media_fails_the_item(service, run, kind, respo
 def test_gemini_gets_a_new_clip_that_ends_at_the_cut(service, run, turn, tmp_path, inputs):
     run(service.gemini, inputs=inputs, fps=2, **turn)
     _, video, _ = service.calls[0].parts
-    (path := tmp_path / "sent.mp4").write_bytes(base64.urlsafe_b64decode(video["inlineData"]["data"]))
+    path = tmp_path / "sent.mp4"
+    path.write_bytes(base64.urlsafe_b64decode(video["inlineData"]["data"]))
     timeline = timeline_of(path)
     assert (timeline.duration_seconds, timeline.has_sound, video["videoMetadata"]) == (2, "audio" in inputs, {"fps": 2})
     greys = roomread.read_frames(roomread.Video(path, roomread.Sampling(fps=2))).pixels.float().mean((1, 2, 3))
@@ -301,7 +312,10 @@ def test_a_run_on_text_imports_no_torch_before_it_scores(service, siq, tmp_path)
 
 @pytest.mark.slow
 def test_failures_and_kills_lose_nothing_and_repeat_only_what_was_in_flight(service, many, tmp_path):
-    draw, served, kills, process = random.Random(0), Counter(), [1700, 1300, 900, 500, 100], None
+    draw = random.Random(0)
+    served = Counter()
+    kills = [1700, 1300, 900, 500, 100]
+    process = None
     lock = threading.Lock()
 
     def respond(call):

@@ -45,8 +45,13 @@ def replies(folder):
 def test_a_local_instance_stays_on_loopback(ray):
     children = psutil.Process().children(recursive=True)
     assert not any("dashboard/dashboard.py" in " ".join(child.cmdline()) for child in children)
-    listening = {each.laddr.ip for child in children for each in child.net_connections() if each.status == "LISTEN"}
-    assert {address.removeprefix("::ffff:") for address in listening} <= {"127.0.0.1", "::1"} and listening
+    listening = set()
+    for child in children:
+        for connection in child.net_connections():
+            if connection.status == "LISTEN":
+                listening.add(connection.laddr.ip.removeprefix("::ffff:"))
+    assert listening
+    assert listening <= {"127.0.0.1", "::1"}
 
 
 @pytest.mark.slow
@@ -63,7 +68,7 @@ def test_two_workers_and_a_kill_give_one_processs_results(ray, siq, clips, tmp_p
     assert (shared, replies(tmp_path / "shared")) == (alone, replies(tmp_path / "alone"))
     asked = [line.split() for line in (tmp_path / "log").read_text().splitlines()]
     workers = {clip: {pid for pid, key, _ in asked if key.startswith(clip)} for clip in (f"-v{n}" for n in range(6))}
-    assert [len(each) for each in workers.values()] == [1, 1, 2, 1, 1, 1]
+    assert [len(pids) for pids in workers.values()] == [1, 1, 2, 1, 1, 1]
     assert not any(str(siq) in folder for _, _, folder in asked)
     assert roomread.run("social_iq", out=tmp_path / "shared", **options)["metrics"] == alone["metrics"]
 
@@ -84,11 +89,11 @@ def test_a_checkpoint_is_sent_to_workers_that_lack_it(ray, siq, tiny, tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("by_node", "workers", "each"),
+    ("by_node", "workers", "expected"),
     [([8], 2, 4), ([8], 3, 2), ([2], 3, 0.5), ([1], 3, 0.3333), ([], 2, 0), ([4, 4, 4], 4, 2), ([3, 3], 3, 1)],
 )
-def test_each_workers_share_fits_a_node(by_node, workers, each):
-    assert share(by_node, workers) == each
+def test_each_workers_share_fits_a_node(by_node, workers, expected):
+    assert share(by_node, workers) == expected
 
 
 @pytest.mark.parametrize("model", [str, "openai:m", "baseline:random"])

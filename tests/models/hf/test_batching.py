@@ -21,11 +21,17 @@ from support.asking import about, assert_paths_agree, replies_and_logits, work_o
 NAMES = ("pattern", "tall", "red", "blue")
 
 
+def about_four_clips(clips, **options):
+    requests = []
+    for name in NAMES:
+        requests += about(clips / f"{name}.mp4", **options)
+    return requests
+
+
 @pytest.fixture
 def eight(clips):
     """Two questions about each of four clips, with sampled replies of five tokens."""
-    options = {"questions": ["Who?", "Why not?"], "max_tokens": 5, "temperature": 1.0}
-    return [request for name in NAMES for request in about(clips / f"{name}.mp4", **options)]
+    return about_four_clips(clips, questions=["Who?", "Why not?"], max_tokens=5, temperature=1.0)
 
 
 def tried(name, clips, **arguments):
@@ -61,7 +67,8 @@ def test_a_batch_stays_within_the_memory_that_is_found(name, eight, clips, monke
 
     def largest_batch(free_bytes):
         monkeypatch.setattr(devices, "host_memory", lambda: free_bytes)
-        model, rows = tried(name, clips), []
+        model = tried(name, clips)
+        rows = []
         after_each_pass(model, lambda count, length: rows.append(count))
         assert replies_and_logits(model, [eight])[0] == expected
         return max(rows)
@@ -148,7 +155,7 @@ def test_a_sampled_step_reads_the_device_once(name, clips):
         model = tried(name, clips)
         with HostReads() as mode:
             options = {"questions": ["Who?", "Why?"], "max_tokens": tokens, "temperature": 1.0}
-            work_of(model, [request for each in NAMES for request in about(clips / f"{each}.mp4", **options)])
+            work_of(model, about_four_clips(clips, **options))
         return mode.count
 
     assert reads(14) - reads(4) == 10
@@ -159,7 +166,9 @@ def test_samples_follow_the_seed_and_not_the_path_or_the_batch(tiny):
     model = open_model(tiny("llama"), {"dtype": "float32"})
     texts = [{r.key: r.text for r in model.answer(about(None, temperature=1.5, seed=seed))} for seed in (1, 1, 2)]
     assert texts[0] == texts[1] != texts[2]
-    assert {r.key: r.text for each in about(None, temperature=1.5, seed=1) for r in model.answer([each])} == texts[0]
+    for request in about(None, temperature=1.5, seed=1):
+        (alone,) = model.answer([request])
+        assert alone.text == texts[0][request.key]
 
 
 @pytest.mark.parametrize("temperature", [0.5, 1.0, 2.0])
@@ -169,6 +178,7 @@ def test_two_samples_in_a_row_are_independent_draws_from_the_softmax(temperature
     answers = [Answer(Request(key=str(n), items=(), parts=(), decoding=decoding), Prompt({}, [])) for n in range(20000)]
     for _ in range(2):
         choose(answers, shares.log().expand(len(answers), -1))
-    counts, tempered = Counter(tuple(answer.tokens) for answer in answers), shares ** (1 / temperature)
+    counts = Counter(tuple(answer.tokens) for answer in answers)
+    tempered = shares ** (1 / temperature)
     expected = torch.outer(tempered, tempered).flatten() / tempered.sum() ** 2 * len(answers)
     assert stats.chisquare([counts[divmod(pair, 4)] for pair in range(16)], expected).pvalue > 0.001

@@ -185,23 +185,24 @@ WRAPPED = {
 }
 
 
-@pytest.mark.parametrize("how", WRAPPED)
+@pytest.mark.parametrize("wrapper", WRAPPED)
 @pytest.mark.parametrize("name", ["llama", "qwen2_5_vl"])
-def test_the_prefixes_of_parallel_and_compiled_training_are_removed(name, how, tiny, tmp_path):
+def test_the_prefixes_of_parallel_and_compiled_training_are_removed(name, wrapper, tiny, tmp_path):
     model, processor = tiny_models.build(name)
     folder = shutil.copytree(tiny(name), tmp_path / "base")
-    wrap(folder / "model.safetensors", WRAPPED[how])
+    wrap(folder / "model.safetensors", WRAPPED[wrapper])
     assert_loads_as(folder, model, processor)
     tuned = trained(model)
     tuned.save_pretrained(tmp_path / "out", save_embedding_layers=False)
-    wrap(tmp_path / "out" / "adapter_model.safetensors", WRAPPED[how])
+    wrap(tmp_path / "out" / "adapter_model.safetensors", WRAPPED[wrapper])
     assert_loads_as(tmp_path / "out", tuned, processor, base=folder)
 
 
 def test_a_checkpoints_own_template_outranks_that_of_the_processor_it_borrows(tiny, tmp_path):
     network, processor = tiny_models.build("qwen2_5_vl")
     processor.save_pretrained(tmp_path)
-    network.save_pretrained(folder := tmp_path / "checkpoint-5")
+    folder = tmp_path / "checkpoint-5"
+    network.save_pretrained(folder)
     for template, start in (("Tuned." + tiny_models.QWEN_TEMPLATE, "Tuned."), ("Text." + tiny_models.template(), "<|")):
         processor.tokenizer.chat_template = template
         processor.tokenizer.save_pretrained(folder)
@@ -246,7 +247,8 @@ def test_a_state_dict_beside_the_model_is_no_copy_for_sharing_some_of_its_values
 
 
 def test_a_trainers_own_copies_are_ignored_and_a_resampler_is_not(tmp_path):
-    trained(saved(tmp_path / "base")[0]).save_pretrained(out := tmp_path / "out")
+    out = tmp_path / "out"
+    trained(saved(tmp_path / "base")[0]).save_pretrained(out)
     shutil.copytree(out, tmp_path / "last-checkpoint")
     (tmp_path / "last-checkpoint").rename(out / "last-checkpoint")
     for name in ("pytorch_model_fsdp.bin", "sampler_1.bin"):

@@ -23,7 +23,8 @@ def test_device_and_dtype(cuda, mps, half, expected, monkeypatch):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     monkeypatch.setattr(torch.backends.mps, "is_macos_or_newer", lambda *version: half)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": half})
-    assert (device := devices.choose_device(), devices.choose_dtype(device)) == expected
+    device = devices.choose_device()
+    assert (device, devices.choose_dtype(device)) == expected
 
 
 @pytest.mark.parametrize(("gigabytes", "expected"), [(16, "cuda:1"), (144, "auto")])

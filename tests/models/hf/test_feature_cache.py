@@ -17,26 +17,30 @@ from support.asking import VIDEO_MODELS, about, replies_and_logits, step
 def logits_and_work(spec, rounds, reuse=True, **arguments):
     """With a model that is opened anew: the frames decoded, and the pictures encoded."""
     model = open_model(str(spec), {"dtype": "float32", **arguments}, reuse=reuse)
-    logits, counts = replies_and_logits(model, rounds)[1], model.profile.totals()["counts"]
+    logits = replies_and_logits(model, rounds)[1]
+    counts = model.profile.totals()["counts"]
     return logits, (counts.get("frames_decoded", 0), counts.get("pictures_encoded", 0))
 
 
 @pytest.mark.parametrize("name", VIDEO_MODELS)
 def test_a_later_run_with_another_prompt_watches_nothing(name, tiny, clips):
-    pattern, tall, sound = clips / "pattern.mp4", clips / "tall.mp4", "omni" in name
+    pattern = clips / "pattern.mp4"
+    tall = clips / "tall.mp4"
+    sound = "omni" in name
     first = [about(pattern), about(tall), step(clips / "base.mp4", 2, sound=sound)]
     assert logits_and_work(tiny(name), first)[1] == (10, 10)
     again = [about(tall, questions=["Where?", "When?"]), about(pattern, question_first=True)]
     again.append(step(clips / "base.mp4", 3, sound=sound))
-    found, work = logits_and_work(tiny(name), again)
+    logits, work = logits_and_work(tiny(name), again)
     # Only the stream's third frame is new, but LLaVA-OneVision treats a picture otherwise when there are more.
     assert work == ((3, 3) if name == "llava_onevision" else (1, 1))
-    torch.testing.assert_close(found, logits_and_work(tiny(name), again, reuse=False)[0], atol=3e-4, rtol=0)
+    torch.testing.assert_close(logits, logits_and_work(tiny(name), again, reuse=False)[0], atol=3e-4, rtol=0)
 
 
 def test_a_trial_that_was_passed_is_not_repeated(tiny, clips):
     def vision_passes():
-        model, passes = open_model(tiny("qwen2_5_vl")), []
+        model = open_model(tiny("qwen2_5_vl"))
+        passes = []
         model.load()
         model.network.get_encoder("image").register_forward_hook(lambda *_: passes.append(1))
         replies_and_logits(model, [about(clips / "red.mp4")])
@@ -46,7 +50,8 @@ def test_a_trial_that_was_passed_is_not_repeated(tiny, clips):
 
 
 def test_features_go_by_content_model_and_preprocessing(tiny, clips, tmp_path):
-    folder, clip = shutil.copytree(tiny("qwen2_5_vl"), tmp_path / "model"), tmp_path / "片段.mp4"
+    folder = shutil.copytree(tiny("qwen2_5_vl"), tmp_path / "model")
+    clip = tmp_path / "片段.mp4"
 
     def decodes(path=clip, model=folder, frames=4, **arguments):
         return logits_and_work(model, [about(path, frames=frames, questions=["Who?"])], **arguments)[1][0] / frames
@@ -91,7 +96,8 @@ def test_damage_or_a_clearing_costs_only_time(tiny, clips, feature_cache, monkey
 
 
 def test_features_are_written_by_another_thread_than_the_models(tiny, clips, monkeypatch):
-    writers, write = {}, Store.write
+    writers = {}
+    write = Store.write
 
     def recording(store, key, content):
         writers[content == b"passed"] = threading.current_thread()

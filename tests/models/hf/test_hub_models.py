@@ -103,6 +103,7 @@ def test_a_name_that_the_hub_lacks(hub, run):
 
 def test_a_busy_mirror_does_not_make_a_file_absent(hub, publish, run, tiny):
     publish(tiny("llama"))
-    hub.has_info, hub.busy = False, {"generation_config.json"}
+    hub.has_info = False
+    hub.busy = {"generation_config.json"}
     with pytest.raises(InputError, match="503"):
         run(NAME)

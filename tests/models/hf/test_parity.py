@@ -74,7 +74,8 @@ def documented(name, content, system=None, processor_kwargs=None, **options):
 def as_video(name, frames, fps, duration, indices=None):
     """A video that is already sampled at this rate, and the options that tell a processor so."""
     if len(frames) == 1 and getattr(build(name)[1].video_processor, "temporal_patch_size", 1) == 2:
-        frames, indices = frames.repeat(2, 1, 1, 1), [0, 0]
+        frames = frames.repeat(2, 1, 1, 1)
+        indices = [0, 0]
     indices = indices or list(range(len(frames)))
     total = len(frames) if indices[0] == 0 else 2 * len(frames)
     metadata = VideoMetadata(total_num_frames=total, fps=fps, duration=duration, frames_indices=indices)
@@ -136,7 +137,8 @@ def test_a_model_that_takes_a_rate_gets_a_frozen_frame_again(name, clip):
 @pytest.mark.parametrize("rate", RATES)
 @pytest.mark.parametrize("name", OMNI)
 def test_sound_is_woven_into_the_video_by_time(name, rate, clip):
-    path, processor = clip(rate, 5.5), build(name)[1]
+    path = clip(rate, 5.5)
+    processor = build(name)[1]
     video, options = as_video(name, shown_at(path, range(6)), 1, 5.5)
     prompt = processor.apply_chat_template(
         [{"role": "user", "content": [video, text("Who?")]}], add_generation_prompt=True

@@ -30,7 +30,8 @@ EIGHT = [f"Question {number}?" + " Say more." * number for number in range(8)]
 @pytest.mark.parametrize("name", VIDEO_MODELS)
 def test_interleaved_clips_give_the_plain_logits(name, tiny, clips):
     # The clips differ in shape and length, so that Qwen-VL's remembered rotary offset would be wrong.
-    first, second = clips / "pattern.mp4", clips / "tall.mp4"
+    first = clips / "pattern.mp4"
+    second = clips / "tall.mp4"
     rounds = [
         about(first),
         about(second, frames=6),
@@ -47,7 +48,9 @@ def test_interleaved_clips_give_the_plain_logits(name, tiny, clips):
 
 @pytest.mark.parametrize("name", VIDEO_MODELS)
 def test_growing_prefixes_give_the_plain_logits(name, tiny, clips):
-    base, red, sound = clips / "base.mp4", clips / "red.mp4", "omni" in name
+    base = clips / "base.mp4"
+    red = clips / "red.mp4"
+    sound = "omni" in name
     rounds = [step(base, 1, sound=sound), step(base, 2, sound=sound) + step(red, 2), step(red, 3) + step(base, 3)]
     rounds += [step(base, 4, sound=sound), step(base, 4, most=2, tag="late"), step(base, 2, tag="back")]
     assert_paths_agree(tiny(name), rounds)
@@ -104,7 +107,8 @@ def test_vision_windows_of_several_sizes_give_the_plain_logits_in_a_few_calls(cl
 
 
 def test_a_clip_is_known_by_its_content_not_its_name(tiny, clips, tmp_path):
-    model, logits = open_model(tiny("qwen2_5_vl"), {"dtype": "float32"}), []
+    model = open_model(tiny("qwen2_5_vl"), {"dtype": "float32"})
+    logits = []
     for colour in ("red", "blue", "red"):
         shutil.copy(clips / f"{colour}.mp4", tmp_path / "clip.mp4")
         logits.append(replies_and_logits(model, [about(tmp_path / "clip.mp4")])[1]["clip-0"][0])
@@ -132,7 +136,8 @@ def test_work_done_for_eight_questions(name, on, question_first, expected, clips
 
 @pytest.mark.parametrize("name", ["qwen3_vl", *WINDOWED_OR_RECURRENT])
 def test_batched_streams_take_in_only_their_new_frames(name, clips):
-    model, paths = open_model(tiny_models.build(name)), [clips / "pattern.mp4", clips / "base.mp4"]
+    model = open_model(tiny_models.build(name))
+    paths = [clips / "pattern.mp4", clips / "base.mp4"]
     steps = [work_of(model, [r for path in paths for r in step(path, seconds)]) for seconds in (1, 2, 3, 4)]
     assert [(work["frames_decoded"], work["pictures_encoded"]) for work in steps] == [(2, 2)] * 4
     assert [work["files_opened"] for work in steps] == [2, 0, 0, 0]
@@ -152,7 +157,8 @@ def test_sliding_windows_give_the_plain_logits(tiny):
 def test_attention_that_cannot_be_batched_forks_one_prefill():
     built = tiny_models.build("softcapped")
     assert_paths_agree(built, [about(None)], "forked")
-    work_of(model := open_model(built), about(None, questions=["?"], question_first=True))
+    model = open_model(built)
+    work_of(model, about(None, questions=["?"], question_first=True))
     assert (
         "one by one, as a trial of it failed with NotImplementedError: its attention takes softcap"
         in (model.details()["notes"][0])
@@ -174,7 +180,8 @@ def test_positions_that_change_with_length_still_reuse_features(clips):
     network.config.text_config.rope_parameters |= {"rope_type": "longrope", "factor": 2.0, **factors}
     built = transformers.LlavaOnevisionForConditionalGeneration(network.config).eval(), processor
     assert_paths_agree(built, [about(clips / "pattern.mp4")], "features")
-    work = work_of(model := open_model(built), about(clips / "pattern.mp4"))
+    model = open_model(built)
+    work = work_of(model, about(clips / "pattern.mp4"))
     assert (work["frames_decoded"], work["vision_passes"], work["prefills"]) == (4, 1, 3)
     assert not model.details()["reuse"]
 
@@ -187,7 +194,8 @@ def test_the_trial_catches_a_model_that_ignores_positions(has_error, reuse, dtyp
         network.model.language_model.register_forward_pre_hook(
             lambda module, args, kwargs: (args, {**kwargs, "position_ids": None}), with_kwargs=True
         )
-    work_of(model := open_model((network.to(dtype), processor)), about(clips / "red.mp4"))
+    model = open_model((network.to(dtype), processor))
+    work_of(model, about(clips / "red.mp4"))
     assert model.details()["reuse_by_layout"] == {"video": reuse}
     assert ["logits differed" in note for note in model.details()["notes"]] == [True] * has_error
 

@@ -41,8 +41,8 @@ def sounding(tmp_path_factory):
 
 
 def loud_span(samples):
-    at = np.flatnonzero(np.abs(samples) > 0.05)
-    return at[0] / 16000, at[-1] / 16000
+    loud = np.flatnonzero(np.abs(samples) > 0.05)
+    return loud[0] / 16000, loud[-1] / 16000
 
 
 @pytest.mark.parametrize(
@@ -82,15 +82,19 @@ def hearing(path, tag="", *, end=None, pictures=True, questions=("Who speaks?", 
     opening = Text("Listen to these people with care, and then answer the question that follows.\n" * 3)
     return [
         Request(
-            key=f"{path.stem}{tag}{at}", items=("a",), parts=(opening, *media, Text(q)), decoding=Decoding(max_tokens=3)
+            key=f"{path.stem}{tag}{number}",
+            items=("a",),
+            parts=(opening, *media, Text(question)),
+            decoding=Decoding(max_tokens=3),
         )
-        for at, q in enumerate(questions)
+        for number, question in enumerate(questions)
     ]
 
 
 @pytest.mark.parametrize("name", OMNI)
 def test_soundtracks_are_heard_and_reuse_gives_the_plain_logits(name, tiny, sounding):
-    low, high = sounding("low", "sin(2*PI*200*t)"), sounding("high", "sin(2*PI*3000*t)")
+    low = sounding("low", "sin(2*PI*200*t)")
+    high = sounding("high", "sin(2*PI*3000*t)")
     rounds = [hearing(low), hearing(high), hearing(low, "cut", end=2.5), hearing(low, "again")]
     rounds += [hearing(low, "blind", pictures=False), hearing(high, "blind", pictures=False)]
     logits = assert_paths_agree(tiny(name), rounds)
@@ -101,7 +105,8 @@ def test_soundtracks_are_heard_and_reuse_gives_the_plain_logits(name, tiny, soun
 @pytest.mark.parametrize("name", OMNI)
 def test_sound_after_thirty_seconds_arrives(name, tiny, sounding):
     paths = sounding("quiet", "0", 35), sounding("beep", "between(t,33,34)*sin(2*PI*900*t)", 35)
-    model, rounds = open_model(tiny(name), {"dtype": "float32"}), [hearing(path, frames=2) for path in paths]
+    model = open_model(tiny(name), {"dtype": "float32"})
+    rounds = [hearing(path, frames=2) for path in paths]
     model.check(rounds[0])
     logits = replies_and_logits(model, rounds)[1]
     assert (logits["quiet0"][0] - logits["beep0"][0]).abs().max() > 0.01
@@ -114,15 +119,18 @@ def test_frames_and_sound_are_woven_by_their_true_times(sounding, reuse):
     network.register_forward_pre_hook(lambda _, args, kwargs: calls.append(kwargs), with_kwargs=True)
     list(open_model((network, processor), reuse=reuse).answer(hearing(sounding("long", "sin(t*900)", 16))[:1]))
     longest = max(calls, key=lambda call: int((call["input_ids"] == tiny_models.AUDIO).sum()))
-    tokens, times = longest["input_ids"][0], longest["position_ids"][1, 0]
-    sound, video = times[tokens == tiny_models.AUDIO], times[tokens == tiny_models.VIDEO]
+    tokens = longest["input_ids"][0]
+    times = longest["position_ids"][1, 0]
+    sound = times[tokens == tiny_models.AUDIO]
+    video = times[tokens == tiny_models.VIDEO]
     # 25 positions a second: 16 s of sound, and two pairs of frames 8 s apart.
     assert (len(sound), (video.unique() - sound[0]).tolist()) == (400, [0, 200])
 
 
 def test_interleaved_positions_are_the_models_own_without_a_torch_call_for_each_token(sounding):
     network, processor = tiny_models.build("qwen2_5_omni")
-    chat, request = Chat("omni", processor, network.config), hearing(sounding("long", "sin(t*900)", 16))[0]
+    chat = Chat("omni", processor, network.config)
+    request = hearing(sounding("long", "sin(t*900)", 16))[0]
     inputs = chat.encode(read_content(request.parts, chat.sample_rate, MediaReader())).inputs
     calls = []
 
@@ -140,9 +148,11 @@ def test_interleaved_positions_are_the_models_own_without_a_torch_call_for_each_
 
 
 def test_a_model_that_would_cut_the_sound_off_is_refused(tiny, sounding):
-    path, model = sounding("speech", "sin(t*900)", 35), open_model(tiny("qwen2_audio"))
+    path = sounding("speech", "sin(t*900)", 35)
+    model = open_model(tiny("qwen2_audio"))
     assert model.inputs == {"audio", "transcript"}
-    model.check(short := hearing(path, end=5, pictures=False))
+    short = hearing(path, end=5, pictures=False)
+    model.check(short)
     assert_paths_agree(tiny("qwen2_audio"), [short])
     with pytest.raises(InputError, match="cuts off the end"):
         model.check(hearing(path, pictures=False))

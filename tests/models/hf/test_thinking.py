@@ -33,7 +33,8 @@ def scripted(text, template_ending="", special=()):
 
 def dictated(model, tokenizer, text):
     script = [*tokenizer.encode(text), tokenizer.eos_token_id]
-    backend, written = open_model((model, tokenizer)), Counter()
+    backend = open_model((model, tokenizer))
+    written = Counter()
 
     def dictate(key, logits):
         logits[script[min(written[key], len(script) - 1)]] = 1e4

@@ -42,7 +42,8 @@ def test_a_model_in_memory_answers_as_its_folder_and_is_left_as_it_was(tiny, siq
 
 
 def test_a_trainer_checkpoint_finds_its_processor(tiny, clips, tmp_path):
-    video, checkpoint = Video(clips / "red.mp4"), tmp_path / "out" / "checkpoint-20"
+    video = Video(clips / "red.mp4")
+    checkpoint = tmp_path / "out" / "checkpoint-20"
     network, processor = tiny_models.build("qwen3_vl")
     network.save_pretrained(checkpoint)
     expected = says(tiny("qwen3_vl"), FLOAT32, video)

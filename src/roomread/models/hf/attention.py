@@ -81,7 +81,7 @@ class SlottedLayer(DynamicLayer):
         slots, columns = view.targets.to(keys.device)
         self.keys[slots, :, columns] = keys.transpose(1, 2).flatten(0, 1)
         self.values[slots, :, columns] = values.transpose(1, 2).flatten(0, 1)
-        seen_keys = self.keys[view.tokens.slot_span, :, : view.columns]
+        seen_keys: Any = self.keys[view.tokens.slot_span, :, : view.columns]
         seen_values = self.values[view.tokens.slot_span, :, : view.columns]
         # The keys carry their layout, since later layers may attend to them without a cache of their own.
         seen_keys.slot_view = view

@@ -140,20 +140,20 @@ class PrefixCache:
         """A prefix that ends at the start, if there is one, and at each stop after it, by their lengths."""
         positions = internals.position_ids(self._decoder.model, prompt.inputs)
         by_length = {}
-        done = start.length
+        length = start.length
         if start.base:
             cache = fork(start.base.cache)
-            surplus = len(start.base.tokens) - done
+            surplus = len(start.base.tokens) - length
             if surplus:
                 cache.crop(-surplus)
-            by_length[done] = _prefix(prompt, done, cache, positions)
+            by_length[length] = _prefix(prompt, length, cache, positions)
         for stop in sorted(stops):
-            if stop <= done:
+            if stop <= length:
                 continue
-            cache = fork(by_length[done].cache) if by_length else self._decoder.new_cache()
-            self._extend(cache, prompt, positions, done, stop)
+            cache = fork(by_length[length].cache) if by_length else self._decoder.new_cache()
+            self._extend(cache, prompt, positions, length, stop)
             by_length[stop] = _prefix(prompt, stop, cache, positions)
-            done = stop
+            length = stop
         return by_length
 
     def _extend(self, cache: Any, prompt: Prompt, positions: torch.Tensor, start: int, stop: int) -> None:
