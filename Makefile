@@ -4,7 +4,7 @@ VENV ?= .venv
 CONSTRAINTS ?= constraints.txt
 BIN := $(VENV)/bin
 
-.PHONY: setup ffmpeg chromium demo test test-fast test-oldest lint perf pin-prompts
+.PHONY: setup ffmpeg chromium demo test test-fast test-oldest lint perf pin-prompts reference
 
 setup: ffmpeg $(VENV)/.installed
 
@@ -41,6 +41,9 @@ build/oldest.txt: pyproject.toml
 
 pin-prompts: setup
 	PYTHONPATH=tests $(BIN)/python -m support.pinned_prompts
+
+reference: setup
+	$(BIN)/python scripts/reference.py
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,0 +1,105 @@
+"""A run's options, which are declared once for Python, the command line and `--vary`."""
+
+import inspect
+
+import numpy as np
+import pytest
+
+import roomread
+from roomread.options import RunOptions, declared_options, flag_of
+
+BAD_VALUES = [
+    ("frames", 2.5, "--frames 2.5: give a whole number above 0."),
+    ("frames", True, "--frames True: give a whole number above 0."),
+    ("frames", 0, "--frames 0: give a whole number above 0."),
+    ("fps", "nan", "--fps nan: give a number above 0."),
+    ("limit", "ten", "--limit ten: give a whole number above 0."),
+    ("seed", 0.5, "--seed 0.5: give a whole number."),
+    ("top_p", 1.5, "--top-p 1.5: give a share above 0, and at most 1."),
+    ("thinking", "maybe", "--thinking maybe: give on or off."),
+    ("protocol", "papers", "--protocol papers: give standard or paper."),
+    ("inputs", 3, "--inputs 3: give any of video,audio,transcript; or none."),
+    ("settings", "title=true", "--set title=true: give a dict of names and values."),
+    ("model_args", "api_key=secret", "--model-arg: give a dict of names and values."),
+]
+
+
+def always_a(request):
+    return "A"
+
+
+@pytest.mark.parametrize("command", [roomread.run, roomread.ablate, roomread.finetune])
+@pytest.mark.parametrize(("name", "value", "message"), BAD_VALUES)
+def test_a_bad_value_is_named_with_its_remedy(command, name, value, message, tmp_path):
+    with pytest.raises(roomread.InputError) as error:
+        command("social_iq", model=always_a, out=tmp_path / "run", **{name: value})
+    assert str(error.value) == message
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("command", [roomread.run, roomread.ablate, roomread.finetune])
+def test_a_misspelt_option_gets_the_nearest_name(command, tmp_path):
+    with pytest.raises(roomread.InputError, match=r"unknown option 'frame'\. Did you mean 'frames'\?"):
+        command("social_iq", model=always_a, out=tmp_path, frame=4)
+
+
+def test_a_run_without_a_model_asks_for_one(tmp_path):
+    with pytest.raises(roomread.InputError, match="as model="):
+        roomread.run("social_iq", out=tmp_path)
+
+
+@pytest.mark.parametrize("frames", [2, 2.0, "2", np.int64(2)])
+def test_a_whole_number_may_come_as_text_or_from_numpy(frames, siq, asked):
+    _, results = asked("social_iq", siq, frames=frames, limit=1)
+    assert repr(results["settings"]["max_frames"]) == "2"
+
+
+def test_the_command_line_gives_the_same_error_as_python(cli, tmp_path):
+    done = cli("run", "social_iq", "--model", "baseline:random", "--out", tmp_path, "--frames", "2.5")
+    assert (done.status, done.err) == (2, "roomread: --frames 2.5: give a whole number above 0.\n")
+
+
+def test_a_varied_value_is_checked_like_any_other(siq, tmp_path):
+    with pytest.raises(roomread.InputError, match=r"--frames 2\.5: give a whole number"):
+        roomread.ablate("social_iq", data=siq, model=always_a, out=tmp_path / "run", vary={"frames": "2,2.5"})
+
+
+@pytest.mark.parametrize("name", RunOptions.model_fields)
+def test_an_option_is_a_flag_and_a_documented_argument(name, cli):
+    assert f" {flag_of(name)} " in cli("run", "--help").out.replace("\n", " ")
+    assert name in inspect.signature(roomread.run).parameters
+    assert f"\n    {name}: " in roomread.run.__doc__
+
+
+#: Another value for each option that a run of a function can take. Those left out have tests of their own.
+OTHER_VALUES = {
+    "inputs": "video,transcript",
+    "frames": 3,
+    "max_tokens": 5,
+    "temperature": 0.5,
+    "top_p": 0.5,
+    "top_k": 5,
+    "system": "Be brief.",
+    "thinking": "off",
+    "seed": 1,
+    "protocol": "paper",
+    "settings": {"max_pixels": 1024},
+    "limit": 1,
+    "reuse": False,
+    "dry_run": True,
+    "max_requests": 1,
+}
+
+
+@pytest.mark.parametrize("name", OTHER_VALUES)
+def test_a_run_resumes_under_another_value_only_if_that_changes_no_reply(name, siq, tmp_path):
+    options = {"data": siq, "out": tmp_path / "run", "name": "same", "limit": 2, "frames": 2, "temperature": 1}
+    roomread.run("social_iq", model=always_a, **options)
+    options[name] = OTHER_VALUES[name]
+    asked_again = []
+    if declared_options()[name].changes_replies:
+        with pytest.raises(roomread.InputError, match="holds a run with other settings"):
+            roomread.run("social_iq", model=asked_again.append, **options)
+    else:
+        roomread.run("social_iq", model=asked_again.append, **options)
+    assert asked_again == []
