@@ -5,34 +5,48 @@ import importlib
 import inspect
 import re
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import roomread
+import roomread.tasks
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
-#: The public modules, with what each is for. A module's public names are those in its `__all__`.
-MODULES = {
-    "roomread": "Running, scoring and reporting, and what a model of your own is given",
-    "roomread.tasks": "A task of your own",
-    "roomread.wrappers": "Taking an answer out of a reply",
-    "roomread.io": "Reading files in a dataset script",
-    "roomread.io.builder": "A dataset script's class",
-}
+
+
+class PublicModule(NamedTuple):
+    name: str
+    purpose: str
+    public_names: Sequence[str]
+
+
+MODULES = (
+    PublicModule("roomread", "Running, scoring and reporting; a model of your own", roomread.__all__),
+    PublicModule("roomread.tasks", "A task of your own", roomread.tasks.__all__),
+    PublicModule("roomread.wrappers", "Reading an open answer", ["open_answer"]),
+    PublicModule("roomread.io.builder", "A dataset script", ["LayoutBuilder", "option_index", "unique_id"]),
+    PublicModule("roomread.io", "Its files", ["Column", "Row", "parse_seconds", "read_table", "table_names"]),
+    PublicModule("roomread.io.values", "Its numbers", ["parse_number", "whole_number"]),
+    PublicModule("roomread.analysis.metrics", "A metric for `evaluate.load`", ["metric_folder"]),
+    PublicModule("roomread.demo.turns", "Generated data", ["write_conversation"]),
+)
 _OPENING = """\
 # Python reference
 
-These names are public. They keep working from release to release, or else the [changelog](../CHANGELOG.md) gives the step to
-upgrade. All other modules and names are private. `make reference` writes this page from the docstrings.
+These names are public. They keep working from release to release, or else the [changelog](../CHANGELOG.md)
+gives the step to upgrade. All other modules and names are private.
+`make reference` writes this page from the docstrings.
 """
 
 
 def page() -> str:
     blocks = [_OPENING, _contents()]
     described: list[Any] = []
-    for module_name in MODULES:
-        blocks.append(f"## `{module_name}`\n")
-        module = importlib.import_module(module_name)
-        for name in module.__all__:
-            thing = getattr(module, name)
+    for module in MODULES:
+        blocks.append(f"## `{module.name}`\n")
+        for name in module.public_names:
+            thing = getattr(importlib.import_module(module.name), name)
             if thing not in described:
                 described.append(thing)
                 blocks.append(_entry(name, thing))
@@ -41,10 +55,9 @@ def page() -> str:
 
 def _contents() -> str:
     rows = ["| Module | For | Names |", "|---|---|---|"]
-    for module_name, purpose in MODULES.items():
-        names = importlib.import_module(module_name).__all__
-        links = ", ".join(f"[`{name}`](#{_anchor(name)})" for name in names)
-        rows.append(f"| `{module_name}` | {purpose} | {links} |")
+    for module in MODULES:
+        links = ", ".join(f"[`{name}`](#{_anchor(name)})" for name in module.public_names)
+        rows.append(f"| `{module.name}` | {module.purpose} | {links} |")
     return "\n".join(rows) + "\n"
 
 
@@ -103,13 +116,9 @@ def _argument(text: str) -> str:
 
 
 def _attribute_rows(cls: type) -> list[str]:
-    """The attributes that a `#:` comment explains. A comment covers those that follow it, up to a blank line."""
-    rows = []
-    for comment, code in re.findall(r"(?m)((?:^    #: .*\n)+)((?:^    \w+(?::| =).*\n)+)", inspect.getsource(cls)):
-        names = ", ".join(f"`{name}`" for name in re.findall(r"(?m)^    ([a-zA-Z]\w*)", code))
-        if names:
-            rows.append(_row(names, comment.replace("#:", "")))
-    return rows
+    """The attributes that a `#:` comment explains."""
+    explained = re.findall(r"(?m)((?:^    #: .*\n)+)^    ([a-zA-Z]\w*)", inspect.getsource(cls))
+    return [_row(f"`{name}`", comment.replace("#:", "")) for comment, name in explained]
 
 
 def _method_rows(cls: type) -> list[str]:

@@ -1,4 +1,8 @@
-"""Measure how well multimodal models understand people."""
+"""Measure how well multimodal models understand people.
+
+The public names are those in docs/reference.md: this package's, those of `roomread.tasks`, and a few for dataset
+scripts and notebooks. Every other module and name is private, and may change in any release.
+"""
 
 import lazy_loader
 

@@ -72,7 +72,7 @@ class RunOptions(BaseModel):
     model: Annotated[
         Any,
         Option(
-            f"baseline:NAME, {MODEL_SPECS}",
+            f"the model that answers: baseline:NAME, {MODEL_SPECS}",
             "SPEC",
             changes_replies=True,
             python_help="It may also be a function of one `Request`, an object with the `Model` protocol, or a "
@@ -94,10 +94,14 @@ class RunOptions(BaseModel):
             python_help="The default is the task's data on the Hub.",
         ),
     ] = None
-    split: Annotated[str | None, Option("train, validation or test", "S", "data", changes_replies=True)] = None
+    split: Annotated[str | None, Option("the split: train, validation or test", "S", "data", changes_replies=True)] = (
+        None
+    )
     encoding: Annotated[
         str | None,
-        Option("of the text files that are not Unicode, such as cp1250", "NAME", "data", changes_replies=True),
+        Option(
+            "the encoding of the text files that are not Unicode, such as cp1250", "NAME", "data", changes_replies=True
+        ),
     ] = None
     media: Annotated[
         Location,
@@ -189,7 +193,11 @@ class RunOptions(BaseModel):
     seed: Annotated[
         _WholeNumber,
         Option(
-            "for sampling and the random baseline", "N", changes_replies=True, can_vary=True, remedy="a whole number"
+            "the seed for sampling and the random baseline",
+            "N",
+            changes_replies=True,
+            can_vary=True,
+            remedy="a whole number",
         ),
     ] = 0
     model_args: Annotated[
@@ -206,11 +214,10 @@ class RunOptions(BaseModel):
     reuse: Annotated[
         bool,
         Option(
-            "watch the clip for every question",
+            "without reuse, the clip is watched again for every question",
             remedy=_TRUE_OR_FALSE,
             syntax="switch",
             flag="--no-reuse",
-            python_help="That is `reuse=False`.",
         ),
     ] = True
     same_model: Annotated[
@@ -246,7 +253,7 @@ class RunOptions(BaseModel):
     judge_args: Annotated[
         Mapping[str, Any],
         Option(
-            "as --model-arg; 2:KEY=VALUE is for the second judge",
+            "the judges' options, like the model's; 2:KEY=VALUE is for the second judge",
             "KEY=VALUE",
             "judging and scoring",
             remedy=_A_MAPPING,
@@ -276,7 +283,7 @@ class RunOptions(BaseModel):
     protocol: Annotated[
         Literal["standard", "paper"],
         Option(
-            "paper follows the paper's setup as far as it is known (default: standard)",
+            "the protocol; paper follows the paper's setup as far as it is known (default: standard)",
             "{standard,paper}",
             "judging and scoring",
             changes_replies=True,
@@ -340,7 +347,8 @@ def documents_options(function: _Function) -> _Function:
     for name, option in declared_options().items():
         default = RunOptions.model_fields[name].default
         parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default))
-        text = f"{name}: {option.help.rstrip('.')}. {option.python_help}".strip()
+        sentence = option.help[0].upper() + option.help[1:].rstrip(".")
+        text = f"{name}: {sentence}. {option.python_help}".strip()
         lines += textwrap.wrap(text, 112, subsequent_indent="    ")
     vars(function)["__signature__"] = signature.replace(parameters=parameters)
     # Python 3.13 removes a docstring's indentation, and earlier versions keep it.

@@ -14,12 +14,15 @@ REASONING_TOKENS = 8192
 
 @dataclass(frozen=True, kw_only=True)
 class Decoding:
+    """How a reply is generated."""
+
     max_tokens: int = 128
     #: 0 is greedy.
     temperature: float = 0.0
     seed: int = 0
-    #: Sample only from the likeliest tokens: those within this cumulative probability, and at most this many.
+    #: Sample only from the likeliest tokens within this cumulative probability.
     top_p: float | None = None
+    #: Sample only from so many of the likeliest tokens.
     top_k: int | None = None
     #: The system message.
     system: str | None = None

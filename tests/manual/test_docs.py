@@ -12,6 +12,7 @@ from huggingface_hub import ModelCard
 
 import roomread
 from roomread.cli.arguments import parse
+from roomread.io.bundled import import_file
 from roomread.tasks.registry import all_tasks
 
 from support.manual import commands_in
@@ -19,6 +20,12 @@ from support.paths import ROOT
 
 CARDS = sorted(ROOT.glob("model_cards/*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md")), *CARDS]
+SHOWING_NAMES = [
+    *(page for page in PAGES if page.name != "CHANGELOG.md"),
+    *sorted(ROOT.glob("dataset_scripts/*/README.md")),
+    *sorted(ROOT.glob("metrics/*/README.md")),
+    ROOT / "examples" / "own_loop.ipynb",
+]
 
 
 def anchors(page):
@@ -45,7 +52,7 @@ def test_every_baseline_has_a_card_in_the_hubs_format():
 
 
 def test_packages_import_in_the_order_that_the_architecture_page_gives():
-    order = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8"))
+    order = re.findall(r"(?m)^\| `([a-z]+)` \|", (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8"))
     source = ROOT / "src" / "roomread"
     assert set(order) == {path.parent.name for path in source.glob("*/__init__.py")}
     for at, package in enumerate(order):
@@ -75,3 +82,20 @@ def test_a_public_function_explains_its_arguments_and_its_example_fits(name):
     calls = (node for node in ast.walk(ast.parse(textwrap.dedent(example))) if isinstance(node, ast.Call))
     call = next(each for each in calls if ast.unparse(each.func).endswith(name))
     signature.bind(*call.args, **{keyword.arg: None for keyword in call.keywords})
+
+
+def test_the_reference_is_made_from_todays_docstrings():
+    reference = import_file(ROOT / "scripts" / "reference.py")
+    assert reference.PAGE.read_text(encoding="utf-8") == reference.page(), "Run `make reference`."
+
+
+@pytest.mark.parametrize("path", SHOWING_NAMES, ids=lambda path: path.relative_to(ROOT).as_posix())
+def test_the_names_that_users_are_shown_are_public(path):
+    modules = import_file(ROOT / "scripts" / "reference.py").MODULES
+    public = {module.name for module in modules}
+    public |= {f"{module.name}.{name}" for module in modules for name in module.public_names}
+    text = path.read_text(encoding="utf-8")
+    shown = set(re.findall(r"(?<![\w/-])roomread\.(?!json\b)[\w.]*\w", text))
+    for module, names in re.findall(r"from (roomread[\w.]*) import ([\w, ]+)", text):
+        shown |= {f"{module}.{name}" for name in names.split(", ")}
+    assert shown - public == set()

@@ -15,7 +15,7 @@ from roomread.tasks.socialomni.common import SocialOmniTask
 
 from support import omni_data, pivots_data
 from support.files import write_csv
-from support.manual import commands_in
+from support.manual import commands_in, python_examples_in
 from support.own_tables import same_words
 from support.paths import ROOT
 from support.study_files import CUES, srt, workbook
@@ -105,6 +105,7 @@ def with_stand_ins(words):
         yield f"python:stand_ins:{next(judges) if option == '--judge' else option[2:]}" if is_replaced else word
 
 
+@pytest.mark.slow
 def test_the_commands_run(folder, cli):
     pages = sorted(
         [ROOT / "README.md", *ROOT.glob("docs/*.md")],
@@ -123,17 +124,83 @@ def test_the_commands_run(folder, cli):
         )
 
 
-def test_the_added_benchmark_runs(tmp_path, clips):
-    page = (ROOT / "docs" / "adding-a-benchmark.md").read_text(encoding="utf-8")
-    for name, code in re.findall(r"(?s)Save this as `([\w/.]+)`.*?```python\n(.*?)```", page):
+@pytest.mark.parametrize("card", sorted(ROOT.glob("dataset_scripts/*/README.md")), ids=lambda card: card.parent.name)
+def test_a_dataset_cards_example_runs(card, folder, monkeypatch):
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", folder / "cache")
+    roomread.import_emotion("my-study", out="my-dataset")
+    (folder / "IntentQA").mkdir()
+    header = ("video_id", "qid", "question", "answer", "type", "a0", "a1", "a2", "a3", "a4")
+    write_csv(folder / "IntentQA" / "test.csv", [header, (7, 1, "why does he wave", 3, "CW", *"abcde")])
+    (example,) = python_examples_in(card)
+    names = {}
+    exec(example, names)
+    assert len(names["rows"]) > 0
+
+
+def test_the_function_for_a_model_of_your_own_runs(siq, tmp_path):
+    class MyModel:
+        def __init__(self, checkpoint):
+            self.checkpoint = checkpoint
+
+        def chat(self, text, frames, max_tokens):
+            return "A" if len(frames[0].images()) == 2 else "B"
+
+    names = {"MyModel": MyModel}
+    exec(python_examples_in(ROOT / "docs" / "models.md")[0], names)
+    results = roomread.run("social_iq", data=siq, model=names["load"]("weights"), frames=2, out=tmp_path / "run")
+    assert results["metrics"]["accuracy"]["value"] == 8 / 12
+
+
+def test_a_model_in_memory_is_run_and_then_judged(folder, tiny):
+    from transformers import AutoModelForImageTextToText, AutoProcessor
+
+    checkpoint = tiny("qwen2_5_vl")
+    metadata = folder / "data" / "mimeqa" / "metadata.csv"
+    metadata.write_text("".join(metadata.read_text().splitlines(keepends=True)[:2]))
+    example = python_examples_in(ROOT / "docs" / "models.md")[1]
+    names = {
+        "model": AutoModelForImageTextToText.from_pretrained(checkpoint),
+        "processor": AutoProcessor.from_pretrained(checkpoint),
+    }
+    exec(example.replace("HuggingFaceTB/SmolLM2-1.7B-Instruct", "python:stand_ins:judge"), names)
+    assert (names["results"]["model"], names["results"]["complete"]) == ("step-900", True)
+
+
+@pytest.mark.tiny_model
+def test_a_trainer_scores_its_model_while_it_trains(siq, tmp_path, monkeypatch):
+    import torch
+    from transformers import Trainer, TrainingArguments
+
+    from support import tiny_models
+
+    monkeypatch.chdir(tmp_path)
+    model, tokenizer = tiny_models.build("llama")
+    tokens = torch.tensor(tokenizer.encode("A man waves."))
+    names = {"roomread": roomread, "Trainer": Trainer, "TrainingArguments": TrainingArguments}
+    names |= {"model": model, "processor": tokenizer, "examples": [{"input_ids": tokens, "labels": tokens}]}
+    (example,) = python_examples_in(ROOT / "docs" / "experiments.md")
+    example = example.replace('report_to="wandb"', "max_steps=1, use_cpu=True")
+    exec(example.replace('"FOLDER"', f"{str(siq)!r}, inputs='none', max_tokens=1"), names)
+    names["trainer"].train()
+    assert any("roomread/social_iq/accuracy" in entry for entry in names["trainer"].state.log_history)
+
+
+def test_the_added_benchmark_runs(tmp_path, clips, monkeypatch):
+    page = ROOT / "docs" / "adding-a-benchmark.md"
+    for name, code in re.findall(r"(?s)Save this as `([\w/.]+)`.*?```python\n(.*?)```", page.read_text("utf-8")):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(code)
-    write_csv(tmp_path / "waves.csv", [("clip", "is_goodbye"), ("red", 1), ("blue", 0), ("base", 1)])
-    task = import_file(tmp_path / "waving_task.py").WavingTask()
-    results = roomread.run(task, data=tmp_path, media=clips, model=lambda request: "Goodbye", out=tmp_path / "run")
-    assert results["metrics"]["accuracy"]["value"] == 2 / 3
-    assert "paper" not in " ".join(results["notes"])
-    task = import_file(tmp_path / "waving_in_words.py").WavingInWords()
-    options = {"data": tmp_path, "media": clips, "model": lambda request: "<think>Hello?</think>Goodbye"}
-    results = roomread.run(task, judge=same_words, out=tmp_path / "open", **options)
-    assert results["metrics"]["accuracy"]["value"] == 2 / 3
+    (tmp_path / "waves").mkdir()
+    write_csv(tmp_path / "waves" / "waves.csv", [("clip", "is_goodbye"), ("red", 1), ("blue", 0), ("base", 1)])
+    for name in ("red.mp4", "blue.mp4", "base.mp4"):
+        shutil.copy(clips / name, tmp_path / "waves")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    usage = python_examples_in(page)[-1].replace('model="SPEC", judge="SPEC"', "model=model, judge=judge")
+    names = {"model": lambda request: "<think>Hello?</think>Goodbye", "judge": same_words}
+    exec(usage, names)
+    assert names["results"]["counts"]["answered"] == 3
+    assert "paper" not in " ".join(names["results"]["notes"])
+    assert roomread.score("runs/waving")["metrics"]["accuracy"]["value"] == 2 / 3
+    chosen = roomread.run(names["WavingTask"](), data="waves", model=lambda request: "Goodbye", out="runs/chosen")
+    assert chosen["metrics"]["accuracy"]["value"] == 2 / 3

@@ -99,7 +99,7 @@ def facts_as_fields(facts: Mapping[str, Any]) -> dict[str, Any]:
 def facts_in(line: Mapping[str, Any]) -> dict[str, Any]:
     facts = {name: value for name, value in line.items() if name not in _OWN_FIELDS}
     nested = facts.get(_NESTED_FACTS)
-    # Any other value is a fact that is itself named `facts`, as releases up to 0.2.0 wrote it.
+    # Any other value is a fact that is itself named `facts`, as release 0.1.0 wrote it.
     if isinstance(nested, dict) and nested and nested.keys() <= _TAKEN_NAMES:
         del facts[_NESTED_FACTS]
         facts.update(nested)

@@ -33,7 +33,6 @@ class Task(ABC):
         row, rows: One item, or several. Each is a mapping of the dataset's columns, with `id`, `video_id` and `file`.
         clip: A `Clip`, which holds the rows about one clip and the paths of its files.
         outcome, outcomes: An item's `Outcome`, which holds its row, state, replies, prediction and verdicts.
-        find: Takes a file's path within the data, and returns the local file or None.
 
     Example:
         class Waving(Task):
@@ -47,8 +46,11 @@ class Task(ABC):
                 return {self.name: Template("{media}{question}", ("question",), ("media",))}
 
             def requests(self, clip, replies, config):
-                text, media = config.templates[self.name], clip_parts(clip, config)
-                return [item_request(r, render(text, media, question=r["question"]), config) for r in clip.rows]
+                template = config.templates[self.name]
+                media = clip_parts(clip, config)
+                return [
+                    item_request(row, render(template, media, question=row["question"]), config) for row in clip.rows
+                ]
 
             def predict(self, row, replies, config):
                 return open_answer(replies[-1].text) or None
@@ -57,24 +59,29 @@ class Task(ABC):
                 return row["answer"]
     """
 
-    #: What `roomread run` calls the task, and its line in `roomread list`.
+    #: What `roomread run` calls the task.
     name: ClassVar[str]
+    #: Its line in `roomread list`.
     summary: ClassVar[str]
     #: Raise it with any change to the task's prompts or rubrics. Runs, tables and submissions carry it.
     version: ClassVar[int] = 1
     #: The title in a paper's table. By default it is `name`.
     title: ClassVar[str | None] = None
-    #: A built-in dataset script or metric by name, or the `Path` of your own one's folder.
+    #: A built-in dataset script by name, or the `Path` of your own one's folder.
     dataset: ClassVar[str | Path]
+    #: A built-in metric by name, or the `Path` of your own one's folder.
     metric: ClassVar[str | Path]
-    #: The data's Hub id and commit, if it is on the Hub. `data_help` tells a user where to get the data.
+    #: The data's Hub id, if it is on the Hub.
     hub_id: ClassVar[str | None] = None
+    #: The commit that is read there. By default it is the latest.
     hub_revision: ClassVar[str | None] = None
+    #: Tells a user where to get the data.
     data_help: ClassVar[str] = "Give its folder as --data."
     #: The split that is run without `--split`.
     split: ClassVar[str] = "test"
-    #: Which of `video`, `audio` and `transcript` a model can be given, and which it gets without `--inputs`.
+    #: Which of `video`, `audio` and `transcript` a model can be given.
     inputs: ClassVar[tuple[str, ...]] = ("video",)
+    #: Those that it gets without `--inputs`.
     default_inputs: ClassVar[tuple[str, ...]] = ("video",)
     #: Where a transcript comes from: a `file` (or `--asr` in its place), `speech` by `--asr` alone, or the `rows`.
     transcript: ClassVar[Literal["file", "speech", "rows"]] = "file"
@@ -88,8 +95,9 @@ class Task(ABC):
     cluster: ClassVar[tuple[str, str]] = ("video_id", "clips")
     #: The order in which each grouping's groups are shown.
     group_order: ClassVar[Mapping[str, Sequence[str]]] = {}
-    #: Subclasses of these change how the data is read, and how reports and the app show an item.
+    #: A subclass of `DataReader` changes how the data is read.
     reader: ClassVar[type[DataReader]] = DataReader
+    #: A subclass of `Presenter` changes how reports and the app show an item.
     presenter: ClassVar[type[Presenter]] = Presenter
 
     # Configuration
@@ -133,7 +141,8 @@ class Task(ABC):
     def with_data(self, config: Config, dataset: str, rows: Sequence[DatasetRow], find: FindFile) -> Config:
         """Check the settings against the rows of the named `dataset`, and return the configuration to use.
 
-        Anything else that a setting needs from the data can be added to the configuration's `side_data`.
+        Anything else that a setting needs from the data can be added to the configuration's `side_data`. `find` takes
+        a file's path within the data, and returns the local file or None.
         """
         return config
 

@@ -44,8 +44,9 @@ class Outcome:
     replies: Sequence[Reply] = ()
     #: One for each judge, None where it is not given yet; empty if there is nothing to judge.
     verdicts: tuple[Any, ...] = ()
-    #: Whether the token limit cut off any of its replies, and whether it cut one off within its reasoning.
+    #: Whether the token limit cut off any of its replies.
     is_truncated: bool = False
+    #: Whether it cut one off within its reasoning.
     is_lost_in_reasoning: bool = False
 
 
