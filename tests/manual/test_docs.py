@@ -51,6 +51,11 @@ def test_every_baseline_has_a_card_in_the_hubs_format():
     assert baselines <= {card.model_name for card in cards}
 
 
+@pytest.mark.parametrize("card", sorted(ROOT.glob("dataset_scripts/*/README.md")), ids=lambda card: card.parent.name)
+def test_a_dataset_card_has_a_citation(card):
+    assert re.search(r"(?s)```bibtex\n@\w+\{.*title = .*author = .*year = ", card.read_text(encoding="utf-8"))
+
+
 def test_packages_import_in_the_order_that_the_architecture_page_gives():
     order = re.findall(r"(?m)^\| `([a-z]+)` \|", (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8"))
     source = ROOT / "src" / "roomread"

@@ -1,11 +1,13 @@
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 import roomread
 from roomread import InputError, Reply
 from roomread.models.hf.backend import TransformersModel
+from roomread.runs import judge_client
 
 from support.judges import Judge
 
@@ -106,3 +108,10 @@ def test_a_judges_stored_reply_is_read_again_without_asking_it(mime, tmp_path):
     verdicts.write_text(verdicts.read_text().replace('"verdict": false', '"verdict": true'))
     assert '"verdict": true' in verdicts.read_text()
     assert roomread.score(tmp_path / "run")["metrics"]["accuracy"]["value"] == 0
+
+
+@pytest.mark.parametrize("choices", [{"Right": True, "Wrong": False}, {"Wrong": 0, "Right": 1}])
+def test_a_rubric_of_two_choices_needs_no_yes(choices):
+    rubric = judge_client.Rubric(SimpleNamespace(CHOICES=choices, fill=lambda text: text), "?")
+    judge = judge_client.Judge(lambda request: roomread.Reply("", "", likelihoods={"Right": 0.6, "Wrong": 0.2}), {})
+    assert [line["verdict"] for line in judge.grade(rubric, {"k": {}})] == [choices["Right"]]

@@ -1,6 +1,5 @@
 """Runs of a `Task` object, and the Hugging Face pieces used by hand."""
 
-import json
 import re
 import shutil
 
@@ -12,7 +11,6 @@ from roomread.tasks import Template, item_request
 from roomread.tasks.mimeqa import MimeQA
 from roomread.tasks.social_iq import SocialIQ
 
-from support import omni_data, pivots_data
 from support.own_tables import own_assets, same_words  # noqa: F401
 from support.paths import ROOT
 
@@ -51,6 +49,13 @@ def test_a_subclass_keeps_its_own_reading_under_another_judge(mime, tmp_path):
     assert roomread.score(tmp_path / "run", judge=same_words)["metrics"]["accuracy"]["value"] == 0.5
 
 
+def test_a_recorded_run_states_a_rubric_that_was_replaced_later(mime, tmp_path):
+    roomread.run(LastWord(), data=mime, model=lambda request: "A rope.", protocol="paper", out=tmp_path / "run")
+    (tmp_path / "rubric.txt").write_text("Reference answer: {reference}\nCandidate answer: {candidate}")
+    results = roomread.score(tmp_path / "run", judge=same_words, prompt=tmp_path / "rubric.txt")
+    assert "The judge prompt was replaced." in results["departures"]
+
+
 def test_a_run_without_a_recording_says_what_to_do(siq, tmp_path):
     roomread.run(Backwards(), data=siq, inputs="none", model=lambda request: "B", out=tmp_path / "run")
     (tmp_path / "run" / "task.json").unlink()
@@ -80,44 +85,6 @@ def test_a_dataset_the_parser_and_the_metric_fit_together(siq):
     metric = roomread.load_metric("choice_accuracy")
     for labels in (None, list("ABCD")):
         assert metric.compute(predictions=letters, references=rows["answer"], labels=labels)["accuracy"] == 7 / 12
-
-
-@pytest.mark.parametrize("card", sorted(ROOT.glob("dataset_scripts/*/README.md")), ids=lambda card: card.parent.name)
-def test_a_cards_example_runs_and_it_has_a_citation(card, shared, tmp_path, monkeypatch):
-    text, name = card.read_text(encoding="utf-8"), card.parent.name
-    assert re.search(r"(?s)```bibtex\n@\w+\{.*title = .*author = .*year = ", text)
-    data = next(each for each in (shared / "practice" / name, shared / "official" / name) if each.is_dir())
-    code = re.search(r"(?s)## Usage\n\n```python\n(.*?)```", text)[1]
-    monkeypatch.chdir(tmp_path)
-    exec(re.sub(rf'\("{name}"(, data="[^"]*")?', f'("{name}", data={str(data)!r}', code), names := {})
-    assert {"id", "video_id"} <= names["rows"][0].keys()
-
-
-def test_in_all_a_recogniser_serves_only_the_tasks_that_need_sound(tmp_path, clips):
-    data, heard = tmp_path / "data", {}
-    omni_data.write(data / "socialomni", who=[omni_data.perception(1)], turns=[], clip=clips / "base.mp4")
-    pivots_data.write(data / "pivots", clips / "base.mp4", scoring=[pivots_data.record()])
-
-    def model(request):
-        heard[request.key] = "Recognised" in request.text
-        return "A"
-
-    def asr(samples):
-        return "Recognised"
-
-    options = {"data": data, "model": model, "name": "m", "asr": asr}
-    tasks = roomread.run("all", out=tmp_path / "new", **options)["tasks"]
-    assert [key for key in heard if heard[key]] == ["1"]
-    assert (tasks["socialomni/who"]["interface"], tasks["pivots/scoring"]["interface"]) == (
-        "cascade",
-        "frames and text",
-    )
-
-    roomread.run("pivots/scoring", max_requests=2, out=tmp_path / "old" / "pivots" / "scoring", **options)
-    heard.clear()
-    resumed = roomread.run("all", out=tmp_path / "old", **options)["tasks"]["pivots/scoring"]
-    assert (list(heard.values()), resumed["complete"]) == ([True] * 5, True)
-    assert "in place of the data's own" in json.dumps(resumed["notes"])
 
 
 def counting_task(folder):

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+import unicodedata
 
 import pytest
 
@@ -178,3 +179,28 @@ def test_a_running_process_holds_the_folder_and_may_be_stopped(stop, status, siq
     assert (process.returncode, "Traceback" in errors) == (status, False)
     assert cli(*command, "--dry-run", "--json").json["done"] == 5
     assert cli(*command).status == 0
+
+
+COUNTING = """
+def load():
+    def answer(request):
+        print(request.key, file=open("calls.txt", "a"), flush=True)
+        return "Yes"
+    return answer
+"""
+
+
+def test_any_path_to_a_models_file_is_the_same_model(mime, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "m.py").write_text(COUNTING)
+    for spec in ("python:./m.py:load", "python:m.py:load", f"python:{tmp_path}/m.py:load", "python:m.py:load"):
+        assert roomread.run("mimeqa", data=mime, inputs="none", model=spec, judge=spec, out="run")["complete"]
+    assert len((tmp_path / "calls.txt").read_text().split()) == 12 + 1 + 12
+
+
+def test_names_and_paths_with_decomposed_accents_resume(mime, tmp_path):
+    name = unicodedata.normalize("NFD", "Zoé")
+    options = {"data": mime.rename(tmp_path / name), "model": str, "out": tmp_path / "run"}
+    for spelt in (name, name, "Zoé"):
+        assert roomread.run("mimeqa", name=spelt, **options)["counts"]["answered"] == 12
+    assert "no longer" not in " ".join(roomread.score(tmp_path / "run")["notes"])

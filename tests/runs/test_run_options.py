@@ -103,3 +103,11 @@ def test_a_run_resumes_under_another_value_only_if_that_changes_no_reply(name, s
     else:
         roomread.run("social_iq", model=asked_again.append, **options)
     assert asked_again == []
+
+
+@pytest.mark.parametrize(
+    ("task", "setting"), [("emotion/recognition", "samples=100000000"), ("socialomni/stream", "stride_seconds=1e-9")]
+)
+def test_a_setting_that_would_never_end_is_refused(task, setting, cli, tmp_path):
+    done = cli("run", task, "--set", setting, "--model", "baseline:random", "--out", tmp_path)
+    assert (done.status, f"--set {setting.partition('=')[0]}" in done.err) == (2, True)

@@ -35,6 +35,19 @@ def test_a_run_resumes_without_asking_again(stored):
     assert asked == []
 
 
+def test_a_run_of_a_users_own_task_is_scored_from_its_recording(stored):
+    """Its task, whose code is not at hand, reads a reply's last word. Six of its twelve answers are right."""
+    results = roomread.score(stored / "own_task")
+    assert accuracy(results) == (0.5, 12)
+    items = roomread.items(stored / "own_task")
+    assert items.groupby("number").score.sum().to_dict() == {"1": 6, "2": 0}
+    assert set(items.prediction) == {"rope."}
+
+
+def test_a_recorded_run_takes_another_judge(stored):
+    assert accuracy(roomread.score(stored / "own_task", judge=lambda request: True)) == (1.0, 12)
+
+
 def test_a_submission_is_verified(stored):
     def judge(request):
         return "ladder" not in request.text
