@@ -103,6 +103,7 @@ class Trials:
     def _trials(self, raters: Sequence[str], ask: AskAboutStimulus) -> Iterator[_Trial]:
         table = self._table
         tasks = table.cells("task")
+        task_of = functools.cache(self._task_of)
         weights = table.numbers_in(table.roles["weight"]) if "weight" in table.roles else table.empty_column()
         row_counts: Counter[tuple[UtteranceName, str]] = Counter()
         for row, (cells, shown) in enumerate(zip(self._rating_cells(), self._shown(raters), strict=True)):
@@ -111,7 +112,7 @@ class Trials:
                 self._left_out["trials of practice or instruction"] += bool(cells) and kind is RowKind.OTHER
                 continue
 
-            task = self._task_of(tasks[row])
+            task = task_of(tasks[row])
             if isinstance(shown, UtteranceName):
                 name = shown
             elif shown:
@@ -147,11 +148,12 @@ class Trials:
         """Each row's utterance; or else its stimulus, which is empty if it has none."""
         table = self._table
         utterance_of_stimulus = functools.cache(self._names.of_stimulus)
+        is_answer = functools.cache(self._vocabulary.is_answer)
         last_rater = ""
         last_file = ""
         rows = zip(table.ids("dialogue"), table.ids("utterance"), table.cells("stimulus"), strict=True)
         for row, (dialogue, number, stimulus) in enumerate(rows):
-            if self._vocabulary.is_answer(number):
+            if is_answer(number):
                 yield self._written_utterance(dialogue.strip(), number.strip())
                 continue
             file = media_file_in(stimulus)
