@@ -7,7 +7,8 @@ import pytest
 import roomread
 from roomread import Audio, Frames, InputError, Reply, Text, Video
 from roomread.demo.turns import write_conversation
-from roomread.tasks.socialomni.who import crossed_options, lenient_letter
+from roomread.tasks.socialomni.error_kinds import crossed_options
+from roomread.tasks.socialomni.lenient_letters import lenient_letter
 
 from support import omni_data
 from support.omni_data import interaction, perception

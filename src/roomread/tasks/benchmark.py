@@ -1,13 +1,14 @@
-"""What reports, the leaderboard and the app need to know of a benchmark, beside its tasks."""
+"""A benchmark: its tasks, and what reports, the leaderboard and the app need to know of it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypedDict
 
 from roomread.analysis.estimates import Estimates
 from roomread.io import read_json
+from roomread.tasks.base import Task
 from roomread.tasks.records import ScoredItem, Tables
 from roomread.tasks.settings import Config
 from roomread.tasks.visitor import VisitorQuestion
@@ -31,21 +32,44 @@ class RunScores(Protocol):
     def clusters(self) -> int: ...
 
 
+class Group(NamedTuple):
+    """One group of items, such as `Group("category", "affect")`."""
+
+    grouping: str
+    name: str
+
+
 @dataclass(frozen=True)
 class PaperColumn:
     """A column of a paper's main table, and where a run's results hold its value."""
 
     title: str
     task: str
+    #: The name of one of the task's scores.
     figure: str
-    #: A grouping and one of its groups, where the figure is not the overall one.
-    group: tuple[str, str] | None = None
+    #: The items that it is the score of, where it is not the overall one.
+    group: Group | None = None
     #: Papers print a `fraction` in percent, and `points` as they are.
     unit: str = "fraction"
 
     def of(self, results: RunScores) -> dict[str, Any] | None:
-        figures = results.groups.get(self.group[0], {}).get(self.group[1], {}) if self.group else results.metrics
-        return {**figures[self.figure], "unit": results.units[self.figure]} if self.figure in figures else None
+        """The column's estimate with its `unit`, or None if the run does not have it."""
+        estimates = results.metrics
+        if self.group:
+            estimates = results.groups.get(self.group.grouping, {}).get(self.group.name, {})
+        if self.figure not in estimates:
+            return None
+        return {**estimates[self.figure], "unit": results.units[self.figure]}
+
+
+class ReportedScores(TypedDict):
+    """The table of scores in a benchmark's paper, as its `reported.json` holds it."""
+
+    source: str
+    #: The models whose weights are not open.
+    proprietary: list[str]
+    #: By model and column title, the value as the paper prints it.
+    rows: dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True)
@@ -70,6 +94,11 @@ class PlottedTask:
     has_other_class: bool = False
 
 
+class Caption(NamedTuple):
+    title: str
+    note: str
+
+
 @dataclass(frozen=True)
 class TaskPlot:
     """A benchmark's own plot.
@@ -80,15 +109,17 @@ class TaskPlot:
     draw: Callable[[PlottedTask], "Figure | None"]
     #: The one task that it applies to, or None for all of the benchmark's tasks.
     task: str | None = None
-    #: Its title and note in a Word export, if it belongs there.
-    caption: tuple[str, str] | None = None
+    #: Its caption in a Word export, if it belongs there.
+    caption: Caption | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Benchmark:
-    """A benchmark, whose tasks are those called `name` or `name/...`."""
+    """A benchmark's tasks, and what its paper says of them."""
 
     name: str
+    #: Each is called `name` or `name/...`.
+    tasks: Sequence[type[Task]]
     title: str
     summary: str
     paper_url: str
@@ -97,7 +128,7 @@ class Benchmark:
     #: The paper's main table. Without one, `export` writes the results' table `paper_table`.
     columns: Sequence[PaperColumn] = ()
     paper_table: str | None = None
-    #: JSON with a `source`, the `proprietary` models, and `rows`: each model's value by its column's title.
+    #: A JSON file of `ReportedScores`.
     reported_file: Path | None = None
     #: What the leaderboard says of a task that has no reported rows.
     why_none_reported: str | None = None
@@ -116,5 +147,8 @@ class Benchmark:
     visitor_questions: Sequence[VisitorQuestion] = ()
 
     @cached_property
-    def reported(self) -> Mapping[str, Any]:
-        return read_json(self.reported_file) if self.reported_file else {"source": "", "proprietary": [], "rows": {}}
+    def reported(self) -> ReportedScores:
+        if self.reported_file is None:
+            return ReportedScores(source="", proprietary=[], rows={})
+        reported: ReportedScores = read_json(self.reported_file)
+        return reported

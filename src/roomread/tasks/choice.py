@@ -2,20 +2,20 @@
 
 import string
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from roomread.media.parts import Part
 from roomread.request import Decoding, Reply, Request
 from roomread.tasks.base import Task, clip_parts, item_request
-from roomread.tasks.baselines import Baseline
+from roomread.tasks.baselines import Baseline, Responder
 from roomread.tasks.options import parse_option
 from roomread.tasks.presenter import Presenter
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.records import Clip, Columns, DatasetRow, Outcome
 from roomread.tasks.settings import Config
 
-LETTERED = """\
+_LETTERED = """\
 Answer a multiple-choice question about the people in a video.
 {media}
 Question: {question}
@@ -48,7 +48,7 @@ class ChoiceTask(Task):
 
     def prompt(self, config: Config) -> str:
         """The default template, with the fields `{media}`, `{question}` and `{options}`."""
-        return LETTERED
+        return _LETTERED
 
     def decoding(self, protocol: str, settings: Mapping[str, Any]) -> Decoding:
         # Room for a model that says a sentence around its letter.
@@ -58,13 +58,14 @@ class ChoiceTask(Task):
         return {self.name: Template(self.prompt(config), ("question", "options"), ("media",))}
 
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
-        def request(row: DatasetRow) -> Request:
-            fields = {"question": self.question(row, config), "options": _listed_options(self, row, config)}
-            return item_request(
-                row, render(config.templates[self.name], self.media(row, clip, config), **fields), config
-            )
-
-        return [request(row) for row in clip.rows]
+        requests = []
+        for row in clip.rows:
+            question = self.question(row, config)
+            options = _listed_options(self, row, config)
+            media = self.media(row, clip, config)
+            parts = render(config.templates[self.name], media, question=question, options=options)
+            requests.append(item_request(row, parts, config))
+        return requests
 
     def media(self, row: DatasetRow, clip: Clip, config: Config) -> Sequence[Part]:
         """The parts that an item's prompt shows. By default, they cover the whole clip."""
@@ -82,24 +83,35 @@ class ChoiceTask(Task):
         rows = [outcome.row for outcome in outcomes]
         if not _share_their_options(rows) or "labels" in self.metric_options(rows, config):
             return columns
-        # Each option is called by the letter that it has in the first row.
-        first = dict(zip(_plain_options(rows[0]), self.labels(rows[0], config), strict=True))
-        renamings = [dict(zip(self.labels(r, config), map(first.get, _plain_options(r)), strict=True)) for r in rows]
+        renamings = self._letters_in_first_row(rows, config)
         for name in ("predictions", "references"):
-            columns[name] = [own.get(letter, letter) for own, letter in zip(renamings, columns[name], strict=True)]
+            letters = columns[name]
+            columns[name] = [renaming.get(letter, letter) for renaming, letter in zip(renamings, letters, strict=True)]
         return columns
 
-    def _commonest(self, rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
+    def _letters_in_first_row(self, rows: Sequence[DatasetRow], config: Config) -> list[dict[str, str]]:
+        """For each row and each of its letters, the letter that the same option has in the first row."""
+        letter_by_option = dict(zip(_plain_options(rows[0]), self.labels(rows[0], config), strict=True))
+        renamings = []
+        for row in rows:
+            first_letters = [letter_by_option[option] for option in _plain_options(row)]
+            renamings.append(dict(zip(self.labels(row, config), first_letters, strict=True)))
+        return renamings
+
+    def _commonest(self, rows: Sequence[DatasetRow], config: Config) -> Responder:
         if not _share_their_options(rows):
             return super()._commonest(rows, config)
-        answers = Counter(_plain_options(row)[row["answer"]] for row in rows if row["answer"] is not None)
-        ((label, _),) = answers.most_common(1)
-        letters = {row["id"]: self.labels(row, config)[_plain_options(row).index(label)] for row in rows}
-        return lambda request: letters[request.items[0]]
+        right_options = Counter(_plain_options(row)[row["answer"]] for row in rows if row["answer"] is not None)
+        commonest, _ = right_options.most_common(1)[0]
+        letter_by_item = {}
+        for row in rows:
+            position = _plain_options(row).index(commonest)
+            letter_by_item[row["id"]] = self.labels(row, config)[position]
+        return lambda request: letter_by_item[request.items[0]]
 
-    def _random(self, rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
-        labels = {row["id"]: self.labels(row, config) for row in rows}
-        return lambda request: request.random().choice(labels[request.items[0]])
+    def _random(self, rows: Sequence[DatasetRow], config: Config) -> Responder:
+        labels_by_item = {row["id"]: self.labels(row, config) for row in rows}
+        return lambda request: request.random().choice(labels_by_item[request.items[0]])
 
 
 def _listed_options(task: ChoiceTask, row: DatasetRow, config: Config) -> str:
@@ -109,9 +121,12 @@ def _listed_options(task: ChoiceTask, row: DatasetRow, config: Config) -> str:
 
 def _share_their_options(rows: Sequence[DatasetRow]) -> bool:
     """Whether every row offers the same distinct options, as in a classification."""
-    first = sorted(set(_plain_options(rows[0]))) if rows else None
-    return bool(first) and all(sorted(_plain_options(row)) == first for row in rows)
+    if not rows or not rows[0]["options"]:
+        return False
+    first_options = sorted(set(_plain_options(rows[0])))
+    return all(sorted(_plain_options(row)) == first_options for row in rows)
 
 
 def _plain_options(row: DatasetRow) -> list[str]:
+    """The options without their case and their final full stop."""
     return [option.strip().rstrip(".。").casefold() or option for option in row["options"]]

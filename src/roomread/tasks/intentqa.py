@@ -21,7 +21,9 @@ class IntentQA(ChoiceTask):
     group_order: ClassVar = {"type": ("CW", "CH", "TN", "TP")}
 
     def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
-        return {"type": "TN" if config.protocol == "paper" and row["type"] == "TP" else row["type"]}
+        if config.protocol == "paper" and row["type"] == "TP":
+            return {"type": "TN"}
+        return {"type": row["type"]}
 
     def departures(self, config: Config) -> list[str]:
         return ["No official prompt or frame settings are public. Only the scoring is official: TP counts as TN."]

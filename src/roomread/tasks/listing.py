@@ -1,36 +1,52 @@
 """What `roomread list` tells about each task."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypedDict
 
 from roomread.analysis.metrics import metric_folder
+from roomread.tasks.base import Task
 from roomread.tasks.configure import settings_of
 from roomread.tasks.registry import all_tasks
 from roomread.tasks.settings import Setting
 
+_UNLISTED_FIELDS = ("has_effect", "extends_run")
+
+
+class _TaskDescription(TypedDict):
+    summary: str
+    data: str
+    hub_id: str | None
+    split: str
+    inputs: list[str]
+    default_inputs: list[str]
+    metric: str
+    judged: bool
+    baselines: list[str]
+    conditions: list[str]
+    #: By each setting's name, the fields of its `Setting`.
+    settings: dict[str, dict[str, Any]]
+
 
 def describe_tasks() -> dict[str, Any]:
-    tasks = {
-        name: {
-            "summary": task.summary,
-            "data": task.data_help,
-            "hub_id": task.hub_id,
-            "split": task.split,
-            "inputs": list(task.inputs),
-            "default_inputs": list(task.default_inputs),
-            "metric": metric_folder(task.metric).name,
-            "judged": task.judged,
-            "baselines": list(task.baselines()),
-            "conditions": list(task.conditions()),
-            "settings": {setting.name: _described(setting) for setting in settings_of(task)},
-        }
-        for name, task in all_tasks().items()
-    }
-    return {"format": 1, "tasks": tasks}
+    """The document that `roomread list --json` prints."""
+    return {"format": 1, "tasks": {name: _describe_task(task) for name, task in all_tasks().items()}}
 
 
-def _described(setting: Setting) -> dict[str, Any]:
-    described = asdict(setting)
-    del described["has_effect"]
-    del described["extends_run"]
-    return described
+def _describe_task(task: Task) -> _TaskDescription:
+    return _TaskDescription(
+        summary=task.summary,
+        data=task.data_help,
+        hub_id=task.hub_id,
+        split=task.split,
+        inputs=list(task.inputs),
+        default_inputs=list(task.default_inputs),
+        metric=metric_folder(task.metric).name,
+        judged=task.judged,
+        baselines=list(task.baselines()),
+        conditions=list(task.conditions()),
+        settings={setting.name: _describe_setting(setting) for setting in settings_of(task)},
+    )
+
+
+def _describe_setting(setting: Setting) -> dict[str, Any]:
+    return {name: value for name, value in asdict(setting).items() if name not in _UNLISTED_FIELDS}

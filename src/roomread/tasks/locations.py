@@ -12,6 +12,9 @@ from roomread.tasks.registry import benchmark_tasks
 from roomread.tasks.settings import Config
 from roomread.tasks.tables import TableTask
 
+#: One dataset's folder, file or Hub id, if it has one.
+_Place = str | Path | None
+
 
 def datasets_of(task: Task) -> dict[str, str | Path]:
     """A task's own dataset and those that can stand in for it, by name."""
@@ -21,11 +24,14 @@ def datasets_of(task: Task) -> dict[str, str | Path]:
 
 
 def check_names(option: str, location: Location, tasks: list[Task]) -> None:
-    known = dict.fromkeys(name for task in tasks for name in datasets_of(task))
+    """Raise an InputError if `--data` or `--media` names a dataset that none of the tasks reads."""
+    known_datasets: dict[str, str | Path] = {}
+    for task in tasks:
+        known_datasets |= datasets_of(task)
     if isinstance(location, Mapping):
         for name in location:
-            if name not in known:
-                raise InputError(f"{option}: {unknown('dataset', name, known)}")
+            if name not in known_datasets:
+                raise InputError(f"{option}: {unknown('dataset', name, known_datasets)}")
 
 
 def open_source(
@@ -38,19 +44,13 @@ def open_source(
 ) -> Source:
     """The first of a task's datasets that `data` holds."""
     if isinstance(task, TableTask):
-        table, clips = (each.get(task.name) if isinstance(each, Mapping) else each for each in (data, media))
-        if table is None:
-            raise SkippableError(f"{task.name} needs its data. {task.data_help}")
-        return task.source(config, table, clips, revision)
+        return _open_table(task, config, data, media, revision)
     reader = task.reader(task, config)
     problems = []
     for name in datasets_of(task):
-        # A folder may hold the dataset itself, or one subfolder for each of several.
-        for place in dict.fromkeys(
-            [_place(name, data), data] if isinstance(data, str | Path) else [_place(name, data)]
-        ):
+        for place in _possible_places(name, data):
             try:
-                source = _open(task, name, place, _place(name, media), data, revision)
+                source = _open(task, name, place, _place_of(name, media), revision)
                 source = source.of(reader.dataset_config(name)).with_headers(reader.headers())
                 return check_holds(source, task.name)
             except SkippableError as error:
@@ -58,37 +58,59 @@ def open_source(
     raise SkippableError(f"{problems[0]} {task.data_help}")
 
 
-def open_dataset(name: str, data: str | Path | None, media: str | Path | None = None) -> Source:
+def open_dataset(name: str, data: _Place, media: _Place = None) -> Source:
     """A dataset by its own name, with at least one of its configs at hand."""
-    tasks = {dataset: task for task in benchmark_tasks().values() for dataset in datasets_of(task)}
-    if name not in tasks:
-        raise InputError(unknown("dataset", name, tasks))
+    task_by_dataset: dict[str, Task] = {}
+    for task in benchmark_tasks().values():
+        task_by_dataset |= dict.fromkeys(datasets_of(task), task)
+    if name not in task_by_dataset:
+        raise InputError(unknown("dataset", name, task_by_dataset))
+    task = task_by_dataset[name]
     try:
-        source = _open(tasks[name], name, data, media, data, None)
-        return source if any(source.of(config).splits for config in source.builders) else check_holds(source, name)
+        source = _open(task, name, data, media, revision=None)
+        if any(source.of(config).splits for config in source.builders):
+            return source
+        return check_holds(source, name)
     except SkippableError as error:
-        raise SkippableError(f"{error} {tasks[name].data_help}") from None
+        raise SkippableError(f"{error} {task.data_help}") from None
 
 
 def check_holds(source: Source, what: str) -> Source:
+    """Return the source if it has any split, and else raise an error that names the files that it lacks."""
     if not source.splits:
-        expected = dict.fromkeys(names[0] for names in source.builder.ANNOTATIONS.values())
-        raise SkippableError(f"{source.store.location} holds no {what} data ({' or '.join(expected)}).")
+        expected_files = dict.fromkeys(names[0] for names in source.builder.ANNOTATIONS.values())
+        raise SkippableError(f"{source.store.location} holds no {what} data ({' or '.join(expected_files)}).")
     return source
 
 
-def _open(
-    task: Task, name: str, place: str | Path | None, media: str | Path | None, given: Location, revision: str | None
-) -> Source:
+def _open_table(task: TableTask, config: Config, data: Location, media: Location, revision: str | None) -> Source:
+    table = data.get(task.name) if isinstance(data, Mapping) else data
+    clips = media.get(task.name) if isinstance(media, Mapping) else media
+    if table is None:
+        raise SkippableError(f"{task.name} needs its data. {task.data_help}")
+    return task.source(config, table, clips, revision)
+
+
+def _open(task: Task, name: str, place: _Place, media: _Place, revision: str | None) -> Source:
+    """One of a task's datasets. Without a place, the task's own dataset comes from the Hub."""
     dataset = datasets_of(task)[name]
-    if (given is None or (place is None and isinstance(given, Mapping))) and dataset == task.dataset:
+    if place is None and dataset == task.dataset:
         place = task.hub_id
     if place is None:
         raise SkippableError(f"{task.name} needs its data.")
-    return Source(dataset, place, media, revision or (task.hub_revision if place == task.hub_id else None))
+    pinned_revision = task.hub_revision if place == task.hub_id else None
+    return Source(dataset, place, media, revision or pinned_revision)
 
 
-def _place(dataset: str, location: Location) -> str | Path | None:
+def _possible_places(dataset: str, data: Location) -> list[_Place]:
+    """A folder may hold one subfolder for each of several datasets, or the dataset itself."""
+    place = _place_of(dataset, data)
+    if isinstance(data, str | Path) and place != data:
+        return [place, data]
+    return [place]
+
+
+def _place_of(dataset: str, location: Location) -> _Place:
     if isinstance(location, Mapping):
         return location.get(dataset)
     if location is not None and Path(location, dataset).expanduser().is_dir():

@@ -44,12 +44,20 @@ class Setting:
         """Whether it was changed, and yet has no effect."""
         if self.has_effect is None:
             return False
-        return config.settings.get(self.name, self.default) != self.default and not self.has_effect(config)
+        is_changed = config.settings.get(self.name, self.default) != self.default
+        return is_changed and not self.has_effect(config)
 
     def convert(self, value: Any) -> Any:
         """Parse and check a value for this setting. Raises InputError with the remedy."""
-        limits: dict[str, Any] = {"choices": self.choices, "allows_zero": self.allows_zero, "below": self.below}
-        return validated(self.name, value, type(self.default), flag="--set", **limits)
+        return validated(
+            self.name,
+            value,
+            type(self.default),
+            flag="--set",
+            choices=self.choices,
+            allows_zero=self.allows_zero,
+            below=self.below,
+        )
 
 
 #: Every task that can hear a clip has this setting. It is among a run's settings only where it is set and has an
@@ -59,11 +67,13 @@ AUDIO_TRACK = Setting("audio_track", "auto", "for clips with several sound track
 
 def column_pairs(written: str) -> dict[str, str]:
     """`--set columns=OURS=THEIRS,...` as the data's headers, by our names for them."""
-    pairs = [pair.partition("=") for pair in written.split(",") if pair.strip()]
-    for ours, equals, theirs in pairs:
-        if not theirs.strip():
-            raise InputError(f"--set columns: {ours + equals!r} is no pair. Write OURS=THEIRS, such as question=Q.")
-    headers = {plain_name(ours): theirs.strip() for ours, _, theirs in pairs}
+    pairs = [pair for pair in written.split(",") if pair.strip()]
+    headers = {}
+    for pair in pairs:
+        column, equals, header = pair.partition("=")
+        if not header.strip():
+            raise InputError(f"--set columns: {column + equals!r} is no pair. Write OURS=THEIRS, such as question=Q.")
+        headers[plain_name(column)] = header.strip()
     if len(headers) < len(pairs):
         raise InputError(f"--set columns={written}: a column is named twice. Keep one.")
     return headers

@@ -6,7 +6,8 @@ from typing import Any
 from roomread.media.parts import Sampling
 from roomread.request import Decoding
 from roomread.tasks.choice import ChoiceTask
-from roomread.tasks.mimeqa.task import QWEN_SAMPLING, with_time_clause
+from roomread.tasks.mimeqa.prompts import with_time_clause
+from roomread.tasks.mimeqa.scripts import QWEN_SAMPLING
 from roomread.tasks.records import DatasetRow
 from roomread.tasks.settings import Config
 

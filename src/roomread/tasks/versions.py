@@ -10,9 +10,11 @@ _UNVERSIONED_PROMPTS = {"fb65564db5fc65bd": 0}
 
 def unstated_version(prompt_hashes: Iterable[str]) -> int:
     """The version of a run or a submission that states none, by the hashes of its prompts."""
-    return min((_UNVERSIONED_PROMPTS.get(prompt, 1) for prompt in prompt_hashes), default=1)
+    versions = [_UNVERSIONED_PROMPTS.get(prompt_hash, 1) for prompt_hash in prompt_hashes]
+    return min(versions, default=1)
 
 
 def was_default(text: str, recorded_hash: str | None) -> bool:
     """Whether a prompt was the default when its run began. `recorded_hash` is that of the default then."""
-    return digest(text) == recorded_hash or digest(text) in _UNVERSIONED_PROMPTS
+    prompt_hash = digest(text)
+    return prompt_hash == recorded_hash or prompt_hash in _UNVERSIONED_PROMPTS

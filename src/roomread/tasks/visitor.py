@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, TypedDict
 
 from roomread.tasks.records import Outcome
 from roomread.wrappers import open_answer
@@ -18,6 +18,20 @@ class VisitorInput:
     clip_seconds: float
 
 
+class LabelShare(NamedTuple):
+    label: str
+    share: float
+
+
+class ShownStep(TypedDict):
+    """One step of a question that is asked second by second."""
+
+    seconds: str
+    reply: str | None
+    #: The decision that was read in the reply: `yes`, `no` or `unclear`.
+    word: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class ShownAnswer:
     """What the page shows of a model's replies."""
@@ -25,23 +39,29 @@ class ShownAnswer:
     said: str | None = None
     notes: Sequence[str] = ()
     table: list[dict[str, Any]] = field(default_factory=list)
-    #: Labels with their shares, the largest first.
-    shares: Sequence[tuple[str, float]] = ()
-    #: A stream's steps, each with its `seconds`, its `reply` and the `word` that was read in it.
-    steps: Sequence[Mapping[str, Any]] = ()
+    #: The largest share comes first.
+    shares: Sequence[LabelShare] = ()
+    steps: Sequence[ShownStep] = ()
 
 
 def show_last_reply(items: Sequence[Outcome]) -> ShownAnswer:
-    return ShownAnswer(said=open_answer(items[0].replies[-1].text or "") or "Its reply is empty.")
+    answer = open_answer(items[0].replies[-1].text or "")
+    return ShownAnswer(said=answer or "Its reply is empty.")
+
+
+class TextField(NamedTuple):
+    label: str
+    example: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class VisitorQuestion:
+    """A kind of question that the tab offers, and how a task is made to ask it."""
+
     title: str
     task: str
-    #: The label of each text field, and its example.
-    text_field: tuple[str, str]
-    second_field: tuple[str, str] | None = None
+    text_field: TextField
+    second_field: TextField | None = None
     needs_time: bool = False
     #: Makes the task's rows. Their `id` and `video_id` are filled in where they have none.
     rows: Callable[[VisitorInput], list[dict[str, Any]]]

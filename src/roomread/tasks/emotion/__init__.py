@@ -1,16 +1,18 @@
 """Emotion recognition and prediction in dialogue."""
 
-from roomread.tasks.benchmark import Benchmark, TaskPlot
+from roomread.tasks.benchmark import Benchmark, Caption, TaskPlot
 from roomread.tasks.emotion import plots, visitor
 from roomread.tasks.emotion.scales import Scales
 from roomread.tasks.emotion.tasks import Prediction, Recognition
 
-__all__ = ["BENCHMARK", "Prediction", "Recognition", "Scales"]
-
-_CAPTION = ("Each Emotion's Mean Share", "Error bars are 95% confidence intervals, with the units that the axis names.")
+_CAPTION = Caption(
+    title="Each Emotion's Mean Share",
+    note="Error bars are 95% confidence intervals, with the units that the axis names.",
+)
 
 BENCHMARK = Benchmark(
     name="emotion",
+    tasks=[Recognition, Prediction, Scales],
     title="Emotion in dialogue",
     summary="What people feel in a conversation, and what they will feel next.",
     paper_url="https://doi.org/10.3724/SP.J.1041.2025.1988",

@@ -1,40 +1,53 @@
 """How far a study's raters agree on emotions."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from roomread.analysis.agreement import on_votes
-from roomread.tasks.emotion.dialogues import Rating
+from roomread.tasks.emotion.dialogues import Key, Rating
 
 # The distances between so many sets of emotions fill about 100 MB.
 _MOST_SETS = 3500
 
+#: The emotions of one answer, in alphabetical order.
+_EmotionSet = tuple[str, ...]
+
 
 def on_emotions(task: str, ratings: Sequence[Rating], notes: list[str]) -> dict[str, Any]:
     """The raters' agreement on emotions. A rater's answer is the set of their highest-weighted emotions."""
-    chosen: dict[tuple[str, int], dict[str, list[Rating]]] = {}
-    for rating in ratings:
-        chosen.setdefault((rating.dialogue, rating.utterance), {}).setdefault(rating.rater, []).append(rating)
+    votes_by_utterance = _votes(ratings)
+    votes = list(votes_by_utterance.values())
     counts = {"choices": len(ratings), "raters": len({rating.rater for rating in ratings})}
-    if not any(len(raters) > 1 for raters in chosen.values()):
+    if not any(utterance_votes.total() > 1 for utterance_votes in votes):
         notes.append(f"No utterance has two raters for {task}, so their agreement is unknown.")
         return {**counts, "metrics": {}, "units": {}}
-    votes = [Counter(map(_heaviest, raters.values())) for raters in chosen.values()]
-    sets = sorted({each for own in votes for each in own})
+    sets = sorted(set().union(*votes))
     if len(sets) > _MOST_SETS:
         notes.append(f"The raters chose {len(sets)} different sets for {task}. Agreement needs {_MOST_SETS} or fewer.")
         return {**counts, "metrics": {}, "units": {}}
-    if any(len(each) > 1 for each in sets):
+    if any(len(emotions) > 1 for emotions in sets):
         notes.append(
             f"Some raters chose several emotions for {task}. Alpha gives sets that overlap some credit, by the MASI "
             "distance; unanimity and kappa ask for the same set."
         )
-    return {**counts, **on_votes(votes, sets, [dialogue for dialogue, _ in chosen], {"sets": sets})}
+    dialogues = [dialogue for dialogue, _ in votes_by_utterance]
+    return {**counts, **on_votes(votes, sets, dialogues, {"sets": sets})}
 
 
-def _heaviest(ratings: Sequence[Rating]) -> tuple[str, ...]:
+def _votes(ratings: Sequence[Rating]) -> dict[Key, Counter[_EmotionSet]]:
+    """For each utterance, how many raters chose each set of emotions."""
+    ratings_by_answer: dict[tuple[str, int, str], list[Rating]] = defaultdict(list)
+    for rating in ratings:
+        ratings_by_answer[rating.dialogue, rating.utterance, rating.rater].append(rating)
+    votes: dict[Key, Counter[_EmotionSet]] = defaultdict(Counter)
+    for (dialogue, utterance, _), answer in ratings_by_answer.items():
+        votes[dialogue, utterance][_heaviest(answer)] += 1
+    return votes
+
+
+def _heaviest(ratings: Sequence[Rating]) -> _EmotionSet:
     if len(ratings) == 1:
         return (ratings[0].emotion,)
-    most = max(rating.weight for rating in ratings)
-    return tuple(sorted(rating.emotion for rating in ratings if rating.weight == most))
+    top_weight = max(rating.weight for rating in ratings)
+    return tuple(sorted(rating.emotion for rating in ratings if rating.weight == top_weight))

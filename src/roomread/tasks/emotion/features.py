@@ -2,17 +2,29 @@
 
 import datasets
 
-_TEXT, _NUMBER = datasets.Value("string"), datasets.Value("float64")
+_TEXT = datasets.Value("string")
+_NUMBER = datasets.Value("float64")
 _CHOICES = datasets.List({"rater": _TEXT, "emotion": _TEXT, "weight": _NUMBER})
 #: `dialogues.dataset_rows` fills them.
 DIALOGUE_FEATURES = datasets.Features(
     {
-        **dict.fromkeys(("id", "video_id", "file", "dialogue"), _TEXT),
+        "id": _TEXT,
+        "video_id": _TEXT,
+        "file": _TEXT,
+        "dialogue": _TEXT,
         "utterance": datasets.Value("int64"),
-        **dict.fromkeys(("speaker", "text"), _TEXT),
-        **dict.fromkeys(("start_seconds", "end_seconds"), _NUMBER),
-        **dict.fromkeys(("genre", "film", "location", "relationship"), _TEXT),
-        **dict.fromkeys(("labels", "label_groups", "chinese_labels"), datasets.List(_TEXT)),
-        **dict.fromkeys(("recognition", "prediction"), _CHOICES),
+        "speaker": _TEXT,
+        "text": _TEXT,
+        "start_seconds": _NUMBER,
+        "end_seconds": _NUMBER,
+        "genre": _TEXT,
+        "film": _TEXT,
+        "location": _TEXT,
+        "relationship": _TEXT,
+        "labels": datasets.List(_TEXT),
+        "label_groups": datasets.List(_TEXT),
+        "chinese_labels": datasets.List(_TEXT),
+        "recognition": _CHOICES,
+        "prediction": _CHOICES,
     }
 )

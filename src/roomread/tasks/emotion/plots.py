@@ -1,54 +1,70 @@
 """The emotion tasks' own plot: each emotion's mean share, for models and for people."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from roomread.analysis.intervals import MIN_CLUSTERS
 from roomread.analysis.plots import in_brackets, legend, rows_figure, series, short
 from roomread.tasks.benchmark import PlottedTask
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+# Within an emotion's row, where people's interval lies, and the height over which the models' are spread.
+_PEOPLE_SHIFT = -0.3
+_ROW_SPREAD = 0.7
+
+
+class _MeanPercents(NamedTuple):
+    means: NDArray[np.float64]
+    #: Half of each mean's interval. None if there are too few units for one.
+    margins: NDArray[np.float64] | None
+
 
 def emotions(task: PlottedTask) -> "Figure | None":
-    import numpy as np
-
-    from roomread.analysis.intervals import MIN_CLUSTERS
-
     shown = [run for run in task.runs if "emotions" in run.results.tables]
     if not shown:
         return None
     names = [row["emotion"] for row in shown[0].results.tables["emotions"]]
     figure, axes = rows_figure(names, f"{task.title}: each emotion's mean share", in_brackets(task.caveats), len(shown))
-    places, by_dialogue = np.arange(len(names)), all(each.results.clusters >= MIN_CLUSTERS for each in shown)
-    for place, run in enumerate(shown):
-        rated = [(o, own) for o in run.outcomes if o.prediction and (own := o.reference)]
-        units = [outcome.row["dialogue" if by_dialogue else "id"] for outcome, _ in rated]
-        if any(len(outcome.row["labels"]) != len(names) for outcome in run.outcomes):
+    rows = np.arange(len(names))
+    by_dialogue = all(run.results.clusters >= MIN_CLUSTERS for run in shown)
+    unit_column = "dialogue" if by_dialogue else "id"
+    for index, run in enumerate(shown):
+        has_other_labels = any(len(outcome.row["labels"]) != len(names) for outcome in run.outcomes)
+        if has_other_labels:
             continue
-        if place == 0:
-            means, errors = _mean_percent([people for _, people in rated], units)
-            axes.barh(places, means, 0.8, color="#dcdcdc", label="people")
-            axes.errorbar(means, places - 0.3, xerr=errors, linestyle="", color="#555555", linewidth=1)
-        means, errors = _mean_percent([outcome.prediction for outcome, _ in rated], units)
-        shift = -0.3 + 0.7 * (place + 1) / (len(shown) + 0.5)
-        axes.errorbar(
-            means, places + shift, xerr=errors, linestyle="", linewidth=1, label=short(run.label), **series(place)
-        )
+        compared = [outcome for outcome in run.outcomes if outcome.prediction and outcome.reference]
+        units = [outcome.row[unit_column] for outcome in compared]
+        if index == 0:
+            means, margins = _mean_percents([outcome.reference for outcome in compared], units)
+            axes.barh(rows, means, 0.8, color="#dcdcdc", label="people")
+            axes.errorbar(means, rows + _PEOPLE_SHIFT, xerr=margins, linestyle="", color="#555555", linewidth=1)
+        means, margins = _mean_percents([outcome.prediction for outcome in compared], units)
+        shift = _PEOPLE_SHIFT + _ROW_SPREAD * (index + 1) / (len(shown) + 0.5)
+        style = series(index)
+        axes.errorbar(means, rows + shift, xerr=margins, linestyle="", linewidth=1, label=short(run.label), **style)
     axes.set_xlim(left=0)
     axes.set_xlabel(f"%, with a 95% interval over {'dialogues' if by_dialogue else 'utterances'}")
     legend(figure)
     return figure
 
 
-def _mean_percent(shares: Sequence[Sequence[float]], units: Sequence[str]) -> tuple[Any, Any]:
-    """Each column's mean, and half of its interval by a jackknife over the units."""
-    import numpy as np
+def _mean_percents(shares: Sequence[Sequence[float]], units: Sequence[str]) -> _MeanPercents:
+    """Each column's mean, with its interval by a jackknife over the units."""
     from scipy import stats
 
-    values, (_, codes, sizes) = 100 * np.array(shares), np.unique(units, return_inverse=True, return_counts=True)
-    np.add.at(totals := np.zeros((len(sizes), values.shape[1])), codes, values)
-    if len(sizes) < 2:
-        return values.mean(0), None
-    without = (values.sum(0) - totals) / (len(values) - sizes)[:, None]
-    return values.mean(0), stats.t.ppf(0.975, len(sizes) - 1) * np.sqrt((len(sizes) - 1) * without.var(0))
+    percents = 100 * np.array(shares)
+    means = percents.mean(0)
+    _, unit_codes, unit_sizes = np.unique(units, return_inverse=True, return_counts=True)
+    unit_count = len(unit_sizes)
+    if unit_count < 2:
+        return _MeanPercents(means, margins=None)
+    unit_totals = np.zeros((unit_count, percents.shape[1]))
+    np.add.at(unit_totals, unit_codes, percents)
+    means_without_unit = (percents.sum(0) - unit_totals) / (len(percents) - unit_sizes)[:, None]
+    standard_errors = np.sqrt((unit_count - 1) * means_without_unit.var(0))
+    return _MeanPercents(means, stats.t.ppf(0.975, unit_count - 1) * standard_errors)

@@ -1,22 +1,24 @@
 """How the emotion tasks' items are shown."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from roomread.tasks.emotion import tables
+from roomread.tasks.emotion.common import EmotionTask
 from roomread.tasks.emotion.prompts import WORDINGS
 from roomread.tasks.presenter import Contrast, Presenter
 from roomread.tasks.records import Clip, DatasetRow, Outcome, Span, Tables
 
-if TYPE_CHECKING:
-    from roomread.tasks.emotion.tasks import EmotionTask
 
-
-class EmotionPresenter(Presenter):
-    task: "EmotionTask"
+class _UtterancePresenter(Presenter):
+    task: EmotionTask
     names_conditions_by_inputs = True
     contrasts = (Contrast("complex_minus_basic", "kind", "basic", "complex"),)
 
+    def played_span(self, row: DatasetRow, clip: Clip) -> Span:
+        return row["start_seconds"] or 0.0, row["end_seconds"]
+
+
+class DistributionPresenter(_UtterancePresenter):
     def question(self, row: DatasetRow) -> str:
         whose = self.config.settings["whose"]
         person = row[whose] or WORDINGS["en"].unnamed[whose]
@@ -27,7 +29,7 @@ class EmotionPresenter(Presenter):
     def reference(self, row: DatasetRow) -> str:
         return _listed_shares(self.task.reference(row, self.config) or (), row["labels"])
 
-    def prediction(self, outcome: Outcome) -> str | float:
+    def prediction(self, outcome: Outcome) -> str:
         return _listed_shares(outcome.prediction, outcome.row["labels"])
 
     def is_right(self, outcome: Outcome) -> bool | None:
@@ -46,14 +48,11 @@ class EmotionPresenter(Presenter):
                 shares[side] = dict(zip(outcome.row["labels"], distribution, strict=True))
         return shares
 
-    def played_span(self, row: DatasetRow, clip: Clip) -> Span:
-        return row["start_seconds"] or 0.0, row["end_seconds"]
-
     def exports(self, outcomes: Sequence[Outcome]) -> Tables:
         return {"distributions.csv": tables.tidy(outcomes, self.task.rated)}
 
 
-class ScalesPresenter(EmotionPresenter):
+class ScalesPresenter(_UtterancePresenter):
     def question(self, row: DatasetRow) -> str:
         return f"{_utterance(row)}\n{tables.scale_name(row)}, from {row['low']:g} to {row['high']:g}"
 
@@ -65,9 +64,6 @@ class ScalesPresenter(EmotionPresenter):
 
     def is_right(self, outcome: Outcome) -> None:
         """A rating is near or far, and neither right nor wrong."""
-
-    def label_shares(self, outcome: Outcome) -> Mapping[str, Mapping[str, float]]:
-        return {}
 
     def exports(self, outcomes: Sequence[Outcome]) -> Tables:
         return {"scale_means.csv": tables.tidy_scales(outcomes)}

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 
+from roomread.tasks.settings import Config
+
 
 @dataclass(frozen=True)
 class Wording:
+    """The pieces of the prompts in one language."""
+
     opening: str
     label_separator: str
     location: str
@@ -14,6 +18,7 @@ class Wording:
     media: str
     #: How people are referred to where no transcript gives their names.
     unnamed: dict[str, str]
+    #: By task, which is `recognition` or `prediction`.
     questions: dict[str, str]
     one_word: str
     probabilities: str
@@ -66,3 +71,7 @@ WORDINGS = {
         one_number="请只回答一个数字，不要写别的内容。",
     ),
 }
+
+
+def wording_of(config: Config) -> Wording:
+    return WORDINGS[config.settings["language"]]

@@ -2,33 +2,22 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from roomread.errors import SkippableError
-from roomread.io import read_table, table_names
-from roomread.io.problems import Problems
-from roomread.request import Decoding, Reply, Request
-from roomread.tasks.baselines import Baseline
+from roomread.request import Decoding, Reply
+from roomread.tasks.baselines import Baseline, Responder
 from roomread.tasks.emotion import tables
+from roomread.tasks.emotion.common import EmotionTask, person
+from roomread.tasks.emotion.items import utterance_items
 from roomread.tasks.emotion.presenter import ScalesPresenter
-from roomread.tasks.emotion.prompts import WORDINGS
-from roomread.tasks.emotion.rating_scales import (
-    SCALE_COLUMNS,
-    SCALE_RATING_COLUMNS,
-    SCALE_RATINGS,
-    SCALES,
-    USUAL,
-    read_scale_ratings,
-    read_scales,
-)
-from roomread.tasks.emotion.tasks import EmotionReader, EmotionTask, Prediction, Recognition, wanted_samples
+from roomread.tasks.emotion.prompts import wording_of
+from roomread.tasks.emotion.rating_scales import USUAL
+from roomread.tasks.emotion.readers import ScalesReader
+from roomread.tasks.emotion.settings import RECOGNITION_SETTINGS
 from roomread.tasks.numerals import NO_COUNT, WHOLE, with_plain_minus
 from roomread.tasks.prompts import Template
-from roomread.tasks.reader import FindFile
 from roomread.tasks.records import Columns, DatasetRow, Outcome, Scorer, Tables
 from roomread.tasks.replies import is_disowned, shortened
 from roomread.tasks.settings import Config
@@ -36,34 +25,12 @@ from roomread.wrappers import open_answer
 
 # A model's likelihoods are read for at most so many points of a scale.
 _MOST_POINTS = 11
-_EMOTION_COLUMNS = ("recognition", "prediction", "labels", "label_groups", "chinese_labels")
+_DROPPED_COLUMNS = ("recognition", "prediction", "labels", "label_groups", "chinese_labels", "scales")
+_ID_ENDINGS = {"recognition": "", "prediction": "-next"}
 
-
-class _Reader(EmotionReader):
-    stand_ins = ()
-    is_optional = True
-
-    def label_columns(self) -> tuple[str, ...]:
-        return (*super().label_columns(), "ratings")
-
-    def with_side_files(self, rows: Sequence[DatasetRow], find: FindFile) -> Sequence[DatasetRow]:
-        paths = [next(filter(None, map(find, table_names(name))), None) for name in (SCALES, SCALE_RATINGS)]
-        if not (paths[0] and paths[1]):
-            raise SkippableError(
-                f"The data has no {SCALES} and {SCALE_RATINGS}. `roomread import emotion` writes them."
-            )
-        scales, problems = read_scales(read_table(paths[0], SCALE_COLUMNS)), Problems()
-        keys = {(row["dialogue"], row["utterance"]) for row in rows}
-        values: dict[Any, dict[tuple[str, str], list[float]]] = defaultdict(dict)
-        for each in read_scale_ratings(read_table(paths[1], SCALE_RATING_COLUMNS), keys, scales, problems):
-            values[each.dialogue, each.utterance].setdefault((each.task, each.scale), []).append(each.value)
-        problems.raise_any()
-
-        def on_scales(row: DatasetRow) -> list[dict[str, Any]]:
-            own = values[row["dialogue"], row["utterance"]].items()
-            return [{"task": task, **asdict(scales[name]), "ratings": given} for (task, name), given in own]
-
-        return [{**row, "scales": on_scales(row)} for row in rows]
+_RATING = re.compile(WHOLE + NO_COUNT)
+_OPENS_WITH_FINISHED_NUMBER = re.compile(rf"\W*{WHOLE}(?![.,]$)\D")
+_DIGIT_OUTSIDE_A_WORD = re.compile(r"(?<![A-Za-z\d])\d")
 
 
 class Scales(EmotionTask):
@@ -71,101 +38,120 @@ class Scales(EmotionTask):
     title = "Emotion Scales"
     summary = "Each utterance on a study's own scales, such as valence, against people's mean ratings"
     metric = "scale_agreement"
-    reader = _Reader
+    reader = ScalesReader
     presenter = ScalesPresenter
     rated = "ratings"
     answer = "number"
-    settings = Recognition.settings
+    settings = RECOGNITION_SETTINGS
 
     def decoding(self, protocol: str, settings: Mapping[str, Any]) -> Decoding:
-        is_stated = settings["distribution"] == "probabilities"
-        return Decoding(max_tokens=24) if is_stated else super().decoding(protocol, settings)
+        if settings["distribution"] == "probabilities":
+            # The reply is one stated number.
+            return Decoding(max_tokens=24)
+        return super().decoding(protocol, settings)
 
     def items(self, rows: Sequence[DatasetRow], config: Config) -> Sequence[DatasetRow]:
         """An item for each utterance and scale, which shows what recognition or prediction would."""
         items = []
-        for task in (Recognition(), Prediction()):
-            marked = [
-                {**row, task.rated: [each for each in row["scales"] if each["task"] == task.rated]} for row in rows
-            ]
-            for row in task.items(marked, config):
-                shared = {name: value for name, value in row.items() if name not in (*_EMOTION_COLUMNS, "scales")}
-                for each in row[task.rated]:
-                    ending = "-next" if task.rated == "prediction" else ""
-                    items.append({**shared, **each, "id": f"{row['id']}-{each['scale']}{ending}"})
+        for task, id_ending in _ID_ENDINGS.items():
+            rated_rows = [{**row, task: _scales_for(task, row)} for row in rows]
+            for utterance in utterance_items(rated_rows, task, config.settings["context"]):
+                shared = {name: value for name, value in utterance.items() if name not in _DROPPED_COLUMNS}
+                for scale in utterance[task]:
+                    items.append({**shared, **scale, "id": f"{utterance['id']}-{scale['scale']}{id_ending}"})
         return items
 
     def templates(self, config: Config) -> Mapping[str, Template]:
-        wording = WORDINGS[config.settings["language"]]
+        wording = wording_of(config)
         text = f"{wording.scale_opening}{{background}}{{dialogue}}{{media}}\n{{question}} {wording.one_number}"
         return {self.name: Template(text, ("question",), ("background", "dialogue", "media"))}
 
     def prompt_fields(self, row: DatasetRow, config: Config) -> dict[str, str]:
         whose = "listener" if row["task"] == "prediction" else config.settings["whose"]
-        return {"question": self._question(row, config, self.person(row, whose, config))}
-
-    def _question(self, row: DatasetRow, config: Config, person: str) -> str:
-        language, name = config.settings["language"], row["scale"].replace("_", " ")
-        chinese = USUAL.get(name, ("", "", ()))[2] if language == "zh" else ()
-        ends = {end: f"{row[end]:g} ({row[f'{end}_label']})" for end in ("low", "high")}
-        return WORDINGS[language].scale_questions[row["task"]].format(scale=(*chinese, name)[0], person=person, **ends)
+        question = wording_of(config).scale_questions[row["task"]]
+        low = f"{row['low']:g} ({row['low_label']})"
+        high = f"{row['high']:g} ({row['high_label']})"
+        scale = _scale_in_words(row["scale"], config.settings["language"])
+        return {"question": question.format(scale=scale, person=person(row, whose, config), low=low, high=high)}
 
     def choices(self, row: DatasetRow, config: Config) -> tuple[str, ...]:
+        """The scale's whole steps, if it has a few, and else evenly spaced points."""
         length = row["high"] - row["low"]
-        steps = int(length) if length.is_integer() and 1 < length < _MOST_POINTS else _MOST_POINTS - 1
-        return tuple(f"{round(row['low'] + length * step / steps, 6):g}" for step in range(steps + 1))
+        has_few_whole_steps = length.is_integer() and 1 < length < _MOST_POINTS
+        steps = int(length) if has_few_whole_steps else _MOST_POINTS - 1
+        points = [row["low"] + length * step / steps for step in range(steps + 1)]
+        return tuple(f"{round(point, 6):g}" for point in points)
 
     def counts_when_truncated(self, row: DatasetRow, reply: Reply, config: Config) -> bool:
-        return bool(reply.likelihoods or re.match(rf"\W*{WHOLE}(?![.,]$)\D", reply.text or ""))
+        return bool(reply.likelihoods or _OPENS_WITH_FINISHED_NUMBER.match(reply.text or ""))
 
     def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> float | None:
-        read = [
-            each for reply in wanted_samples(replies, config) if (each := self._read(reply, row, config)) is not None
-        ]
-        return fmean(read) if read else None
+        ratings = [rating for rating in self.read_samples(row, replies, config) if rating is not None]
+        return fmean(ratings) if ratings else None
 
-    def _read(self, reply: Reply, row: DatasetRow, config: Config) -> Any:
+    def read_reply(self, reply: Reply, row: DatasetRow, config: Config) -> float | None:
         if config.settings["distribution"] != "likelihoods":
             return read_rating(reply.text or "", row["low"], row["high"])
-        likelihoods = {float(point): (reply.likelihoods or {}).get(point, 0.0) for point in self.choices(row, config)}
-        return fmean(likelihoods, list(likelihoods.values())) if any(likelihoods.values()) else None
+        likelihoods = reply.likelihoods or {}
+        weight_by_point = {float(point): likelihoods.get(point, 0.0) for point in self.choices(row, config)}
+        weights = list(weight_by_point.values())
+        return fmean(weight_by_point, weights) if any(weights) else None
 
-    def reference(self, row: DatasetRow, config: Config) -> Any:
+    def reference(self, row: DatasetRow, config: Config) -> float:
         return fmean(row["ratings"])
 
     def columns(self, outcomes: Sequence[Outcome], config: Config) -> Columns:
-        return {**super().columns(outcomes, config), "scales": [tables.scale_name(each.row) for each in outcomes]}
+        scales = [tables.scale_name(outcome.row) for outcome in outcomes]
+        return {**super().columns(outcomes, config), "scales": scales}
 
     def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
-        return {"scale": tables.scale_name(row), **({"genre": row["genre"]} if row["genre"] else {})}
-
-    def metric_options(self, rows: Sequence[DatasetRow], config: Config) -> dict[str, Any]:
-        return {}
-
-    def facets(self, rows: Sequence[DatasetRow], config: Config) -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
-        return {}
+        groups = {"scale": tables.scale_name(row)}
+        if row["genre"]:
+            groups["genre"] = row["genre"]
+        return groups
 
     def tables(self, outcomes: Sequence[Outcome], config: Config, score: Scorer) -> Tables:
-        return {"scales": rows} if (rows := tables.by_scale(outcomes)) else {}
+        rows = tables.by_scale(outcomes)
+        return {"scales": rows} if rows else {}
 
     def baselines(self) -> Mapping[str, Baseline]:
         return {"random": self._random}
 
-    def _random(self, rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
-        points = {row["id"]: self.choices(row, config) for row in rows}
-        return lambda request: request.random().choice(points[request.items[0]])
+    def _random(self, rows: Sequence[DatasetRow], config: Config) -> Responder:
+        points_by_item = {row["id"]: self.choices(row, config) for row in rows}
+        return lambda request: request.random().choice(points_by_item[request.items[0]])
 
 
 def read_rating(reply: str, low: float, high: float) -> float | None:
     """The one number on the scale that a reply gives. The scale's own ends, as in "6 out of 9", are no rating."""
     text = with_plain_minus(unicodedata.normalize("NFKC", shortened(open_answer(reply))))
-    first, last = (re.escape(f"{end:g}") for end in (low, high))
-    whole_scale = rf"{first}(?: ?\([^()]*\))? ?(?:-|–|to|and|到|至) ?\+?{last}(?: ?\([^()]*\))?"
-    text = re.sub(rf"(?<![\d.]){whole_scale}(?!\.?\d)|(?:/|out of|满分) ?{last}(?!\.?\d)", " ", text)
-    ratings = list(re.finditer(WHOLE + NO_COUNT, text))
+    text = _without_scale_ends(text, low, high)
+    ratings = list(_RATING.finditer(text))
     numbers = {float(rating[1]) for rating in ratings}
-    has_other_digits = re.search(r"(?<![A-Za-z\d])\d", re.sub(WHOLE, "", text))
-    if len(numbers) != 1 or has_other_digits or all(is_disowned(text, rating.start()) for rating in ratings):
+    has_other_digits = _DIGIT_OUTSIDE_A_WORD.search(re.sub(WHOLE, "", text))
+    if len(numbers) != 1 or has_other_digits:
+        return None
+    if all(is_disowned(text, rating.start()) for rating in ratings):
         return None
     number = numbers.pop()
     return number if low <= number <= high else None
+
+
+def _without_scale_ends(text: str, low: float, high: float) -> str:
+    first = re.escape(f"{low:g}")
+    last = re.escape(f"{high:g}")
+    end_label = r"(?: ?\([^()]*\))?"
+    whole_scale = rf"(?<![\d.]){first}{end_label} ?(?:-|–|to|and|到|至) ?\+?{last}{end_label}(?!\.?\d)"
+    out_of = rf"(?:/|out of|满分) ?{last}(?!\.?\d)"
+    return re.sub(f"{whole_scale}|{out_of}", " ", text)
+
+
+def _scales_for(task: str, row: DatasetRow) -> list[Mapping[str, Any]]:
+    return [scale for scale in row["scales"] if scale["task"] == task]
+
+
+def _scale_in_words(scale: str, language: str) -> str:
+    name = scale.replace("_", " ")
+    if language == "zh" and name in USUAL and USUAL[name].chinese_names:
+        return USUAL[name].chinese_names[0]
+    return name

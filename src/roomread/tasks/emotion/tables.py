@@ -1,104 +1,173 @@
 """The study's table for each emotion, the human ceiling, and the tidy export."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 from statistics import fmean
 from typing import Any
 
+from roomread.analysis.estimates import Estimate
 from roomread.analysis.metrics import metric_file
 from roomread.tasks.emotion.distributions import pooled
 from roomread.tasks.records import DatasetRow, Outcome, Scorer
 
 _SPLITS = 20
+_UTTERANCE_COLUMNS = ("dialogue", "utterance", "speaker", "text", "genre")
+
+_TableRow = dict[str, Any]
 
 
-def by_emotion(outcomes: Sequence[Outcome], task: str) -> list[dict[str, Any]]:
-    both = [outcome for outcome in outcomes if outcome.prediction and outcome.row[task]]
-    if len(both) < 2:
+def by_emotion(outcomes: Sequence[Outcome], task: str) -> list[_TableRow]:
+    """For each emotion, tests of whether the model gives it more weight than people do."""
+    compared = [outcome for outcome in outcomes if outcome.prediction and outcome.row[task]]
+    if len(compared) < 2:
         return []
-    names = both[0].row["labels"]
-    people = [pooled(outcome.row[task], names) for outcome in both]
-    dialogues = [outcome.row["dialogue"] for outcome in both]
-    return metric_file("emotion_alignment", "label_tests").compare(
-        [o.prediction for o in both], people, names, dialogues
-    )
+    labels = compared[0].row["labels"]
+    model = [outcome.prediction for outcome in compared]
+    people = [pooled(outcome.row[task], labels) for outcome in compared]
+    dialogues = [outcome.row["dialogue"] for outcome in compared]
+    return metric_file("emotion_alignment", "label_tests").compare(model, people, labels, dialogues)
 
 
-def human_ceiling(outcomes: Sequence[Outcome], task: str, score: Scorer) -> list[dict[str, Any]]:
+def human_ceiling(outcomes: Sequence[Outcome], task: str, score: Scorer) -> list[_TableRow]:
     """The human ceiling: one half of each utterance's raters against the other half, averaged over many splits."""
-    shared = [o for o in outcomes if len({choice["rater"] for choice in o.row[task]}) > 1]
-    if len(shared) < 2:
+    rated_by_several = [outcome for outcome in outcomes if len(_raters(outcome.row, task)) > 1]
+    if len(rated_by_several) < 2:
         return []
     random = Random(0)
+    splits = []
+    for _ in range(_SPLITS):
+        halved = [_half_against_half(outcome, task, random) for outcome in rated_by_several]
+        splits.append(score(halved))
 
-    def halved(outcome: Outcome) -> Outcome:
-        raters = sorted({choice["rater"] for choice in outcome.row[task]})
-        half = set(random.sample(raters, len(raters) // 2))
-        first, second = ([c for c in outcome.row[task] if (c["rater"] in half) == side] for side in (True, False))
-        return replace(outcome, prediction=pooled(first, outcome.row["labels"]), row={**outcome.row, task: second})
-
-    splits = [score(list(map(halved, shared))) for _ in range(_SPLITS)]
-    halves = {name: _combined([split[name] for split in splits], fmean) for name in splits[0]}
-    # The Spearman-Brown formula gives the expected correlation with a second group of raters of the same size.
-    stepped = {
-        n: _combined([halves[n]], lambda r: max(-1, 2 * r[0] / (1 + r[0] or 1e-9))) for n in ("spearman", "pearson")
-    }
+    halves = {}
+    for name in splits[0]:
+        halves[name] = _mean_estimate([split[name] for split in splits])
+    # Only a correlation can be stepped up to a whole group.
+    ceiling: dict[str, Estimate | None] = dict.fromkeys(halves)
+    for name in ("spearman", "pearson"):
+        ceiling[name] = _stepped_up(halves[name])
     return [
-        {"against_people": "the model", **score(shared)},
+        {"against_people": "the model", **score(rated_by_several)},
         {"against_people": "half of the raters", **halves},
-        {"against_people": "a second group of raters (ceiling)", **dict.fromkeys(halves), **stepped},
+        {"against_people": "a second group of raters (ceiling)", **ceiling},
     ]
 
 
-def _combined(figures: Sequence[Mapping[str, Any]], combine: Callable[[list[float]], float]) -> dict[str, Any]:
-    given = {key: [figure[key] for figure in figures] for key in ("value", "low", "high")}
-    return {**{key: None if None in each else combine(each) for key, each in given.items()}, "n": figures[0]["n"]}
+def _raters(row: DatasetRow, task: str) -> set[str]:
+    return {choice["rater"] for choice in row[task]}
 
 
-def tidy(outcomes: Sequence[Outcome], task: str) -> list[dict[str, Any]]:
+def _half_against_half(outcome: Outcome, task: str, random: Random) -> Outcome:
+    """An outcome in which a random half of the raters stands in for the model, and the others are the reference."""
+    row = outcome.row
+    raters = sorted(_raters(row, task))
+    half = set(random.sample(raters, len(raters) // 2))
+    choices_of_half = [choice for choice in row[task] if choice["rater"] in half]
+    other_choices = [choice for choice in row[task] if choice["rater"] not in half]
+    return replace(outcome, prediction=pooled(choices_of_half, row["labels"]), row={**row, task: other_choices})
+
+
+def _mean_estimate(estimates: Sequence[Estimate]) -> Estimate:
+    return Estimate(
+        value=_mean_of_all([estimate["value"] for estimate in estimates]),
+        low=_mean_of_all([estimate["low"] for estimate in estimates]),
+        high=_mean_of_all([estimate["high"] for estimate in estimates]),
+        n=estimates[0]["n"],
+    )
+
+
+def _mean_of_all(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if len(known) == len(values) else None
+
+
+def _stepped_up(half_against_half: Estimate) -> Estimate:
+    return Estimate(
+        value=_spearman_brown(half_against_half["value"]),
+        low=_spearman_brown(half_against_half["low"]),
+        high=_spearman_brown(half_against_half["high"]),
+        n=half_against_half["n"],
+    )
+
+
+def _spearman_brown(correlation: float | None) -> float | None:
+    """From the correlation of two halves, the expected one with a second group of raters of the same size."""
+    if correlation is None:
+        return None
+    if correlation == -1:
+        return -1
+    return max(-1, 2 * correlation / (1 + correlation))
+
+
+def tidy(outcomes: Sequence[Outcome], task: str) -> list[_TableRow]:
     """A row for each utterance and emotion."""
-    rows = []
+    table = []
     for outcome in outcomes:
         row = outcome.row
+        model = outcome.prediction
         people = pooled(row[task], row["labels"])
-        about = {name: row[name] for name in ("dialogue", "utterance", "speaker", "text", "genre")}
-        about |= {"task": task, "state": outcome.state, "raters": len({choice["rater"] for choice in row[task]})}
-        for at, (label, group) in enumerate(zip(row["labels"], row["label_groups"], strict=True)):
-            shares = {"model": outcome.prediction and outcome.prediction[at], "people": people and people[at]}
-            rows.append({**about, "emotion": label, "group": group, **shares})
-    return rows
+        utterance = {**_utterance_cells(row), "task": task, "state": outcome.state, "raters": len(_raters(row, task))}
+        for index, (label, group) in enumerate(zip(row["labels"], row["label_groups"], strict=True)):
+            shares = {"model": model[index] if model else None, "people": people[index] if people else None}
+            table.append({**utterance, "emotion": label, "group": group, **shares})
+    return table
+
+
+def _utterance_cells(row: DatasetRow) -> _TableRow:
+    return {name: row[name] for name in _UTTERANCE_COLUMNS}
 
 
 def scale_name(row: DatasetRow) -> str:
     return row["scale"] + (" (predicted)" if row["task"] == "prediction" else "")
 
 
-def by_scale(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
+def by_scale(outcomes: Sequence[Outcome]) -> list[_TableRow]:
     """The tests of `by_emotion`, with p adjusted across the scales."""
+    answered_by_scale: dict[str, list[Outcome]] = defaultdict(list)
+    for outcome in outcomes:
+        if outcome.prediction is not None:
+            answered_by_scale[scale_name(outcome.row)].append(outcome)
+    table = [_scale_tests(scale, answered) for scale, answered in answered_by_scale.items() if len(answered) > 1]
+    _adjust_across_rows(table, "p")
+    _adjust_across_rows(table, "paired_p")
+    return table
+
+
+def _scale_tests(scale: str, outcomes: Sequence[Outcome]) -> _TableRow:
+    model = [[outcome.prediction] for outcome in outcomes]
+    people = [[fmean(outcome.row["ratings"])] for outcome in outcomes]
+    dialogues = [outcome.row["dialogue"] for outcome in outcomes]
+    (tests,) = metric_file("emotion_alignment", "label_tests").compare(model, people, [scale], dialogues)
+    del tests["emotion"]
+    return {"scale": scale, "dialogues": len(set(dialogues)), **tests}
+
+
+def _adjust_across_rows(table: Sequence[_TableRow], column: str) -> None:
+    """Replace a column's p values with those that Benjamini and Hochberg's method gives."""
     from scipy.stats import false_discovery_control
 
-    scales: dict[str, list[Outcome]] = {}
-    for outcome in (each for each in outcomes if each.prediction is not None):
-        scales.setdefault(scale_name(outcome.row), []).append(outcome)
-    rows = []
-    for name, own in ((name, own) for name, own in scales.items() if len(own) > 1):
-        model, people = [[each.prediction] for each in own], [[fmean(each.row["ratings"])] for each in own]
-        dialogues = [each.row["dialogue"] for each in own]
-        (row,) = metric_file("emotion_alignment", "label_tests").compare(model, people, [name], dialogues)
-        rows.append({"scale": row.pop("emotion"), "dialogues": len(set(dialogues)), **row})
-    for key in ("p", "paired_p"):
-        if known := [row for row in rows if row[key] is not None]:
-            for row, p in zip(known, false_discovery_control([row[key] for row in known]), strict=True):
-                row[key] = float(p)
-    return rows
+    tested = [row for row in table if row[column] is not None]
+    if not tested:
+        return
+    adjusted = false_discovery_control([row[column] for row in tested])
+    for row, p in zip(tested, adjusted, strict=True):
+        row[column] = float(p)
 
 
-def tidy_scales(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
+def tidy_scales(outcomes: Sequence[Outcome]) -> list[_TableRow]:
     """A row for each utterance and scale."""
-    return [
-        {name: each.row[name] for name in ("dialogue", "utterance", "speaker", "text", "genre")}
-        | {"state": each.state, "raters": len(each.row["ratings"]), "scale": scale_name(each.row)}
-        | {"model": each.prediction, "people": fmean(each.row["ratings"])}
-        for each in outcomes
-    ]
+    return [_tidy_scale(outcome) for outcome in outcomes]
+
+
+def _tidy_scale(outcome: Outcome) -> _TableRow:
+    row = outcome.row
+    return {
+        **_utterance_cells(row),
+        "state": outcome.state,
+        "raters": len(row["ratings"]),
+        "scale": scale_name(row),
+        "model": outcome.prediction,
+        "people": fmean(row["ratings"]),
+    }

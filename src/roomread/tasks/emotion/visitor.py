@@ -5,9 +5,10 @@ from typing import Any
 
 from roomread.tasks.emotion.labels import STUDY_LABELS
 from roomread.tasks.records import Outcome
-from roomread.tasks.visitor import ShownAnswer, VisitorInput, VisitorQuestion
+from roomread.tasks.visitor import LabelShare, ShownAnswer, TextField, VisitorInput, VisitorQuestion
 
-_SAMPLES, _EMOTIONS_SHOWN = 5, 6
+_SAMPLES = 5
+_EMOTIONS_SHOWN = 6
 
 
 def _rows(given: VisitorInput) -> list[dict[str, Any]]:
@@ -21,14 +22,14 @@ def _show(items: Sequence[Outcome]) -> ShownAnswer:
         return ShownAnswer(said="It named none of the emotions.", notes=[f"It replied: {item.replies[0].text}"])
     likeliest = sorted(zip(item.prediction, item.row["labels"], strict=True), reverse=True)[:_EMOTIONS_SHOWN]
     source = f"of {len(item.replies)} replies" if len(item.replies) > 1 else "its likelihoods"
-    shares = [(label, share) for share, label in likeliest if share]
+    shares = [LabelShare(label, share) for share, label in likeliest if share]
     return ShownAnswer(shares=shares, notes=[f"The shares are {source}."])
 
 
 QUESTION = VisitorQuestion(
     title="Emotion",
     task="emotion/recognition",
-    text_field=("What is said", "I never thought you would come."),
+    text_field=TextField("What is said", "I never thought you would come."),
     rows=_rows,
     show=_show,
     settings={"samples": _SAMPLES},

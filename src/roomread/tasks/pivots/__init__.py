@@ -2,38 +2,35 @@
 
 from pathlib import Path
 
-from roomread.tasks.benchmark import Benchmark, PaperColumn, TaskPlot
+from roomread.tasks.benchmark import Benchmark, Group, PaperColumn, TaskPlot
 from roomread.tasks.pivots import plots, visitor
+from roomread.tasks.pivots.common import SUBSET_TITLES
 from roomread.tasks.pivots.evidence import Cues, Keyframe
+from roomread.tasks.pivots.prompts import DIMENSIONS
 from roomread.tasks.pivots.scoring import Scoring
 
-__all__ = ["BENCHMARK", "Cues", "Keyframe", "Scoring"]
 
-_SUBSETS = {"social_iq": "Social-IQ", "youtube": "YouTube"}
+def _paper_columns() -> list[PaperColumn]:
+    columns = []
+    for subset, title in SUBSET_TITLES.items():
+        columns.append(PaperColumn(f"{title} avg", Scoring.name, "accuracy", Group("subset", subset)))
+        for dimension in DIMENSIONS:
+            group = Group("subset_dimension", f"{subset} {dimension}")
+            columns.append(PaperColumn(f"{title} {dimension}", Scoring.name, "accuracy", group))
+    return [*columns, PaperColumn("Task 2", Keyframe.name, "accuracy"), PaperColumn("Task 3", Cues.name, "score")]
+
 
 BENCHMARK = Benchmark(
     name="pivots",
+    tasks=[Scoring, Keyframe, Cues],
     title="PIVOTSBench",
     summary="How two people relate, on six dimensions, and what in the picture shows it.",
     paper_url="https://arxiv.org/abs/2606.23092",
     human_level="The paper reports no human accuracy. Its annotators all agreed on 83.9% of the ratings.",
     reported_file=Path(__file__).with_name("reported.json"),
-    columns=[
-        *(
-            PaperColumn(
-                f"{title} {each}",
-                "pivots/scoring",
-                "accuracy",
-                ("subset", subset) if each == "avg" else ("subset_dimension", f"{subset} {each}"),
-            )
-            for subset, title in _SUBSETS.items()
-            for each in ("avg", *"PIVOTS")
-        ),
-        PaperColumn("Task 2", "pivots/keyframe", "accuracy"),
-        PaperColumn("Task 3", "pivots/cues", "score"),
-    ],
-    group_titles=_SUBSETS,
+    columns=_paper_columns(),
+    group_titles=SUBSET_TITLES,
     unplotted_groupings=["subset_dimension"],
-    task_plots=[TaskPlot(plots.confusions, "pivots/scoring")],
+    task_plots=[TaskPlot(plots.confusions, Scoring.name)],
     visitor_questions=[visitor.QUESTION],
 )

@@ -1,17 +1,16 @@
 """Pointing to the evidence for a rating: a frame, and two cues in it."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from roomread.media.parts import Part, Text
 from roomread.request import Reply, Request
 from roomread.tasks.base import item_request
-from roomread.tasks.baselines import Baseline
-from roomread.tasks.pivots import common
+from roomread.tasks.baselines import Baseline, Responder
+from roomread.tasks.pivots import common, spans
 from roomread.tasks.pivots.prompts import CUES
 from roomread.tasks.pivots.replies import LETTERS, read_letter, read_letters
-from roomread.tasks.records import Clip, Columns, DatasetRow, Outcome
+from roomread.tasks.records import Clip, Columns, DatasetRow, Facets, Outcome
 from roomread.tasks.settings import Condition, Config
 
 
@@ -31,19 +30,19 @@ class Keyframe(common.PivotsTask):
         return [item_request(row, self._parts(row, clip, config), config) for row in clip.rows]
 
     def _parts(self, row: DatasetRow, clip: Clip, config: Config) -> tuple[Part, ...]:
-        question = f"Which frame, of A to E, best shows the {common.scale_of(row)}?"
+        question = f"Which frame, of A to E, best shows the {common.rating_name(row)}?"
         if "video" not in config.inputs:
-            return self.parts(config, (), (), question=question)
-        context = common.clip_frames(row, clip, config)
+            return self.render_prompt(config, question)
+        whole_clip = spans.clip_frames(row, clip, config)
         if config.protocol == "paper":
-            media = [common.frames_at(row["option_seconds"], row, clip, config), context]
-            return self.parts(
-                config, ["the frames A to E", "then frames from the whole clip"], media, question=question
-            )
-        media = [context]
-        for letter, seconds in zip(LETTERS, row["option_seconds"], strict=True):
-            media += [Text(f"\nOption {letter}: "), common.frames_at([seconds], row, clip, config)]
-        return self.parts(config, ["frames from a clip", "five frames to choose from"], media, question=question)
+            media = [spans.frames_at(row["option_seconds"], row, clip, config), whole_clip]
+            announced = ["the frames A to E", "then frames from the whole clip"]
+        else:
+            media = [whole_clip]
+            for letter, seconds in zip(LETTERS, row["option_seconds"], strict=True):
+                media += [Text(f"\nOption {letter}: "), spans.frames_at([seconds], row, clip, config)]
+            announced = ["frames from a clip", "five frames to choose from"]
+        return self.render_prompt(config, question, media=media, announced=announced)
 
     def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> str | None:
         return read_letter(replies[-1].text)
@@ -52,13 +51,12 @@ class Keyframe(common.PivotsTask):
         return LETTERS[row["answer"]]
 
     def baselines(self) -> Mapping[str, Baseline]:
-        return {**super().baselines(), "random": lambda rows, config: lambda request: request.random().choice(LETTERS)}
+        return {**super().baselines(), "random": _random_frame}
 
 
 class _CuesPresenter(common.PivotsPresenter):
     def question(self, row: DatasetRow) -> str:
-        options = [f"{letter}: {name}" for letter, name in zip(LETTERS, _names(row), strict=True)]
-        return "\n".join([super().question(row), *options])
+        return "\n".join([super().question(row), *_lettered_cues(row)])
 
     def reference(self, row: DatasetRow) -> str:
         return ", ".join(self.task.reference(row, self.config) or ())
@@ -75,43 +73,65 @@ class Cues(common.PivotsTask):
         return "cues"
 
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
-        def request(row: DatasetRow) -> Request:
-            media = [common.frames_at([row["frame_seconds"]], row, clip, config)] if "video" in config.inputs else []
-            # The letters are positions. A cue's own code, which is a letter too, is never shown.
-            options = "; ".join(f"{letter}: {name}" for letter, name in zip(LETTERS, _names(row), strict=True))
-            question = f"Which two cues best show the {common.scale_of(row)}?"
-            parts = self.parts(config, ["a frame from a clip"] * len(media), media, question=question, options=options)
-            return item_request(row, parts, config)
+        return [item_request(row, self._parts(row, clip, config), config) for row in clip.rows]
 
-        return list(map(request, clip.rows))
+    def _parts(self, row: DatasetRow, clip: Clip, config: Config) -> tuple[Part, ...]:
+        question = f"Which two cues best show the {common.rating_name(row)}?"
+        options = "; ".join(_lettered_cues(row))
+        if "video" not in config.inputs:
+            return self.render_prompt(config, question, options=options)
+        frame = spans.frames_at([row["frame_seconds"]], row, clip, config)
+        return self.render_prompt(config, question, media=[frame], announced=["a frame from a clip"], options=options)
 
     def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> list[str] | None:
-        return read_letters(replies[-1].text, _names(row))
+        return read_letters(replies[-1].text, _cue_names(row))
 
     def reference(self, row: DatasetRow, config: Config) -> list[str]:
         return [LETTERS[position] for position in row["answer"]]
 
     def columns(self, outcomes: Sequence[Outcome], config: Config) -> Columns:
-        return {**super().columns(outcomes, config), "options": [_names(outcome.row) for outcome in outcomes]}
+        return {**super().columns(outcomes, config), "options": [_cue_names(outcome.row) for outcome in outcomes]}
 
-    def facets(self, rows: Sequence[DatasetRow], config: Config) -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
-        correct = {_names(row)[position] for row in rows for position in row["answer"]}
-        return {"cue": {name: {"cue": name} for name in CUES.values() if name in correct}}
+    def facets(self, rows: Sequence[DatasetRow], config: Config) -> Facets:
+        times_correct = _times_correct(rows)
+        return {"cue": {name: {"cue": name} for code, name in CUES.items() if times_correct[code]}}
 
     def baselines(self) -> Mapping[str, Baseline]:
         return {"commonest": _commonest_cues, "random": _random_cues}
 
 
-def _names(row: DatasetRow) -> list[str]:
+def _cue_names(row: DatasetRow) -> list[str]:
     return [CUES[code] for code in row["option_cues"]]
 
 
-def _commonest_cues(rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
+def _lettered_cues(row: DatasetRow) -> list[str]:
+    # The letters are positions. A cue's own code, which is a letter too, is never shown.
+    return [f"{letter}: {name}" for letter, name in zip(LETTERS, _cue_names(row), strict=True)]
+
+
+def _times_correct(rows: Sequence[DatasetRow]) -> Counter[str]:
+    """By a cue's code, in how many items it is one of the two correct ones."""
+    counts: Counter[str] = Counter()
+    for row in rows:
+        for position in row["answer"]:
+            counts[row["option_cues"][position]] += 1
+    return counts
+
+
+def _random_frame(rows: Sequence[DatasetRow], config: Config) -> Responder:
+    return lambda request: request.random().choice(LETTERS)
+
+
+def _commonest_cues(rows: Sequence[DatasetRow], config: Config) -> Responder:
     """The two options whose cues are most often the correct ones."""
-    counts = Counter(row["option_cues"][position] for row in rows for position in row["answer"])
-    ranked = {row["id"]: sorted(range(5), key=lambda at: -counts[row["option_cues"][at]]) for row in rows}
-    return lambda request: ",".join(LETTERS[at] for at in ranked[request.items[0]][:2])
+    times_correct = _times_correct(rows)
+    reply_by_item = {}
+    for row in rows:
+        options = zip(LETTERS, row["option_cues"], strict=True)
+        counts = Counter({letter: times_correct[code] for letter, code in options})
+        reply_by_item[row["id"]] = ",".join(letter for letter, _ in counts.most_common(2))
+    return lambda request: reply_by_item[request.items[0]]
 
 
-def _random_cues(rows: Sequence[DatasetRow], config: Config) -> Callable[[Request], str]:
+def _random_cues(rows: Sequence[DatasetRow], config: Config) -> Responder:
     return lambda request: ",".join(request.random().sample(LETTERS, 2))

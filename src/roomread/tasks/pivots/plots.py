@@ -1,32 +1,51 @@
 """PIVOTSBench's own plot: the model's ratings against people's, in each dimension."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from roomread.analysis.plots import in_brackets, new_figure, short
 from roomread.tasks.benchmark import PlottedTask
+from roomread.tasks.pivots.prompts import DIMENSIONS
+from roomread.tasks.records import Outcome
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+_RATINGS = range(-2, 3)
 
 
 def confusions(task: PlottedTask) -> "Figure | None":
-    import numpy as np
-
-    shown = [run for run in task.runs if any(outcome.prediction is not None for outcome in run.outcomes)]
+    """A row of confusion matrices for each run, with one matrix for each dimension."""
+    shown = [run for run in task.runs if _answered(run.outcomes)]
     if not shown or task.has_other_class:
         return None
     figure = new_figure(9, 0.6 + 1.9 * len(shown))
-    for run, panel in zip(shown, figure.subfigures(len(shown), squeeze=False)[:, 0], strict=True):
+    panels = figure.subfigures(len(shown), squeeze=False)[:, 0]
+    for run, panel in zip(shown, panels, strict=True):
         panel.suptitle(short(run.label), x=0.01, ha="left", fontsize=9)
-        for dimension, axes in zip("PIVOTS", panel.subplots(1, 6, sharey=True), strict=True):
-            counts = np.zeros((5, 5), int)
-            for outcome in (o for o in run.outcomes if o.row["dimension"] == dimension and o.prediction is not None):
-                counts[outcome.row["score"] + 2, outcome.prediction + 2] += 1
-            axes.imshow(counts, cmap="Blues", origin="lower", vmin=0, vmax=max(1, counts.max()), extent=(-2.5, 2.5) * 2)
-            for (row, column), count in np.ndenumerate(counts):
-                colour = "white" if count > counts.max() / 2 else "black"
-                axes.text(column - 2, row - 2, count or "", ha="center", va="center", fontsize=7, color=colour)
-            axes.set(title=dimension, xticks=range(-2, 3), yticks=range(-2, 3), xlabel="model")
+        answered = _answered(run.outcomes)
+        for dimension, axes in zip(DIMENSIONS, panel.subplots(1, len(DIMENSIONS), sharey=True), strict=True):
+            _draw_confusions(axes, [outcome for outcome in answered if outcome.row["dimension"] == dimension])
+            axes.set(title=dimension, xticks=_RATINGS, yticks=_RATINGS, xlabel="model")
             axes.set_ylabel("people" if dimension == "P" else "")
     figure.suptitle(f"{task.name}: ratings by dimension. {in_brackets(task.caveats)}", fontsize=10)
     return figure
+
+
+def _answered(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    return [outcome for outcome in outcomes if outcome.prediction is not None]
+
+
+def _draw_confusions(axes: "Axes", outcomes: Sequence[Outcome]) -> None:
+    import numpy as np
+
+    counts = np.zeros((len(_RATINGS), len(_RATINGS)), int)
+    for outcome in outcomes:
+        counts[_RATINGS.index(outcome.row["score"]), _RATINGS.index(outcome.prediction)] += 1
+    largest = counts.max()
+    axes.imshow(counts, cmap="Blues", origin="lower", vmin=0, vmax=max(1, largest), extent=(-2.5, 2.5, -2.5, 2.5))
+    for (row, column), count in np.ndenumerate(counts):
+        text = str(count) if count else ""
+        colour = "white" if count > largest / 2 else "black"
+        axes.text(_RATINGS[column], _RATINGS[row], text, ha="center", va="center", fontsize=7, color=colour)

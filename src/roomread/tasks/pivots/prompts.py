@@ -122,4 +122,8 @@ _KIN = (
     "father,mother,dad,mom,mum,papa,mama,son,daughter,brother,sister,grandpa,grandma,grandfather,grandmother,"
     "husband,wife,wives,uncle,aunt,cousin,nephew,niece,daddy,mommy,mummy"
 )
-ROLES = (*((word, "[TITLE]") for word in _TITLES.split(",")), *((word, "[PERSON]") for word in _KIN.split(",")))
+#: The words that `--set redact` hides, each with its replacement.
+ROLES = (
+    *((word, "[TITLE]") for word in _TITLES.split(",")),
+    *((word, "[PERSON]") for word in _KIN.split(",")),
+)

@@ -5,7 +5,7 @@ from typing import Any
 
 from roomread.tasks.pivots.prompts import DIMENSIONS
 from roomread.tasks.records import Outcome
-from roomread.tasks.visitor import ShownAnswer, VisitorInput, VisitorQuestion
+from roomread.tasks.visitor import ShownAnswer, TextField, VisitorInput, VisitorQuestion
 
 
 def _rows(given: VisitorInput) -> list[dict[str, Any]]:
@@ -15,22 +15,18 @@ def _rows(given: VisitorInput) -> list[dict[str, Any]]:
 
 
 def _show(items: Sequence[Outcome]) -> ShownAnswer:
-    table = [
-        {
-            "dimension": item.row["id"],
-            "rating": "unclear" if item.prediction is None else f"{item.prediction:+d}",
-            "reply": item.replies[0].text,
-        }
-        for item in items
-    ]
+    table = []
+    for item in items:
+        rating = "unclear" if item.prediction is None else f"{item.prediction:+d}"
+        table.append({"dimension": item.row["id"], "rating": rating, "reply": item.replies[0].text})
     return ShownAnswer(said="Its ratings, from -2 to +2", table=table)
 
 
 QUESTION = VisitorQuestion(
     title="Relationship (PIVOTS)",
     task="pivots/scoring",
-    text_field=("Whose view", "the person on the left"),
-    second_field=("Of whom", "the person on the right"),
+    text_field=TextField("Whose view", "the person on the left"),
+    second_field=TextField("Of whom", "the person on the right"),
     rows=_rows,
     show=_show,
 )

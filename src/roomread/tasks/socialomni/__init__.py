@@ -9,10 +9,11 @@ from roomread.tasks.socialomni.stream import Stream
 from roomread.tasks.socialomni.when import When
 from roomread.tasks.socialomni.who import Who
 
-__all__ = ["BENCHMARK", "How", "Stream", "When", "Who"]
+__all__ = ["BENCHMARK", "Stream"]
 
 BENCHMARK = Benchmark(
     name="socialomni",
+    tasks=[Who, When, Stream, How],
     title="SocialOmni",
     summary="Who speaks, when to come in and what to say, from sound and picture.",
     paper_url="https://arxiv.org/abs/2603.16859",

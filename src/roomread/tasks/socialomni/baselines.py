@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from roomread.errors import InputError
 from roomread.media import plan_audio, read_audio
@@ -14,36 +14,44 @@ from roomread.tasks.baselines import Baseline, Responder, listens
 from roomread.tasks.records import DatasetRow
 from roomread.tasks.settings import Config
 
-# A run opens the recogniser that `asr` names. Whisper hears 30 s at a time, and only the last sentence matters.
-_WHISPER, _WHISPER_SECONDS = "openai/whisper-small", 30
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+# A run replaces the name that `asr` holds with that recogniser.
+_WHISPER = "openai/whisper-small"
+# Whisper hears this much at a time, and only the last sentence matters.
+_WHISPER_SECONDS = 30
 _SENTENCE_END = re.compile(r"(?:(?<!\.)\.|[?!。？！])[\"'”’」)]*$")
 
 
-def always_yes(rows: Sequence[DatasetRow], config: Config) -> Responder:
+def _always_yes(rows: Sequence[DatasetRow], config: Config) -> Responder:
     return lambda request: "Yes"
 
 
-def random(rows: Sequence[DatasetRow], config: Config) -> Responder:
+def _random(rows: Sequence[DatasetRow], config: Config) -> Responder:
     return lambda request: request.random().choice(("Yes", "No"))
 
 
-def two_people(rows: Sequence[DatasetRow], config: Config) -> Responder:
+def _two_people(rows: Sequence[DatasetRow], config: Config) -> Responder:
     """Yes where two people are present. No model is told this count, but most gold-no items name a bystander."""
-    people = {row["id"]: row["people"] for row in rows}
-    return lambda request: "Yes" if people[request.items[0]] == 2 else "No"
+    people_by_item = {row["id"]: row["people"] for row in rows}
+    return lambda request: "Yes" if people_by_item[request.items[0]] == 2 else "No"
 
 
 @listens
-def pause(rows: Sequence[DatasetRow], config: Config, seconds: float = 0.5, dbfs: float = -35) -> Responder:
+def _pause(rows: Sequence[DatasetRow], config: Config, seconds: float = 0.5, dbfs: float = -35) -> Responder:
     """Yes where the last `seconds` before the cut are quieter than `dbfs`."""
-    if not (isinstance(seconds, int | float) and 0 < seconds < math.inf and isinstance(dbfs, int | float) and dbfs < 0):
+    is_length = isinstance(seconds, int | float) and 0 < seconds < math.inf
+    is_level = isinstance(dbfs, int | float) and dbfs < 0
+    if not (is_length and is_level):
         raise InputError(f"A pause: give seconds above 0 and dbfs below 0, not {seconds!r} and {dbfs!r}.")
 
     return lambda request: "Yes" if decibels(_last_seconds(request, seconds)) < dbfs else "No"
 
 
 @listens
-def whisper(rows: Sequence[DatasetRow], config: Config, asr: Any = _WHISPER) -> Responder:
+def _whisper(rows: Sequence[DatasetRow], config: Config, asr: Any = _WHISPER) -> Responder:
     """Yes where the transcript of the sound before the cut ends a sentence. One that trails off does not."""
 
     def answer(request: Request) -> str:
@@ -54,25 +62,25 @@ def whisper(rows: Sequence[DatasetRow], config: Config, asr: Any = _WHISPER) -> 
 
 
 @listens
-def whisper_pause(
+def _whisper_pause(
     rows: Sequence[DatasetRow], config: Config, asr: Any = _WHISPER, seconds: float = 0.2, dbfs: float = -35
 ) -> Responder:
     """Yes where a sentence has ended and a pause has followed."""
-    rules = pause(rows, config, seconds, dbfs), whisper(rows, config, asr)
+    rules = [_pause(rows, config, seconds, dbfs), _whisper(rows, config, asr)]
     return lambda request: "Yes" if all(rule(request) == "Yes" for rule in rules) else "No"
 
 
-def _last_seconds(request: Request, seconds: float) -> Any:
+def _last_seconds(request: Request, seconds: float) -> "NDArray[np.float32]":
     (sound,) = request.sounds
     start, end = plan_audio(sound)
     return read_audio(replace(sound, start_seconds=max(start, end - seconds)))
 
 
 DECIDING: Mapping[str, Baseline] = {
-    "always_yes": always_yes,
-    "pause": pause,
-    "whisper": whisper,
-    "whisper_pause": whisper_pause,
-    "two_people": two_people,
-    "random": random,
+    "always_yes": _always_yes,
+    "pause": _pause,
+    "whisper": _whisper,
+    "whisper_pause": _whisper_pause,
+    "two_people": _two_people,
+    "random": _random,
 }

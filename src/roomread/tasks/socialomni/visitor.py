@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from roomread.errors import InputError
+from roomread.request import Reply
 from roomread.tasks.decisions import parse_decision
 from roomread.tasks.records import Outcome
-from roomread.tasks.visitor import ShownAnswer, VisitorInput, VisitorQuestion, show_last_reply
+from roomread.tasks.visitor import ShownAnswer, ShownStep, TextField, VisitorInput, VisitorQuestion, show_last_reply
 
-_DECISIONS = {True: "yes", False: "no", None: "unclear"}
+_DECISION_WORDS = {True: "yes", False: "no", None: "unclear"}
 _ENDINGS = {
     "yes": "It would come in at {} s.",
     "no": "It never came in, up to {} s.",
@@ -30,25 +31,31 @@ def _turn_rows(given: VisitorInput) -> list[dict[str, Any]]:
 
 def _show_choice(items: Sequence[Outcome]) -> ShownAnswer:
     (item,) = items
-    said = "It chose none of the options."
     if item.prediction:
-        said = f"{item.prediction}. {item.row['options'][ord(item.prediction) - ord('A')]}"
+        position = ord(item.prediction) - ord("A")
+        said = f"{item.prediction}. {item.row['options'][position]}"
+    else:
+        said = "It chose none of the options."
     return ShownAnswer(said=said, notes=[f"It replied: {item.replies[0].text}"])
 
 
 def _show_stream(items: Sequence[Outcome]) -> ShownAnswer:
     (item,) = items
-    steps = [
-        {"seconds": f"{each.facts['seconds']:g}", "reply": each.text, "word": _DECISIONS[parse_decision(each.text)]}
-        for each in item.replies
-    ]
+    steps = [_shown_step(reply) for reply in item.replies]
     if item.state == "missing":
         return ShownAnswer(steps=steps, said="Should it speak now? It is watching on…")
-    return ShownAnswer(steps=steps, said=_ENDINGS[str(steps[-1]["word"])].format(steps[-1]["seconds"]))
+    last = steps[-1]
+    return ShownAnswer(steps=steps, said=_ENDINGS[last["word"]].format(last["seconds"]))
+
+
+def _shown_step(reply: Reply) -> ShownStep:
+    decision = parse_decision(reply.text)
+    return ShownStep(seconds=f"{reply.facts['seconds']:g}", reply=reply.text, word=_DECISION_WORDS[decision])
 
 
 def _show_line(items: Sequence[Outcome]) -> ShownAnswer:
-    notes = [f"Asked whether to speak now, it replied: {each.text}" for each in items[0].replies[:-1]]
+    decisions = items[0].replies[:-1]
+    notes = [f"Asked whether to speak now, it replied: {reply.text}" for reply in decisions]
     return replace(show_last_reply(items), notes=notes)
 
 
@@ -56,15 +63,15 @@ QUESTIONS = [
     VisitorQuestion(
         title="Who said what (SocialOmni)",
         task="socialomni/who",
-        text_field=("Question", "Who speaks first?"),
-        second_field=("Options, one on each line", "The one on the left\nThe one on the right"),
+        text_field=TextField("Question", "Who speaks first?"),
+        second_field=TextField("Options, one on each line", "The one on the left\nThe one on the right"),
         rows=_choice_rows,
         show=_show_choice,
     ),
     VisitorQuestion(
         title="When to come in (SocialOmni)",
         task="socialomni/stream",
-        text_field=("Who may speak", "the person on the right"),
+        text_field=TextField("Who may speak", "the person on the right"),
         rows=_turn_rows,
         show=_show_stream,
         is_stream=True,
@@ -72,7 +79,7 @@ QUESTIONS = [
     VisitorQuestion(
         title="What to say (SocialOmni)",
         task="socialomni/how",
-        text_field=("Who speaks next", "the person on the right"),
+        text_field=TextField("Who speaks next", "the person on the right"),
         needs_time=True,
         rows=_turn_rows,
         show=_show_line,

@@ -1,7 +1,7 @@
 """The tasks that take any table of questions."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,7 +19,7 @@ from roomread.tasks.choice import ChoicePresenter, ChoiceTask
 from roomread.tasks.presenter import Presenter
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.random_baselines import another_videos_answer
-from roomread.tasks.reader import DataReader
+from roomread.tasks.reader import DataReader, FindFile
 from roomread.tasks.records import Clip, DatasetRow, Outcome, Span
 from roomread.tasks.settings import Config, Setting, column_pairs
 from roomread.tasks.tables.answers import FORMS
@@ -41,10 +41,10 @@ Question: {question}"""
 
 class _TableReader(DataReader):
     def check_scoring_settings(self, rows: Sequence[DatasetRow]) -> None:
-        known = list(dict.fromkeys(name for row in rows for name in row["table_cells"]))
-        for name in _names(self.config.settings["group_by"]):
-            if name not in known and not Column(name).header_in(known):
-                raise InputError(f"--set group_by: {unknown('column', name, known)}")
+        headers = _headers(rows)
+        for name in _grouping_columns(self.config):
+            if name not in headers and not Column(name).header_in(headers):
+                raise InputError(f"--set group_by: {unknown('column', name, headers)}")
             count = len({_group(row, name) for row in rows})
             if count > _MOST_GROUPS:
                 raise InputError(
@@ -55,12 +55,6 @@ class _TableReader(DataReader):
 class _TablePresenter(Presenter):
     def played_span(self, row: DatasetRow, clip: Clip) -> Span:
         return _shown_span(row, self.config)
-
-
-def _shown_span(row: DatasetRow, config: Config) -> Span:
-    if config.settings["span"] == "cut":
-        return row["start_seconds"] or 0.0, row["end_seconds"]
-    return 0.0, None
 
 
 class TableTask(Task):
@@ -74,60 +68,64 @@ class TableTask(Task):
     settings: ClassVar[tuple[Setting, ...]] = (
         Setting("columns", "", "the table's own headers, as in video=clip,answer=gold", for_predictions=True),
         Setting("group_by", "", "the columns to give scores by, with commas between them", scoring_only=True),
-        Setting("span", "cut", "cut the clip from start to end; or show it all, and tell the times", ("cut", "tell")),
+        Setting(
+            "span",
+            "cut",
+            "cut the clip from start to end; or show it all, and tell the times",
+            choices=("cut", "tell"),
+        ),
         Setting("subset", "", "a Hub dataset's config, or one of a folder's tables", for_predictions=True),
     )
 
     def source(self, config: Config, data: str | Path, media: str | Path | None, revision: str | None) -> TableSource:
         def read(paths: Sequence[Path]) -> list[dict[str, Any]]:
-            files = tuple((path, text_version(path)) for path in paths)
-            return _questions(files, config.settings["columns"], config.settings.get("answers"))
+            versions = tuple(text_version(path) for path in paths)
+            return _cached_questions(tuple(paths), versions, config.settings["columns"], config.settings.get("answers"))
 
         shows_subtitles = "transcript" in self.files(config)
         return TableSource(read, data, media, revision, config.settings["subset"], shows_subtitles=shows_subtitles)
 
-    def with_data(
-        self, config: Config, dataset: str, rows: Sequence[DatasetRow], find: Callable[[str], Path | None]
-    ) -> Config:
+    def with_data(self, config: Config, dataset: str, rows: Sequence[DatasetRow], find: FindFile) -> Config:
         self.reader(self, config).check_scoring_settings(rows)
         if config.settings["span"] == "tell" and all(row["start_seconds"] is None for row in rows):
             raise InputError("--set span has no effect, since no question has a start or an end. Leave it out.")
         return config
 
     def clip_files(self, rows: Sequence[DatasetRow], config: Config) -> tuple[str, ...]:
-        return tuple(kind for kind in self.files(config) if kind == "video" or rows[0]["table_subtitles_file"])
+        has_subtitles_file = rows[0]["table_subtitles_file"]
+        return tuple(kind for kind in self.files(config) if kind == "video" or has_subtitles_file)
 
     def unavailable_reason(self, row: DatasetRow, clip: Clip, config: Config) -> str | None:
         start = row["start_seconds"]
-        if start is not None and clip.duration_seconds is not None and start > clip.duration_seconds:
-            return (
-                f"it starts at {start:g} s, and {row['file']} lasts {clip.duration_seconds:g} s. Times are in seconds."
-            )
+        duration = clip.duration_seconds
+        if start is not None and duration is not None and start > duration:
+            return f"it starts at {start:g} s, and {row['file']} lasts {duration:g} s. Times are in seconds."
         return None
 
     def media(self, row: DatasetRow, clip: Clip, config: Config) -> Sequence[Part]:
         start, end = _shown_span(row, config)
         parts = clip_parts(clip, config, start, end)
-        if (text := row["subtitles"]) and "transcript" in config.inputs and not config.transcribed:
-            text = lines_within(parse_subtitles(text, row["id"]), start, end) if "-->" in text else f"{text}\n"
-            parts.append(Text(f"\nTranscript:\n{text}"))
+        if row["subtitles"] and _shows_subtitles(config):
+            parts.append(Text(f"\nTranscript:\n{_subtitles_in_cell(row, start, end)}"))
         return parts
 
     def question(self, row: DatasetRow, config: Config) -> str:
-        start, end = row["start_seconds"], row["end_seconds"]
+        start = row["start_seconds"]
+        end = row["end_seconds"]
         if config.settings["span"] == "cut" or start is None:
             return str(row["question"])
-        when = f"From {clock(start)}" if end is None else f"Between {clock(start)} and {clock(end)}"
-        return f"{when}: {row['question']}"
+        if end is None:
+            return f"From {clock(start)}: {row['question']}"
+        return f"Between {clock(start)} and {clock(end)}: {row['question']}"
 
     def groups(self, row: DatasetRow, config: Config) -> Mapping[str, str]:
-        return {name: _group(row, name) for name in _names(config.settings["group_by"])}
+        return {name: _group(row, name) for name in _grouping_columns(config)}
 
     def notes(self, outcomes: Sequence[Outcome], config: Config) -> list[str]:
         rows = [outcome.row for outcome in outcomes]
-        without = sum(not (row["subtitles"] or row["table_subtitles_file"]) for row in rows)
-        if without and "transcript" in config.inputs and not config.transcribed:
-            return [f"{without} items have no subtitles, and were asked without any."]
+        without_subtitles = sum(not (row["subtitles"] or row["table_subtitles_file"]) for row in rows)
+        if without_subtitles and _shows_subtitles(config):
+            return [f"{without_subtitles} items have no subtitles, and were asked without any."]
         return []
 
 
@@ -152,7 +150,7 @@ class Choice(TableTask, ChoiceTask):
             "answers",
             "auto",
             "how the answers are written",
-            ("auto", *FORMS),
+            choices=("auto", *FORMS),
             for_predictions=True,
             only_reads_data=True,
         ),
@@ -162,8 +160,11 @@ class Choice(TableTask, ChoiceTask):
         return _CHOICE
 
     def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> str | None:
-        chosen, labels = super().predict(row, replies, config), self.labels(row, config)
-        return labels[row["answer"]] if chosen in [labels[at] for at in row["also_right"]] else chosen
+        """An option that is also right is read as the item's answer."""
+        chosen = super().predict(row, replies, config)
+        labels = self.labels(row, config)
+        also_right = [labels[position] for position in row["also_right"]]
+        return labels[row["answer"]] if chosen in also_right else chosen
 
 
 class Open(TableTask):
@@ -176,11 +177,12 @@ class Open(TableTask):
         return {self.name: Template(_OPEN, ("question",), ("media",))}
 
     def requests(self, clip: Clip, replies: Mapping[str, Reply], config: Config) -> Sequence[Request]:
-        def request(row: DatasetRow) -> Request:
-            media, question = self.media(row, clip, config), self.question(row, config)
-            return item_request(row, render(config.templates[self.name], media, question=question), config)
-
-        return list(map(request, clip.rows))
+        requests = []
+        for row in clip.rows:
+            media = self.media(row, clip, config)
+            parts = render(config.templates[self.name], media, question=self.question(row, config))
+            requests.append(item_request(row, parts, config))
+        return requests
 
     def predict(self, row: DatasetRow, replies: Sequence[Reply], config: Config) -> str | None:
         return open_answer(replies[-1].text or "") or None
@@ -193,14 +195,44 @@ class Open(TableTask):
 
 
 @functools.lru_cache(maxsize=1)  # The conditions of an ablation all read the same table.
-def _questions(files: tuple[tuple[Path, Any], ...], columns: str, answers: str | None) -> list[dict[str, Any]]:
-    return read_questions([path for path, _ in files], column_pairs(columns), answers)
+def _cached_questions(
+    paths: tuple[Path, ...], versions: tuple[object, ...], columns: str, answers: str | None
+) -> list[dict[str, Any]]:
+    """`versions` is only part of the cache's key, so that a file that has changed is read again."""
+    return read_questions(list(paths), column_pairs(columns), answers)
 
 
-def _names(listed: str) -> list[str]:
-    return [name.strip() for name in listed.split(",") if name.strip()]
+def _shown_span(row: DatasetRow, config: Config) -> Span:
+    if config.settings["span"] == "cut":
+        return row["start_seconds"] or 0.0, row["end_seconds"]
+    return 0.0, None
 
 
-def _group(row: DatasetRow, name: str) -> str:
+def _shows_subtitles(config: Config) -> bool:
+    return "transcript" in config.inputs and not config.transcribed
+
+
+def _subtitles_in_cell(row: DatasetRow, start_seconds: float, end_seconds: float | None) -> str:
+    """The lines within a span, or all of the cell if it has no times."""
+    subtitles = row["subtitles"]
+    if "-->" not in subtitles:
+        return f"{subtitles}\n"
+    return lines_within(parse_subtitles(subtitles, row["id"]), start_seconds, end_seconds)
+
+
+def _headers(rows: Sequence[DatasetRow]) -> list[str]:
+    """The table's headers, in the order in which they first occur."""
+    cells: dict[str, Any] = {}
+    for row in rows:
+        cells.update(row["table_cells"])
+    return list(cells)
+
+
+def _grouping_columns(config: Config) -> list[str]:
+    return [name.strip() for name in config.settings["group_by"].split(",") if name.strip()]
+
+
+def _group(row: DatasetRow, column: str) -> str:
     cells = row["table_cells"]
-    return str(cells.get(name if name in cells else Column(name).header_in(list(cells))) or "(none)")
+    header = column if column in cells else Column(column).header_in(list(cells))
+    return str(cells.get(header) or "(none)")

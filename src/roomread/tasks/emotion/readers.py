@@ -1,0 +1,82 @@
+"""How the emotion tasks read their data."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import ClassVar
+
+from roomread.errors import SkippableError
+from roomread.io import read_table
+from roomread.io.problems import Problems
+from roomread.tasks.data_files import find_table
+from roomread.tasks.emotion.dialogues import Key
+from roomread.tasks.emotion.rating_scales import (
+    SCALE_COLUMNS,
+    SCALE_RATING_COLUMNS,
+    SCALE_RATINGS,
+    SCALES,
+    ScaleRating,
+    read_scale_ratings,
+    read_scales,
+)
+from roomread.tasks.reader import DataReader, FindFile
+from roomread.tasks.records import DatasetRow
+
+#: One utterance's ratings, by task and scale.
+_RatingsByScale = dict[tuple[str, str], list[float]]
+
+
+class EmotionReader(DataReader):
+    stand_ins: ClassVar[tuple[str, ...]] = ("meld",)
+    needs_labels = False
+    setting_columns = ("earlier",)
+
+    def dataset_config(self, dataset: str) -> str | None:
+        return str(self.config.settings["dialogues"]) if dataset == "meld" else None
+
+    def label_columns(self) -> tuple[str, ...]:
+        columns = ["recognition", "prediction", "genre", "film", "label_groups"]
+        if not self.config.settings["background"]:
+            columns += ["location", "relationship"]
+        if self.config.settings["whose"] != "next":
+            columns.append("next")
+        return tuple(columns)
+
+
+class ScalesReader(EmotionReader):
+    stand_ins = ()
+    is_optional = True
+
+    def label_columns(self) -> tuple[str, ...]:
+        return (*super().label_columns(), "ratings")
+
+    def with_side_files(self, rows: Sequence[DatasetRow], find: FindFile) -> Sequence[DatasetRow]:
+        """Each row gets `scales`: for each task and scale, the scale's description and people's `ratings`."""
+        scales_path = find_table(SCALES, find)
+        ratings_path = find_table(SCALE_RATINGS, find)
+        if scales_path is None or ratings_path is None:
+            raise SkippableError(
+                f"The data has no {SCALES} and {SCALE_RATINGS}. `roomread import emotion` writes them."
+            )
+        scales = read_scales(read_table(scales_path, SCALE_COLUMNS))
+        utterances = {(row["dialogue"], row["utterance"]) for row in rows}
+        problems = Problems()
+        ratings = read_scale_ratings(read_table(ratings_path, SCALE_RATING_COLUMNS), utterances, scales, problems)
+        ratings_by_utterance = _by_utterance(ratings)
+        problems.raise_any()
+
+        extended_rows = []
+        for row in rows:
+            rated_scales = []
+            for (task, scale), values in ratings_by_utterance[row["dialogue"], row["utterance"]].items():
+                rated_scales.append({"task": task, **asdict(scales[scale]), "ratings": values})
+            extended_rows.append({**row, "scales": rated_scales})
+        return extended_rows
+
+
+def _by_utterance(ratings: Iterable[ScaleRating]) -> defaultdict[Key, _RatingsByScale]:
+    ratings_by_utterance: defaultdict[Key, _RatingsByScale] = defaultdict(dict)
+    for rating in ratings:
+        by_scale = ratings_by_utterance[rating.dialogue, rating.utterance]
+        by_scale.setdefault((rating.task, rating.scale), []).append(rating.value)
+    return ratings_by_utterance
