@@ -10,7 +10,8 @@ from scipy.special import stdtrit
 
 Interval = tuple[float, float] | tuple[None, None]
 
-T = TypeVar("T")
+_Positions = NDArray[np.intp]
+_T = TypeVar("_T")
 
 MIN_CLUSTERS = 5
 _MOST_REPLICATES = 500
@@ -18,59 +19,50 @@ _MOST_REPLICATES = 500
 
 def share_interval(scores: Sequence[float], clusters: Sequence[Hashable]) -> Interval:
     """Wilson's interval on the effective sample size, with t on one less than the number of clusters."""
-    codes, count = _number(clusters)
-    if count < MIN_CLUSTERS:
+    codes, cluster_count = _cluster_codes(clusters)
+    if cluster_count < MIN_CLUSTERS:
         return None, None
-    sizes, totals = np.bincount(codes), np.bincount(codes, weights=scores)
+    sizes = np.bincount(codes)
+    totals = np.bincount(codes, weights=scores)
     n = len(codes)
     share = float(totals.sum() / n)
-    effective = n / _design_effect(sizes, totals)
-    weight = _t(count) ** 2 / effective
+    effective_n = n / _design_effect(sizes, totals)
+    weight = _critical_t(cluster_count) ** 2 / effective_n
     centre = (share + weight / 2) / (1 + weight)
-    half = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
-    return (0.0 if share == 0 else centre - half), (1.0 if share == 1 else centre + half)
+    margin = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
+    low = 0.0 if share == 0 else centre - margin
+    high = 1.0 if share == 1 else centre + margin
+    return low, high
 
 
 def leave_one_out(
-    statistic: Callable[[NDArray[np.intp]], T], clusters: Sequence[Hashable], contents: Sequence[Hashable] | None = None
-) -> list[tuple[NDArray[np.intp], T]]:
+    statistic: Callable[[_Positions], _T], clusters: Sequence[Hashable], contents: Sequence[Hashable] | None = None
+) -> list[tuple[_Positions, _T]]:
     """Each cluster's positions, and `statistic` computed on all the other positions.
 
     `contents` identifies each item's values. Clusters with equal contents give equal results, so only one of them is
     computed.
     """
-    members, everything = left_out_together(clusters, contents), np.arange(len(clusters))
-    kinds = [_kind(at, contents) for at in members]
-    results = {
-        kind: statistic(np.delete(everything, at)) for kind, at in dict(zip(kinds, members, strict=True)).items()
-    }
-    return [(at, results[kind]) for kind, at in zip(kinds, members, strict=True)]
+    all_positions = np.arange(len(clusters))
+    left_out_sets = left_out_together(clusters, contents)
+    keys = [_contents_key(left_out, contents) for left_out in left_out_sets]
+    # The last set with each key stands for all of them.
+    set_by_key = dict(zip(keys, left_out_sets, strict=True))
+    result_by_key = {key: statistic(np.delete(all_positions, left_out)) for key, left_out in set_by_key.items()}
+    return [(left_out, result_by_key[key]) for key, left_out in zip(keys, left_out_sets, strict=True)]
 
 
-def left_out_together(clusters: Sequence[Hashable], contents: Sequence[Hashable] | None) -> list[NDArray[np.intp]]:
+def left_out_together(clusters: Sequence[Hashable], contents: Sequence[Hashable] | None) -> list[_Positions]:
     """The sets of positions that the jackknife leaves out: one for each cluster, or at most 500, to bound the cost."""
-    codes, count = _number(clusters)
-    members = _members(codes) if count else []
-    if count > _MOST_REPLICATES and len({_kind(at, contents) for at in members}) > _MOST_REPLICATES:
-        return _members(codes % _MOST_REPLICATES)
-    return members
-
-
-def _members(codes: NDArray[np.intp]) -> list[NDArray[np.intp]]:
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-
-
-def _kind(at: NDArray[np.intp], contents: Sequence[Hashable] | None) -> Hashable:
-    return tuple(at.tolist() if contents is None else (contents[i] for i in at.tolist()))
-
-
-def jackknife_error(without: Sequence[float | None]) -> float | None:
-    """The standard error, from a statistic's values with each cluster left out."""
-    values = np.array(without, dtype=float)
-    if len(values) < MIN_CLUSTERS or not np.isfinite(values).all():
-        return None
-    # With no spread beyond rounding, an interval would claim certainty.
-    return None if np.ptp(values) < 1e-12 else math.sqrt((len(values) - 1) * float(np.var(values)))
+    codes, cluster_count = _cluster_codes(clusters)
+    if cluster_count == 0:
+        return []
+    positions_by_cluster = _positions_by_code(codes)
+    if cluster_count > _MOST_REPLICATES:
+        distinct_contents = {_contents_key(positions, contents) for positions in positions_by_cluster}
+        if len(distinct_contents) > _MOST_REPLICATES:
+            return _positions_by_code(codes % _MOST_REPLICATES)
+    return positions_by_cluster
 
 
 def jackknife_interval(
@@ -80,38 +72,80 @@ def jackknife_interval(
     *,
     is_correlation: bool = False,
 ) -> Interval:
-    """A jackknife interval, with t on one less than the number of clusters. A correlation's is on Fisher's z."""
+    """A jackknife interval, with t on one less than the number of clusters.
+
+    `without` has the statistic's value with each cluster left out. A correlation's interval is on Fisher's z.
+    """
     if is_correlation:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            centre, *others = np.arctanh(np.array([value, *without], dtype=float)).tolist()
-        low, high = jackknife_interval(centre, others)
-        return (None, None) if low is None or high is None else (math.tanh(low), math.tanh(high))
-    if (error := jackknife_error(without)) is None or not math.isfinite(value):
+        return _correlation_interval(value, without)
+    standard_error = _jackknife_error(without)
+    if standard_error is None or not math.isfinite(value):
         return None, None
-    half = _t(len(without)) * error
-    return max(bounds[0], value - half), min(bounds[1], value + half)
+    margin = _critical_t(len(without)) * standard_error
+    lowest, highest = bounds
+    return max(lowest, value - margin), min(highest, value + margin)
+
+
+def _correlation_interval(correlation: float, without: Sequence[float | None]) -> Interval:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        z, *z_without = np.arctanh(np.array([correlation, *without], dtype=float)).tolist()
+    low, high = jackknife_interval(z, z_without)
+    if low is None or high is None:
+        return None, None
+    return math.tanh(low), math.tanh(high)
+
+
+def _jackknife_error(without: Sequence[float | None]) -> float | None:
+    values = np.array(without, dtype=float)
+    if len(values) < MIN_CLUSTERS or not np.isfinite(values).all():
+        return None
+    if np.ptp(values) < 1e-12:
+        # With no spread beyond rounding, an interval would claim certainty.
+        return None
+    return math.sqrt((len(values) - 1) * float(np.var(values)))
 
 
 def _design_effect(sizes: NDArray[np.intp], totals: NDArray[np.number]) -> float:
     """The design effect: how many clustered items carry as much information as one independent item."""
-    count, n = len(sizes), int(sizes.sum())
+    cluster_count = len(sizes)
+    n = int(sizes.sum())
     share = float(totals.sum() / n)
-    worst, rarer = float(np.sum(sizes**2)) / n, n * min(share, 1 - share)
-    if rarer == 0:
-        return worst
+    worst_case = float(np.sum(sizes**2)) / n
+    # This counts the hits or the misses, whichever are fewer.
+    rarer_count = n * min(share, 1 - share)
+    if rarer_count == 0:
+        return worst_case
     # This is the jackknife's variance, because the sandwich estimator is too small with few, unequal clusters.
-    variance = (count - 1) / count * float(np.sum(((totals - share * sizes) / (n - sizes)) ** 2))
+    deviations = (totals - share * sizes) / (n - sizes)
+    variance = (cluster_count - 1) / cluster_count * float(np.sum(deviations**2))
     observed = variance * n / (share * (1 - share))
     # A few hits (or misses) say little about their clustering, so the worst case is added with the weight of half a
     # hit.
-    return max(1.0, observed, (rarer * observed + worst / 2) / (rarer + 1 / 2))
+    cautious = (rarer_count * observed + worst_case / 2) / (rarer_count + 1 / 2)
+    return max(1.0, observed, cautious)
 
 
-def _number(clusters: Sequence[Hashable]) -> tuple[NDArray[np.intp], int]:
-    numbers: dict[Hashable, int] = {}
-    codes = [numbers.setdefault(cluster, len(numbers)) for cluster in clusters]
-    return np.array(codes, dtype=np.intp), len(numbers)
+def _cluster_codes(clusters: Sequence[Hashable]) -> tuple[NDArray[np.intp], int]:
+    """Each item's cluster as a number from 0, and the number of clusters."""
+    code_by_cluster: dict[Hashable, int] = {}
+    codes = []
+    for cluster in clusters:
+        code = code_by_cluster.setdefault(cluster, len(code_by_cluster))
+        codes.append(code)
+    return np.array(codes, dtype=np.intp), len(code_by_cluster)
 
 
-def _t(clusters: int) -> float:
-    return float(stdtrit(clusters - 1, 0.975))
+def _positions_by_code(codes: NDArray[np.intp]) -> list[_Positions]:
+    ordered_positions = np.argsort(codes, kind="stable")
+    boundaries = np.cumsum(np.bincount(codes))[:-1]
+    return np.split(ordered_positions, boundaries)
+
+
+def _contents_key(positions: _Positions, contents: Sequence[Hashable] | None) -> Hashable:
+    if contents is None:
+        return tuple(positions.tolist())
+    return tuple(contents[position] for position in positions.tolist())
+
+
+def _critical_t(cluster_count: int) -> float:
+    return float(stdtrit(cluster_count - 1, 0.975))

@@ -19,14 +19,15 @@ def metric_file(metric: str | Path, name: str) -> ModuleType:
 
 
 def metric_path(metric: str | Path, name: str) -> Path:
-    if not (path := metric_folder(metric) / f"{name}.py").is_file():
+    path = metric_folder(metric) / f"{name}.py"
+    if not path.is_file():
         raise InputError(f"{path.parent} has no {path.name}. docs/adding-a-benchmark.md says what a metric holds.")
     return path
 
 
 def is_evaluate_module(metric: str | Path) -> bool:
     """Whether a metric has an `evaluate` script. A user's own may have only its formula."""
-    return ((folder := metric_folder(metric)) / f"{folder.name}.py").is_file()
+    return _script_path(metric).is_file()
 
 
 def load_metric(name: str | Path, **options: Any) -> Any:
@@ -39,24 +40,34 @@ def load_metric(name: str | Path, **options: Any) -> Any:
     Example:
         roomread.load_metric("choice_accuracy").compute(predictions=["A", "B"], references=["A", "C"])
     """
-    folder = metric_folder(name)
+    script = _script_path(name)
     import evaluate
 
-    return evaluate.load(str(folder / f"{folder.name}.py"), **{"keep_in_memory": True, **options})
+    return evaluate.load(str(script), **{"keep_in_memory": True, **options})
 
 
-def figure_title(metric: str | Path, figure: str) -> str:
-    return _descriptions(metric).get(figure, (figure.replace("_", " ").capitalize(), ""))[0]
+def figure_title(metric: str | Path, score: str) -> str:
+    """What pages call one of a metric's scores."""
+    untitled = (score.replace("_", " ").capitalize(), "")
+    title, _ = _descriptions(metric).get(score, untitled)
+    return title
 
 
-def figure_meaning(metric: str | Path, figure: str) -> str:
-    return _descriptions(metric).get(figure, ("", ""))[1]
+def figure_meaning(metric: str | Path, score: str) -> str:
+    _, meaning = _descriptions(metric).get(score, ("", ""))
+    return meaning
 
 
 def headline_of(metric: str | Path) -> str:
-    """The name of the figure by which a leaderboard is ranked. Nothing is computed."""
+    """The name of the score by which a leaderboard is ranked. Nothing is computed."""
     return next(iter(_descriptions(metric)), "score")
 
 
+def _script_path(metric: str | Path) -> Path:
+    folder = metric_folder(metric)
+    return folder / f"{folder.name}.py"
+
+
 def _descriptions(metric: str | Path) -> dict[str, tuple[str, str]]:
+    """Each score's title and meaning, with the headline score first."""
     return getattr(metric_file(metric, "formula"), "DESCRIPTIONS", {})

@@ -1,5 +1,6 @@
 """What all plots have in common: colours, legends, names and points with intervals."""
 
+import itertools
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = "osD^vP"
+_LONGEST_NAME = 80
+_LINE_LENGTH = 44
 
 
 def new_figure(width_inches: float, height_inches: float) -> "Figure":
@@ -20,28 +23,34 @@ def new_figure(width_inches: float, height_inches: float) -> "Figure":
     return Figure((width_inches, height_inches), layout="constrained")
 
 
-def rows_figure(names: Sequence[str], title: str, remark: str, each_row: int = 1) -> tuple["Figure", Any]:
-    figure = new_figure(7.2, 1.5 + len(names) * (0.2 + 0.08 * each_row))
+def rows_figure(names: Sequence[str], title: str, remark: str, points_per_row: int = 1) -> tuple["Figure", Any]:
+    """A figure and its axes, with a labelled row for each name from the top down."""
+    row_inches = 0.2 + 0.08 * points_per_row
+    figure = new_figure(7.2, 1.5 + len(names) * row_inches)
     axes = figure.subplots()
-    axes.set(yticks=range(len(names)), yticklabels=list(map(short, names)), ylim=(len(names) - 0.4, -0.6))
+    axes.set(yticks=range(len(names)), yticklabels=[short(name) for name in names], ylim=(len(names) - 0.4, -0.6))
     axes.grid(axis="x")
     axes.margins(x=0.06)
     figure.suptitle(f"{title}\n{remark}".strip(), fontsize=10)
     return figure, axes
 
 
-def draw_point(axes: Any, at: float, figure: Mapping[str, Any], *, is_labelled: bool = False, **style: Any) -> None:
-    scale = 100 if figure["unit"] == "fraction" else 1
-    if figure["low"] is not None:
-        axes.plot([figure["low"] * scale, figure["high"] * scale], [at, at], color=style["color"], linewidth=1.2)
-    axes.plot(figure["value"] * scale, at, linestyle="", **{"marker": "o", "markersize": 5, **style})
+def draw_point(axes: Any, row: float, estimate: Mapping[str, Any], *, is_labelled: bool = False, **style: Any) -> None:
+    """Draw an estimate, which also holds its `unit`, as a point with a line for its interval."""
+    scale = 100 if estimate["unit"] == "fraction" else 1
+    if estimate["low"] is not None:
+        ends = [estimate["low"] * scale, estimate["high"] * scale]
+        axes.plot(ends, [row, row], color=style["color"], linewidth=1.2)
+    x = estimate["value"] * scale
+    axes.plot(x, row, linestyle="", **{"marker": "o", "markersize": 5, **style})
     if is_labelled:
-        place = {"xytext": (0, 4), "textcoords": "offset points", "ha": "center", "fontsize": 7}
-        axes.annotate(number(figure["value"], figure["unit"]), (figure["value"] * scale, at), **place)
+        text = number(estimate["value"], estimate["unit"])
+        axes.annotate(text, (x, row), xytext=(0, 4), textcoords="offset points", ha="center", fontsize=7)
 
 
-def series(place: int) -> dict[str, Any]:
-    return {"color": COLOURS[place % len(COLOURS)], "marker": _MARKERS[place % len(_MARKERS)], "markersize": 5}
+def series(index: int) -> dict[str, Any]:
+    """The style of a plot's first, second or any later series."""
+    return {"color": COLOURS[index % len(COLOURS)], "marker": _MARKERS[index % len(_MARKERS)], "markersize": 5}
 
 
 def legend(figure: "Figure") -> None:
@@ -50,12 +59,17 @@ def legend(figure: "Figure") -> None:
 
 def in_brackets(*caveats: Sequence[str]) -> str:
     """The distinct caveats in brackets, for the end of a plot's title."""
-    listed = ", ".join(dict.fromkeys(each for own in caveats for each in own))
+    listed = ", ".join(dict.fromkeys(itertools.chain(*caveats)))
     return f"({listed})" if listed else ""
 
 
 def short(name: str) -> str:
+    """A name as a label of at most a few lines."""
+    on_one_line = " ".join(name.split())
+    printable = "".join(character for character in on_one_line if character.isprintable())
     # matplotlib leaves a label that starts with an underscore out of a legend.
-    text = "".join(character for character in " ".join(name.split()) if character.isprintable()).lstrip("_")
-    # Names tend to differ at their ends, so a long one loses its middle.
-    return "\n".join(textwrap.wrap(text if len(text) <= 80 else f"{text[:30]}...{text[-47:]}", 44))
+    text = printable.lstrip("_")
+    if len(text) > _LONGEST_NAME:
+        # Names tend to differ at their ends, so a long one loses its middle.
+        text = f"{text[:30]}...{text[-47:]}"
+    return "\n".join(textwrap.wrap(text, _LINE_LENGTH))
