@@ -19,6 +19,8 @@ Args:
 Returns:
     accuracy and macro_f1, as fractions; with `consistent`, consistency_gap too.
 """
+_LETTER = re.compile("[A-Z]")
+_WHOLE_NUMBER = re.compile(r"-?\d+")
 
 
 class ChoiceAccuracy(evaluate.Metric):
@@ -48,50 +50,72 @@ class ChoiceAccuracy(evaluate.Metric):
             if len(values) != len(predictions):
                 raise ValueError(f"There are {len(predictions)} predictions and {len(values)} {name}.")
         # A string column rejects a leading None, so a missing label travels as "".
-        super().add_batch(**{name: list(map(_label, values)) for name, values in batch.items()})
+        super().add_batch(**{name: _labels(values) for name, values in batch.items()})
 
     def _compute(
         self, predictions: list[str], references: list[str], consistent: list[str], labels: Sequence[Any] | None = None
     ) -> dict[str, float | None]:
         if not references or "" in references:
             raise ValueError("Give at least one item, and a reference for every item.")
-        allowed = None if labels is None else list(map(_label, labels))
+        allowed = None if labels is None else _labels(labels)
         references = _as_letters(references, predictions, allowed)
         _refuse_other_than_labels(predictions, references, allowed)
-        if any(consistent) and not set(consistent) <= {"True", "False", "1", "0"}:
-            raise ValueError("consistent= needs True or False for every item.")
-        flags = [flag in ("True", "1") for flag in consistent] if any(consistent) else None
+        flags = _flags(consistent) if any(consistent) else None
         return compute([prediction or None for prediction in predictions], references, allowed, flags)
 
 
+def _labels(values: Sequence[Any]) -> list[str]:
+    return [_label(value) for value in values]
+
+
 def _label(value: Any) -> str:
-    value = value.item() if hasattr(value, "item") else value
-    if value is None or value != value:
+    if hasattr(value, "item"):
+        value = value.item()
+    is_missing = value is None or value != value
+    if is_missing:
         return ""
-    text = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = str(value).strip()
     return text.upper() if len(text) == 1 else text
+
+
+def _flags(consistent: list[str]) -> list[bool]:
+    if not set(consistent) <= {"True", "False", "1", "0"}:
+        raise ValueError("consistent= needs True or False for every item.")
+    return [flag in ("True", "1") for flag in consistent]
 
 
 def _as_letters(references: list[str], predictions: list[str], allowed: list[str] | None) -> list[str]:
     """A dataset gives the correct option's position, and a parser gives a letter."""
     letters = allowed or list(string.ascii_uppercase)
-    seen = set(allowed or predictions) - {""}
-    are_lettered = seen and seen <= set(string.ascii_uppercase)
-    if are_lettered and set(references) <= set(map(str, range(len(letters)))):
+    labels_in_use = set(allowed or predictions) - {""}
+    labels_are_letters = labels_in_use and labels_in_use <= set(string.ascii_uppercase)
+    references_are_positions = set(references) <= {str(position) for position in range(len(letters))}
+    if labels_are_letters and references_are_positions:
         return [letters[int(position)] for position in references]
     return references
 
 
 def _refuse_other_than_labels(predictions: list[str], references: list[str], allowed: list[str] | None) -> None:
     known = set(references if allowed is None else allowed)
-    if strays := set(references) - known:
-        raise ValueError(f"The reference {min(strays)!r} is not among the labels {allowed}.")
+    unknown = set(references) - known
+    if unknown:
+        raise ValueError(f"The reference {min(unknown)!r} is not among the labels {allowed}.")
     # A letter that no reference happens to use is still a label; a number among letters is not.
-    alphabets = [] if allowed else [a for a in ("[A-Z]", r"-?\d+") if all(re.fullmatch(a, k) for k in known)]
+    alphabet = None if allowed else _alphabet_of(known)
     for position, prediction in enumerate(predictions):
-        if prediction and prediction not in known and not any(re.fullmatch(a, prediction) for a in alphabets):
+        is_label = prediction in known or (alphabet and alphabet.fullmatch(prediction))
+        if prediction and not is_label:
             raise ValueError(
                 f"predictions[{position}] is {prediction[:80]!r}, not a label such as {references[position]!r}. "
                 "Read each reply with roomread.parse_option(reply, options) first; it gives a label, or None "
                 "for a reply that holds no answer. If this is a label, list them all in labels=."
             )
+
+
+def _alphabet_of(labels: set[str]) -> re.Pattern[str] | None:
+    for alphabet in (_LETTER, _WHOLE_NUMBER):
+        if all(alphabet.fullmatch(label) for label in labels):
+            return alphabet
+    return None

@@ -17,6 +17,7 @@ Args:
 Returns:
     score and full_credit, as fractions; with options, by_cue too.
 """
+_LETTER_BY_NUMBER = dict(zip("01234", POSITIONS, strict=True))
 
 
 class CueOverlap(evaluate.Metric):
@@ -43,9 +44,9 @@ class CueOverlap(evaluate.Metric):
         if not len(predictions) == len(references) == len(options):
             raise ValueError(f"There are {len(predictions)} predictions, so give as many references (and options).")
         super().add_batch(
-            predictions=[_positions(f"predictions[{at}]", each, (0, 1, 2)) for at, each in enumerate(predictions)],
-            references=[_positions(f"references[{at}]", each, (2,)) for at, each in enumerate(references)],
-            options=[list(map(str, each)) for each in options],
+            predictions=_column("predictions", predictions, needs_two=False),
+            references=_column("references", references, needs_two=True),
+            options=[list(map(str, cues)) for cues in options],
         )
 
     def _compute(
@@ -55,22 +56,29 @@ class CueOverlap(evaluate.Metric):
             raise ValueError("Give at least one item.")
         if not any(options) and cue is None:
             return compute(predictions, references)
-        if any(len(each) != len(POSITIONS) for each in options):
+        if any(len(cues) != len(POSITIONS) for cues in options):
             raise ValueError("options= needs five cues for every item.")
-        correct = {cues[POSITIONS.index(at)] for cues, gold in zip(options, references, strict=True) for at in gold}
-        by_cue = {name: compute(predictions, references, options, name)["score"] for name in sorted(correct)}
+        correct_cues: set[str] = set()
+        for cues, letters in zip(options, references, strict=True):
+            correct_cues.update(cues[POSITIONS.index(letter)] for letter in letters)
+        by_cue = {name: compute(predictions, references, options, name)["score"] for name in sorted(correct_cues)}
         return {**compute(predictions, references, options, cue), "by_cue": by_cue}
 
 
-def _positions(name: str, given: Any, counts: tuple[int, ...]) -> str:
+def _column(name: str, values: Any, *, needs_two: bool) -> list[str]:
+    return [_positions(f"{name}[{item}]", given, needs_two=needs_two) for item, given in enumerate(values)]
+
+
+def _positions(name: str, given: Any, *, needs_two: bool) -> str:
     """Letters, or numbers from 0 as the dataset's `answer` has them."""
     if given is None or isinstance(given, float):
         given = ""
     values = re.sub(r"[\s,]", "", given) if isinstance(given, str) else given
-    letters = {dict(zip("01234", POSITIONS, strict=True)).get(str(value), str(value).upper()) for value in values}
-    if not letters <= set(POSITIONS) or len(letters) not in counts:
+    letters = {_LETTER_BY_NUMBER.get(str(value), str(value).upper()) for value in values}
+    has_right_count = len(letters) == 2 if needs_two else len(letters) <= 2
+    if not (has_right_count and letters <= set(POSITIONS)):
+        count = "two" if needs_two else "up to two"
         raise ValueError(
-            f"{name} is {given!r:.80}. Give {'two' if counts == (2,) else 'up to two'} option positions from A to E, "
-            "and neither cue codes nor prose."
+            f"{name} is {given!r:.80}. Give {count} option positions from A to E, and neither cue codes nor prose."
         )
     return "".join(sorted(letters))

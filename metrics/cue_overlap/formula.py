@@ -9,7 +9,7 @@ Options = Sequence[Sequence[str]] | None
 
 POSITIONS = "ABCDE"
 
-#: Each figure's title and meaning, for pages. The headline comes first.
+#: Each score's title and meaning, for pages. The headline comes first.
 DESCRIPTIONS = {
     "score": ("Cue score", "half a point for each of the two right cues"),
     "full_credit": ("Both cues", "the share of items with both cues right"),
@@ -20,19 +20,25 @@ def item_scores(
     predictions: Letters, references: Letters, options: Options = None, cue: str | None = None
 ) -> dict[str, list[float]]:
     """With `cue`, only the items of which it is a correct cue count, and `score` is whether it was chosen."""
-    scores, full = [], []
-    for at, (said, gold) in enumerate(zip(predictions, references, strict=True)):
-        chosen, wanted = set(said or ()), set(gold or ())
-        is_full = float(chosen == wanted)
+    overlaps = []
+    full_credits = []
+    for item, (prediction, reference) in enumerate(zip(predictions, references, strict=True)):
+        chosen = set(prediction or ())
+        correct = set(reference or ())
+        scored = correct
         if cue is not None and options is not None:
-            wanted = {letter for letter in wanted if options[at][POSITIONS.index(letter)] == cue}
-        scores.append(len(chosen & wanted) / len(wanted) if wanted else np.nan)
-        full.append(is_full if wanted else np.nan)
-    return {"score": scores, "full_credit": full}
+            scored = {letter for letter in correct if options[item][POSITIONS.index(letter)] == cue}
+        overlaps.append(len(chosen & scored) / len(scored) if scored else np.nan)
+        full_credits.append(float(chosen == correct) if scored else np.nan)
+    return {"score": overlaps, "full_credit": full_credits}
 
 
 def compute(
     predictions: Letters, references: Letters, options: Options = None, cue: str | None = None
 ) -> dict[str, float | None]:
     scores = item_scores(predictions, references, options, cue)
-    return {name: None if np.isnan(each).all() else float(np.nanmean(each)) for name, each in scores.items()}
+    return {name: _mean(values) for name, values in scores.items()}
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return None if np.isnan(values).all() else float(np.nanmean(values))

@@ -41,10 +41,7 @@ class EmotionAlignment(evaluate.Metric):
         """Add several utterances."""
         if len(predictions) != len(references):
             raise ValueError(f"There are {len(predictions)} predictions and {len(references)} references.")
-        super().add_batch(
-            predictions=[_weights(f"predictions[{at}]", each) for at, each in enumerate(predictions)],
-            references=[_weights(f"references[{at}]", each) for at, each in enumerate(references)],
-        )
+        super().add_batch(predictions=_column("predictions", predictions), references=_column("references", references))
 
     def _compute(
         self,
@@ -54,17 +51,38 @@ class EmotionAlignment(evaluate.Metric):
         only: Sequence[str] | None = None,
         dialogues: Sequence[Any] | None = None,
     ) -> dict[str, Any]:
-        widths = {len(each) for each in (*predictions, *references, labels or ()) if len(each)}
+        widths = {len(shares) for shares in (*predictions, *references) if shares}
+        if labels:
+            widths.add(len(labels))
         if not references or len(widths) > 1:
             raise ValueError("Give at least one utterance, and a share for every label in every distribution.")
-        if (only is not None or dialogues is not None) and not (labels and set(only or ()) <= set(labels)):
+        needs_labels = only is not None or dialogues is not None
+        if needs_labels and not (labels and set(only or ()) <= set(labels)):
             raise ValueError("only= and dialogues= need labels=, and only= must name some of those.")
+        scores = compute(predictions, references, labels, only)
         if dialogues is None or labels is None:
-            return compute(predictions, references, labels, only)
-        both = [at for at, pair in enumerate(zip(predictions, references, dialogues, strict=True)) if all(pair[:2])]
-        model, people = (each[both] for each in matrices(predictions, references))
-        by_label = compare(model, people, labels, [dialogues[at] for at in both]) if len(both) > 1 else []
-        return {**compute(predictions, references, labels, only), "by_label": by_label}
+            return scores
+        return {**scores, "by_label": _label_tests(predictions, references, labels, dialogues)}
+
+
+def _label_tests(
+    predictions: list[list[float]], references: list[list[float]], labels: Sequence[str], dialogues: Sequence[Any]
+) -> list[dict[str, Any]]:
+    """The tests for each label, on the utterances that have both distributions."""
+    positions = []
+    compared_dialogues = []
+    for position, (prediction, reference, dialogue) in enumerate(zip(predictions, references, dialogues, strict=True)):
+        if prediction and reference:
+            positions.append(position)
+            compared_dialogues.append(dialogue)
+    if len(positions) < 2:
+        return []
+    model, people = matrices(predictions, references)
+    return compare(model[positions], people[positions], labels, compared_dialogues)
+
+
+def _column(name: str, values: Any) -> list[list[float]]:
+    return [_weights(f"{name}[{position}]", given) for position, given in enumerate(values)]
 
 
 def _weights(name: str, given: Any) -> list[float]:
@@ -74,6 +92,7 @@ def _weights(name: str, given: Any) -> list[float]:
         weights = [] if isinstance(given, str | Mapping) else list(map(float, given))
     except (TypeError, ValueError):
         weights = []
-    if not weights or not all(0 <= weight < math.inf for weight in weights) or not any(weights):
+    is_distribution = any(weights) and all(0 <= weight < math.inf for weight in weights)
+    if not is_distribution:
         raise ValueError(f"{name} is {given!r:.80}. Give a list with a share of 0 or more for each label, or None.")
     return weights

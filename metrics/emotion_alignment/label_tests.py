@@ -9,6 +9,9 @@ from scipy import stats
 
 _LEAST_DIALOGUES = 5
 
+#: By a statistic's name, its value for each label. NaN means that it has none.
+_Statistics = dict[str, NDArray[np.float64]]
+
 
 def compare(model: Any, people: Any, labels: Sequence[str], dialogues: Sequence[Hashable]) -> list[dict[str, Any]]:
     """The study's independent t-test, and a paired one that treats the dialogue as the unit.
@@ -16,40 +19,57 @@ def compare(model: Any, people: Any, labels: Sequence[str], dialogues: Sequence[
     `model` and `people` have a row for each utterance and a column for each label. Both sets of p values are adjusted
     across the labels by Benjamini and Hochberg's method. The intervals bound the mean difference, and are not adjusted.
     """
-    model, people = np.asarray(model, float), np.asarray(people, float)
-    count, difference = len(model), (model - people).mean(0)
-    spread = np.sqrt((model.var(0, ddof=1) + people.var(0, ddof=1)) / 2)
-    spread = np.where(spread > 1e-12, spread, np.nan)
-    columns = {
+    model = np.asarray(model, float)
+    people = np.asarray(people, float)
+    count = len(model)
+    difference = (model - people).mean(0)
+    pooled_sd = _nan_where_zero(np.sqrt((model.var(0, ddof=1) + people.var(0, ddof=1)) / 2))
+    independent_test = _t_test(difference, pooled_sd * np.sqrt(2 / count), 2 * count - 2)
+    paired_test = _paired_test(model - people, dialogues)
+    statistics = {
         "people_mean": people.mean(0),
         "people_sd": people.std(0, ddof=1),
         "model_mean": model.mean(0),
         "model_sd": model.std(0, ddof=1),
-        "d": difference / spread,
-        **_test(difference, spread * np.sqrt(2 / count), 2 * count - 2),
-        **{f"paired_{name}": each for name, each in _paired(model - people, dialogues).items()},
+        "d": difference / pooled_sd,
+        **independent_test,
+        **{f"paired_{name}": values for name, values in paired_test.items()},
     }
-    return [
-        {"emotion": label, "n": count, **{k: None if np.isnan(v[at]) else float(v[at]) for k, v in columns.items()}}
-        for at, label in enumerate(labels)
-    ]
+    rows = []
+    for column, label in enumerate(labels):
+        cells = {name: _number_or_none(values[column]) for name, values in statistics.items()}
+        rows.append({"emotion": label, "n": count, **cells})
+    return rows
 
 
-def _paired(differences: NDArray[np.float64], dialogues: Sequence[Hashable]) -> dict[str, NDArray[np.float64]]:
-    names = {name: at for at, name in enumerate(dict.fromkeys(dialogues))}
-    error = np.full(differences.shape[1], np.nan)
-    if len(names) >= _LEAST_DIALOGUES:
-        positions, sums = [names[each] for each in dialogues], np.zeros((len(names), differences.shape[1]))
-        np.add.at(sums, positions, differences)
-        without = (sums.sum(0) - sums) / (len(positions) - np.bincount(positions))[:, None]
-        error = np.sqrt((len(names) - 1) * np.var(without, axis=0))
-    return _test(differences.mean(0), np.where(error > 1e-12, error, np.nan), max(1, len(names) - 1))
+def _paired_test(differences: NDArray[np.float64], dialogues: Sequence[Hashable]) -> _Statistics:
+    """A t-test whose standard error comes from a jackknife over the dialogues."""
+    code_by_dialogue = {dialogue: code for code, dialogue in enumerate(dict.fromkeys(dialogues))}
+    dialogue_count = len(code_by_dialogue)
+    label_count = differences.shape[1]
+    standard_error = np.full(label_count, np.nan)
+    if dialogue_count >= _LEAST_DIALOGUES:
+        codes = [code_by_dialogue[dialogue] for dialogue in dialogues]
+        sums = np.zeros((dialogue_count, label_count))
+        np.add.at(sums, codes, differences)
+        means_without_dialogue = (sums.sum(0) - sums) / (len(codes) - np.bincount(codes))[:, None]
+        standard_error = np.sqrt((dialogue_count - 1) * np.var(means_without_dialogue, axis=0))
+    return _t_test(differences.mean(0), _nan_where_zero(standard_error), max(1, dialogue_count - 1))
 
 
-def _test(difference: NDArray[np.float64], error: NDArray[np.float64], df: int) -> dict[str, NDArray[np.float64]]:
-    t = difference / error
-    p, known = np.full(len(t), np.nan), ~np.isnan(t)
-    if known.any():
-        p[known] = stats.false_discovery_control(2 * stats.t.sf(np.abs(t[known]), df))
-    half = stats.t.ppf(0.975, df) * error
-    return {"t": t, "p": p, "low": difference - half, "high": difference + half}
+def _t_test(difference: NDArray[np.float64], standard_error: NDArray[np.float64], df: int) -> _Statistics:
+    t = difference / standard_error
+    is_known = ~np.isnan(t)
+    p = np.full(len(t), np.nan)
+    if is_known.any():
+        p[is_known] = stats.false_discovery_control(2 * stats.t.sf(np.abs(t[is_known]), df))
+    margin = stats.t.ppf(0.975, df) * standard_error
+    return {"t": t, "p": p, "low": difference - margin, "high": difference + margin}
+
+
+def _nan_where_zero(spread: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.where(spread > 1e-12, spread, np.nan)
+
+
+def _number_or_none(value: np.float64) -> float | None:
+    return None if np.isnan(value) else float(value)

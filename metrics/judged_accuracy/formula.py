@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-#: Each figure's title and meaning, for pages. The headline comes first.
+#: Each score's title and meaning, for pages. The headline comes first.
 DESCRIPTIONS = {
     "accuracy": ("Accuracy", "the share of items that are right"),
 }
 
 
 def item_scores(predictions: Sequence[bool | None]) -> dict[str, list[float]]:
-    """Each item's part in the figures that are shares of items."""
+    """Each item's part in the scores that are shares of items."""
     return {"accuracy": [np.nan if verdict is None else float(verdict) for verdict in predictions]}
 
 

@@ -53,7 +53,7 @@ class JudgedAccuracy(evaluate.Metric):
             if len(values) != len(predictions):
                 raise ValueError(f"There are {len(predictions)} predictions and {len(values)} {name}.")
             # A string column rejects a leading None, and a bool column reads "no" as True.
-            batch[name] = list(map(_text, values))
+            batch[name] = [_text(value) for value in values]
         super().add_batch(**batch)
 
     def _compute(
@@ -71,21 +71,15 @@ class JudgedAccuracy(evaluate.Metric):
                 raise ValueError("rubric= is what a judge is asked, so it needs judge=.")
             verdicts = [_given_verdict(position, text) for position, text in enumerate(predictions)]
         else:
-            rubric = RUBRIC if rubric is None else rubric
-            if "" in references:
-                raise ValueError("A judge needs a reference answer for every item, in references=.")
-            if "{candidate}" not in rubric or "{reference}" not in rubric:
-                raise ValueError("The rubric must hold {candidate} and {reference}.")
-            verdicts = [
-                _ask(judge, rubric, question, reference, reply) if reply else False
-                for reply, reference, question in zip(predictions, references, questions, strict=True)
-            ]
+            verdicts = _judged_verdicts(judge, RUBRIC if rubric is None else rubric, predictions, references, questions)
         return {**compute(verdicts), "unjudged": verdicts.count(None)}
 
 
 def _text(value: Any) -> str:
-    value = value.item() if hasattr(value, "item") else value
-    return "" if value is None or value != value else str(value).strip()
+    if hasattr(value, "item"):
+        value = value.item()
+    is_missing = value is None or value != value
+    return "" if is_missing else str(value).strip()
 
 
 def _given_verdict(position: int, text: str) -> bool | None:
@@ -98,10 +92,26 @@ def _given_verdict(position: int, text: str) -> bool | None:
     return verdict
 
 
+def _judged_verdicts(
+    judge: Callable[[str], Any], rubric: str, replies: list[str], references: list[str], questions: list[str]
+) -> list[bool | None]:
+    """An empty reply is wrong, and the judge is not asked about it."""
+    if "" in references:
+        raise ValueError("A judge needs a reference answer for every item, in references=.")
+    if "{candidate}" not in rubric or "{reference}" not in rubric:
+        raise ValueError("The rubric must hold {candidate} and {reference}.")
+    verdicts = []
+    for reply, reference, question in zip(replies, references, questions, strict=True):
+        verdicts.append(_ask(judge, rubric, question, reference, reply) if reply else False)
+    return verdicts
+
+
 def _ask(judge: Callable[[str], Any], rubric: str, question: str, reference: str, candidate: str) -> bool | None:
     try:
         reply = judge(fill(rubric, question=question, reference=reference, candidate=candidate))
-        return read_verdict(without_candidate(reply, candidate) if isinstance(reply, str) else reply)
+        if isinstance(reply, str):
+            reply = without_candidate(reply, candidate)
+        return read_verdict(reply)
     except Exception as error:  # One failed call must not lose the verdicts already paid for.
         warnings.warn(f"The judge failed, which leaves an item unjudged: {error!r}", stacklevel=2)
         return None

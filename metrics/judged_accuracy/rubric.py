@@ -88,19 +88,23 @@ def read_verdict(reply: Any) -> bool | None:
     if isinstance(reply, dict):
         return verdict_word(reply.get("correct", reply.get("verdict")))
     objects, prose = own_words(without_reasoning(str(reply)))
-    verdicts = set(map(verdict_word, values_of(objects, "correct", "verdict")))
+    verdicts = {verdict_word(value) for value in values_of(objects, "correct", "verdict")}
     text = _cleaned(prose)
-    for match in (_OPENING.match(text), *_LABELLED.finditer(text)):
-        if match:
-            verdicts.add(_WORDS[match[1]])
+    opening = _OPENING.match(text)
+    if opening:
+        verdicts.add(_WORDS[opening[1]])
+    for labelled in _LABELLED.finditer(text):
+        verdicts.add(_WORDS[labelled[1]])
     return verdicts.pop() if len(verdicts) == 1 else None
 
 
 def without_candidate(reply: str, candidate: str) -> str:
     """A judge's reply without its echo of a candidate that grades itself."""
-    return without_echo(reply, candidate) if "{" in candidate or _LABELLED.search(_cleaned(candidate)) else reply
+    grades_itself = "{" in candidate or _LABELLED.search(_cleaned(candidate))
+    return without_echo(reply, candidate) if grades_itself else reply
 
 
 def _cleaned(text: str) -> str:
-    text = re.sub(r"[*_`#]", "", with_marks_as(text, "\nFinal answer: "))
+    text = with_marks_as(text, "\nFinal answer: ")
+    text = re.sub(r"[*_`#]", "", text)
     return re.sub(r"[^\S\n]+", " ", text).strip().lower()

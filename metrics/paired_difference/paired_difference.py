@@ -1,6 +1,7 @@
 """Whether one system scores above another on the same items."""
 
 import math
+from collections.abc import Hashable
 from typing import Any
 
 import datasets
@@ -45,20 +46,23 @@ class PairedDifference(evaluate.Comparison):
             raise ValueError(
                 f"There are {len(predictions1)} predictions1, so give as many predictions2 (and clusters)."
             )
-        first, second = (
-            [math.nan if v is None or v == "" else float(v) for v in each] for each in (predictions1, predictions2)
-        )
-        super().add_batch(predictions1=first, predictions2=second, clusters=clusters)
+        super().add_batch(predictions1=_scores(predictions1), predictions2=_scores(predictions2), clusters=clusters)
 
     def _compute(self, predictions1: list[float], predictions2: list[float], clusters: list[str]) -> dict[str, Any]:
-        items = enumerate(zip(predictions1, predictions2, clusters, strict=True))
-        pairs = [(a, b, cluster or at) for at, (a, b, cluster) in items if math.isfinite(a + b)]
-        if not pairs:
+        first_scores = []
+        second_scores = []
+        units: list[Hashable] = []
+        for position, (first, second, cluster) in enumerate(zip(predictions1, predictions2, clusters, strict=True)):
+            if math.isfinite(first + second):
+                first_scores.append(first)
+                second_scores.append(second)
+                units.append(cluster or position)
+        if not units:
             raise ValueError("Give at least one item with both scores.")
-        first, second, units = zip(*pairs, strict=True)
-        are_shares = all(0 <= score <= 1 for score in first + second)
-        return {
-            **compute(first, second, units, 1.0 if are_shares else None),
-            "n": len(pairs),
-            "clusters": len(set(units)),
-        }
+        are_shares = all(0 <= score <= 1 for score in first_scores + second_scores)
+        test = compute(first_scores, second_scores, units, span=1.0 if are_shares else None)
+        return {**test, "n": len(units), "clusters": len(set(units))}
+
+
+def _scores(values: Any) -> list[float]:
+    return [math.nan if value is None or value == "" else float(value) for value in values]

@@ -1,7 +1,7 @@
 """Agreement among raters. A unit's counts say how many of them chose each category."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,31 @@ BOUNDS = dict.fromkeys(("alpha", "alpha_ordinal", "kappa"), (-1.0, 1.0))
 UNITS = dict.fromkeys(BOUNDS, "number")
 
 
+class _Terms(NamedTuple):
+    """What the scores are computed from: either a row for each unit, or the sum of such rows."""
+
+    #: Whether a unit has two ratings or more. Any other adds nothing to the other terms.
+    is_counted: Any
+    #: For each category, how many of the raters chose it, and what share of them.
+    votes: Any
+    shares: Any
+    #: Krippendorff's observed disagreement, and Fleiss' share of pairs of raters who agree.
+    disagreement: Any
+    agreement: Any
+    is_unanimous: Any
+
+    def summed(self, units: NDArray[np.intp] | slice) -> "_Terms":
+        return _Terms(*(term[units].sum(0) for term in self))
+
+    def less(self, other: "_Terms") -> "_Terms":
+        return _Terms(*(term - other_term for term, other_term in zip(self, other, strict=True)))
+
+
 def item_scores(counts: Counts, **others: Any) -> dict[str, NDArray[np.float64]]:
-    """Each unit's part in the figures that are shares of units. NaN leaves out one with fewer than two ratings."""
+    """Each unit's part in the scores that are shares of units. NaN leaves out one with fewer than two ratings."""
     table = np.array(counts, float)
-    return {"unanimity": np.where(table.sum(1) > 1, table.max(1) == table.sum(1), np.nan)}
+    raters = table.sum(1)
+    return {"unanimity": np.where(raters > 1, table.max(1) == raters, np.nan)}
 
 
 def counted(counts: Counts, **others: Any) -> dict[str, NDArray[np.bool_]]:
@@ -28,39 +49,34 @@ def compute(counts: Counts, ordered: bool = False, sets: Sets = None) -> dict[st
 
     With `ordered`, the columns are a scale. With `sets`, each column is a set of labels that a rater chose.
     """
-    return compute_without([np.array([], int)], counts, ordered, sets)[0]
+    no_units = np.array([], int)
+    return compute_without([no_units], counts, ordered, sets)[0]
 
 
 def compute_without(
-    left_out: Sequence[NDArray[np.intp]], counts: Counts, ordered: bool = False, sets: Sets = None
+    left_out_sets: Sequence[NDArray[np.intp]], counts: Counts, ordered: bool = False, sets: Sets = None
 ) -> list[dict[str, float | None]]:
-    """The figures without each set of units."""
+    """The scores without each set of units."""
     table = np.array(counts, float)
     table[table.sum(1) < 2] = 0
     raters = np.maximum(table.sum(1), 2)
     distances = _masi_distances(sets) if sets else 1 - np.eye(table.shape[1])
-    parts = {
-        "units": table.sum(1) > 0,
-        "totals": table,
-        "shares": table / raters[:, None],
-        "disagreement": ((table @ distances) * table).sum(1) / (raters - 1),
-        "agreement": (table * (table - 1)).sum(1) / (raters * (raters - 1)),
-        "unanimous": table.max(1) == raters,
-    }
-    whole, results = {name: each.sum(0) for name, each in parts.items()}, []
-    for gone in left_out:
-        left = {name: whole[name] - each[gone].sum(0) for name, each in parts.items()}
-        figures = {"alpha": _alpha(left["disagreement"], left["totals"], distances)}
+    terms = _Terms(
+        is_counted=table.sum(1) > 0,
+        votes=table,
+        shares=table / raters[:, None],
+        disagreement=((table @ distances) * table).sum(1) / (raters - 1),
+        agreement=(table * (table - 1)).sum(1) / (raters * (raters - 1)),
+        is_unanimous=table.max(1) == raters,
+    )
+    all_sums = terms.summed(slice(None))
+    results = []
+    for left_out in left_out_sets:
+        sums = all_sums.less(terms.summed(left_out))
+        scores = {"alpha": _alpha(sums.disagreement, sums.votes, distances)}
         if ordered:
-            midranks = left["totals"].cumsum() - left["totals"] / 2
-            own = 2 * (table.sum(1) * (table @ midranks**2) - (table @ midranks) ** 2) / (raters - 1)
-            squares = np.subtract.outer(midranks, midranks) ** 2
-            figures["alpha_ordinal"] = _alpha(own.sum() - own[gone].sum(), left["totals"], squares)
-        figures |= {"unanimity": None, "kappa": None}
-        if units := left["units"]:
-            figures["unanimity"] = float(left["unanimous"] / units)
-            figures["kappa"] = _beyond_chance(left["agreement"] / units, np.sum((left["shares"] / units) ** 2))
-        results.append(figures)
+            scores["alpha_ordinal"] = _ordinal_alpha(table, raters, left_out, sums.votes)
+        results.append({**scores, **_unanimity_and_kappa(sums)})
     return results
 
 
@@ -68,23 +84,45 @@ def cohen_kappa(first: Sequence[Any], second: Sequence[Any]) -> float | None:
     if not first:
         return None
     observed = np.mean([a == b for a, b in zip(first, second, strict=True)])
-    return _beyond_chance(
-        observed, sum(first.count(each) * second.count(each) for each in set(first)) / len(first) ** 2
-    )
+    agreeing_pairs = sum(first.count(category) * second.count(category) for category in set(first))
+    return _beyond_chance(observed, agreeing_pairs / len(first) ** 2)
 
 
-def _alpha(observed: float, totals: NDArray[np.float64], distances: NDArray[np.float64]) -> float | None:
-    by_chance = totals @ distances @ totals
-    return float(1 - observed * (totals.sum() - 1) / by_chance) if by_chance else None
+def _alpha(disagreement: float, votes: NDArray[np.float64], distances: NDArray[np.float64]) -> float | None:
+    by_chance = votes @ distances @ votes
+    return float(1 - disagreement * (votes.sum() - 1) / by_chance) if by_chance else None
+
+
+def _ordinal_alpha(
+    table: NDArray[np.float64], raters: NDArray[np.float64], left_out: NDArray[np.intp], votes: NDArray[np.float64]
+) -> float | None:
+    """Ordinal distances depend on the remaining `votes`, so each unit's disagreement is computed anew."""
+    midranks = votes.cumsum() - votes / 2
+    distances = np.subtract.outer(midranks, midranks) ** 2
+    disagreements = 2 * (table.sum(1) * (table @ midranks**2) - (table @ midranks) ** 2) / (raters - 1)
+    return _alpha(disagreements.sum() - disagreements[left_out].sum(), votes, distances)
+
+
+def _unanimity_and_kappa(sums: _Terms) -> dict[str, float | None]:
+    units = sums.is_counted
+    if not units:
+        return {"unanimity": None, "kappa": None}
+    by_chance = np.sum((sums.shares / units) ** 2)
+    return {"unanimity": float(sums.is_unanimous / units), "kappa": _beyond_chance(sums.agreement / units, by_chance)}
 
 
 def _masi_distances(sets: Sequence[Sequence[str]]) -> NDArray[np.float64]:
     """Passonneau's distance. Jaccard's overlap counts 2/3 where one set holds the other, and 1/3 where neither does."""
-    labels = sorted({label for each in sets for label in each})
-    members = np.array([[label in each for label in labels] for each in sets], float)
-    shared, sizes = members @ members.T, members.sum(1)
-    overlap = shared / (np.add.outer(sizes, sizes) - shared)
-    return 1 - overlap * np.where(overlap == 1, 1, np.where(shared == np.minimum.outer(sizes, sizes), 2 / 3, 1 / 3))
+    labels = sorted(set().union(*sets))
+    membership = np.zeros((len(sets), len(labels)))
+    for row, members in enumerate(sets):
+        membership[row] = [label in members for label in labels]
+    sizes = membership.sum(1)
+    shared = membership @ membership.T
+    jaccard = shared / (np.add.outer(sizes, sizes) - shared)
+    is_subset = shared == np.minimum.outer(sizes, sizes)
+    monotonicity = np.where(jaccard == 1, 1, np.where(is_subset, 2 / 3, 1 / 3))
+    return 1 - jaccard * monotonicity
 
 
 def _beyond_chance(observed: Any, by_chance: Any) -> float | None:

@@ -1,5 +1,6 @@
 """Krippendorff's alpha, unanimity and kappa."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -40,7 +41,9 @@ class RaterAgreement(evaluate.Metric):
 
     def add(self, *, ratings: Any = None, counts: Any = None) -> None:
         """Add one unit."""
-        self.add_batch(ratings=None if ratings is None else [ratings], counts=None if counts is None else [counts])
+        batch_of_ratings = None if ratings is None else [ratings]
+        batch_of_counts = None if counts is None else [counts]
+        self.add_batch(ratings=batch_of_ratings, counts=batch_of_counts)
 
     def add_batch(self, *, ratings: Any = None, counts: Any = None) -> None:
         """Add several units."""
@@ -61,33 +64,64 @@ class RaterAgreement(evaluate.Metric):
         order: Sequence[Any] | None = None,
         ordered: bool = False,
     ) -> dict[str, Any]:
-        pair, sets = {}, None
-        if used := {rating for unit in ratings for rating in unit if rating}:
-            is_numeric = all(each.lstrip("-").replace(".", "", 1).isdecimal() for each in used)
-            categories = (
-                sorted(used, key=float if is_numeric else str) if order is None else list(map(_category, order))
-            )
-            if strays := used - set(categories):
-                raise ValueError(f"The rating {min(strays)!r} is not in order=.")
-            if ordered and not is_numeric and order is None:
-                raise ValueError("Give the categories from lowest to highest as order=.")
-            counts, ordered = [[unit.count(each) for each in categories] for unit in ratings], is_numeric or bool(order)
-            sets = [each.split(_BETWEEN) for each in categories] if any(_BETWEEN in each for each in used) else None
-            if all(len(unit) in (0, 2) for unit in ratings):
-                both = [unit for unit in ratings if unit and all(unit)]
-                pair["cohen_kappa"] = cohen_kappa([unit[0] for unit in both], [unit[1] for unit in both])
-        elif order is not None:
+        if any(any(unit) for unit in ratings):
+            return _from_ratings(ratings, order, ordered)
+        if order is not None:
             raise ValueError("order= goes with ratings=. With counts=, give ordered=True.")
-        are_whole = all(0 <= count < math.inf and count == int(count) for unit in counts for count in unit)
-        if not any(counts) or len(set(map(len, counts))) > 1 or not are_whole:
-            raise ValueError("Give at least one rating; or for every unit, a whole number for each category.")
-        return {**compute(counts, ordered, sets), **pair, "units": sum(sum(unit) > 1 for unit in counts)}
+        _check_counts(counts)
+        return {**compute(counts, ordered), "units": _units_with_several_raters(counts)}
+
+
+def _from_ratings(ratings: list[list[str]], order: Sequence[Any] | None, ordered: bool) -> dict[str, Any]:
+    used = set().union(*ratings) - {""}
+    are_numbers = all(_is_number(category) for category in used)
+    if order is not None:
+        categories = [_category(value) for value in order]
+    elif ordered and not are_numbers:
+        raise ValueError("Give the categories from lowest to highest as order=.")
+    else:
+        categories = sorted(used, key=float if are_numbers else str)
+    unknown = used - set(categories)
+    if unknown:
+        raise ValueError(f"The rating {min(unknown)!r} is not in order=.")
+
+    counts = []
+    for unit in ratings:
+        counts.append([unit.count(category) for category in categories])
+    has_sets = any(_BETWEEN in category for category in used)
+    sets = [category.split(_BETWEEN) for category in categories] if has_sets else None
+    scores = compute(counts, are_numbers or bool(order), sets)
+    has_two_raters = all(len(unit) in (0, 2) for unit in ratings)
+    if has_two_raters:
+        pairs = [unit for unit in ratings if unit and all(unit)]
+        scores["cohen_kappa"] = cohen_kappa([first for first, _ in pairs], [second for _, second in pairs])
+    return {**scores, "units": _units_with_several_raters(counts)}
+
+
+def _check_counts(counts: list[list[float]]) -> None:
+    widths = {len(unit) for unit in counts}
+    are_whole = all(0 <= count < math.inf and count == int(count) for count in itertools.chain(*counts))
+    if not any(counts) or len(widths) > 1 or not are_whole:
+        raise ValueError("Give at least one rating; or for every unit, a whole number for each category.")
+
+
+def _units_with_several_raters(counts: Sequence[Sequence[float]]) -> int:
+    return sum(sum(unit) > 1 for unit in counts)
+
+
+def _is_number(category: str) -> bool:
+    return category.lstrip("-").replace(".", "", 1).isdecimal()
 
 
 def _category(value: Any) -> str:
     if isinstance(value, list | tuple | set | frozenset):
-        return _BETWEEN.join(sorted(set(map(_category, value)) - {""}))
-    value = value.item() if hasattr(value, "item") else value
-    if value is None or value != value:
+        members = {_category(member) for member in value}
+        return _BETWEEN.join(sorted(members - {""}))
+    if hasattr(value, "item"):
+        value = value.item()
+    is_missing = value is None or value != value
+    if is_missing:
         return ""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return str(value).strip()

@@ -1,6 +1,7 @@
 """Agreement on ratings from -2 to 2. A missing prediction is None."""
 
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ BOUNDS = {
 }
 UNITS = {"mae": "number", "weighted_kappa": "number"}
 
-#: Each figure's title and meaning, for pages. The headline comes first.
+#: Each score's title and meaning, for pages. The headline comes first.
 DESCRIPTIONS = {
     "accuracy": ("Accuracy", "the share of items that are right"),
     "within_one": ("Within one", "the share of ratings at most one point from people's"),
@@ -26,15 +27,35 @@ DESCRIPTIONS = {
 }
 
 
+class _Sums(NamedTuple):
+    """Sums over some items. All but the last two take in only the items that have a prediction."""
+
+    predicted: float
+    error: float
+    squared_error: float
+    model: float
+    people: float
+    #: Of both sides' squared ratings.
+    squares: float
+    #: The pairs whose two labels differ, and those of them whose predictions differ the same way.
+    differing_pairs: float
+    right_directions: float
+
+
 def item_scores(
     predictions: Ratings, references: Ratings, dimensions: Keys = None, pairs: Keys = None
 ) -> dict[str, NDArray[np.float64]]:
-    """Each item's part in the figures that are shares of items. NaN leaves it out."""
-    said, gold = np.array(predictions, float), np.array(references, float)
-    shares = {} if pairs is None else {"direction": _direction(said, gold, pairs)}
+    """Each item's part in the scores that are shares of items. NaN leaves it out."""
+    model = np.array(predictions, float)
+    people = np.array(references, float)
+    shares = {}
+    if pairs is not None:
+        shares["direction"] = _direction(model, people, pairs)
     # A mean over dimensions is a share of items only if the dimensions are of one size.
-    if np.ptp(np.bincount(_codes(dimensions, len(gold)))) == 0:
-        shares |= {"accuracy": (said == gold).astype(float), "within_one": (np.abs(said - gold) <= 1).astype(float)}
+    dimension_sizes = np.bincount(_codes(dimensions, len(people)))
+    if np.ptp(dimension_sizes) == 0:
+        shares["accuracy"] = (model == people).astype(float)
+        shares["within_one"] = (np.abs(model - people) <= 1).astype(float)
     return shares
 
 
@@ -46,55 +67,87 @@ def compute(
     predictions: Ratings, references: Ratings, dimensions: Keys = None, pairs: Keys = None
 ) -> dict[str, float | None]:
     """Shares are the unweighted mean over the dimensions. A missing prediction is wrong, and is in no error."""
-    return compute_without([np.array([], int)], predictions, references, dimensions, pairs)[0]
+    no_items = np.array([], int)
+    return compute_without([no_items], predictions, references, dimensions, pairs)[0]
 
 
 def compute_without(
-    sets: Sequence[NDArray[np.intp]],
+    left_out_sets: Sequence[NDArray[np.intp]],
     predictions: Ratings,
     references: Ratings,
     dimensions: Keys = None,
     pairs: Keys = None,
 ) -> list[dict[str, float | None]]:
-    """The figures without each set of items, from sums. A pair's two items lie in the same set."""
-    said, gold = np.array(predictions, float), np.array(references, float)
-    codes, error, given = _codes(dimensions, len(gold)), np.abs(said - gold), ~np.isnan(said)
-    told = np.full(len(gold), np.nan) if pairs is None else _direction(said, gold, pairs)
-    tallies = np.column_stack([error == 0, error <= 1, *(gold == label for label in range(-2, 3))])
-    moments = np.nan_to_num([given, error, error**2, said, gold * given, said**2 + gold**2, ~np.isnan(told), told]).T
+    """The scores without each set of items, from sums. A pair's two items lie in the same set."""
+    model = np.array(predictions, float)
+    people = np.array(references, float)
+    codes = _codes(dimensions, len(people))
+    one_hot = np.eye(codes.max() + 1)
+    tallies = _item_tallies(model, people)
+    terms = _item_terms(model, people, pairs)
 
-    def by_dimension(at: NDArray[np.intp]) -> NDArray[np.float64]:
-        return np.eye(codes.max() + 1)[codes[at]].T @ tallies[at]
+    def tallies_by_dimension(items: NDArray[np.intp]) -> NDArray[np.float64]:
+        return one_hot[codes[items]].T @ tallies[items]
 
-    all_tallies, all_moments = by_dimension(np.arange(len(gold))), moments.sum(0)
-    return [_figures(all_tallies - by_dimension(at), all_moments - moments[at].sum(0), pairs) for at in sets]
+    all_tallies = tallies_by_dimension(np.arange(len(people)))
+    all_sums = terms.sum(0)
+    results = []
+    for left_out in left_out_sets:
+        sums = _Sums(*(all_sums - terms[left_out].sum(0)).tolist())
+        results.append(_scores(all_tallies - tallies_by_dimension(left_out), sums, has_pairs=pairs is not None))
+    return results
 
 
-def _figures(tallies: NDArray[np.float64], moments: NDArray[np.float64], pairs: Keys) -> dict[str, float | None]:
-    tallies = tallies[tallies[:, 2:].any(1)]
-    if not len(sizes := tallies[:, 2:].sum(1)):
+def _item_tallies(model: NDArray[np.float64], people: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """A row for each item: whether it is right, whether it is within one, and whether it has each label."""
+    error = np.abs(model - people)
+    has_label = [people == label for label in range(-2, 3)]
+    return np.column_stack([error == 0, error <= 1, *has_label])
+
+
+def _item_terms(model: NDArray[np.float64], people: NDArray[np.float64], pairs: Keys) -> NDArray[np.float64]:
+    """A row for each item, with its part in each field of `_Sums`."""
+    is_predicted = ~np.isnan(model)
+    error = np.abs(model - people)
+    direction = np.full(len(people), np.nan) if pairs is None else _direction(model, people, pairs)
+    squares = model**2 + people**2
+    terms = [is_predicted, error, error**2, model, people * is_predicted, squares, ~np.isnan(direction), direction]
+    return np.nan_to_num(terms).T
+
+
+def _scores(tallies_by_dimension: NDArray[np.float64], sums: _Sums, *, has_pairs: bool) -> dict[str, float | None]:
+    has_items = tallies_by_dimension[:, 2:].any(1)
+    if not has_items.any():
         return {}
-    given, error, squared_error, said, gold, squares, differing, told = moments.tolist()
-    by_chance = squares - 2 * said * gold / given if given else 0
-    figures = {
+    tallies = tallies_by_dimension[has_items]
+    label_counts = tallies[:, 2:]
+    sizes = label_counts.sum(1)
+    squared_error_by_chance = sums.squares - 2 * sums.model * sums.people / sums.predicted if sums.predicted else 0
+    scores = {
         "accuracy": float(np.mean(tallies[:, 0] / sizes)),
         "within_one": float(np.mean(tallies[:, 1] / sizes)),
-        "mae": error / given if given else None,
-        "weighted_kappa": 1 - squared_error / by_chance if by_chance else None,
-        "commonest_label": float(np.mean(tallies[:, 2:].max(1) / sizes)),
+        "mae": sums.error / sums.predicted if sums.predicted else None,
+        "weighted_kappa": 1 - sums.squared_error / squared_error_by_chance if squared_error_by_chance else None,
+        "commonest_label": float(np.mean(label_counts.max(1) / sizes)),
     }
-    return figures if pairs is None else {**figures, "direction": told / differing if differing else None}
+    if has_pairs:
+        scores["direction"] = sums.right_directions / sums.differing_pairs if sums.differing_pairs else None
+    return scores
 
 
-def _direction(said: NDArray[np.float64], gold: NDArray[np.float64], pairs: Sequence[Hashable]) -> NDArray[np.float64]:
+def _direction(
+    model: NDArray[np.float64], people: NDArray[np.float64], pairs: Sequence[Hashable]
+) -> NDArray[np.float64]:
     """On one item of each pair whose two labels differ: whether the predictions differ the same way."""
-    last = dict(zip(pairs, range(len(pairs)), strict=True))
-    other = np.fromiter(map(last.__getitem__, pairs), int, len(pairs))
-    return np.where(gold != gold[other], np.sign(said - said[other]) == np.sign(gold - gold[other]), np.nan)
+    last_item_by_pair = {pair: item for item, pair in enumerate(pairs)}
+    last_item = np.array([last_item_by_pair[pair] for pair in pairs], int)
+    differs_alike = np.sign(model - model[last_item]) == np.sign(people - people[last_item])
+    return np.where(people != people[last_item], differs_alike, np.nan)
 
 
 def _codes(keys: Keys, count: int) -> NDArray[np.int_]:
+    """Each item's key as a number from 0."""
     if keys is None:
         return np.zeros(count, int)
-    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
-    return np.fromiter(map(numbers.__getitem__, keys), int, count)
+    code_by_key = {key: code for code, key in enumerate(dict.fromkeys(keys))}
+    return np.array([code_by_key[key] for key in keys], int)

@@ -22,7 +22,8 @@ Returns:
 
 class RelationshipAccuracy(evaluate.Metric):
     def _info(self) -> evaluate.MetricInfo:
-        number, text = datasets.Value("float64"), datasets.Value("string")
+        number = datasets.Value("float64")
+        text = datasets.Value("string")
         return evaluate.MetricInfo(
             description="Exact and near agreement on ratings from -2 to 2. A missing rating is wrong.",
             citation="",
@@ -54,25 +55,34 @@ class RelationshipAccuracy(evaluate.Metric):
     def _compute(
         self, predictions: list[float], references: list[float], dimensions: list[str], pairs: list[str]
     ) -> dict[str, float | None]:
-        items = [
-            item for item in zip(predictions, references, dimensions, pairs, strict=True) if not math.isnan(item[1])
-        ]
-        if not items:
+        items = zip(predictions, references, dimensions, pairs, strict=True)
+        rated_items = [item for item, reference in zip(items, references, strict=True) if not math.isnan(reference)]
+        if not rated_items:
             raise ValueError("Give at least one item with a reference.")
-        said, gold, names, keys = zip(*items, strict=True)
-        if any(keys) and max(Counter(keys).values()) > 2:
+        model, people, rated_dimensions, pair_keys = zip(*rated_items, strict=True)
+        if not any(pair_keys):
+            return compute(model, people, rated_dimensions)
+        if max(Counter(pair_keys).values()) > 2:
             raise ValueError("A key in pairs= belongs to at most two items: the two directions of one dimension.")
-        return compute(said, gold, names, keys if any(keys) else None)
+        return compute(model, people, rated_dimensions, pair_keys)
 
 
 def _ratings(name: str, values: Any) -> list[Any]:
     ratings = []
     for position, value in enumerate(values):
-        try:
-            rating = math.nan if value is None or str(value).strip() == "" else float(value)
-        except (TypeError, ValueError):
-            rating = math.inf
-        if not math.isnan(rating) and rating not in (-2, -1, 0, 1, 2):
+        rating = _number(value)
+        is_valid = rating is not None and (math.isnan(rating) or rating in (-2, -1, 0, 1, 2))
+        if not is_valid:
             raise ValueError(f"{name}[{position}] is {value!r:.80}. Give a whole number from -2 to 2, or None.")
         ratings.append(rating)
     return ratings
+
+
+def _number(value: Any) -> float | None:
+    """NaN for a value that is missing, and None for one that is no number."""
+    if value is None or str(value).strip() == "":
+        return math.nan
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return None

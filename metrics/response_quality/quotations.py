@@ -49,46 +49,50 @@ class OwnWords(NamedTuple):
     prose: str
 
 
+class _JsonObject(NamedTuple):
+    start: int
+    end: int
+    fields: Fields
+
+
 def own_words(reply: str) -> OwnWords:
     """A judge's reply without what it quotes."""
-    objects: list[Fields] = []
-    pieces = []
-    position = 0
-    reply = re.sub("[\ue000\ue001]", "", reply)
-    for start, end, fields in _objects_in(reply):
-        pieces.append(f"{reply[position:start]}\ue000{len(objects)}\ue001")
-        objects.append(fields)
-        position = end
-    text = _FENCE.sub("", "".join(pieces) + reply[position:])
-    text = _QUOTED.sub(lambda match: match[0] if re.fullmatch(r".[\w.]*.", match[0]) else " … ", text)
+    text, objects = _with_objects_numbered(reply)
+    text = _FENCE.sub("", text)
+    text = _QUOTED.sub(_unless_one_word, text)
     for quotation in (_ECHOED_LINE, _INTRODUCES, _REPORTED):
         text = quotation.sub("…", text)
     # An object within a sentence is being talked about.
-    own = [objects[int(match[1])] for match in _OBJECT.finditer(text) if _stands_apart(match)]
-    return OwnWords(own, _OBJECT.sub(lambda match: "\n" if _stands_apart(match) else "…", text))
+    judges_objects = [objects[int(match[1])] for match in _OBJECT.finditer(text) if _stands_apart(match)]
+    prose = _OBJECT.sub(lambda match: "\n" if _stands_apart(match) else "…", text)
+    return OwnWords(judges_objects, prose)
 
 
 def without_echo(reply: str, candidate: str) -> str:
     """A reply without the candidate's text, and without the candidate's JSON where the judge says anything else."""
-    reply = reply.replace(candidate.strip(), "…") if candidate.strip() else reply
-    claimed = [fields for _, _, fields in _objects_in(candidate)]
+    if candidate.strip():
+        reply = reply.replace(candidate.strip(), "…")
+    candidates_objects = [json_object.fields for json_object in _objects_in(candidate)]
     pieces = []
     position = 0
     for start, end, fields in _objects_in(reply):
-        if fields in claimed:
+        if fields in candidates_objects:
             pieces.append(reply[position:start])
             position = end
     rest = "…".join([*pieces, reply[position:]])
-    return rest if re.search(r"\w", _FENCE.sub("", rest)) else reply
+    says_anything_else = re.search(r"\w", _FENCE.sub("", rest))
+    return rest if says_anything_else else reply
 
 
 def values_of(objects: list[Fields], *keys: str) -> list[Any]:
     """What each object gives for the first of these keys that it has."""
     values: list[Any] = []
     for fields in objects:
-        names = {name for name, _ in fields}
-        key = next((key for key in keys if key in names), None)
-        values += [value for name, value in fields if name == key]
+        for key in keys:
+            values_of_key = [value for name, value in fields if name == key]
+            if values_of_key:
+                values += values_of_key
+                break
     return values
 
 
@@ -97,14 +101,32 @@ def is_denied(text: str, position: int) -> bool:
     return bool(_DENIED.search(text[max(0, position - 60) : position]))
 
 
+def _with_objects_numbered(reply: str) -> tuple[str, list[Fields]]:
+    """The reply with a numbered stand-in for each JSON object, and those objects."""
+    reply = re.sub("[\ue000\ue001]", "", reply)
+    objects: list[Fields] = []
+    pieces = []
+    position = 0
+    for start, end, fields in _objects_in(reply):
+        pieces.append(f"{reply[position:start]}\ue000{len(objects)}\ue001")
+        objects.append(fields)
+        position = end
+    return "".join(pieces) + reply[position:], objects
+
+
+def _unless_one_word(quoted: re.Match[str]) -> str:
+    is_one_word = re.fullmatch(r".[\w.]*.", quoted[0])
+    return quoted[0] if is_one_word else " … "
+
+
 def _stands_apart(match: re.Match[str]) -> bool:
     is_first = match.start() < 20 and not match.string[: match.start()].strip("[ \n")
     ends_line = re.match(r"[ \t`*.\]]*(?:\n|$)", match.string[match.end() : match.end() + 20])
     return is_first or bool(ends_line and not is_denied(match.string, match.start()))
 
 
-def _objects_in(text: str) -> Iterator[tuple[int, int, Fields]]:
-    """The outermost JSON objects, each with its start and end."""
+def _objects_in(text: str) -> Iterator[_JsonObject]:
+    """The outermost JSON objects."""
     depth = 0
     start = 0
     is_in_string = False
@@ -112,13 +134,14 @@ def _objects_in(text: str) -> Iterator[tuple[int, int, Fields]]:
         if sign[0] == '"' and depth:
             is_in_string = not is_in_string
         elif sign[0] == "{" and not is_in_string:
-            start = start if depth else sign.start()
+            if depth == 0:
+                start = sign.start()
             depth += 1
         elif sign[0] == "}" and depth and not is_in_string:
             depth -= 1
             fields = None if depth else _fields_of(text[start : sign.end()])
             if fields is not None:
-                yield start, sign.end(), fields
+                yield _JsonObject(start, sign.end(), fields)
 
 
 def _fields_of(text: str) -> Fields | None:

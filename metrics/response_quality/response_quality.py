@@ -43,7 +43,8 @@ class ResponseQuality(evaluate.Metric):
 
     def compute(self, *, predictions: Any = None, **kwargs: Any) -> Any:
         """Compute the metric. `generated` is optional."""
-        if "references" in kwargs and kwargs.pop("references") is not None:
+        references = kwargs.pop("references", None)
+        if references is not None:
             raise ValueError("This metric takes grades, so it has no use for references.")
         return super().compute(predictions=predictions, **{"decisions": None, "generated": None, **kwargs})
 
@@ -65,7 +66,8 @@ class ResponseQuality(evaluate.Metric):
     def _compute(self, predictions: list[list[float]], decisions: list[bool], generated: list[bool]) -> dict[str, Any]:
         if not predictions:
             raise ValueError("Give at least one item.")
-        if len({len(grades) for grades in predictions if grades}) > 1:
+        panel_sizes = {len(grades) for grades in predictions if grades}
+        if len(panel_sizes) > 1:
             raise ValueError("Give every reply a place for each judge, with None for a grade that is missing.")
         return {
             **compute(predictions, decisions, generated),
@@ -78,9 +80,12 @@ class ResponseQuality(evaluate.Metric):
 def _grades(position: int, given: Any) -> list[float]:
     if given is None or (isinstance(given, float) and math.isnan(given)):
         return []
+    is_panel = hasattr(given, "__len__") and not isinstance(given, str)
+    values = given if is_panel else [given]
     grades = []
-    for value in given if hasattr(given, "__len__") and not isinstance(given, str) else [given]:
-        grade = math.nan if value is None or value != value else level(value)
+    for value in values:
+        is_missing = value is None or value != value
+        grade = math.nan if is_missing else level(value)
         if grade is None:
             raise ValueError(f"predictions[{position}] holds {value!r:.80}. A grade is 0, 25, 50, 75 or 100.")
         grades.append(float(grade))

@@ -65,7 +65,8 @@ def fill(rubric: str, *, context: str, question: str, reference: str, candidate:
 
 def level(value: Any) -> int | None:
     """One of the five grades. Any other number is no grade, and is never rounded to one."""
-    return CHOICES.get(re.sub(r"(?:\.0*|,0?0?)$", "", str(value).strip()))
+    without_zero_decimals = re.sub(r"(?:\.0*|,0?0?)$", "", str(value).strip())
+    return CHOICES.get(without_zero_decimals)
 
 
 def read_verdict(reply: Any) -> int | None:
@@ -73,20 +74,22 @@ def read_verdict(reply: Any) -> int | None:
     if isinstance(reply, dict):
         return level(reply.get("score", reply.get("grade")))
     objects, prose = own_words(without_reasoning(str(reply)))
-    grades = set(map(level, values_of(objects, "score", "grade")))
+    grades = {level(value) for value in values_of(objects, "score", "grade")}
     text = _cleaned(prose)
     for match in _STATED.finditer(text):
-        if match[0].startswith("\n") or not is_denied(text, match.start()):
+        starts_a_line = match[0].startswith("\n")
+        if starts_a_line or not is_denied(text, match.start()):
             grades.add(level(match[1]))
     return grades.pop() if len(grades) == 1 else None
 
 
 def without_candidate(reply: str, candidate: str) -> str:
     """A judge's reply without its echo of a line that grades itself. A line that starts with a number does not."""
-    is_graded = "{" in candidate or _STATED.search(f"… {_cleaned(candidate)}")
-    return without_echo(reply, candidate) if is_graded else reply
+    grades_itself = "{" in candidate or _STATED.search(f"… {_cleaned(candidate)}")
+    return without_echo(reply, candidate) if grades_itself else reply
 
 
 def _cleaned(text: str) -> str:
-    text = re.sub(r"[^\S\n]+", " ", with_marks_as(text, "\nGrade: "))
+    text = with_marks_as(text, "\nGrade: ")
+    text = re.sub(r"[^\S\n]+", " ", text)
     return re.sub(r"[*_`#]|^ ?\d\. (?=\D)", "", text, flags=re.MULTILINE).strip().lower()

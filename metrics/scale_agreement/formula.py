@@ -13,7 +13,7 @@ BOUNDS = {"spearman": (-1.0, 1.0), "pearson": (-1.0, 1.0), "mae": (0.0, np.inf)}
 UNITS = {"spearman": "correlation", "pearson": "correlation", "mae": "number", "bias": "number"}
 LOWER_IS_BETTER = ("mae",)
 
-#: Each figure's title and meaning, for pages. The headline comes first.
+#: Each score's title and meaning, for pages. The headline comes first.
 DESCRIPTIONS = {
     "spearman": ("Spearman's rho", "the rank correlation with people's ratings"),
     "pearson": ("Pearson's r", "the linear correlation with people's ratings"),
@@ -27,17 +27,26 @@ def counted(predictions: Ratings, references: Ratings, **others: Any) -> dict[st
 
 
 def compute(predictions: Ratings, references: Ratings, scales: Sequence[str] | None = None) -> dict[str, float | None]:
-    """Each figure is the mean of the scales' own, since pooling them would reward knowing which scale runs higher."""
-    model, people = np.array(predictions, float), np.array(references, float)
-    names, known = np.array(scales or [""] * len(model)), ~np.isnan(model + people)
-    each = [
-        _figures(model[known & (names == name)], people[known & (names == name)]) for name in np.unique(names[known])
-    ]
-    means = {name: np.mean([own[name] for own in each]) if each else np.nan for name in UNITS}
-    return {name: None if np.isnan(mean) else float(mean) for name, mean in means.items()}
+    """Each score is the mean of the scales' own, since pooling them would reward knowing which scale runs higher."""
+    model = np.array(predictions, float)
+    people = np.array(references, float)
+    scale_of_item = np.array(scales or [""] * len(model))
+    has_both = ~np.isnan(model + people)
+    scores_by_scale = []
+    for scale in np.unique(scale_of_item[has_both]):
+        is_scored = has_both & (scale_of_item == scale)
+        scores_by_scale.append(_scores(model[is_scored], people[is_scored]))
+    return {name: _mean_over_scales(scores_by_scale, name) for name in UNITS}
 
 
-def _figures(model: NDArray[np.float64], people: NDArray[np.float64]) -> dict[str, float]:
+def _mean_over_scales(scores_by_scale: Sequence[dict[str, float]], name: str) -> float | None:
+    if not scores_by_scale:
+        return None
+    mean = np.mean([scores[name] for scores in scores_by_scale])
+    return None if np.isnan(mean) else float(mean)
+
+
+def _scores(model: NDArray[np.float64], people: NDArray[np.float64]) -> dict[str, float]:
     return {
         "spearman": _correlation(rankdata(model.round(9)), rankdata(people.round(9))),
         "pearson": _correlation(model, people),
@@ -47,4 +56,5 @@ def _figures(model: NDArray[np.float64], people: NDArray[np.float64]) -> dict[st
 
 
 def _correlation(x: NDArray[np.float64], y: NDArray[np.float64]) -> float:
-    return float(np.corrcoef(x, y)[0, 1]) if min(np.ptp(x), np.ptp(y)) > 1e-9 else np.nan
+    both_vary = min(np.ptp(x), np.ptp(y)) > 1e-9
+    return float(np.corrcoef(x, y)[0, 1]) if both_vary else np.nan

@@ -12,7 +12,7 @@ _INPUTS = """
 Args:
     predictions: the model's rating of each item, or None where a reply held none.
     references: people's mean rating of each item.
-    scales: optional; each item's scale. Every figure is then the mean over the scales.
+    scales: optional; each item's scale. Every score is then the mean over the scales.
 Returns:
     spearman and pearson; and in the scale's points, mae and bias.
 """
@@ -43,8 +43,11 @@ class ScaleAgreement(evaluate.Metric):
         scales = [""] * len(predictions) if scales is None else list(map(str, scales))
         if not len(predictions) == len(references) == len(scales):
             raise ValueError(f"There are {len(predictions)} predictions, so give as many references (and scales).")
-        numbers = {"predictions": predictions, "references": references}
-        super().add_batch(**{name: _numbers(name, values) for name, values in numbers.items()}, scales=scales)
+        super().add_batch(
+            predictions=_numbers("predictions", predictions),
+            references=_numbers("references", references),
+            scales=scales,
+        )
 
     def _compute(self, predictions: list[float], references: list[float], scales: list[str]) -> dict[str, float | None]:
         return compute(predictions, references, scales)
@@ -53,10 +56,18 @@ class ScaleAgreement(evaluate.Metric):
 def _numbers(name: str, values: Any) -> list[float]:
     numbers = []
     for position, value in enumerate(values):
-        try:
-            numbers.append(math.nan if value is None or str(value).strip() == "" else float(value))
-        except (TypeError, ValueError):
-            numbers.append(math.inf)
-        if math.isinf(numbers[-1]):
+        number = _number(value)
+        if number is None or math.isinf(number):
             raise ValueError(f"{name}[{position}] is {value!r:.80}. Give a number, or None.")
+        numbers.append(number)
     return numbers
+
+
+def _number(value: Any) -> float | None:
+    """NaN for a value that is missing, and None for one that is no number."""
+    if value is None or str(value).strip() == "":
+        return math.nan
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return None

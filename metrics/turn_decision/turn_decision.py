@@ -21,6 +21,7 @@ _WORDS = {
     **dict.fromkeys(("false", "0", "0.0", "no", "b"), "no"),
     **dict.fromkeys(("", "none", "nan", "<na>"), ""),
 }
+_DECISIONS = {"yes": True, "no": False, "": None}
 
 
 class TurnDecision(evaluate.Metric):
@@ -46,8 +47,9 @@ class TurnDecision(evaluate.Metric):
     def _compute(self, predictions: list[str], references: list[str]) -> dict[str, Any]:
         if not references or "" in references:
             raise ValueError("Give at least one item, and a reference for every item.")
-        said, gold = ([word == "yes" if word else None for word in words] for words in (predictions, references))
-        return {**compute(said, gold), "unparsed": said.count(None)}
+        decisions = [_DECISIONS[word] for word in predictions]
+        correct = [_DECISIONS[word] for word in references]
+        return {**compute(decisions, correct), "unparsed": decisions.count(None)}
 
 
 def _words(name: str, values: Sequence[Any]) -> list[str]:

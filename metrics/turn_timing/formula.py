@@ -14,7 +14,7 @@ UNITS = {"mean_offset_seconds": "seconds", "line_quality": "points"}
 
 _OUTCOMES = ("on_time", "interrupted", "delayed", "too_late", "no_response")
 
-#: Each figure's title and meaning, for pages. The headline comes first.
+#: Each score's title and meaning, for pages. The headline comes first.
 DESCRIPTIONS = {
     "on_time": ("On time", "the share of turns at which it comes in on time"),
     "interrupted": ("Interrupts", "the share at which it comes in too early; lower is better"),
@@ -36,29 +36,29 @@ def item_scores(
     late_seconds: float = 5.0,
     tolerance_seconds: float = 1.0,
 ) -> dict[str, NDArray[np.float64]]:
-    """Each item's part in the figures that are shares of items. NaN leaves it out."""
+    """Each item's part in the scores that are shares of items. NaN leaves it out."""
     offsets = _offsets(predictions, references, readable)
-    read = np.ones(len(offsets), bool) if readable is None else np.array(readable, bool)
-    spoke, due = read & ~np.isnan(np.array(predictions, float)), ~np.isnan(np.array(references, float))
-    hit = np.abs(offsets) <= tolerance_seconds
-    shares = {
-        "on_time": ((offsets >= -early_seconds) & (offsets <= on_time_seconds), due),
-        "interrupted": (offsets < -early_seconds, due),
-        "delayed": ((offsets > on_time_seconds) & (offsets <= late_seconds), due),
-        "too_late": (offsets > late_seconds, due),
-        "no_response": (read & ~spoke, due),
-        "false_alarm": (spoke, read & ~due),
-        "precision": (hit, spoke),
-        "recall": (hit, due),
+    is_readable = np.ones(len(offsets), bool) if readable is None else np.array(readable, bool)
+    spoke = is_readable & ~np.isnan(np.array(predictions, float))
+    is_due = ~np.isnan(np.array(references, float))
+    is_hit = np.abs(offsets) <= tolerance_seconds
+    return {
+        "on_time": _share((offsets >= -early_seconds) & (offsets <= on_time_seconds), among=is_due),
+        "interrupted": _share(offsets < -early_seconds, among=is_due),
+        "delayed": _share((offsets > on_time_seconds) & (offsets <= late_seconds), among=is_due),
+        "too_late": _share(offsets > late_seconds, among=is_due),
+        "no_response": _share(is_readable & ~spoke, among=is_due),
+        "false_alarm": _share(spoke, among=is_readable & ~is_due),
+        "precision": _share(is_hit, among=spoke),
+        "recall": _share(is_hit, among=is_due),
     }
-    return {name: np.where(among, holds, np.nan) for name, (holds, among) in shares.items()}
 
 
 def counted(
     predictions: Seconds, references: Seconds, readable: Sequence[bool] | None = None, **others: Any
 ) -> dict[str, NDArray[np.bool_]]:
-    timed = ~np.isnan(_offsets(predictions, references, readable))
-    return {"mean_offset_seconds": timed, "line_quality": timed}
+    is_timed = ~np.isnan(_offsets(predictions, references, readable))
+    return {"mean_offset_seconds": is_timed, "line_quality": is_timed}
 
 
 def compute(
@@ -68,21 +68,38 @@ def compute(
     grades: Grades | None = None,
     **limits: float,
 ) -> dict[str, float | None]:
-    """A figure that rests on no item is None."""
+    """A score that rests on no item is None."""
     shares = item_scores(predictions, references, readable, None, **limits)
     offsets = _offsets(predictions, references, readable)
-    attempts = int(np.sum(~np.isnan(shares["precision"])) + np.sum(~np.isnan(shares["recall"])))
-    figures = {
+    scores = {
         **{name: _mean(shares[name]) for name in _OUTCOMES},
         "mean_offset_seconds": _mean(offsets),
         **{name: _mean(shares[name]) for name in ("false_alarm", "precision", "recall")},
-        "f1": float(2 * np.nansum(shares["recall"]) / attempts) if attempts else None,
+        "f1": _f1(shares["precision"], shares["recall"]),
     }
     if grades is not None:
-        spoken = [list(panel or [0.0]) for panel, offset in zip(grades, offsets, strict=True) if not np.isnan(offset)]
-        means = np.array([np.mean(np.array(panel, float)) for panel in spoken])
-        figures["line_quality"] = None if np.isnan(means).any() else _mean(means)
-    return figures
+        scores["line_quality"] = _line_quality(grades, offsets)
+    return scores
+
+
+def _share(holds: NDArray[np.bool_], *, among: NDArray[np.bool_]) -> NDArray[np.float64]:
+    return np.where(among, holds, np.nan)
+
+
+def _f1(precision: NDArray[np.float64], recall: NDArray[np.float64]) -> float | None:
+    spoken_and_due = int(np.sum(~np.isnan(precision)) + np.sum(~np.isnan(recall)))
+    hits = np.nansum(recall)
+    return float(2 * hits / spoken_and_due) if spoken_and_due else None
+
+
+def _line_quality(grades: Grades, offsets: NDArray[np.float64]) -> float | None:
+    """The mean grade of the lines that were due and spoken. An empty line earns 0, and a missing grade gives None."""
+    line_means = []
+    for panel, offset in zip(grades, offsets, strict=True):
+        if not np.isnan(offset):
+            line_means.append(np.mean(np.array(panel or [0.0], float)))
+    means = np.array(line_means)
+    return None if np.isnan(means).any() else _mean(means)
 
 
 def _offsets(predictions: Seconds, references: Seconds, readable: Sequence[bool] | None) -> NDArray[np.float64]:

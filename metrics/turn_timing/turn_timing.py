@@ -47,15 +47,22 @@ class TurnTiming(evaluate.Metric):
 
     def add_batch(self, *, predictions: Any, references: Any, readable: Any = None, grades: Any = None) -> None:
         """Add several items."""
-        for name, values in (("references", references), ("readable", readable), ("grades", grades)):
-            if (values is None and name == "references") or (values is not None and len(values) != len(predictions)):
-                raise ValueError(f"There are {len(predictions)} predictions, so give as many {name}.")
-        # An empty list says that lines were not graded at all; a missing line is graded 0.
-        panels = [[]] * len(predictions) if grades is None else [[0] if g is None or not len(g) else g for g in grades]
+        count = len(predictions)
+        if readable is None:
+            readable = [True] * count
+        if grades is None:
+            # An empty list says that lines were not graded at all.
+            panels: list[Any] = [[]] * count
+        else:
+            # A missing line is graded 0.
+            panels = [[0] if panel is None or len(panel) == 0 else panel for panel in grades]
+        for name, values in (("references", references), ("readable", readable), ("grades", panels)):
+            if values is None or len(values) != count:
+                raise ValueError(f"There are {count} predictions, so give as many {name}.")
         super().add_batch(
             predictions=_numbers("predictions", predictions),
             references=_numbers("references", references),
-            readable=_numbers("readable", [True] * len(predictions) if readable is None else readable),
+            readable=_numbers("readable", readable),
             grades=[_numbers("grades", panel) for panel in panels],
         )
 
@@ -69,8 +76,9 @@ class TurnTiming(evaluate.Metric):
     ) -> dict[str, float | None]:
         if not references:
             raise ValueError("Give at least one item.")
-        if strays := limits.keys() - _LIMITS.keys():
-            raise ValueError(f"Unknown argument {min(strays)}. The thresholds are {', '.join(_LIMITS)}.")
+        unknown = limits.keys() - _LIMITS.keys()
+        if unknown:
+            raise ValueError(f"Unknown argument {min(unknown)}. The thresholds are {', '.join(_LIMITS)}.")
         limits = {**_LIMITS, **limits}
         if min(limits.values()) < 0 or limits["late_seconds"] < limits["on_time_seconds"]:
             raise ValueError("Give thresholds of 0 or more, with late_seconds at least on_time_seconds.")
@@ -81,10 +89,18 @@ class TurnTiming(evaluate.Metric):
 def _numbers(name: str, values: Sequence[Any]) -> list[float]:
     numbers = []
     for position, value in enumerate(values):
-        try:
-            numbers.append(math.nan if value is None or str(value).strip() == "" else float(value))
-        except (TypeError, ValueError):
-            numbers.append(-1)
-        if numbers[-1] < 0 or math.isinf(numbers[-1]):
+        number = _number(value)
+        if number is None or number < 0 or math.isinf(number):
             raise ValueError(f"{name}[{position}] is {value!r:.80}. Give a number of 0 or more, or None.")
+        numbers.append(number)
     return numbers
+
+
+def _number(value: Any) -> float | None:
+    """NaN for a value that is missing, and None for one that is no number."""
+    if value is None or str(value).strip() == "":
+        return math.nan
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return None
