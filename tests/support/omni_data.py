@@ -47,13 +47,36 @@ def interaction(number, timestamp="2", *, speak=True, people=2, line="Thanks.", 
 
 def write(folder, *, who=(), turns=(), clip=None):
     """`clip` is copied for every item."""
-    for level, name, document, records, key in (
-        ("level_1", "dataset.json", who, who, "video_path"),
-        ("level_2", "annotations.json", {"data": turns}, turns, "video_file"),
-    ):
-        if records:
-            (videos := folder / "data" / level / "videos").mkdir(parents=True, exist_ok=True)
-            (videos.parent / name).write_text(json.dumps(document))
-            for record in records if clip else ():
-                shutil.copy(clip, videos / record[key])
+    if who:
+        _write_level(folder / "data/level_1/dataset.json", who, [record["video_path"] for record in who], clip)
+    if turns:
+        videos = [record["video_file"] for record in turns]
+        _write_level(folder / "data/level_2/annotations.json", {"data": turns}, videos, clip)
     return folder
+
+
+def write_both_levels(folder, clip):
+    """Five questions, of which 4 and 5 are inconsistent; and four turns at 2 s, of which only 4 should not speak."""
+    who = [perception(number, consistent=number < 4) for number in range(1, 6)]
+    turns = [interaction(1), interaction(2), interaction(3), interaction(4, speak=False, people=3)]
+    return write(folder, who=who, turns=turns, clip=clip)
+
+
+def grader(name, **grade_by_line):
+    """A judge that gives each line its grade, and any other line 0."""
+
+    def judge(request):
+        line = request.text.split("Proposed line: ")[-1].split("\n")[0]
+        return grade_by_line.get(line, "0")
+
+    judge.name = name
+    return judge
+
+
+def _write_level(annotations, document, videos, clip):
+    video_folder = annotations.with_name("videos")
+    video_folder.mkdir(parents=True, exist_ok=True)
+    annotations.write_text(json.dumps(document))
+    if clip:
+        for video in videos:
+            shutil.copy(clip, video_folder / video)

@@ -15,7 +15,9 @@ def own_assets(tmp_path, monkeypatch):
 
 
 def same_words(request):
-    reference, candidate = (re.findall(rf"{who} answer: (.*)", request.text)[-1] for who in ("Reference", "Candidate"))
+    """A judge that accepts a candidate only if it is one of the references, word for word."""
+    reference = re.findall(r"Reference answer: (.*)", request.text)[-1]
+    candidate = re.findall(r"Candidate answer: (.*)", request.text)[-1]
     return candidate in reference.split(" | ")
 
 
@@ -23,9 +25,14 @@ same_words.name = "same words"
 
 
 def records(**columns):
-    usual = {"video": ["red.mp4", "red.mp4", "blue.mp4", "base.mp4"], "question": [f"Q{n}?" for n in range(4)]}
-    every = {**usual, "options": [OPTIONS] * 4, "answer": list("ABCB"), **columns}
-    return pd.DataFrame({name: values for name, values in every.items() if values is not None})
+    """Four questions. A column can be replaced or added, and None removes one."""
+    usual = {
+        "video": ["red.mp4", "red.mp4", "blue.mp4", "base.mp4"],
+        "question": ["Q0?", "Q1?", "Q2?", "Q3?"],
+        "options": [OPTIONS] * 4,
+        "answer": list("ABCB"),
+    }
+    return pd.DataFrame({name: cells for name, cells in (usual | columns).items() if cells is not None})
 
 
 def save(frame, path):

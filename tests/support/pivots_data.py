@@ -27,7 +27,19 @@ def write(folder, clip=None, transcript="Bob: Yes, sir.", **records):
         (folder / name).mkdir(parents=True, exist_ok=True)
     for config, lines in records.items():
         (folder / "data" / f"{FILES[config]}.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
-        for video in {line["video"]["video_id"] for line in lines if clip}:
+        videos = {line["video"]["video_id"] for line in lines} if clip else ()
+        for video in videos:
             shutil.copy(clip, folder / "videos" / f"{video}.mp4")
             (folder / "transcripts" / f"{video}.txt").write_text(transcript, encoding="utf-8")
     return folder
+
+
+def write_all_tasks(folder, clip):
+    """Ann and Bob differ on Valence and Objective. One label is null."""
+    return write(
+        folder,
+        clip,
+        scoring=[record(subject="Bob", target="Ann", scores=(0, None, 1, 1, -2, 0)), record()],
+        keyframe=[evidence(options_sec=[3.0, 0.5, 2.0, 1.0, 3.9], answer="D")],
+        cues=[evidence(frame_sec=1.5, options=list("CFGHJ"), answer=["D", "B"])],
+    )

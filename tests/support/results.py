@@ -2,4 +2,8 @@
 
 
 def values(results):
-    return {name: figure["value"] for name, figure in results["metrics"].items()}
+    return {name: estimate["value"] for name, estimate in results["metrics"].items()}
+
+
+def values_of(results, *names):
+    return tuple(results["metrics"][name]["value"] for name in names)

@@ -18,11 +18,12 @@ def every_sample(samples):
 
 
 @pytest.mark.parametrize("name", AWKWARD)
-def test_socialomni(name, clips, tmp_path):
+def test_nothing_after_the_cut_reaches_a_request(name, clips, tmp_path):
     draw = random.Random(name)
     stride = draw.choice([0.5, 0.7, 1.0])
     steps = draw.randint(2, int(2.4 / stride))
-    cut, has_sound = round(stride * steps, 1), timeline_of(clips / name).has_sound
+    cut = round(stride * steps, 1)
+    has_sound = timeline_of(clips / name).has_sound
     frames = draw.choice([{"frames": 3}, {"fps": 4}, {}])
     hearing = {"inputs": "video,audio,transcript", "asr": every_sample} if has_sound else {"inputs": "video"}
 
@@ -52,6 +53,7 @@ def test_a_stream_is_asked_alike_whatever_its_label(asked, clips, tmp_path):
     def contents(label, *arguments, **annotation):
         turns = [omni_data.interaction(1, *arguments, **annotation)]
         data = omni_data.write(tmp_path / label, turns=turns, clip=clips / "base.mp4")
-        return list(map(content, asked("socialomni/stream", data, "No")[0].values()))
+        requests, _ = asked("socialomni/stream", data, "No")
+        return [content(request) for request in requests.values()]
 
     assert contents("early", "1") == contents("late", "3") == contents("never", "2", speak=False)

@@ -30,17 +30,19 @@ RIGHT = [0, 1, 2, 1]
 
 def colour(request):
     red, _, blue = roomread.read_frames(request.visuals[0]).images()[0].getpixel((5, 5))
-    return "red" if red > 200 > blue else "blue" if blue > 200 > red else "grey"
+    if red > 200 > blue:
+        return "red"
+    return "blue" if blue > 200 > red else "grey"
 
 
 OPTION_FORMS = {
     "list": {},
-    "lettered list": {"options": [[f"{a}. {b}" for a, b in zip("ABC", OPTIONS, strict=True)]] * 4},
-    "mapping": {"options": [dict(zip("CAB", ["bored", "glad", "it's sad"], strict=True))] * 4},
+    "lettered list": {"options": [["A. glad", "B. it's sad", "C. bored"]] * 4},
+    "mapping": {"options": [{"C": "bored", "A": "glad", "B": "it's sad"}] * 4},
     "numpy": {"options": ["""['glad' "it's sad"\n 'bored']"""] * 4},
     "lines": {"options": ["(A) glad\n(B) it's sad\n(C) bored"] * 4},
-    "columns": {"options": None, **{a: [b] * 4 for a, b in zip("ABCD", [*OPTIONS, ""], strict=True)}},
-    "numbered": {"options": None, **{f"Option {n}": [each] * 4 for n, each in enumerate(OPTIONS, 1)}},
+    "columns": {"options": None, "A": ["glad"] * 4, "B": ["it's sad"] * 4, "C": ["bored"] * 4, "D": [""] * 4},
+    "numbered": {"options": None, **{f"Option {n}": [option] * 4 for n, option in enumerate(OPTIONS, 1)}},
 }
 
 
@@ -52,7 +54,7 @@ def test_every_form_of_options_gives_the_same_items(suffix, tmp_path, asked):
         assert "Q1?\nA. glad\nB. it's sad\nC. bored\n" in requests["red-2"].text
         assert results["metrics"]["accuracy"]["value"] == 0.5
         fingerprints.add(results["data"]["fingerprint"])
-    clean = asked("choice", save(records(), tmp_path / "clean.jsonl"), inputs="none")[1]
+    _, clean = asked("choice", save(records(), tmp_path / "clean.jsonl"), inputs="none")
     assert fingerprints == {clean["data"]["fingerprint"]}
 
 
@@ -62,10 +64,13 @@ def test_every_form_of_options_gives_the_same_items(suffix, tmp_path, asked):
 )
 def test_every_form_of_answer(answers, tmp_path, asked):
     data = save(records(answer=answers), tmp_path / "q.csv")
-    results = asked(
-        "choice", data, lambda request: "ABC"[RIGHT[int(re.search(r"Q(\d)", request.text)[1])]], inputs="none"
-    )
-    assert results[1]["metrics"]["accuracy"]["value"] == 1
+
+    def answer_rightly(request):
+        question = int(re.search(r"Q(\d)", request.text)[1])
+        return "ABC"[RIGHT[question]]
+
+    _, results = asked("choice", data, answer_rightly, inputs="none")
+    assert results["metrics"]["accuracy"]["value"] == 1
 
 
 @given(st.lists(st.text("ab '\"\\,[]é\n", min_size=1).map(str.strip).filter(bool), min_size=2, max_size=6))
@@ -93,17 +98,19 @@ def test_options_survive_json_python_and_numpy(options):
 )
 def test_bad_input_names_the_row_the_value_and_the_setting(columns, message, remedy, tmp_path, cli):
     command = ["run", "choice", "--data", save(records(**columns), tmp_path / "q.csv"), "--model", "baseline:random"]
-    done = cli(*command, "--out", tmp_path / "run")
-    assert (done.status, (tmp_path / "run").exists()) == (2, False)
-    assert re.search(rf"q\.csv.*{message}", done.err)
-    assert remedy is None or cli(*command, "--set", remedy, "--out", tmp_path / "run").status == 0
+    finished = cli(*command, "--out", tmp_path / "run")
+    assert finished.status == 2
+    assert (tmp_path / "run").exists() is False
+    assert re.search(rf"q\.csv.*{message}", finished.err)
+    if remedy:
+        assert cli(*command, "--set", remedy, "--out", tmp_path / "run").status == 0
 
 
 def test_two_keys_that_differ_in_case_are_asked_about(tmp_path, asked):
     data = save(records(Answer=list("CCCC")), tmp_path / "q.parquet")
     with pytest.raises(InputError, match="answer could be the column 'answer' or 'Answer'"):
         asked("choice", data, inputs="none")
-    results = asked("choice", data, "C", inputs="none", settings={"columns": "answer=Answer"})[1]
+    _, results = asked("choice", data, "C", inputs="none", settings={"columns": "answer=Answer"})
     assert results["metrics"]["accuracy"]["value"] == 1
 
 
@@ -114,7 +121,7 @@ def test_groups_can_be_added_afterwards_from_a_new_column(tmp_path, asked):
     with pytest.raises(InputError, match="unknown column 'kinds'"):
         roomread.score(tmp_path / "run", settings={"group_by": "kinds"})
     groups = roomread.score(tmp_path / "run", settings={"group_by": "kind"})["groups"]["kind"]
-    assert {name: each["accuracy"]["value"] for name, each in groups.items()} == {"x": 0, "y": 1, "(none)": 1}
+    assert {name: scores["accuracy"]["value"] for name, scores in groups.items()} == {"x": 0, "y": 1, "(none)": 1}
 
 
 def test_a_span_cuts_the_frames_and_the_subtitles(tmp_path, clips, asked):
@@ -122,7 +129,8 @@ def test_a_span_cuts_the_frames_and_the_subtitles(tmp_path, clips, asked):
     (tmp_path / "red.vtt").write_text(cues)
     frame = records(start=[1, None, 1, 9], end=[2, None, 2, 10], subtitles=["red.vtt", "", cues, ""])
     options = {"media": clips, "inputs": "video,transcript", "frames": 2}
-    requests, results = asked("choice", data := save(frame, tmp_path / "q.csv"), **options)
+    data = save(frame, tmp_path / "q.csv")
+    requests, results = asked("choice", data, **options)
     assert [(key, "Early" in r.text, "Late" in r.text) for key, r in requests.items()] == [
         ("red-1", True, False),
         ("red-2", True, True),
@@ -164,7 +172,9 @@ def test_spoken_words_are_not_taken_for_a_file(tmp_path, asked):
 
 @pytest.mark.parametrize("place", ["loose", "one archive", "an archive a folder", "media archive", "embedded"])
 def test_clips_of_one_name_are_not_mixed_up(place, tmp_path, clips, asked):
-    names, root, options = ["warm/1", "cold/1"], tmp_path / "data", {}
+    names = ["warm/1", "cold/1"]
+    root = tmp_path / "data"
+    options = {}
     root.mkdir()
     sources = [clips / "red.mp4", clips / "blue.mp4"]
     for name, source in zip(names, sources, strict=True):
@@ -178,18 +188,20 @@ def test_clips_of_one_name_are_not_mixed_up(place, tmp_path, clips, asked):
             options = {"media": tmp_path / "clips.zip"} if place == "media archive" else {}
             with zipfile.ZipFile(options.get("media", root / "clips.zip"), "a") as archive:
                 archive.write(source, f"all/{name}.mp4")
-    videos = [{"bytes": each.read_bytes(), "path": "1.mp4"} for each in sources] if place == "embedded" else names
+    videos = [{"bytes": clip.read_bytes(), "path": "1.mp4"} for clip in sources] if place == "embedded" else names
     lost = {"bytes": None, "path": "lost/1"} if place == "embedded" else "lost/1"
     frame = pd.DataFrame({"video": [*videos, lost], "question": "Colour?", "answer": ["red", "blue", "red"]})
     _, results = asked("open", save(frame, root / "q.parquet"), colour, judge=same_words, **options)
-    assert (results["metrics"]["accuracy"]["value"], results["counts"]["unavailable"]) == (1, 1)
+    assert results["metrics"]["accuracy"]["value"] == 1
+    assert results["counts"]["unavailable"] == 1
 
 
 def test_a_hub_dataset_with_subsets_and_shards(tmp_path, clips, hub, asked):
-    hub.repo_id, hub.folder = "lab/waves", tmp_path / "repo"
+    hub.repo_id = "lab/waves"
+    hub.folder = tmp_path / "repo"
     frame = records(video=["red", "red", "blue", str(clips / "base.mp4")])
-    for at in range(2):
-        save(frame[2 * at : 2 * at + 2], hub.folder / "short" / f"train-0000{at}-of-00002.parquet")
+    save(frame[:2], hub.folder / "short" / "train-00000-of-00002.parquet")
+    save(frame[2:], hub.folder / "short" / "train-00001-of-00002.parquet")
     save(frame[:1], hub.folder / "long" / "test-00000-of-00001.parquet")
     configs = [
         {"config_name": name, "data_files": [{"split": split, "path": f"{name}/{split}-*"}]}
@@ -202,21 +214,28 @@ def test_a_hub_dataset_with_subsets_and_shards(tmp_path, clips, hub, asked):
     with pytest.raises(InputError, match="several subsets: short, long"):
         asked("choice", "lab/waves")
     requests, results = asked("choice", "lab/waves", settings={"subset": "short"})
-    assert {key: colour(each) for key, each in requests.items()} == {"red-1": "red", "red-2": "red", "blue-1": "blue"}
-    assert (results["settings"]["split"], results["data"]["revision"]) == ("train", hub.commit)
+    colours = {key: colour(request) for key, request in requests.items()}
+    assert colours == {"red-1": "red", "red-2": "red", "blue-1": "blue"}
+    assert results["settings"]["split"] == "train"
+    assert results["data"]["revision"] == hub.commit
 
 
-def test_they_resume_ablate_and_stay_out_of_all(tmp_path, clips, cli):
-    data, calls = save(records(), tmp_path / "q.csv"), []
+def test_a_tables_run_can_be_resumed_and_ablated_but_not_submitted(tmp_path, clips, cli):
+    data = save(records(), tmp_path / "q.csv")
+    calls = []
     options = {"data": data, "media": clips, "name": "m", "model": lambda request: calls.append(request.key) or "B"}
     assert not roomread.run("choice", max_requests=3, out=tmp_path / "run", **options)["complete"]
     assert roomread.run("choice", out=tmp_path / "run", **options)["complete"]
     assert sorted(calls) == ["base-1", "blue-1", "red-1", "red-2"]
     assert list(roomread.ablate("choice", out=tmp_path / "ablation", **options)["conditions"]) == ["base", "text_only"]
-    assert (
-        "choice" not in cli("run", "all", "--data", tmp_path, "--model", "baseline:random", "--out", tmp_path / "a").err
-    )
     assert "none of the leaderboard's" in cli("submit", tmp_path / "run").err
+
+
+def test_all_leaves_a_table_out(siq, tmp_path):
+    save(records(), tmp_path / "choice" / "q.csv")
+    results = roomread.run("all", data=tmp_path, model="baseline:random", out=tmp_path / "run")
+    assert list(results["tasks"]) == ["social_iq"]
+    assert "choice" not in results["skipped"]
 
 
 def test_social_iq_as_one_parquet_file_scores_the_same(shared, tmp_path):
@@ -224,11 +243,11 @@ def test_social_iq_as_one_parquet_file_scores_the_same(shared, tmp_path):
     frame = pd.read_json(official / "siq2" / "qa" / "qa_val.json", lines=True)
     frame.to_parquet(tmp_path / "siq.parquet")
     ids = roomread.load_dataset("social_iq", official, split="validation")["id"]
-    write_csv(
-        tmp_path / "replies.csv", [("id", "reply"), *((each, random.Random(each).choice("ABCD")) for each in ids)]
-    )
+    replies = [(item, random.Random(item).choice("ABCD")) for item in ids]
+    write_csv(tmp_path / "replies.csv", [("id", "reply"), *replies])
     columns = "id=qid,video=vid_name,question=q,options=a0+a1+a2+a3,answer=answer_idx"
     options = {"predictions": tmp_path / "replies.csv"}
     ours = roomread.score("choice", data=tmp_path / "siq.parquet", settings={"columns": columns}, **options)
     assert ours["metrics"] == roomread.score("social_iq", data=official, **options)["metrics"]
-    assert (ours["counts"]["answered"], ours["clusters"]) == (943, 145)
+    assert ours["counts"]["answered"] == 943
+    assert ours["clusters"] == 145

@@ -1,7 +1,10 @@
+"""Reading and building SocialOmni's data."""
+
 import csv
 import json
 
 import pytest
+from huggingface_hub import HfApi
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -49,17 +52,21 @@ def test_three_parts_are_minutes_seconds_and_hundredths(minutes, seconds, hundre
     assert script.read_time(f"{minutes:02d}:{seconds:02d}:{hundredths:02d}") == pytest.approx(expected)
 
 
-def test_the_official_records(shared):
+def test_the_official_questions_have_their_intervals_and_options(shared):
     data = shared / "official" / "socialomni"
     who = {row["id"]: row for row in roomread.load_dataset("socialomni", data, split="test")}
-    assert [(row["start_seconds"], row["end_seconds"]) for row in who.values()] == [
-        *((6, 12), (8, 12), (15, 19), (5, 7), (12, 15), (11, 15), (0, 4))
-    ]
+    intervals = [(row["start_seconds"], row["end_seconds"]) for row in who.values()]
+    assert intervals == [(6, 12), (8, 12), (15, 19), (5, 7), (12, 15), (11, 15), (0, 4)]
     assert who["12"]["options"][0].startswith("The girl")
     assert who["865"]["options"][0].startswith("The woman")
+
+
+def test_the_official_turns_have_their_times_and_the_papers_contexts(shared):
+    data = shared / "official" / "socialomni"
     turns = {row["id"]: row for row in roomread.load_dataset("socialomni", data, config="interaction", split="test")}
     assert [row["seconds"] for row in turns.values()] == [17, 34, 15, 22, 26, 17, 39, 33, 21]
-    assert (turns["video_0008"]["should_speak"], turns["video_0008"]["reference"]) == (False, None)
+    assert turns["video_0008"]["should_speak"] is False
+    assert turns["video_0008"]["reference"] is None
     with (shared / "published" / "socialomni_judge_contexts.csv").open(encoding="utf-8") as file:
         official = {row["item_id"]: row["context"] for row in csv.DictReader(file)}
     assert {item: turns[item]["paper_context"] for item in official} == official
@@ -95,19 +102,22 @@ def test_a_built_dataset_has_both_configs_and_runs_alike(tmp_path, clips, asked)
     built = (tmp_path / "built").rename(tmp_path / "moved")
     assert plain_load(built, tmp_path)["test"]["id"] == ["1"]
     rows = plain_load(built, tmp_path, "interaction")["test"]
-    assert (rows["core"], len(rows[0]["video"])) == ([True, False], 40)
+    assert rows["core"] == [True, False]
+    assert len(rows[0]["video"]) == 40
     assert asked("socialomni/when", built, "Yes")[1] == asked("socialomni/when", data, "Yes")[1]
 
 
 def test_the_hub_is_read_at_the_pinned_revision(hub, tmp_path, clips, monkeypatch):
     hub.repo_id = "alexisty/SocialOmni"
     hub.folder = omni_data.write(tmp_path / "hub", turns=[interaction(1), interaction(2)], clip=clips / "base.mp4")
-    from huggingface_hub import HfApi
+    revisions = []
+    dataset_info = HfApi.dataset_info
 
-    revisions, info = [], HfApi.dataset_info
-    monkeypatch.setattr(
-        HfApi, "dataset_info", lambda api, name, revision, **_: revisions.append(revision) or info(api, name)
-    )
+    def recording_info(api, name, revision, **options):
+        revisions.append(revision)
+        return dataset_info(api, name)
+
+    monkeypatch.setattr(HfApi, "dataset_info", recording_info)
     roomread.run("socialomni/when", model=lambda request: "Yes", limit=1, out=tmp_path / "run")
     assert revisions == ["3b76009b45090eaa54007454c93a831f3cc8e1e6"]
     assert json.loads((tmp_path / "run" / "results.json").read_text())["counts"]["answered"] == 1

@@ -1,6 +1,7 @@
 """A prompt changes only with its task's version, and a stored run keeps the prompts that it began with."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -26,7 +27,9 @@ def test_the_prompts_are_those_of_the_tasks_version(name, data):
 
 @pytest.mark.parametrize(("words", "version"), [("an agenda", 1), ("a schedule", 0)])
 def test_a_run_that_states_no_version_goes_on_with_its_own_rubric(words, version, tmp_path, monkeypatch):
-    data, out, asked = pivots_data.write(tmp_path / "data", scoring=[pivots_data.record()]), tmp_path / "run", []
+    data = pivots_data.write(tmp_path / "data", scoring=[pivots_data.record()])
+    out = tmp_path / "run"
+    asked = []
     options = {"data": data, "inputs": "none", "model": lambda request: asked.append(request) or "1", "name": "m"}
     with monkeypatch.context() as patched:
         patched.setattr(prompts, "RUBRIC", prompts.RUBRIC.replace("an agenda", words))
@@ -36,12 +39,15 @@ def test_a_run_that_states_no_version_goes_on_with_its_own_rubric(words, version
     (out / "run.json").write_text(json.dumps(record))
 
     results = roomread.run("pivots/scoring", out=out, **options)
-    assert (results["complete"], results["task_version"], len(asked)) == (True, version, 6)
+    assert results["complete"] is True
+    assert results["task_version"] == version
+    assert len(asked) == 6
     assert all(f"manners, {words}," in request.text for request in asked)
     (file,) = roomread.submit(out)["files"]
-    with open(file, encoding="utf-8") as lines:  # noqa: PTH123
+    with Path(file).open(encoding="utf-8") as lines:
         header = json.loads(next(lines))
-    assert (header["task_version"], header["own_prompt"]) == (version, False)
+    assert header["task_version"] == version
+    assert header["own_prompt"] is False
     assert ("task version 0" in roomread.verify(file, data=data)["why_unranked"]) == (version == 0)
 
 
@@ -53,9 +59,10 @@ def test_a_later_version_changes_new_runs_only_and_is_never_set_beside_them_unma
         "model": lambda request: asked.append(request.text) or "A",
         "name": "m",
     }
-    (own := tmp_path / "own.txt").write_text("Mine. {question} {options}")
+    own_prompt = tmp_path / "own.txt"
+    own_prompt.write_text("Mine. {question} {options}")
     roomread.run("social_iq", out=tmp_path / "old", max_requests=1, **options)
-    roomread.run("social_iq", out=tmp_path / "own", max_requests=1, prompt=own, **options)
+    roomread.run("social_iq", out=tmp_path / "own", max_requests=1, prompt=own_prompt, **options)
     monkeypatch.setattr(SocialIQ, "version", 2)
     monkeypatch.setattr(SocialIQ, "prompt", lambda self, config: "Second. {question} {options}")
 
@@ -72,7 +79,8 @@ def test_a_later_version_changes_new_runs_only_and_is_never_set_beside_them_unma
 
 
 def test_all_of_a_resumed_ablation_keeps_the_version_that_it_began_with(tmp_path, monkeypatch):
-    data, asked = pivots_data.write(tmp_path / "data", scoring=[pivots_data.record()]), []
+    data = pivots_data.write(tmp_path / "data", scoring=[pivots_data.record()])
+    asked = []
     options = {"data": data, "inputs": "none", "model": lambda request: asked.append(request) or "1", "name": "m"}
     with monkeypatch.context() as patched:
         patched.setattr(prompts, "RUBRIC", prompts.RUBRIC.replace("an agenda", "a schedule"))
