@@ -29,6 +29,7 @@ def test_the_page_scores_its_own_example(name):
     assert any(isinstance(value, float) and value > 0 for value in scores.values())
 
 
+@pytest.mark.slow
 def test_the_modules_load_without_roomread(tmp_path):
     shutil.copytree(ROOT / "metrics", tmp_path / "copies")
     script = (

@@ -232,6 +232,7 @@ def test_every_bad_rating_is_named_at_once(data):
         roomread.load_dataset("emotion", data)
 
 
+@pytest.mark.slow
 def test_meld_has_its_published_rows(shared):
     data = shared / "official" / "meld"
     rows = roomread.load_dataset("meld", data, split="test")
