@@ -27,11 +27,11 @@ if os.environ.get("SPACES_ZERO_GPU"):
 from roomread.app.building import build, launch  # noqa: E402
 
 here = Path(__file__).parent
-settings = json.loads((here / "settings.json").read_text()) if (here / "settings.json").is_file() else {}
-runs = here / "runs" if (here / "runs").is_dir() else None
-demo = build(
-    results=os.environ.get("ROOMREAD_RESULTS", settings.get("results")) or None, runs=runs, is_public=True, **options
-)
+settings_file = here / "settings.json"
+settings = json.loads(settings_file.read_text()) if settings_file.is_file() else {}
+results = os.environ.get("ROOMREAD_RESULTS", settings.get("results"))
+runs = here / "runs"
+demo = build(results=results or None, runs=runs if runs.is_dir() else None, is_public=True, **options)
 
 if __name__ == "__main__":
     launch(demo)

@@ -1,28 +1,30 @@
 """`roomread.export`, and `roomread.compare` with its own file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from roomread.errors import InputError, unknown
-from roomread.errors import writing as naming_failures
-from roomread.experiments import comparing
+from roomread.errors import InputError, unknown, writing
+from roomread.experiments.paired import compare_runs
 from roomread.io.replacing import replace_file
-from roomread.lab.journal.workbook import as_workbook, long_rows
-from roomread.reports import item_table, tables, writing
-from roomread.reports.collection import TaskRuns, collect, versions_of, warnings_on
+from roomread.lab.journal.long_table import long_rows
+from roomread.reports import item_table, task_tables
+from roomread.reports.collection import TaskRuns, Tasks, collect, versions_of, warnings_on
 from roomread.reports.main_table import main_table
-from roomread.reports.writing import Printed
+from roomread.reports.paper_tables import paper_rows
+from roomread.reports.table import Row, Table
+from roomread.reports.table_formats import as_csv, as_latex, as_markdown, slug
 from roomread.runs.folder import FORMAT
 from roomread.runs.loading import each_path
 
-_WRITERS = {".csv": writing.as_csv, ".md": writing.as_markdown, ".tex": writing.as_latex}
-_PARQUET, _PICTURES = ".parquet", (".svg", ".png", ".pdf")
-_JOURNAL = (".docx", ".xlsx")
+_TABLE_FORMATS = {".csv": as_csv, ".md": as_markdown, ".tex": as_latex}
+_PARQUET = ".parquet"
+_FIGURE_SUFFIXES = (".svg", ".png", ".pdf")
+_JOURNAL_SUFFIXES = (".docx", ".xlsx")
 _SAMPLE_SIZE = 100
-
-Tasks = Mapping[str, TaskRuns]
+_REMEDIES = {"curve": "Name its runs' models like checkpoint-500.", "compare": "Give two runs of one task."}
 
 
 def export(
@@ -43,39 +45,32 @@ def export(
         roomread.export("runs/a", "runs/b", out="table.tex", table="main")
     """
     path = Path(out).expanduser()
-    if (suffix := path.suffix.lower()) not in (kinds := [*_WRITERS, _PARQUET, *_PICTURES, *_JOURNAL]):
-        raise InputError(f"--out {out}: {unknown('kind of file', suffix, kinds)}")
-    if size is not None and (table != "sample" or size < 1):
-        raise InputError("--size goes with --table sample, and is above 0.")
-    if allow_mismatch and table != "compare":
-        raise InputError("--allow-mismatch goes with --table compare. Leave it out.")
-    if suffix == _PARQUET and table not in (None, "items"):
-        raise InputError(f"--out {out}: only --table items is written as Parquet. Give a .csv, .md or .tex file.")
-    if suffix in _JOURNAL and table is not None:
-        raise InputError(f"A {suffix} file holds all the tables. Leave out --table, or give a .csv, .md or .tex file.")
+    suffix = path.suffix.lower()
+    _check_arguments(out, suffix, table, size, allow_mismatch)
     tasks = collect(runs, allow_mismatch=allow_mismatch)
-    if suffix in _JOURNAL:
-        from roomread.lab.journal.word import as_word
-
-        tasks = {key: replace(each, varies_inputs=True) for key, each in tasks.items()}
-        name, files = "journal", {path: as_word(tasks) if suffix == ".docx" else as_workbook(tasks)}
+    if suffix in _JOURNAL_SUFFIXES:
+        name = "journal"
+        tasks = {task_name: replace(task, varies_inputs=True) for task_name, task in tasks.items()}
+        files = {path: _journal_file(tasks, suffix)}
     elif suffix == _PARQUET:
-        name, files = "items", {path: item_table.as_parquet(tasks)}
-    elif suffix in _WRITERS:
-        made = _tables(tasks, name := table or "paper", path, size or _SAMPLE_SIZE)
-        files = {path: _WRITERS[suffix](made)} if made else {}
+        name = "items"
+        files = {path: item_table.as_parquet(tasks)}
+    elif suffix in _TABLE_FORMATS:
+        name = table or "paper"
+        tables = _tables(tasks, name, path, size or _SAMPLE_SIZE)
+        files = {path: _TABLE_FORMATS[suffix](tables)} if tables else {}
     else:
-        files = _figures(tasks, name := table or "scores", path)
+        name = table or "scores"
+        files = _figure_files(tasks, name, path)
     if not files:
-        needs = {"curve": "Name its runs' models like checkpoint-500.", "compare": "Give two runs of one task."}
-        remedy = needs.get(name, "Choose another --table, or finish and judge them.")
+        remedy = _REMEDIES.get(name, "Choose another --table, or finish and judge them.")
         raise InputError(f"These runs hold nothing for {name!r}. {remedy}")
     for file, content in files.items():
-        with naming_failures(file):
+        with writing(file):
             file.parent.mkdir(parents=True, exist_ok=True)
             replace_file(file, content)
     warnings = [] if name in ("sample", "long") else warnings_on(tasks.values())
-    return {"format": FORMAT, "table": name, "files": list(map(str, files)), "warnings": warnings}
+    return {"format": FORMAT, "table": name, "files": [str(file) for file in files], "warnings": warnings}
 
 
 def compare(
@@ -91,47 +86,104 @@ def compare(
     Example:
         roomread.compare("runs/base", "runs/tuned", out="difference.md")
     """
-    document = comparing.compare(*runs, allow_mismatch=allow_mismatch)
-    if out is None:
-        return document
-    return {
-        **document,
-        "files": export(*each_path(runs), out=out, table="compare", allow_mismatch=allow_mismatch)["files"],
-    }
+    paths = each_path(runs)
+    document = compare_runs(paths, allow_mismatch=allow_mismatch).to_json()
+    if out is not None:
+        document["files"] = export(*paths, out=out, table="compare", allow_mismatch=allow_mismatch)["files"]
+    return document
 
 
-def _tables(tasks: Tasks, name: str, path: Path, size: int) -> list[Printed]:
+def _check_arguments(out: str | Path, suffix: str, table: str | None, size: int | None, allow_mismatch: bool) -> None:
+    known_suffixes = [*_TABLE_FORMATS, _PARQUET, *_FIGURE_SUFFIXES, *_JOURNAL_SUFFIXES]
+    if suffix not in known_suffixes:
+        raise InputError(f"--out {out}: {unknown('kind of file', suffix, known_suffixes)}")
+    if size is not None and (table != "sample" or size < 1):
+        raise InputError("--size goes with --table sample, and is above 0.")
+    if allow_mismatch and table != "compare":
+        raise InputError("--allow-mismatch goes with --table compare. Leave it out.")
+    if suffix == _PARQUET and table not in (None, "items"):
+        raise InputError(f"--out {out}: only --table items is written as Parquet. Give a .csv, .md or .tex file.")
+    if suffix in _JOURNAL_SUFFIXES and table is not None:
+        raise InputError(f"A {suffix} file holds all the tables. Leave out --table, or give a .csv, .md or .tex file.")
+
+
+def _journal_file(tasks: Tasks, suffix: str) -> bytes:
+    if suffix == ".docx":
+        from roomread.lab.journal.word import as_word
+
+        return as_word(tasks)
+    from roomread.lab.journal.workbook import as_workbook
+
+    return as_workbook(tasks)
+
+
+def _tables(tasks: Tasks, name: str, path: Path, sample_size: int) -> list[Table]:
+    is_csv = path.suffix.lower() == ".csv"
     if name == "main":
         return [main_table(tasks)]
     if name == "long":
-        return [Printed(name, name, [row for task in tasks.values() for row in long_rows(task)])]
-    known = tables.available(tasks, size)
-    if name not in known:
-        raise InputError(unknown("table", name, ["main", "long", *known]))
-    if name == "items" and path.suffix.lower() == ".csv":
-        return [Printed(key, key, item_table.item_rows(task)) for key, task in tasks.items()]
-    made = known[name]()
-    if name == "sample" and (path.suffix.lower() != ".csv" or len(made) > 1):
+        rows: list[Row] = [row for task in tasks.values() for row in long_rows(task)]
+        return [Table(rows, name=name, caption=name)]
+    if name == "items" and is_csv:
+        return [Table(item_table.item_rows(task), caption=task.name) for task in tasks.values()]
+    rows_by_caption = _rows_by_caption(tasks, name, sample_size)
+    if name != "sample":
+        return [_captioned_table(tasks, name, caption, rows) for caption, rows in rows_by_caption.items()]
+    if not is_csv or len(rows_by_caption) > 1:
         raise InputError("A sample is for people to fill in. Give one task's runs, and a .csv file.")
-    if name == "sample" and path.exists():
+    if path.exists():
         raise InputError(f"{path} exists, and may hold people's grades. Give another --out.")
-
-    printed = []
-    for caption, rows in made.items():
-        about = [task for key, task in tasks.items() if caption in (key, key.partition("/")[0]) and name != "sample"]
-        printed.append(Printed(f"{name}-{caption}", caption, rows, warnings_on(about), task_version=versions_of(about)))
-    return printed
+    return [Table(rows) for rows in rows_by_caption.values()]
 
 
-def _figures(tasks: Tasks, name: str, path: Path) -> dict[Path, bytes]:
-    from roomread.reports import figures
-    from roomread.reports.rendering import rendered
+def _rows_by_caption(tasks: Tasks, name: str, sample_size: int) -> dict[str, list[Row]]:
+    """The rows of a named table for each task or benchmark that has any. A task's own table wins over ours."""
+    makers: dict[str, Callable[[TaskRuns], list[Row]]] = {
+        "scores": task_tables.score_rows,
+        "groups": task_tables.group_rows,
+        "ablation": task_tables.ablation_rows,
+        "compare": task_tables.comparison_rows,
+        "items": task_tables.reply_rows,
+        "sample": partial(task_tables.sample_rows, size=sample_size),
+    }
+    for task in tasks.values():
+        for custom_name in task_tables.custom_table_names(task):
+            makers[custom_name] = partial(task_tables.custom_rows, name=custom_name)
+    if name in makers:
+        rows_by_task = {task.name: makers[name](task) for task in tasks.values()}
+        return {task_name: rows for task_name, rows in rows_by_task.items() if rows}
+    if name == "paper":
+        return paper_rows(tasks)
+    raise InputError(unknown("table", name, ["main", "long", "paper", *makers]))
 
-    drawings = [*figures.available(tasks), *figures.comparisons(tasks)]
-    if name not in (names := dict.fromkeys(each for each, _, _ in drawings)):
+
+def _captioned_table(tasks: Tasks, name: str, caption: str, rows: Sequence[Row]) -> Table:
+    """`caption` is the name of a task, or of a benchmark."""
+    covered = [task for task in tasks.values() if caption in (task.name, task.name.partition("/")[0])]
+    return Table(
+        rows,
+        name=f"{name}-{caption}",
+        caption=caption,
+        warnings=warnings_on(covered),
+        task_version=versions_of(covered),
+    )
+
+
+def _figure_files(tasks: Tasks, name: str, path: Path) -> dict[Path, bytes]:
+    from roomread.reports.figure_files import figure_bytes
+    from roomread.reports.figures import export_plots
+
+    plots = export_plots(tasks)
+    names = dict.fromkeys(plot.name for plot in plots)
+    if name not in names:
         raise InputError(unknown("figure", name, names))
-    form = path.suffix.lower()[1:]
-    drawn = {task: picture for each, task, draw in drawings if each == name and (picture := rendered(draw, form))}
-    if len(drawn) == 1:
-        return dict.fromkeys([path], *drawn.values())
-    return {path.with_stem(f"{path.stem}-{writing.slug(task)}"): picture for task, picture in drawn.items()}
+    file_format = path.suffix.lower().removeprefix(".")
+    by_subject = {}
+    for plot in plots:
+        content = figure_bytes(plot.draw, file_format) if plot.name == name else None
+        if content:
+            by_subject[plot.subject] = content
+    if len(by_subject) == 1:
+        (only,) = by_subject.values()
+        return {path: only}
+    return {path.with_stem(f"{path.stem}-{slug(subject)}"): content for subject, content in by_subject.items()}

@@ -318,7 +318,7 @@ def test_a_packed_file_is_submitted_as_it_is(submitted, tmp_path):
     (copy,) = roomread.submit(path, to=tmp_path / "other")["files"]
     assert Path(copy).read_bytes() == Path(path).read_bytes()
     (copy,) = roomread.submit(path, to=tmp_path / "other", size="7B")["files"]
-    assert submissions.read(Path(copy)).header["statement"] == {
+    assert submissions.read(Path(copy)).header.statement == {
         "weights": "open",
         "size": "7B",
         "trained_on_benchmark": "not stated",

@@ -105,7 +105,7 @@ def seen_in(path):
 
 
 def test_frames_without_their_clip_and_clips_without_a_record(runs, mime, tmp_path, monkeypatch):
-    monkeypatch.setattr("roomread.reports.views._MOST_BYTES", 1)
+    monkeypatch.setattr("roomread.reports.thumbnails._MOST_BYTES", 1)
     run, out = runs[0] / "mimeqa", tmp_path / "report.html"
     assert roomread.report(run, out=out)["notes"] == [
         "10 items have their frames' times but no pictures. --all-frames adds them."

@@ -88,7 +88,7 @@ def test_the_reported_rows_are_the_published_ones(shared):
 
     with (shared / "published" / "socialomni_v3_results.csv").open() as file:
         published = {row["display_model"]: float(row["q_joint_ensemble"]) for row in csv.DictReader(file)}
-    assert {m: f["value"] for m, f in reported_overall("socialomni/how", "q_joint").items()} == pytest.approx(
+    assert {m: f.value for m, f in reported_overall("socialomni/how", "q_joint").items()} == pytest.approx(
         published, abs=0.005
     )
 
@@ -116,16 +116,16 @@ def test_chinese_labels_are_drawn_in_a_font_that_has_them(monkeypatch, caplog):
     from matplotlib.figure import Figure
     from matplotlib.font_manager import fontManager
 
-    from roomread.reports import rendering
+    from roomread.reports import figure_files
 
     def drawn(text):
-        return rendering.rendered(lambda: Figure((1, 1)).text(0, 0, text).figure, "png")
+        return figure_files.figure_bytes(lambda: Figure((1, 1)).text(0, 0, text).figure, "png")
 
     with monkeypatch.context() as without_fonts:
-        without_fonts.setattr(rendering, "_FONTS", ["DejaVu Sans"])
+        without_fonts.setattr(figure_files, "_FONTS", ["DejaVu Sans"])
         assert drawn("愤怒") == drawn("悲伤")  # two boxes each
     assert "No installed font has '愤'" in caplog.text
-    if not {font.name for font in fontManager.ttflist} & set(rendering._FONTS[1:9]):
+    if not {font.name for font in fontManager.ttflist} & set(figure_files._FONTS[1:9]):
         pytest.skip("no Chinese font is installed")
     caplog.clear()
     assert drawn("愤怒") != drawn("悲伤")

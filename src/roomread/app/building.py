@@ -14,7 +14,8 @@ from roomread.community.submissions import MOST_BYTES
 from roomread.options import Location
 from roomread.reports.pages import asset
 
-_DAY_SECONDS = 24 * 3600
+_HOUR_SECONDS = 3600
+_DAY_SECONDS = 24 * _HOUR_SECONDS
 
 
 def build(
@@ -31,10 +32,12 @@ def build(
     encoding: str | None = None,
 ) -> Any:
     """Build the app. `on_device` wraps the generator that needs the GPU. A public app lets visitors sign in."""
-    boards = leaderboard_tab.Boards(results)
+    boards = leaderboard_tab.LatestBoards(results)
     repository = str(results) if results and is_repository(results) else boards.repository
     checker = submit_tab.Checker(data, judge, judge_args, concurrency, encoding)
-    with gr.Blocks(title="roomread", analytics_enabled=False, delete_cache=(3600, _DAY_SECONDS)) as app:
+    has_sign_in = is_public and "OAUTH_CLIENT_ID" in os.environ
+    # Every hour, the uploads that are a day old are deleted.
+    with gr.Blocks(title="roomread", analytics_enabled=False, delete_cache=(_HOUR_SECONDS, _DAY_SECONDS)) as app:
         gr.Markdown("# roomread\nHow well do multimodal models understand people?")
         with gr.Tabs():
             with gr.Tab("Leaderboard"):
@@ -44,7 +47,7 @@ def build(
             with gr.Tab("Explore") as tab:
                 explore_tab.add(tab, Path(runs).expanduser() if runs else None, data)
             with gr.Tab("Submit"):
-                submit_tab.add(checker, repository, has_sign_in=is_public and "OAUTH_CLIENT_ID" in os.environ)
+                submit_tab.add(checker, repository, has_sign_in=has_sign_in)
     return app
 
 

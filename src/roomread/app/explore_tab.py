@@ -1,29 +1,22 @@
 """Explore: a list of items, and for one of them its clip and every run's answer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from roomread.app.guards import shown
+from roomread.app.guards import notes_html
+from roomread.app.item_page import item_page
 from roomread.app.library import Library
-from roomread.app.pictures import pictures
-from roomread.errors import RoomreadError
-from roomread.media.parts import Frames
-from roomread.media.stills import is_still
-from roomread.media.tracks import is_track_unclear
 from roomread.options import Location
 from roomread.reports.explorer import RunAnswer, is_disputed
 from roomread.reports.pages import render
-from roomread.runs.shown import frames_within
-from roomread.runs.state import Run
-from roomread.tasks.records import Clip
 
 _ALL = "all"
 _OUTCOMES = (_ALL, "right", "wrong", "answered", "unparsed", "unjudged", "refused", "failed", "missing", "unavailable")
-_LISTED = 100
+_LISTED_AT_ONCE = 100
 _OPEN_ON_CLICK = """
 element.addEventListener("click", ({ target }) => {
   const row = target.closest("[data-item]");
@@ -33,67 +26,115 @@ element.addEventListener("click", ({ target }) => {
 });
 """
 
+#: The runs' answers to each item, by the item's key.
+_Items = Mapping[str, Sequence[RunAnswer]]
+
 
 @dataclass(frozen=True)
 class _Filters:
+    """The values of the tab's controls, in the order in which Gradio passes them."""
+
     task: str
+    #: The labels of the runs to show. None at all stands for all of them.
     runs: Sequence[str]
     search: str
     group: str
     outcome: str
     only_disputed: bool
 
-    def cards(self, library: Library) -> dict[str, list[RunAnswer]]:
+    def items(self, library: Library) -> _Items:
         if self.task not in library.tasks:
             return {}
-        labels = [loaded.label for loaded in library.tasks[self.task].loaded_runs]
-        cards = library.explorer(self.task).cards.items()
-        own = {key: [each for each in card if not self.runs or labels[each.run] in self.runs] for key, card in cards}
-        return {key: answers for key, answers in own.items() if answers and self._fits(answers)}
+        items = {}
+        for key, answers in library.explorer(self.task).answers_by_item.items():
+            if self.runs:
+                answers = [answer for answer in answers if answer.run_label in self.runs]
+            if answers and self._fits(answers):
+                items[key] = answers
+        return items
 
     def _fits(self, answers: Sequence[RunAnswer]) -> bool:
-        items = [answer.item for answer in answers]
-        text = " ".join((items[0].row["id"], items[0].question, items[0].reference, *(each.reply for each in items)))
-        return (
-            all(word in text.casefold() for word in (self.search or "").casefold().split())
-            and self.group in (_ALL, *(f"{by}: {name}" for each in items for by, name in each.groups.items()))
-            and self.outcome in (_ALL, *(each.outcome for each in items))
-            and (not self.only_disputed or is_disputed(items))
-        )
+        if self.outcome != _ALL and not any(answer.outcome == self.outcome for answer in answers):
+            return False
+        if self.group != _ALL and not any(self.group in map(str, answer.groups) for answer in answers):
+            return False
+        if self.only_disputed and not is_disputed(answers):
+            return False
+        return self._has_every_word(answers)
+
+    def _has_every_word(self, answers: Sequence[RunAnswer]) -> bool:
+        item = answers[0].item
+        replies = [answer.item.shown_replies for answer in answers]
+        text = " ".join([item.id, item.shown_question, item.shown_reference, *replies]).casefold()
+        return all(word in text for word in (self.search or "").casefold().split())
 
 
-def add(tab: Any, folder: Path | None, data: Location) -> None:
-    library = Library(folder, data)
+class _Handlers:
+    """What the tab does on each event. `controls` are the values of `_Filters`."""
 
-    def choices(task: str | None) -> tuple[Any, ...]:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+
+    def choices(self, task: str | None) -> tuple[Any, Any, Any]:
+        """The tasks, runs and groups on offer, after reading any runs that have changed."""
+        library = self._library
         library.refresh()
-        task = task if task in library.tasks else next(iter(library.tasks), None)
+        if task not in library.tasks:
+            task = next(iter(library.tasks), None)
         labels = [loaded.label for loaded in library.tasks[task].loaded_runs] if task else []
-        groups = [f"{by}: {name}" for by, name in library.explorer(task).groups] if task else []
+        groups = [str(group) for group in library.explorer(task).group_numbers] if task else []
         return (
             gr.update(choices=list(library.tasks), value=task),
             gr.update(choices=labels, value=labels),
             gr.update(choices=[_ALL, *groups], value=_ALL),
         )
 
-    def listing(*given: Any) -> tuple[Any, ...]:
-        cards = (filters := _Filters(*given)).cards(library)
-        return _listed(library, filters.task, cards), next(iter(cards), None)
+    def first_item(self, *controls: Any) -> tuple[str, str | None]:
+        return self._step(None, 0, _Filters(*controls))
 
-    def detail(key: str | None, *given: Any) -> tuple[Any, ...]:
-        if not (answers := (filters := _Filters(*given)).cards(library).get(key or "")):
-            return gr.update(value=None, visible=False), ""
-        video, page = _detail(library, filters.task, answers)
-        return gr.update(value=video, visible=video is not None), page
+    def previous_item(self, open_key: str | None, *controls: Any) -> tuple[str, str | None]:
+        return self._step(open_key, -1, _Filters(*controls))
 
-    def clicked(event: gr.EventData) -> str:
+    def next_item(self, open_key: str | None, *controls: Any) -> tuple[str, str | None]:
+        return self._step(open_key, 1, _Filters(*controls))
+
+    def clicked_item(self, event: gr.EventData) -> str:
         return str(event.item)
 
-    def step(by: int, key: str | None, *given: Any) -> tuple[Any, ...]:
-        keys = list(cards := (filters := _Filters(*given)).cards(library))
-        key = keys[min(max(keys.index(key) + by, 0), len(keys) - 1)] if key in keys else next(iter(keys), None)
-        return _listed(library, filters.task, cards, key), key
+    def detail(self, open_key: str | None, *controls: Any) -> tuple[Any, str]:
+        """The open item's clip and page."""
+        answers = _Filters(*controls).items(self._library).get(open_key or "")
+        if not answers:
+            return gr.update(value=None, visible=False), ""
+        page = item_page(self._library, answers)
+        return gr.update(value=page.video, visible=page.video is not None), page.html
 
+    def _step(self, open_key: str | None, step: int, filters: _Filters) -> tuple[str, str | None]:
+        """The list, and the key of the item that is open after a step through it. By default, the first is."""
+        items = filters.items(self._library)
+        keys = list(items)
+        position = 0
+        if open_key is not None and open_key in items:
+            position = min(max(keys.index(open_key) + step, 0), len(keys) - 1)
+        return self._list_html(filters.task, items, position), keys[position] if keys else None
+
+    def _list_html(self, task: str, items: _Items, open_position: int) -> str:
+        library = self._library
+        notes = [f"{folder.name} is left out: {why}" for folder, why in library.unreadable.items()]
+        if task not in library.tasks:
+            advice = "There are no runs here yet. To explore your own, start: roomread app --runs FOLDER"
+            return notes_html(advice, *notes)
+        keys = list(items)
+        start = open_position - open_position % _LISTED_AT_ONCE
+        listed = {key: items[key] for key in keys[start : start + _LISTED_AT_ONCE]}
+        count = f"{len(items)} of {len(library.explorer(task).answers_by_item)} items"
+        if len(listed) < len(items):
+            count += f"; {start + 1} to {start + len(listed)} are listed"
+        open_key = keys[open_position] if keys else None
+        return render("item_list.html.jinja", count=count, listed=listed, open_key=open_key, notes=notes)
+
+
+def add(tab: Any, folder: Path | None, data: Location) -> None:
     with gr.Row():
         task = gr.Dropdown([], label="Task", min_width=220)
         group = gr.Dropdown([_ALL], value=_ALL, label="Category", min_width=140)
@@ -103,89 +144,27 @@ def add(tab: Any, folder: Path | None, data: Location) -> None:
     disputed = gr.Checkbox(label="The runs disagree")
     with gr.Row():
         with gr.Column(scale=2):
-            items = gr.HTML(elem_id="explore-list", js_on_load=_OPEN_ON_CLICK)
+            item_list = gr.HTML(elem_id="explore-list", js_on_load=_OPEN_ON_CLICK)
             with gr.Row():
-                buttons = {gr.Button(title, min_width=100): by for title, by in (("Previous", -1), ("Next", 1))}
+                previous_button = gr.Button("Previous", min_width=100)
+                next_button = gr.Button("Next", min_width=100)
         with gr.Column(scale=3):
             clip = gr.Video(show_label=False, interactive=False, height=280, visible=False, elem_id="explore-clip")
             page = gr.HTML(elem_id="explore-item")
-    opened, filters = gr.State(None), [task, runs, search, group, outcome, disputed]
+    open_key = gr.State(None)
+
+    handlers = _Handlers(Library(folder, data))
+    narrowing = [runs, search, group, outcome, disputed]
+    controls = [task, *narrowing]
+    listing = [item_list, open_key]
     quietly: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "always_last"}
-    events = [
-        gr.on([tab.select, task.input], choices, task, [task, runs, group], **quietly).then(
-            listing, filters, [items, opened]
-        ),
-        gr.on([each.change for each in filters[1:]], listing, filters, [items, opened], **quietly),
-        items.select(clicked, None, opened, **quietly),
-        *(
-            button.click(lambda *given, by=by: step(by, *given), [opened, *filters], [items, opened], **quietly)
-            for button, by in buttons.items()
-        ),
+    new_choices = gr.on([tab.select, task.input], handlers.choices, task, [task, runs, group], **quietly)
+    events_that_open_an_item = [
+        new_choices.then(handlers.first_item, controls, listing),
+        gr.on([control.change for control in narrowing], handlers.first_item, controls, listing, **quietly),
+        item_list.select(handlers.clicked_item, None, open_key, **quietly),
+        previous_button.click(handlers.previous_item, [open_key, *controls], listing, **quietly),
+        next_button.click(handlers.next_item, [open_key, *controls], listing, **quietly),
     ]
-    for event in events:
-        event.then(detail, [opened, *filters], [clip, page], **quietly)
-
-
-def _listed(library: Library, task: str, cards: dict[str, list[RunAnswer]], opened: str | None = None) -> str:
-    notes = [f"{folder.name} is left out: {why}" for folder, why in library.unreadable.items()]
-    if task not in library.tasks:
-        return shown({}, "There are no runs here yet. To explore your own, start: roomread app --runs FOLDER", *notes)
-    keys, labels = list(cards), [loaded.label for loaded in library.tasks[task].loaded_runs]
-    at = keys.index(opened) if opened in cards else 0
-    start = at // _LISTED * _LISTED
-    rows = [
-        {"key": key, "id": cards[key][0].item.row["id"], "question": cards[key][0].item.question}
-        | {"outcomes": [(labels[each.run], each.item.outcome) for each in cards[key]], "is_open": key == keys[at]}
-        for key in keys[start : start + _LISTED]
-    ]
-    count = f"{len(keys)} of {len(library.explorer(task).cards)} items"
-    count += f"; {start + 1} to {start + len(rows)} are listed" if len(rows) < len(keys) else ""
-    return render("item_list.html.jinja", count=count, rows=rows, notes=notes)
-
-
-def _detail(library: Library, task: str, answers: Sequence[RunAnswer]) -> tuple[str | None, str]:
-    labels = [library.tasks[task].loaded_runs[each.run].label for each in answers]
-    item, run = answers[0].item, answers[0].view.run
-    shown: dict[str, Any] = {"item": item, "answers": [(name, a.item) for name, a in zip(labels, answers, strict=True)]}
-    video, notes = None, []
-    try:
-        if clip := library.clip(answers):
-            track = next(filter(None, (each.view.run.config.audio_track for each in answers)), None)
-            span = run.presenter.played_span(item.row, clip) if isinstance(run, Run) else (0.0, None)
-            video = library.playable(clip.files["video"], span, track)
-            if is_track_unclear(clip.files["video"], track):
-                notes.append("It plays without sound: it has several sound tracks, and no run here chose among them.")
-            shown |= _frames(clip, answers, labels)
-        else:
-            notes.append("Its clip is not to be found. If it has moved, give its data as --data.")
-    except RoomreadError as error:
-        notes.append(str(error))
-    sides = {
-        name: run.presenter.label_shares(each.item.result) if isinstance(run, Run) else {}
-        for name, each in zip(labels, answers, strict=True)
-    }
-    if people := next((own.get("people") for own in sides.values() if own.get("people")), None):
-        sides = {"People": {"model": people}, **sides}
-    if columns := {name: own["model"] for name, own in sides.items() if own.get("model")}:
-        rows = [(label, [own[label] for own in columns.values()]) for label in next(iter(columns.values()))]
-        shown |= {
-            "sides": list(columns),
-            "label_shares": sorted((row for row in rows if max(row[1]) >= 0.005), key=lambda row: row[1], reverse=True),
-        }
-    return video, render("item.html.jinja", **shown, notes=notes)
-
-
-def _frames(clip: Clip, answers: Sequence[RunAnswer], labels: Sequence[str]) -> dict[str, Any]:
-    """The frames that the item itself is about, and those that the first run to watch it saw."""
-    item, run, path = answers[0].item, answers[0].view.run, clip.files["video"]
-    named = run.presenter.key_frames(item.row, clip) if isinstance(run, Run) else {}
-    if is_still(path):
-        named = {"The still": 0.0}
-    found: dict[str, Any] = {"key_frames": pictures(Frames(path, tuple(named.values())), list(named)) if named else []}
-    for label, answer in zip(labels, answers, strict=True):
-        if (seconds := tuple(answer.view.frame_seconds)) and not is_still(path):
-            sampling = answer.view.run.config.sampling
-            frames = Frames(path, seconds, crop_bottom=sampling.crop_bottom, is_blank=sampling.is_blank)
-            marked = [bool(item.span and frames_within(item.span, [each])) for each in seconds]
-            return {**found, "viewer": label, "frames": pictures(frames, marked=marked)}
-    return found
+    for event in events_that_open_an_item:
+        event.then(handlers.detail, [open_key, *controls], [clip, page], **quietly)

@@ -5,8 +5,8 @@ from typing import Any
 
 import gradio as gr
 
-from roomread.reports.cells import as_text
 from roomread.reports.pages import render
+from roomread.reports.table import Table
 
 
 def uploads_only(component: Any) -> Any:
@@ -22,15 +22,15 @@ def uploads_only(component: Any) -> Any:
     return component
 
 
-def problem(message: str) -> str:
+def problem_html(message: str) -> str:
     """An error as HTML. It replaces the last result, so that a visitor cannot mistake that result for a new one."""
     return f'<p class="problem" role="alert">{html.escape(message)}</p>'
 
 
-def shown(tables: dict[str, list[dict[str, Any]]], *notes: str) -> str:
-    """Titled tables and notes as HTML, in which names and replies stay text."""
-    return render(
-        "tables.html.jinja",
-        tables=[{"title": t, "table": as_text(rows)} for t, rows in tables.items() if rows],
-        notes=notes,
-    )
+def notes_html(*notes: str) -> str:
+    return render("tables.html.jinja", tables=[], notes=notes)
+
+
+def table_html(table: Table) -> str:
+    """A table with its caption and its notes, in which names and replies stay text."""
+    return render("tables.html.jinja", tables=[table], notes=table.notes)

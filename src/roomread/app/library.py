@@ -21,7 +21,7 @@ from roomread.media.write import write_span
 from roomread.options import Location
 from roomread.reports.collection import TaskRuns
 from roomread.reports.explorer import Explorer, RunAnswer
-from roomread.reports.items import clip_of
+from roomread.reports.model_view import clip_of
 from roomread.runs.folder import REPLIES, RUN, VERDICTS, RunFolder, runs_in
 from roomread.runs.loading import open_runs
 from roomread.runs.state import Run
@@ -31,15 +31,19 @@ from roomread.tasks.records import Clip, DatasetRow, Span
 
 _PLAYBACK = Sampling(fps=15, max_frames=900, max_pixels=640 * 360)
 _MOST_COPIED_BYTES = 200_000_000
+_WHOLE_CLIP = (0, None)
 
 
 class Library:
     def __init__(self, folder: Path | None, data: Location) -> None:
-        self._folder, self._data, self._lock = folder, data, threading.Lock()
-        self._version: object = None
+        """`folder` holds the runs. `data` is where to look for a clip that is not where its run says."""
         self.tasks: dict[str, TaskRuns] = {}
         #: Why a run is left out, by its folder.
         self.unreadable: dict[Path, str] = {}
+        self._folder = folder
+        self._data = data
+        self._lock = threading.Lock()
+        self._file_versions: object = None
         self._explorers: dict[str, Explorer] = {}
         self._copies = Path(tempfile.mkdtemp(prefix="roomread-clips-"))
         atexit.register(shutil.rmtree, self._copies, ignore_errors=True)
@@ -48,13 +52,17 @@ class Library:
         if self._folder is None:
             return
         with self._lock:
-            found = [RunFolder(self._folder)] if RunFolder(self._folder).exists else runs_in(self._folder)
-            files = (each.path / name for each in found for name in (RUN, REPLIES, VERDICTS))
-            if (version := [(path, file_version(path)) for path in files if path.is_file()]) != self._version:
-                unreadable: dict[Path, str] = {}
-                by_task = open_runs([self._folder], with_short_names=True, unreadable=unreadable) if found else {}
-                self.tasks, self._explorers = {name: TaskRuns(name, own) for name, own in by_task.items()}, {}
-                self._version, self.unreadable = version, unreadable
+            root = RunFolder(self._folder)
+            run_folders = [root] if root.exists else runs_in(self._folder)
+            file_versions = _file_versions(run_folders)
+            if file_versions == self._file_versions:
+                return
+            unreadable: dict[Path, str] = {}
+            by_task = open_runs([self._folder], with_short_names=True, unreadable=unreadable) if run_folders else {}
+            self.tasks = {name: TaskRuns(name, loaded_runs) for name, loaded_runs in by_task.items()}
+            self.unreadable = unreadable
+            self._explorers = {}
+            self._file_versions = file_versions
 
     def explorer(self, task: str) -> Explorer:
         with self._lock:
@@ -64,19 +72,11 @@ class Library:
 
     def clip(self, answers: Sequence[RunAnswer]) -> Clip | None:
         """The clip that a run was asked about. For baselines and text-only runs, it is looked up in the data."""
-        seen = (clip_of(each.view.run, each.item.row) for each in answers)
-        named = (self._in_data(each.view.run, each.item.row) for each in answers)
-        return next(filter(None, seen), None) or next(filter(None, named), None)
-
-    def _in_data(self, run: StoredRun, row: DatasetRow) -> Clip | None:
-        if not isinstance(run, Run):
-            return None
-        data = run.record.data
-        for place in filter(None, (data.source if data.revision else Path(data.source), self._data)):
-            with contextlib.suppress(RoomreadError, OSError):
-                source = open_source(run.task, run.config, place, data.media, revision=data.revision)
-                path = source.fetch("video", row, run.record.split)
-                return Clip([row], {"video": path}, timeline_of(path).duration_seconds, [row])
+        for find_clip in (clip_of, self._clip_in_data):
+            for answer in answers:
+                clip = find_clip(answer.view.run, answer.item.row)
+                if clip:
+                    return clip
         return None
 
     def playable(self, path: Path, span: Span, track: Track = None) -> str | None:
@@ -90,12 +90,36 @@ class Library:
         with self._lock:
             if not copy.exists():
                 copy.parent.mkdir(exist_ok=True)
-                if span == (0, None) and _plays_as_it_is(path):
-                    shutil.copyfile(path, copy)
-                else:
-                    with_sound = timeline_of(path).has_sound and not is_track_unclear(path, track)
-                    write_span(Video(path, _PLAYBACK, *span), copy, with_sound=with_sound, track=track)
+                _write_playable(path, span, track, copy)
         return str(copy)
+
+    def _clip_in_data(self, run: StoredRun, row: DatasetRow) -> Clip | None:
+        if not isinstance(run, Run):
+            return None
+        data = run.record.data
+        # Only data on the Hub has a revision. As a Path, a folder that is gone cannot be taken for a Hub id.
+        places: list[Location] = [data.source if data.revision else Path(data.source)]
+        if self._data:
+            places.append(self._data)
+        for place in places:
+            with contextlib.suppress(RoomreadError, OSError):
+                source = open_source(run.task, run.config, place, data.media, revision=data.revision)
+                path = source.fetch("video", row, run.record.split)
+                return Clip([row], {"video": path}, timeline_of(path).duration_seconds, [row])
+        return None
+
+
+def _file_versions(run_folders: Sequence[RunFolder]) -> dict[Path, object]:
+    paths = [folder.path / name for folder in run_folders for name in (RUN, REPLIES, VERDICTS)]
+    return {path: file_version(path) for path in paths if path.is_file()}
+
+
+def _write_playable(path: Path, span: Span, track: Track, copy: Path) -> None:
+    if span == _WHOLE_CLIP and _plays_as_it_is(path):
+        shutil.copyfile(path, copy)
+        return
+    with_sound = timeline_of(path).has_sound and not is_track_unclear(path, track)
+    write_span(Video(path, _PLAYBACK, *span), copy, with_sound=with_sound, track=track)
 
 
 def _plays_as_it_is(path: Path) -> bool:

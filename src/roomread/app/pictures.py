@@ -1,25 +1,22 @@
 """Small copies of a clip's frames, for a page."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 from roomread.io import clock
-from roomread.media import plan_frames, read_frames
+from roomread.media import read_frames
 from roomread.media.parts import Frames
-from roomread.reports.views import PIXELS, as_jpeg
-from roomread.request import Request
+from roomread.reports.thumbnails import PIXELS, as_jpeg
 
 
-def pictures(frames: Frames, captions: Sequence[str] = (), marked: Sequence[bool] = ()) -> list[dict[str, Any]]:
-    """Thumbnails of some frames. By default, each one's caption is its time."""
+class Picture(NamedTuple):
+    #: In base64.
+    jpeg: str
+    caption: str
+    is_marked: bool = False
+
+
+def pictures_of(frames: Frames) -> list[Picture]:
+    """Thumbnails of some frames, each with its time as its caption."""
     images = read_frames(replace(frames, max_pixels=PIXELS)).images()
-    captions, marked = captions or list(map(clock, frames.seconds)), marked or [False] * len(images)
-    return [
-        {"jpeg": as_jpeg(image), "caption": caption, "is_marked": is_marked}
-        for image, caption, is_marked in zip(images, captions, marked, strict=True)
-    ]
-
-
-def frame_seconds(request: Request) -> list[float]:
-    return sorted({seconds for part in request.visuals for seconds in plan_frames(part).seconds})
+    return [Picture(as_jpeg(image), clock(seconds)) for image, seconds in zip(images, frames.seconds, strict=True)]

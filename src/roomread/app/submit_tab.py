@@ -1,7 +1,6 @@
 """Submit: check a submission, see its scores, and open the pull request as the signed-in visitor."""
 
 import contextlib
-import math
 import shlex
 import tempfile
 import threading
@@ -10,25 +9,37 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from cachetools import LRUCache
 
-from roomread.analysis.formats import cell
+from roomread.analysis.formats import label
 from roomread.analysis.metrics import figure_title
-from roomread.app.guards import problem, shown, uploads_only
+from roomread.app.guards import notes_html, problem_html, table_html, uploads_only
 from roomread.community import submissions
+from roomread.community.rebuilding import Rebuilder
 from roomread.community.repositories import put
-from roomread.community.verifying import rebuild, rescore
+from roomread.community.submissions import Submission
+from roomread.community.verifying import (
+    NEEDS_OWN_JUDGE,
+    Verified,
+    judge_rebuilt,
+    open_verifiers_judges,
+    rescore,
+    verifier_options,
+)
 from roomread.errors import InputError, RoomreadError
 from roomread.io.encodings import checked_encoding, using_encoding
 from roomread.options import Location
+from roomread.reports.table import Row, Score, Table
+from roomread.runs.caveats import remark
 from roomread.runs.folder import RunFolder
-from roomread.runs.judge_client import check_concurrency, open_judges
 from roomread.tasks.registry import all_tasks
 
 _REMEMBERED = 32
+_NEEDS_MAINTAINERS_JUDGE = remark("Judged figures are unverified until a maintainer's judge has run.")
 
 
 class Checker:
-    """Checks submissions, and with a judge verifies their judged figures. A file's verdicts are cached."""
+    """Checks submissions, and with a judge verifies their judged scores. A file's verdicts are cached."""
 
     def __init__(
         self,
@@ -38,26 +49,31 @@ class Checker:
         concurrency: int | None = None,
         encoding: str | None = None,
     ) -> None:
-        check_concurrency(concurrency, judge)
+        self._options = verifier_options(data, judge, judge_args, concurrency)
+        self.data = data
         self.encoding = checked_encoding(encoding)
-        self.data, self._lock, self._results = data, threading.Lock(), dict[str, dict[str, Any]]()
-        self._open_judges = lambda stack: open_judges(judge, judge_args, stack, concurrency=concurrency)
+        self._lock = threading.Lock()
+        self._by_content: LRUCache[str, Verified] = LRUCache(_REMEMBERED)
         with contextlib.ExitStack() as stack:  # A misconfigured judge fails at start-up, before any visitor meets it.
-            self._open_judges(stack)
+            open_verifiers_judges(self._options, stack)
 
-    def checked(self, path: str | None) -> tuple[submissions.Submission, dict[str, Any]]:
+    def checked(self, path: str | None) -> tuple[Submission, Verified]:
         if not path:
             raise InputError("Upload the .jsonl file that `roomread submit RUN` wrote.")
         submission = submissions.read(Path(path), Path(path).name)
-        with self._lock, using_encoding(self.encoding), contextlib.ExitStack() as stack:
-            if (results := self._results.get(submission.content_hash)) is None:
-                run = rebuild(
-                    submission, RunFolder(Path(stack.enter_context(tempfile.TemporaryDirectory()))), self.data
-                )
-                (results,) = rescore([submission], [run], self._open_judges(stack) if run.is_judged else [])
-            if results["verified"]:
-                self._results = {**dict(list(self._results.items())[-_REMEMBERED:]), submission.content_hash: results}
-        return submission, results
+        with self._lock:
+            verified = self._by_content.get(submission.content_hash) or self._verify(submission)
+            if verified.is_verified:
+                self._by_content[submission.content_hash] = verified
+        return submission, verified
+
+    def _verify(self, submission: Submission) -> Verified:
+        with using_encoding(self.encoding), contextlib.ExitStack() as stack:
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            run = Rebuilder(self.data).rebuild(submission, RunFolder(scratch))
+            if run.is_judged:
+                judge_rebuilt([run], open_verifiers_judges(self._options, stack))
+            return rescore(submission.header, run)
 
 
 def send(path: str | None, data: Location, results: str, token: str | None, encoding: str | None = None) -> str:
@@ -65,62 +81,75 @@ def send(path: str | None, data: Location, results: str, token: str | None, enco
     if not token:
         raise InputError("Sign in with Hugging Face first.")
     submission, _ = Checker(data, encoding=encoding).checked(path)
-    title = f"Add a submission on {submission.header['task']}"
+    title = f"Add a submission on {submission.header.task}"
     return put({submission.path: submission.content}, results, title, kind="dataset", token=token)
 
 
 def add(checker: Checker, results: str | None, *, has_sign_in: bool) -> None:
+    """`results` is the dataset that submissions go to, if there is one."""
+
     def check(path: str | None) -> tuple[str, Any]:
         try:
-            submission, found = checker.checked(path)
+            submission, verified = checker.checked(path)
         except RoomreadError as error:
-            return problem(str(error)), gr.update(visible=False)
-        command = f"roomread submit {shlex.quote('./' + Path(path or '').name)} --to {shlex.quote(results or '')}"
-        return scores_html(submission, found), gr.update(value=command, visible=bool(results))
+            return problem_html(str(error)), gr.update(visible=False)
+        local_file = f"./{Path(path or '').name}"
+        command = shlex.join(["roomread", "submit", local_file, "--to", results or ""])
+        return scores_html(submission, verified), gr.update(value=command, visible=bool(results))
+
+    def clear() -> tuple[str, Any]:
+        return "", gr.update(visible=False)
 
     def open_request(path: str | None, token: gr.OAuthToken | None) -> str:
         try:
             address = send(path, checker.data, results or "", token and token.token, checker.encoding)
-            return shown({}, f"Thank you. Your pull request is {address}")
         except RoomreadError as error:
-            return problem(str(error))
+            return problem_html(str(error))
+        return notes_html(f"Thank you. Your pull request is {address}")
 
     gr.Markdown(
         "Pack a finished run with `roomread submit RUN --weights open --size 7B --trained-on-benchmark no`, and upload "
         f"the `.jsonl` file that it names. It may have {submissions.MOST_BYTES // 10**6} MB."
     )
     file = uploads_only(gr.File(label="Submission", elem_id="submission", height=140))
-    button, page = gr.Button("Check", variant="primary"), gr.HTML(elem_id="submit-scores")
-    label = "To publish it, run this in the file's folder"
-    command = gr.Textbox(label=label, interactive=False, visible=False, buttons=["copy"], elem_id="submit-command")
-    button.click(check, file, [page, command])
-    file.change(lambda: ("", gr.update(visible=False)), None, [page, command], show_progress="hidden", queue=False)
-    if has_sign_in and results:
+    button = gr.Button("Check", variant="primary")
+    page = gr.HTML(elem_id="submit-scores")
+    command_box = gr.Textbox(
+        label="To publish it, run this in the file's folder",
+        interactive=False,
+        visible=False,
+        buttons=["copy"],
+        elem_id="submit-command",
+    )
+    button.click(check, file, [page, command_box])
+    file.change(clear, None, [page, command_box], show_progress="hidden", queue=False)
+    if not results:
+        gr.Markdown("This app has no results dataset to publish to. `roomread app --results OWNER/NAME` names one.")
+    elif has_sign_in:
         with gr.Row():
             gr.LoginButton()
             gr.Button("Open the pull request").click(open_request, file, page)
-    elif not results:
-        gr.Markdown("This app has no results dataset to publish to. `roomread app --results OWNER/NAME` names one.")
 
 
-def scores_html(submission: submissions.Submission, found: Mapping[str, Any]) -> str:
-    rows, metric = [], all_tasks()[found["task"]].metric
-    for name, figure in found["metrics"].items():
-        claimed, state = submission.header["claimed"].get(name), "scored again here"
-        if figure["value"] is None and not found["verified"]:
-            is_claimed = isinstance(claimed, int | float) and abs(claimed) < 1e9 and math.isfinite(claimed)
-            figure, state = {"value": claimed if is_claimed else None, "low": None}, "unverified: its own claim"
-            state = state if is_claimed else "unverified: the run had no judge"
-        unit = found["units"][name]
-        rows.append(
-            {
-                "figure": figure_title(metric, name) + (" %" if unit == "fraction" else ""),
-                "score": cell(figure, unit),
-                "state": state,
-            }
-        )
-    notes = [
-        note.replace("your own judge has run: add --judge SPEC", "a maintainer's judge has run")
-        for note in found["notes"]
-    ]
-    return shown({f"{found['model']} on {found['task']}": rows}, *notes)
+def scores_html(submission: Submission, verified: Verified) -> str:
+    results = verified.results
+    metric = all_tasks()[results.task].metric
+    rows: list[Row] = []
+    for name, estimate in results.metrics.items():
+        unit = results.units[name]
+        score = Score.of(estimate, unit)
+        state = "scored again here"
+        if score.value is None and not verified.is_verified:
+            score = Score(value=_claimed_value(submission, name), unit=unit)
+            state = "unverified: the run had no judge" if score.value is None else "unverified: its own claim"
+        # The scores are text, since each row has a unit of its own.
+        rows.append({"figure": label(figure_title(metric, name), unit), "score": str(score), "state": state})
+    # A visitor cannot name a judge.
+    notes = [_NEEDS_MAINTAINERS_JUDGE if note == NEEDS_OWN_JUDGE else note for note in results.notes]
+    caption = f"{results.model} on {results.task}"
+    return table_html(Table(rows, caption=caption, notes=[str(note) for note in notes]))
+
+
+def _claimed_value(submission: Submission, name: str) -> float | None:
+    claimed = submission.header.claimed.get(name)
+    return claimed if isinstance(claimed, int | float) and abs(claimed) < 1e9 else None

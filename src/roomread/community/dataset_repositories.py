@@ -25,28 +25,25 @@ def write_repository(name: str, data: Location, out: Path, *, is_allowed: bool, 
 
     Returns why it has no rows, if it has none.
     """
-    folder, tasks = dataset_folder(name), [task for task in benchmark_tasks().values() if task.dataset == name]
-    repository, why = f"{out.parent.name}/{name}", None
+    folder = dataset_folder(name)
     try:
         _write_rows(name, data, out, is_allowed=is_allowed, is_offline=is_offline)
-        card, remark = (
-            (out / "README.md").read_text(encoding="utf-8"),
-            f'Load it with `datasets.load_dataset("{repository}")`.',
-        )
+        why_no_rows = None
+        card = _card_in(out)
+        remark = f'Load it with `datasets.load_dataset("{out.parent.name}/{name}")`.'
     except SkippableError as error:
-        why, card = (
-            str(error),
-            (folder / "README.md").read_text(encoding="utf-8").replace("---\n", "---\nviewer: false\n", 1),
-        )
+        why_no_rows = str(error)
+        card = _card_in(folder).replace("---\n", "---\nviewer: false\n", 1)
         remark = "This repository holds no rows. Usage, below, loads them from their source with its script."
     # At the top, under the repository's name, `load_dataset` would refuse the whole dataset.
     (out / "loading_script").mkdir(parents=True)
     shutil.copyfile(folder / f"{name}.py", out / "loading_script" / f"{name}.py")
     _, header, body = card.split("---\n", 2)
     (out / "README.md").write_text(f"---\n{header}---\n\n> {remark}\n{body}", encoding="utf-8")
-    if tasks := [task for task in tasks if not task.reader.is_optional]:
+    tasks = [task for task in benchmark_tasks().values() if task.dataset == name and not task.reader.is_optional]
+    if tasks:
         (out / "eval.yaml").write_text(_eval_file(name, tasks), encoding="utf-8")
-    return why
+    return why_no_rows
 
 
 def hub_task_id(task: Task) -> str:
@@ -54,32 +51,45 @@ def hub_task_id(task: Task) -> str:
     return f"{task.name.replace('/', '_')}_{headline_of(task.metric)}"
 
 
+def _card_in(folder: Path) -> str:
+    return (folder / "README.md").read_text(encoding="utf-8")
+
+
 def _write_rows(name: str, data: Location, out: Path, *, is_allowed: bool, is_offline: bool) -> None:
-    place = data.get(name) if isinstance(data, Mapping) else data and Path(data, name)
-    if is_offline and (place is None or not Path(place).expanduser().is_dir()):
+    place = _place_of(name, data)
+    is_local = place is not None and Path(place).expanduser().is_dir()
+    if is_offline and not is_local:
         raise SkippableError(f"its source was not found. Give --data {name}=FOLDER.")
-    licence = re.search(r"(?m)^license: (\S+)", (dataset_folder(name) / "README.md").read_text(encoding="utf-8"))
-    if not is_allowed and not (licence and licence[1] in _OPEN_LICENCES):
+    if not is_allowed and not _has_open_licence(name):
         raise SkippableError(
             f"its licence is not known to allow it. If you may pass it on, give --may-redistribute {name}."
         )
     write_dataset(open_dataset(name, place), out, with_media=is_allowed)
 
 
+def _place_of(name: str, data: Location) -> str | Path | None:
+    if isinstance(data, Mapping):
+        return data.get(name)
+    return Path(data, name) if data else None
+
+
+def _has_open_licence(name: str) -> bool:
+    licence = re.search(r"(?m)^license: (\S+)", _card_in(dataset_folder(name)))
+    return licence is not None and licence[1] in _OPEN_LICENCES
+
+
 def _eval_file(name: str, tasks: list[Task]) -> str:
     """`evaluation_framework` is left out, since it takes only the frameworks that the Hub lists."""
     import yaml
 
-    first = next(iter(builders_in(dataset_folder(name))))
-    listed = [
-        {
-            "id": hub_task_id(task),
-            "config": task.reader(task, configure_one(task, RunOptions())).dataset_config(name) or first,
-            "split": task.split,
-        }
-        for task in tasks
-    ]
-    about = {"name": title_of(tasks[0]) if len(tasks) == 1 else title_of(tasks[0]).split()[0]}
-    return yaml.safe_dump(
-        {**about, "description": ". ".join(task.summary for task in tasks) + ".", "tasks": listed}, sort_keys=False
-    )
+    first_config = next(iter(builders_in(dataset_folder(name))))
+    entries = []
+    for task in tasks:
+        reader = task.reader(task, configure_one(task, RunOptions()))
+        config = reader.dataset_config(name) or first_config
+        entries.append({"id": hub_task_id(task), "config": config, "split": task.split})
+    title = title_of(tasks[0])
+    if len(tasks) > 1:
+        title = title.split()[0]  # Each task's title starts with its benchmark's name.
+    description = ". ".join(task.summary for task in tasks) + "."
+    return yaml.safe_dump({"name": title, "description": description, "tasks": entries}, sort_keys=False)

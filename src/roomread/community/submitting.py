@@ -1,14 +1,17 @@
 """`roomread.submit`."""
 
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from roomread.community import submissions
-from roomread.community.dataset_repositories import hub_task_id
+from roomread.community.eval_results import eval_result_files
+from roomread.community.packing import pack, restated
 from roomread.community.repositories import check_target, is_repository, put
+from roomread.community.submission_header import STATEMENT_CHOICES, UNSTATED, is_link
+from roomread.community.submissions import Submission
 from roomread.errors import InputError, unknown
-from roomread.reports.collection import marks_of
+from roomread.runs.caveats import Code, in_words
 from roomread.runs.folder import FORMAT
 from roomread.runs.loading import LoadedRun, open_runs
 from roomread.tasks.registry import benchmark_tasks
@@ -47,83 +50,79 @@ def submit(
     Example:
         roomread.submit("runs/who", to="submissions", weights="open", size="7B")
     """
-    statement = {"weights": weights, "size": size, "trained_on_benchmark": trained_on_benchmark}
-    for key, known in submissions.STATEMENTS.items():
-        if statement[key] not in (None, *known):
-            raise InputError(unknown(key, statement[key], known))
-    if link and not submissions.is_link(link):
-        raise InputError(f"--link {link}: give an address that starts with https://.")
+    given = {"weights": weights, "size": size, "trained_on_benchmark": trained_on_benchmark}
+    _check_statement(given, link)
     if benchmarks and not eval_results:
         raise InputError("--benchmarks has no effect without --eval-results. Give both, or neither.")
-    path, stated = Path(run).expanduser(), {key: value for key, value in statement.items() if value}
+
+    path = Path(run).expanduser()
     if path.is_file():
         if to is None or eval_results:
             raise InputError(f"{path} is packed already. Give --to, and for --eval-results give its run's folder.")
-        loaded_runs, packed = [], [submissions.restated(submissions.read(path), name, stated, link)]
+        loaded_runs = []
+        changes = {key: value for key, value in given.items() if value}
+        packed = [restated(submissions.read(path), name, changes, link)]
     else:
-        loaded_runs, stated = _loaded_runs(path), dict.fromkeys(statement, submissions.UNSTATED) | stated
-        packed = [submissions.pack(loaded, name, stated, link) for loaded in loaded_runs]
+        loaded_runs = _loaded_runs(path)
+        statement = {key: value or UNSTATED for key, value in given.items()}
+        packed = [pack(loaded, name, statement, link) for loaded in loaded_runs]
+
+    # Nothing is sent until all of it is known to be in order.
     place = path if to is None else to
-    benchmarks = benchmarks or (str(place).partition("/")[0] if is_repository(place) else None)
-    entries = dict(_eval_result(loaded, benchmarks) for loaded in loaded_runs) if eval_results else {}
+    is_on_hub = is_repository(place)
+    if is_on_hub and not benchmarks:
+        benchmarks, _, _ = str(place).partition("/")
+    entries = eval_result_files(loaded_runs, benchmarks) if eval_results else {}
     check_target("--to", place, "dataset")
     if eval_results:
         check_target("--eval-results", eval_results, "model")
-    title = f"Add {packed[0].header['model']} on {', '.join(dict.fromkeys(each.header['task'] for each in packed))}"
-    where = put({each.path: each.content for each in packed}, place, title, kind="dataset")
-    notes = [
-        f"{r.task.name} will not be ranked: {marks}."
-        for r in loaded_runs
-        if (marks := marks_of(replace(r.results, complete=True), for_ranking=True))
-    ]
-    if submissions.UNSTATED in packed[0].header["statement"].values():
+
+    contents = {submission.path: submission.content for submission in packed}
+    address = put(contents, place, _title(packed), kind="dataset")
+    notes = _ranking_notes(loaded_runs)
+    if UNSTATED in packed[0].header.statement.values():
         notes.append("Say what the model is with --weights, --size and --trained-on-benchmark.")
     if eval_results:
-        notes.append(f"The Hub's entry is in {put(entries, eval_results, 'Add evaluation results', kind='model')}.")
+        entries_address = put(entries, eval_results, "Add evaluation results", kind="model")
+        notes.append(f"The Hub's entry is in {entries_address}.")
         notes.append(_ONCE_REGISTERED if benchmarks else _NO_BENCHMARK)
-    files = [each.path if is_repository(place) else str(Path(place, each.path)) for each in packed]
-    return {"format": FORMAT, "files": files, "pull_request": where if is_repository(place) else None, "notes": notes}
+    files = [submission.path if is_on_hub else str(Path(place, submission.path)) for submission in packed]
+    return {"format": FORMAT, "files": files, "pull_request": address if is_on_hub else None, "notes": notes}
+
+
+def _check_statement(statement: Mapping[str, str | None], link: str | None) -> None:
+    for key, choices in STATEMENT_CHOICES.items():
+        if statement[key] is not None and statement[key] not in choices:
+            raise InputError(unknown(key, statement[key], choices))
+    if link and not is_link(link):
+        raise InputError(f"--link {link}: give an address that starts with https://.")
 
 
 def _loaded_runs(path: Path) -> list[LoadedRun]:
-    loaded_runs, tasks = [loaded for own in open_runs([path]).values() for loaded in own], benchmark_tasks()
-    for task in {loaded.task.name for loaded in loaded_runs} - tasks.keys():
-        raise InputError(f"{task} is none of the leaderboard's tasks. Share its scores with `roomread export`.")
-    # The leaderboard reads replies with the installed task, whichever subclass of it asked for them.
-    return [
-        LoadedRun.of(r.run.folder.path, r.label, tasks[r.task.name]) if r.run.record.task_class else r
-        for r in loaded_runs
-    ]
+    tasks = benchmark_tasks()
+    loaded_runs = []
+    for task_runs in open_runs([path]).values():
+        for loaded in task_runs:
+            name = loaded.task.name
+            if name not in tasks:
+                raise InputError(f"{name} is none of the leaderboard's tasks. Share its scores with `roomread export`.")
+            # The leaderboard reads replies with the installed task, whichever subclass of it asked for them.
+            if loaded.run.record.task_class:
+                loaded = LoadedRun.of(loaded.run.folder.path, loaded.label, tasks[name])
+            loaded_runs.append(loaded)
+    return loaded_runs
 
 
-def _eval_result(loaded: LoadedRun, namespace: str | None) -> tuple[str, bytes]:
-    """The Hub's evaluation entry. It has no field for an interval or a protocol, so they go into its notes."""
-    import yaml
-    from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
+def _title(packed: Sequence[Submission]) -> str:
+    tasks = dict.fromkeys(submission.header.task for submission in packed)
+    return f"Add {packed[0].header.model} on {', '.join(tasks)}"
 
-    from roomread.analysis.formats import interval
 
-    task, results = benchmark_tasks()[loaded.task.name], loaded.results
-    if task.hub_id is None or marks_of(results, for_ranking=True):
-        why = marks_of(results, for_ranking=True) or "its data has no Hub id"
-        raise InputError(f"--eval-results is for a whole, judged run on a benchmark on the Hub. {task.name}: {why}.")
-    name, figure = next(iter(results.metrics.items()))
-    if not (task_id := hub_task_id(task)).endswith(name):
-        raise InputError(
-            f"The Hub's task {task_id} has another figure than this run's {name}. Use the default settings."
-        )
-    unit, slug = results.units[name], task.name.replace("/", "_")
-    facts = [
-        f"roomread, {results.protocol} protocol",
-        results.interface,
-        f"95% interval {interval(figure, unit)}",
-    ]
-    facts += [f"judged by {submissions.public_name(judge)}" for judge in results.judges]
-    entry = EvalResultEntry(
-        dataset_id=f"{namespace}/{task.dataset}" if namespace else task.hub_id,
-        task_id=task_id,
-        value=round((figure["value"] or 0) * (100 if unit == "fraction" else 1), 2),
-        dataset_revision=None if namespace else results.data.revision,
-        notes="; ".join(filter(None, facts)),
-    )
-    return f".eval_results/{slug}.yaml", yaml.safe_dump(eval_result_entries_to_yaml([entry]), sort_keys=False).encode()
+def _ranking_notes(loaded_runs: Sequence[LoadedRun]) -> list[str]:
+    notes = []
+    for loaded in loaded_runs:
+        # A packed run can lack only verdicts, which the leaderboard's own judge gives.
+        caveats = [caveat for caveat in loaded.results.caveats(for_ranking=True) if caveat.code is not Code.UNFINISHED]
+        if caveats:
+            notes.append(f"{loaded.task.name} will not be ranked: {in_words(caveats)}.")
+    return notes

@@ -3,46 +3,67 @@
 import contextlib
 import math
 import tempfile
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from roomread.community import submissions
-from roomread.community.submissions import Submission
-from roomread.errors import InputError, SkippableError, unknown
-from roomread.io import digest
+from roomread.community.finding import files_in
+from roomread.community.rebuilding import Rebuilder, reading_submitted_replies
+from roomread.community.submission_header import UNSTATED, SubmissionHeader
+from roomread.errors import InputError
 from roomread.io.encodings import takes_encoding
 from roomread.options import Location, RunOptions
-from roomread.runs.caveats import Code
-from roomread.runs.folder import FORMAT, REPLIES, RunFolder
+from roomread.reports.board_file import Statement
+from roomread.runs.caveats import Caveat, Code, in_words, remark
+from roomread.runs.folder import RunFolder
 from roomread.runs.judge_client import Judge, check_concurrency, open_judges
 from roomread.runs.judging import judge_all, select_judges
-from roomread.runs.record import ModelRecord
 from roomread.runs.results import Results
+from roomread.runs.run_set import RunSet
 from roomread.runs.scoring import score_run
 from roomread.runs.state import Run
-from roomread.sources.source import Source
-from roomread.tasks.base import Task
-from roomread.tasks.configure import configure_one
-from roomread.tasks.locations import open_source
-from roomread.tasks.records import Clip
-from roomread.tasks.registry import benchmark_tasks
-from roomread.tasks.settings import Config
 
 CANNOT_PROVE = (
     "Rescoring shows that these replies earn these scores. It cannot show that the named model wrote them, that they "
     "were asked for as the settings say, or that the model never saw the answers."
 )
-_MOST_REQUESTS_EACH_ITEM = 5000
+NEEDS_OWN_JUDGE = remark("Judged figures are unverified until your own judge has run: add --judge SPEC.")
+
+_LONGEST_STATEMENT = 40
 
 
-class NoData(SkippableError):
-    """The verifier lacks a task's data. The submission itself may be valid."""
+@dataclass(frozen=True, kw_only=True)
+class Verified:
+    """What the verifier makes of a submission."""
+
+    #: With the verifier's notes, and only those of the submission's settings that it was scored under.
+    results: Results
+    #: Whether no reply lacks a verdict from the verifier's judges.
+    is_verified: bool
+    #: Empty if it can be ranked.
+    why_unranked: Sequence[Caveat]
+    statement: Statement
+
+    @property
+    def complete(self) -> bool:
+        return self.results.complete
+
+    @property
+    def is_ranked(self) -> bool:
+        return not self.why_unranked
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **self.results.to_json(),
+            "verified": self.is_verified,
+            "ranked": self.is_ranked,
+            "why_unranked": in_words(self.why_unranked),
+            "statement": self.statement,
+        }
 
 
-@takes_encoding
 def verify(
     submission: str | Path,
     *,
@@ -65,155 +86,142 @@ def verify(
     Example:
         roomread.verify("submission.jsonl", judge="openai:gpt-4o")["metrics"]
     """
-    check_concurrency(concurrency, judge)
-    path = Path(submission).expanduser()
-    paths = files_in(path) if path.is_dir() else [path]
-    if not paths:
-        raise InputError(f"{path} holds no submission. Make one with `roomread submit`.")
+    verified: RunSet[Verified] = verify_submissions(
+        submission, data=data, judge=judge, judge_args=judge_args, concurrency=concurrency, encoding=encoding
+    )
+    return verified.to_json()
+
+
+@takes_encoding
+def verify_submissions(
+    submission: str | Path,
+    *,
+    data: Location = None,
+    judge: Any = None,
+    judge_args: Mapping[str, Any] | None = None,
+    concurrency: int | None = None,
+    encoding: str | None = None,
+) -> RunSet[Verified]:
+    """As `verify`, with a typed result. A folder's submissions are named by their paths within it."""
+    options = verifier_options(data, judge, judge_args, concurrency)
+    paths = _paths_by_name(Path(submission).expanduser())
+    given = {name: submissions.read(path) for name, path in paths.items()}
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        given = [submissions.read(each) for each in paths]
-        runs = [rebuild(each, RunFolder(scratch / str(at)), data) for at, each in enumerate(given)]
-        if judge and not any(run.is_judged for run in runs):
-            raise InputError(f"{runs[0].task.name} is scored without a judge. Leave out --judge.")
-        judges = open_judges(judge, judge_args, stack, concurrency=concurrency)
-        results = rescore(given, runs, judges)
-    if len(results) == 1:
-        return results[0]
-    return {
-        "format": FORMAT,
-        "tasks": {each.relative_to(path).as_posix(): own for each, own in zip(paths, results, strict=True)},
-    }
+        rebuilder = Rebuilder(options.data)
+        runs = {}
+        for number, name in enumerate(given):
+            runs[name] = rebuilder.rebuild(given[name], RunFolder(scratch / str(number)))
+        if options.judge and not any(run.is_judged for run in runs.values()):
+            first = next(iter(runs.values()))
+            raise InputError(f"{first.task.name} is scored without a judge. Leave out --judge.")
+        judge_rebuilt(list(runs.values()), open_verifiers_judges(options, stack))
+        by_name = {name: rescore(given[name].header, run) for name, run in runs.items()}
+    return RunSet(by_name, is_group=len(by_name) > 1)
 
 
-def files_in(folder: Path) -> list[Path]:
-    """The submission files in a folder. Symbolic links are skipped, since a pull request's could lead anywhere."""
-    root = folder / submissions.FOLDER if (folder / submissions.FOLDER).is_dir() else folder
-    return sorted(path for path in root.rglob("*.jsonl") if path.is_file() and not path.is_symlink())
+def verifier_options(
+    data: Location, judge: Any, judge_args: Mapping[str, Any] | None, concurrency: int | None
+) -> RunOptions:
+    """Check the options that whoever verifies a submission gives."""
+    options = RunOptions.parse({"data": data, "judge": judge, "judge_args": judge_args, "concurrency": concurrency})
+    check_concurrency(options.concurrency, options.judge)
+    return options
 
 
-def rebuild(submission: Submission, folder: RunFolder, data: Location, sources: dict[str, Source] | None = None) -> Run:
-    """Make a new run from our own copy of the data and the submission's replies.
-
-    `sources` caches the opened data between calls.
-    """
-    header, tasks = submission.header, benchmark_tasks()
-    if header["task"] not in tasks:
-        raise InputError(unknown("task", header["task"][:60], tasks))
-    task = tasks[header["task"]]
-    config = replace(_config(task, header), task_version=submission.task_version)
-    sources, key = {} if sources is None else sources, digest([task.name, config.protocol, config.settings])
-    if key not in sources:
-        try:
-            sources[key] = open_source(task, config, data)
-        except SkippableError as error:
-            raise NoData(str(error)) from None
-    run = Run.new(folder, task, config, sources[key], header["split"], None)
-    _check_ids(submission, run)
-    if run.record.data.fingerprint != header["fingerprint"]:
-        raise InputError(f"The submission was made on other {task.name} data than this. Give the same as --data.")
-    run.record.model = ModelRecord(name=header["model"], identity=None)
-    run.record.temporary = True
-    run.record.unavailable = dict.fromkeys(header["left_out"], "the submission leaves it out")
-    folder.path.mkdir(parents=True, exist_ok=True)
-    (folder.path / REPLIES).unlink(missing_ok=True)
-    run.add([(items, reply) for _, items, reply in submission.replies])
-    try:
-        states = {outcome.row["id"]: outcome.state for outcome in run.outcomes()}
-    except KeyError as error:
-        raise InputError(f"The submission's replies lack {error}. Make it again with `roomread submit`.") from None
-    if missing := [item for item, state in states.items() if state == "missing"]:
-        raise InputError(
-            f"Replies are missing for {len(missing)} items, starting with {missing[0]!r}. Submit the whole run."
-        )
-    if set(states.values()) == {"unavailable"}:
-        raise InputError("The submission holds no reply. Submit a finished run.")
-    return run
+def open_verifiers_judges(options: RunOptions, closing: contextlib.ExitStack) -> list[Judge]:
+    return open_judges(options.judge, options.judge_args, closing, concurrency=options.concurrency)
 
 
-def rescore(given: Sequence[Submission], runs: Sequence[Run], judges: Sequence[Judge]) -> list[dict[str, Any]]:
+def judge_rebuilt(runs: Sequence[Run], judges: Sequence[Judge]) -> None:
     judge_all([select_judges(run, judges) for run in runs])
-    return [_verdict_on(submission, score_run(run)) for submission, run in zip(given, runs, strict=True)]
 
 
-def _config(task: Task, header: Mapping[str, Any]) -> Config:
-    """The configuration that a submission is scored under.
-
-    Its free-text settings are ignored, since they could name a file. Thresholds keep their defaults, so that all
-    submissions are scored alike.
-    """
-    usable = {
-        each.name
-        for each in task.settings
-        if (each.choices or not isinstance(each.default, str)) and (not each.scoring_only or each.name == "samples")
-    }
-    settings = {name: value for name, value in header["settings"].items() if name in {*usable, "columns"}}
-    options = RunOptions.parse({"protocol": header["protocol"], "inputs": "none", "settings": settings})
-    return configure_one(task, options, is_imported=header["imported"])
-
-
-def _check_ids(submission: Submission, run: Run) -> None:
-    rows, keys, counts = {row["id"]: row for row in run.rows}, set(), Counter[str]()
-    for item in set(submission.header["left_out"]) - rows.keys():
-        raise InputError(f"The id {item!r:.80} is foreign: it is no item of {run.task.name}. Check --data.")
-    # Most tasks ask a fixed number of times about an item; a stream, or samples, may go on.
-    is_open_ended = run.task.files(run.config) or "samples" in run.config.settings
-    first = Clip([run.rows[0]], all_rows=[run.rows[0]])
-    most = (
-        _MOST_REQUESTS_EACH_ITEM
-        if is_open_ended
-        else len(run.task.requests(first, {}, replace(run.config, imported=False)))
+def rescore(header: SubmissionHeader, run: Run) -> Verified:
+    """Score a submission's rebuilt run, with the verdicts that it has by now."""
+    with reading_submitted_replies():
+        results = score_run(run)
+    is_verified = not results.counts.unjudged
+    why_unranked = [caveat for caveat in results.caveats(for_ranking=True) if caveat.code is not Code.UNFINISHED]
+    notes = [note for note in results.notes if note.code is not Code.UNJUDGED]
+    notes += _false_claims(header, results)
+    if not is_verified:
+        why_unranked.append(Code.UNVERIFIED.caveat())
+        notes.append(NEEDS_OWN_JUDGE)
+    if why_unranked:
+        notes.append(remark(f"It is not ranked: {in_words(why_unranked)}."))
+    notes.append(remark(CANNOT_PROVE))
+    return Verified(
+        results=replace(results, interface=None, settings=_confirmed_settings(header, results), files=[], notes=notes),
+        is_verified=is_verified,
+        why_unranked=why_unranked,
+        statement=_statement(header),
     )
-    for place, items, reply in submission.replies:
-        for item in items:
-            counts[item] += 1
-            if item not in rows:
-                raise InputError(
-                    f"{place}: the id {item!r:.80} is foreign: it is no item of {run.task.name}. Check --data."
-                )
-            if reply.key in keys or counts[item] > most:
-                raise InputError(f"{place}: the reply for {item!r} is repeated. Keep one.")
-        keys.add(reply.key)
 
 
-def _frames(settings: Mapping[str, Any]) -> str:
-    count, rate = (settings.get(name) for name in ("max_frames", "fps"))
-    if not isinstance(count, int):
-        return "none" if isinstance(settings.get("inputs"), list) else submissions.UNSTATED
-    return (f"{rate:.3g}/s, up to {count}" if isinstance(rate, int | float) and rate < 1e6 else str(count))[:40]
+def _paths_by_name(path: Path) -> dict[str, Path]:
+    if not path.is_dir():
+        return {path.name: path}
+    files = files_in(path)
+    if not files:
+        raise InputError(f"{path} holds no submission. Make one with `roomread submit`.")
+    return {file.relative_to(path).as_posix(): file for file in files}
 
 
-def _verdict_on(submission: Submission, scored: Results) -> dict[str, Any]:
-    header = submission.header
-    results = scored.to_json()
-    is_verified = not scored.counts.unjudged
-    reasons = [str(caveat) for caveat in scored.caveats(for_ranking=True) if caveat.code is not Code.UNFINISHED]
-    if not is_verified:
-        reasons.append(str(Code.UNVERIFIED.caveat()))
-    notes = [str(note) for note in scored.notes if note.code is not Code.UNJUDGED]
-    for name, figure in results["metrics"].items():
-        claimed, value = header["claimed"].get(name), figure["value"]
-        if isinstance(claimed, float) and value is not None and not math.isclose(claimed, value, abs_tol=1e-9):
-            notes.append(f"The submission claims {claimed:.4g} for {name}, and its replies earn {value:.4g} here.")
-    if not is_verified:
-        notes.append("Judged figures are unverified until your own judge has run: add --judge SPEC.")
-    notes += [f"It is not ranked: {why}." for why in [", ".join(filter(None, reasons))] if why]
-    stated = {
-        key: str(header["statement"].get(key, submissions.UNSTATED))[:40] for key in (*submissions.STATEMENTS, "size")
-    }
-    inputs = header["settings"].get("inputs")
-    stated["inputs"] = (",".join(map(str, inputs))[:40] or "none") if isinstance(inputs, list) else submissions.UNSTATED
-    stated["prompt"] = submissions.UNSTATED if header["imported"] else "own" if header["own_prompt"] else "roomread's"
-    stated |= {"frames": _frames(header["settings"]), "date": submission.submitted[:10] or submissions.UNSTATED}
-    verdict = {"verified": is_verified, "ranked": not any(reasons), "why_unranked": ", ".join(filter(None, reasons))}
-    shown = {key: value for key, value in results["settings"].items() if key in header["settings"] and key != "prompts"}
-    shown = {key: value for key, value in shown.items() if header["settings"][key] == value}
+def _false_claims(header: SubmissionHeader, results: Results) -> list[Caveat]:
+    notes = []
+    for name, estimate in results.metrics.items():
+        claimed = header.claimed.get(name)
+        earned = estimate["value"]
+        if isinstance(claimed, float) and earned is not None and not math.isclose(claimed, earned, abs_tol=1e-9):
+            notes.append(
+                remark(f"The submission claims {claimed:.4g} for {name}, and its replies earn {earned:.4g} here.")
+            )
+    return notes
+
+
+def _confirmed_settings(header: SubmissionHeader, results: Results) -> dict[str, Any]:
+    """The settings that the submission states and that it was also scored under."""
+    confirmed = {}
+    for name, value in results.settings.items():
+        if name != "prompts" and name in header.settings and header.settings[name] == value:
+            confirmed[name] = value
+    return confirmed
+
+
+def _statement(header: SubmissionHeader) -> Statement:
+    def stated(name: str) -> str:
+        return header.statement.get(name, UNSTATED)[:_LONGEST_STATEMENT]
+
     return {
-        **results,
-        **verdict,
-        "interface": None,
-        "settings": shown,
-        "files": [],
-        "statement": stated,
-        "notes": [*notes, CANNOT_PROVE],
+        "weights": stated("weights"),
+        "trained_on_benchmark": stated("trained_on_benchmark"),
+        "size": stated("size"),
+        "inputs": _stated_inputs(header.settings)[:_LONGEST_STATEMENT],
+        "prompt": _stated_prompt(header),
+        "frames": _stated_frames(header.settings)[:_LONGEST_STATEMENT],
+        "date": header.submitted[:10] or UNSTATED,
     }
+
+
+def _stated_inputs(settings: Mapping[str, Any]) -> str:
+    inputs = settings.get("inputs")
+    if not isinstance(inputs, list):
+        return UNSTATED
+    return ",".join(map(str, inputs)) or "none"
+
+
+def _stated_prompt(header: SubmissionHeader) -> str:
+    if header.imported:
+        return UNSTATED
+    return "own" if header.own_prompt else "roomread's"
+
+
+def _stated_frames(settings: Mapping[str, Any]) -> str:
+    count = settings.get("max_frames")
+    if not isinstance(count, int):
+        return "none" if isinstance(settings.get("inputs"), list) else UNSTATED
+    rate = settings.get("fps")
+    if isinstance(rate, int | float) and abs(rate) < 1e6:
+        return f"{rate:.3g}/s, up to {count}"
+    return str(count)

@@ -1,168 +1,186 @@
 """The leaderboard as one piece of HTML, for the static page and for the app."""
 
-import bisect
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from roomread.analysis.formats import interval, number
+from roomread.analysis.formats import readable
 from roomread.analysis.metrics import figure_meaning, figure_title
 from roomread.reports import papers
+from roomread.reports.board_file import BOARDS as BOARDS
+from roomread.reports.board_file import Board, Entry, TaskBoards, Terms, no_boards
+from roomread.reports.board_tables import OVERALL, BoardTable, Contender, Kind, board_table, ranked
 from roomread.reports.pages import render
+from roomread.reports.table import Score
 from roomread.tasks.base import Task, title_of
 from roomread.tasks.benchmark import Benchmark
 from roomread.tasks.registry import BENCHMARKS, benchmark_of, benchmark_tasks
 
-BOARDS = "leaderboard.json"
-OVERALL = "overall"
+_MOST_SCORES = 4
 
-_FIGURES = 4
-_STATED = {
-    "weights": "Weights",
-    "size": "Size",
-    "trained_on_benchmark": "Trained on it",
-    "inputs": "Inputs",
-    "frames": "Frames",
-    "prompt": "Prompt",
-    "date": "Date",
-}
-_RANGES = {"fraction": (0, 1), "points": (0, 100), "correlation": (-1, 1)}
-_NO_SUBMISSIONS: dict[str, Any] = {"boards": [], "unranked": [], "units": {}}
 
-BoardEntry = Mapping[str, Any]
+@dataclass(frozen=True, kw_only=True)
+class _TaskView:
+    name: str
+    title: str
+    summary: str
+    tables: Sequence[BoardTable]
+    #: The name of the score that the tables rank by. None if there is no table.
+    headline: str | None
+    why_none_reported: str | None
+    #: What each score means, by its title.
+    key: Mapping[str, str]
+
+    @property
+    def has_submissions(self) -> bool:
+        return any(table.kind is Kind.RESCORED for table in self.tables)
+
+    @property
+    def set_names(self) -> list[str]:
+        names = [OVERALL]
+        for table in self.tables:
+            names += [column.set_name for column in table.columns if column.set_name]
+        return list(dict.fromkeys(names))
+
+
+class _Leader(NamedTuple):
+    model: str
+    score: str
+    #: Which score it leads in.
+    measure: str
+
+
+class _BenchmarkCard(NamedTuple):
+    benchmark: Benchmark
+    views: Sequence[_TaskView]
+    rescored: _Leader | None
+    reported: _Leader | None
 
 
 def leaderboard_html(boards: Mapping[str, Any], *, is_page: bool = False) -> str:
-    tasks = {
-        name: task for name, task in benchmark_tasks().items() if not task.reader.is_optional or name in boards["tasks"]
-    }
-    views = [_task_view(task, boards["tasks"].get(name, _NO_SUBMISSIONS)) for name, task in tasks.items()]
+    """`boards` is the content of leaderboard.json, of which its `tasks` and its `caveat` are read."""
+    boards_by_task: Mapping[str, TaskBoards] = boards["tasks"]
+    views = []
+    for name, task in benchmark_tasks().items():
+        if name in boards_by_task or not task.reader.is_optional:
+            views.append(_task_view(task, boards_by_task.get(name, no_boards())))
     cards = [_card(benchmark, views) for benchmark in BENCHMARKS]
     template = "leaderboard.html.jinja" if is_page else "boards.html.jinja"
     return render(template, script="boards.js", cards=cards, views=views, caveat=boards["caveat"])
 
 
-def _task_view(task: Task, own: Mapping[str, Any]) -> dict[str, Any]:
-    reported = papers.reported_entries(task.name)
-    units = own["units"] or {name: each["unit"] for entry in reported for name, each in entry["metrics"].items()}
-    units = dict(list(units.items())[:_FIGURES]) or {"accuracy": "fraction"}
-    tables = []
-    # The standard protocol's fullest board comes first.
-    for board in sorted(
-        own["boards"], key=lambda each: (each["terms"]["protocol"] != "standard", -len(each["entries"]))
-    ):
-        terms = board["terms"]
-        judged = f", judged by {' and '.join(terms['judges'])}" if terms["judges"] else ""
-        about = f"The {terms['protocol']} protocol{judged}, on {terms['items']} items ({terms['data']})."
-        tables.append(_table(task, "Rescored submissions", about, _ranked(board["entries"], next(iter(units))), units))
-        tables.append(
-            _table(task, "Baselines", "Answers that use no model, on the same items.", board["baselines"], units)
-        )
-    if reported:
-        about = (
-            f"From {papers.source_of(task.name)}. Their prompts differ, so they are never ranked with rescored rows."
-        )
-        tables.append(_table(task, "Reported, and not rescored", about, reported, units))
-    tables.append(_table(task, "Not ranked", "These cannot be compared with a board.", own["unranked"], units))
-    tables = [table for table in tables if table["rows"]]
-    return {
-        "name": task.name,
-        "title": title_of(task),
-        "summary": task.summary,
-        "tables": tables,
-        "sets": list(
-            dict.fromkeys([OVERALL, *(column["set"] for each in tables for column in each["columns"] if column["set"])])
-        ),
-        "has_submissions": any(board["entries"] for board in own["boards"]),
-        "why_no_reported": None if reported else papers.why_none_reported(task.name),
-        "key": [
-            (figure_title(task.metric, name), figure_meaning(task.metric, name))
-            for name in units
-            if tables and figure_meaning(task.metric, name)
-        ],
-    }
-
-
-def _ranked(entries: Sequence[BoardEntry], figure: str) -> list[dict[str, Any]]:
-    """Rank a board's entries. Ranks do not change when the page's filters hide rows."""
-    values = [-(entry["metrics"][figure]["value"] or 0) for entry in entries]
-    ordered = sorted(values)
-    ranked = [{**each, "rank": 1 + bisect.bisect_left(ordered, own)} for each, own in zip(entries, values, strict=True)]
-    return sorted(ranked, key=lambda entry: entry["rank"])
-
-
-def _table(
-    task: Task, title: str, about: str, entries: Sequence[BoardEntry], units: Mapping[str, str]
-) -> dict[str, Any]:
-    """Each column belongs to a set: the overall figures, or one grouping's. One set is shown at a time."""
-    headline = next(iter(units))
-    columns: list[dict[str, Any]] = [
-        {
-            "set": OVERALL,
-            "title": figure_title(task.metric, name),
-            "unit": unit,
-            "cells": [e["metrics"].get(name) for e in entries],
-        }
-        for name, unit in units.items()
-        if any(name in entry["metrics"] for entry in entries)
-    ]
-    groups = dict.fromkeys(
-        (by, name) for each in entries for by, named in each.get("groups", {}).items() for name in named
+def _task_view(task: Task, task_boards: TaskBoards) -> _TaskView:
+    reported = _reported_contenders(task.name)
+    all_units = task_boards["units"] or _reported_units(task.name)
+    units = dict(list(all_units.items())[:_MOST_SCORES])
+    tables = _tables(task, task_boards, reported, units) if units else []
+    key = {}
+    for name in units:
+        meaning = figure_meaning(task.metric, name)
+        if tables and meaning:
+            key[figure_title(task.metric, name)] = meaning
+    return _TaskView(
+        name=task.name,
+        title=title_of(task),
+        summary=task.summary,
+        tables=tables,
+        headline=next(iter(units), None),
+        why_none_reported=None if reported else papers.why_none_reported(task.name),
+        key=key,
     )
-    for by, name in groups:
-        cells = [entry.get("groups", {}).get(by, {}).get(name) for entry in entries]
-        heading = f"{name} {by}" if name.isdecimal() else papers.group_title(name)
-        columns.append({"set": by, "title": heading, "unit": units[headline], "cells": cells})
-    sets = list(dict.fromkeys(column["set"] for column in columns))
-    stated = [key for key in _STATED if any(entry.get("statement", {}).get(key) for entry in entries)]
-    rows = [
-        {
-            **{key: entry.get(key) for key in ("rank", "model", "link", "file_link", "why_unranked", "is_human")},
-            "weights": entry.get("statement", {}).get("weights", ""),
-            "stated": [entry.get("statement", {}).get(key) or "-" for key in stated],
-            "figures": [_cell(column["cells"][at], column["unit"]) for column in columns],
-        }
-        for at, entry in enumerate(entries)
-    ]
-    return {
-        "title": title,
-        "about": about,
-        "columns": columns,
-        "first_set": sets[0] if sets else OVERALL,
-        "stated": [_STATED[key] for key in stated],
-        "rows": rows,
-    }
 
 
-def _cell(figure: BoardEntry | None, unit: str) -> dict[str, Any] | None:
-    if not figure or figure["value"] is None:
-        return None
-    cell = {"value": figure["value"], "text": number(figure["value"], unit)}
-    cell["interval"] = "" if figure.get("low") is None else interval(figure, unit)
-    if unit in _RANGES and figure["value"] >= _RANGES[unit][0]:
-        lowest, highest = _RANGES[unit]
-        ends = [figure["value"]] * 2 if figure.get("low") is None else [figure["low"], figure["high"]]
-        at, low, high = (
-            round(100 * (max(lowest, each) - lowest) / (highest - lowest), 1) for each in (figure["value"], *ends)
-        )
-        cell["bar"] = {"at": at, "left": low, "width": round(high - low, 1)}
-    return cell
+def _tables(
+    task: Task, task_boards: TaskBoards, reported: Sequence[Contender], units: Mapping[str, str]
+) -> list[BoardTable]:
+    tables = []
+
+    def add(kind: Kind, about: str, contenders: Sequence[Contender]) -> None:
+        if contenders:
+            tables.append(board_table(kind, about, contenders, task.metric, units))
+
+    def contenders_of(entries: Sequence[Entry]) -> list[Contender]:
+        return [Contender.of(entry, units) for entry in entries]
+
+    headline = next(iter(units))
+    for board in sorted(task_boards["boards"], key=_board_order):
+        add(Kind.RESCORED, _terms_in_words(board["terms"]), ranked(contenders_of(board["entries"]), headline))
+        add(Kind.BASELINES, "Answers that use no model, on the same items.", contenders_of(board["baselines"]))
+    if reported:
+        source = papers.source_of(task.name)
+        about = f"From {source}. Their prompts differ, so they are never ranked with rescored rows."
+        add(Kind.REPORTED, about, reported)
+    add(Kind.UNRANKED, "These cannot be compared with a board.", contenders_of(task_boards["unranked"]))
+    return tables
 
 
-def _card(benchmark: Benchmark, views: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    own = [view for view in views if benchmark_of(view["name"]) is benchmark]
+def _board_order(board: Board) -> tuple[bool, int]:
+    """The standard protocol's fullest board comes first."""
+    return board["terms"]["protocol"] != "standard", -len(board["entries"])
 
-    def leader(title: str) -> dict[str, Any] | None:
-        for view in own:
-            for table in (each for each in view["tables"] if each["title"].startswith(title)):
-                if rows := [row for row in table["rows"] if row["figures"][0] and not row["is_human"]]:
-                    best, column = max(rows, key=lambda row: row["figures"][0]["value"]), table["columns"][0]
-                    figure = column["title"].lower() if column["set"] == OVERALL else f"accuracy on {column['title']}"
-                    score = best["figures"][0]["text"] + ("%" if column["unit"] == "fraction" else "")
-                    return {
-                        "model": best["model"],
-                        "score": score,
-                        "on": f"{figure}, {view['title']}" if len(own) > 1 else figure,
-                    }
-        return None
 
-    return {"benchmark": benchmark, "views": own, "rescored": leader("Rescored"), "reported": leader("Reported")}
+def _terms_in_words(terms: Terms) -> str:
+    judged = f", judged by {' and '.join(terms['judges'])}" if terms["judges"] else ""
+    return f"The {terms['protocol']} protocol{judged}, on {terms['items']} items ({terms['data']})."
+
+
+def _reported_contenders(task: str) -> list[Contender]:
+    """A paper's rows, in the order of the first score that each has."""
+    contenders: dict[str, Contender] = {}
+    first_values: dict[str, float] = {}
+    for column in papers.columns_of(task):
+        for model, score in papers.reported(column).items():
+            if model not in contenders:
+                contenders[model] = _reported_contender(task, model)
+                first_values[model] = score.value or 0
+            if column.group:
+                grouping, group = column.group
+                contenders[model].group_scores.setdefault(grouping, {})[group] = score
+            else:
+                contenders[model].scores[column.figure] = score
+    return sorted(contenders.values(), key=lambda contender: -first_values[contender.model])
+
+
+def _reported_contender(task: str, model: str) -> Contender:
+    if model == papers.HUMAN:
+        return Contender(model=model, is_human=True)
+    weights = "proprietary" if papers.is_proprietary(task, model) else "open"
+    return Contender(model=model, statement={"weights": weights})
+
+
+def _reported_units(task: str) -> dict[str, str]:
+    """Those of the paper's overall scores. If it reports only groups, that of their score."""
+    columns = papers.columns_of(task)
+    overall = [column for column in columns if column.group is None]
+    return {column.figure: column.unit for column in overall or columns[:1]}
+
+
+def _card(benchmark: Benchmark, all_views: Sequence[_TaskView]) -> _BenchmarkCard:
+    views = [view for view in all_views if benchmark_of(view.name) is benchmark]
+    return _BenchmarkCard(benchmark, views, _leader(views, Kind.RESCORED), _leader(views, Kind.REPORTED))
+
+
+def _leader(views: Sequence[_TaskView], kind: Kind) -> _Leader | None:
+    """The best model in the first column of a benchmark's first table of a kind."""
+    for view in views:
+        for table in view.tables:
+            best = _best_model(table) if table.kind is kind else None
+            if best is None:
+                continue
+            model, score = best
+            column = table.columns[0]
+            measure = column.title.lower()
+            if column.set_name != OVERALL:
+                measure = f"{readable(view.headline or '')} on {column.title}"
+            if len(views) > 1:
+                measure += f", {view.title}"
+            return _Leader(model, score.value_text + ("%" if column.unit == "fraction" else ""), measure)
+    return None
+
+
+def _best_model(table: BoardTable) -> tuple[str, Score] | None:
+    candidates = []
+    for contender, cell in zip(table.contenders, table.columns[0].cells, strict=True):
+        if cell and not contender.is_human:
+            candidates.append((contender.model, cell.score))
+    return max(candidates, key=lambda candidate: candidate[1].value or 0, default=None)

@@ -1,9 +1,11 @@
 """A training's checkpoints as a curve over its steps."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
+from roomread.analysis.estimates import Estimate
 from roomread.analysis.formats import label
 from roomread.analysis.plots import in_brackets, legend, new_figure, series, short
 from roomread.reports.collection import TaskRuns
@@ -11,38 +13,64 @@ from roomread.runs.loading import LoadedRun
 from roomread.runs.naming import STEP
 
 
+class _Checkpoint(NamedTuple):
+    training: str
+    step: int
+
+
 def curve(task: TaskRuns) -> Figure | None:
     """Plot scores against training steps. Runs belong to one training if their names differ only in the step."""
-    trainings: dict[str, dict[int, LoadedRun]] = {}
+    trainings: dict[str, dict[int, Estimate]] = {}
     for loaded in task.loaded_runs:
-        name = next(filter(STEP.search, (loaded.model, loaded.label)), "")
-        if name and loaded.results.metrics[task.headline]["value"] is not None:
-            *_, step = STEP.finditer(name)
-            training = (name[: step.start()] + name[step.end() :]).strip("/-_ ")
-            folder = loaded.run.folder.path.resolve()
-            if loaded.is_condition:
-                training += f" {folder.name}"
-            elif not training:  # `ScoreCallback` keeps each training's steps in one folder.
-                training = next(
-                    (each.parent.name for each in (folder, *folder.parents) if STEP.fullmatch(each.name)), ""
-                )
-            trainings.setdefault(training.strip() or "checkpoints", {})[int(step[1])] = loaded
-    if not any(len(steps) > 1 for steps in trainings.values()):
+        checkpoint = _checkpoint_of(loaded)
+        if checkpoint is None:
+            continue
+        estimate = loaded.results.metrics[task.headline]
+        if estimate["value"] is not None:
+            trainings.setdefault(checkpoint.training, {})[checkpoint.step] = estimate
+    if not any(len(by_step) > 1 for by_step in trainings.values()):
         return None
-    unit = task.units[task.headline]
-    scale, figure = 100 if unit == "fraction" else 1, new_figure(6.4, 3.8)
+    figure = new_figure(6.4, 3.8)
     axes = figure.subplots()
-    for place, (name, loaded_runs) in enumerate(trainings.items()):
-        points: dict[int, Any] = {
-            step: loaded_runs[step].results.metrics[task.headline] for step in sorted(loaded_runs)
-        }
-        axes.plot(list(points), [scale * each["value"] for each in points.values()], label=short(name), **series(place))
-        if bounded := {step: each for step, each in points.items() if each["low"] is not None}:
-            low, high = ([scale * each[end] for each in bounded.values()] for end in ("low", "high"))
-            axes.fill_between(list(bounded), low, high, color=series(place)["color"], alpha=0.15, linewidth=0)
-    axes.set(xlabel="training step", ylabel=f"{label(task.headline, unit)}, with its 95% interval")
+    scale = 100 if task.headline_unit == "fraction" else 1
+    for number, (name, by_step) in enumerate(trainings.items()):
+        _draw_training(axes, name, by_step, scale, series(number))
+    axes.set(xlabel="training step", ylabel=f"{label(task.headline, task.headline_unit)}, with its 95% interval")
     axes.locator_params(axis="x", integer=True)
     axes.grid()
-    figure.suptitle(f"{task.title}\n{in_brackets(task.caveats)}".strip(), fontsize=10)
+    figure.suptitle(f"{task.title}\n{in_brackets(task.plotted.caveats)}".strip(), fontsize=10)
     legend(figure)
     return figure
+
+
+def _checkpoint_of(loaded: LoadedRun) -> _Checkpoint | None:
+    name = loaded.model if STEP.search(loaded.model) else loaded.label
+    steps = list(STEP.finditer(name))
+    if not steps:
+        return None
+    step = steps[-1]
+    training = (name[: step.start()] + name[step.end() :]).strip("/-_ ")
+    if loaded.is_condition:
+        training += f" {loaded.run.folder.path.resolve().name}"
+    elif not training:
+        training = _training_folder(loaded)
+    return _Checkpoint(training.strip() or "checkpoints", int(step[1]))
+
+
+def _training_folder(loaded: LoadedRun) -> str:
+    """`ScoreCallback` keeps each training's steps in one folder."""
+    path = loaded.run.folder.path.resolve()
+    for folder in (path, *path.parents):
+        if STEP.fullmatch(folder.name):
+            return folder.parent.name
+    return ""
+
+
+def _draw_training(axes: Any, name: str, by_step: Mapping[int, Any], scale: int, style: Mapping[str, Any]) -> None:
+    steps = sorted(by_step)
+    axes.plot(steps, [scale * by_step[step]["value"] for step in steps], label=short(name), **style)
+    with_intervals = [step for step in steps if by_step[step]["low"] is not None]
+    if with_intervals:
+        lows = [scale * by_step[step]["low"] for step in with_intervals]
+        highs = [scale * by_step[step]["high"] for step in with_intervals]
+        axes.fill_between(with_intervals, lows, highs, color=style["color"], alpha=0.15, linewidth=0)

@@ -1,21 +1,28 @@
 """`roomread.items`: a row for each item of each run."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from roomread.reports.collection import TaskRuns, collect, marks_of
-from roomread.reports.items import Item, items_of
+from roomread.reports.collection import TaskRuns, Tasks, collect
+from roomread.reports.items import item_scores, item_tokens, outcome_name, verdict_text
+from roomread.runs.caveats import in_words
 from roomread.runs.loading import LoadedRun, each_path
 from roomread.runs.shown import frames_within
+from roomread.runs.stored_run import StoredRun
+from roomread.tasks.records import ScoredItem
 
-_FIRST = ("task", "model", "condition", "id", "clip")
-_LAST = (
+#: Values by column. Between the first and the last columns stand the task's groupings and the data's further columns.
+ItemRow = dict[str, Any]
+
+_FIRST_COLUMNS = ("task", "model", "condition", "id", "clip")
+_LAST_COLUMNS = (
     *("question", "reply", "prediction", "reference", "score", "state", "outcome", "verdict", "truncated"),
     *("tokens", "input_tokens", "output_tokens", "start_seconds", "end_seconds", "frame_seconds", "frames_in_span"),
     *("prompt", "note"),
 )
+_FIXED_COLUMNS = frozenset((*_FIRST_COLUMNS, *_LAST_COLUMNS))
 _NUMBERS = ("score", "tokens", "input_tokens", "output_tokens", "start_seconds", "end_seconds", "frames_in_span")
 
 
@@ -28,70 +35,112 @@ def items(*runs: str | Path | Sequence[str | Path]) -> Any:
     Example:
         roomread.items("runs/a", "runs/b").groupby(["model", "category"]).score.mean()
     """
-    return data_frame(collect(each_path(runs)))
+    return _data_frame(collect(each_path(runs)))
 
 
-def item_rows(task: TaskRuns) -> list[dict[str, Any]]:
-    rows = [_row(task, loaded, item) for loaded in task.loaded_runs for item in items_of(loaded)]
-    names = _column_order(rows)
-    return [{name: row.get(name) for name in names} for row in rows]
+def item_rows(task: TaskRuns) -> list[ItemRow]:
+    """Rows that all have the same columns."""
+    rows: list[ItemRow] = []
+    for loaded in task.loaded_runs:
+        rows += _rows_of_run(task.name, loaded)
+    columns = _column_order(rows)
+    return [{column: row.get(column) for column in columns} for row in rows]
 
 
-def data_frame(tasks: Mapping[str, TaskRuns]) -> Any:
-    import pandas as pd
-
-    rows = [row for task in tasks.values() for row in item_rows(task)]
-    # One task answers with letters and another with numbers, and a column has one type.
-    for name in ("prediction", "reference"):
-        if len({type(row[name]) for row in rows} - {type(None)}) > 1:
-            rows = [{**row, name: None if row[name] is None else str(row[name])} for row in rows]
-    return pd.DataFrame(rows, columns=_column_order(rows)).astype(dict.fromkeys(_NUMBERS, float))
-
-
-def as_parquet(tasks: Mapping[str, TaskRuns]) -> bytes:
-    data_frame(tasks).to_parquet(content := io.BytesIO(), index=False)
+def as_parquet(tasks: Tasks) -> bytes:
+    content = io.BytesIO()
+    _data_frame(tasks).to_parquet(content, index=False)
     return content.getvalue()
 
 
-def _column_order(rows: Sequence[Mapping[str, Any]]) -> list[str]:
-    groups = dict.fromkeys(name for row in rows for name in row if name not in _FIRST and name not in _LAST)
-    return [*_FIRST, *groups, *_LAST]
+def _data_frame(tasks: Tasks) -> Any:
+    import pandas as pd
+
+    rows = []
+    for task in tasks.values():
+        rows += item_rows(task)
+    for column in ("prediction", "reference"):
+        _give_one_type(rows, column)
+    return pd.DataFrame(rows, columns=_column_order(rows)).astype(dict.fromkeys(_NUMBERS, float))
 
 
-def _row(task: TaskRuns, loaded: LoadedRun, item: Item) -> dict[str, Any]:
-    run, row, outcome = loaded.run, item.row, item.result
-    frames, reference = run.frames_shown(row), outcome.reference
-    tokens = {name: item.tokens.get(name) for name in ("input_tokens", "output_tokens")}
-    start, end = item.span or (None, None)
-    own = {
-        "task": task.name,
+def _give_one_type(rows: Sequence[ItemRow], column: str) -> None:
+    """One task answers with letters and another with numbers. A column that holds both becomes text."""
+    filled = [row for row in rows if row[column] is not None]
+    if len({type(row[column]) for row in filled}) > 1:
+        for row in filled:
+            row[column] = str(row[column])
+
+
+def _column_order(rows: Sequence[ItemRow]) -> list[str]:
+    columns = dict.fromkeys(column for row in rows for column in row)
+    further = [column for column in columns if column not in _FIXED_COLUMNS]
+    return [*_FIRST_COLUMNS, *further, *_LAST_COLUMNS]
+
+
+def _rows_of_run(task_name: str, loaded: LoadedRun) -> Iterator[ItemRow]:
+    about_run = {
+        "task": task_name,
         "model": loaded.model if loaded.is_condition else loaded.label,
         "condition": loaded.condition,
-        "id": row["id"],
-        "clip": row["video_id"],
-        "question": item.question,
-        "reply": item.reply if outcome.replies else None,
-        "prediction": item.prediction,
-        "reference": reference if isinstance(reference, str | int | float) else item.reference,
-        "score": item.score,
-        "state": outcome.state,
-        "outcome": item.outcome,
-        "verdict": item.verdict,
-        "truncated": outcome.is_truncated,
-        "tokens": sum(filter(None, tokens.values())) if item.tokens else None,
-        **tokens,
-        "start_seconds": start,
-        "end_seconds": end,
-        "frame_seconds": frames,
-        "frames_in_span": frames_within(item.span, frames) if item.span and frames else None,
-        "prompt": run.last_prompt(row),
-        "note": marks_of(loaded.results),
+        "note": in_words(loaded.results.caveats()),
     }
-    further = {name: value for name, value in row.get("table_cells", {}).items() if name not in own}
-    groups = {f"group_{name}" if name in own else name: value for name, value in item.groups.items()}
-    return {name: _whole(value) for name, value in {**own, **further, **groups}.items()}
+    scores = item_scores(loaded)
+    tokens = item_tokens(loaded)
+    for item in loaded.items:
+        row = {
+            **about_run,
+            **_answer_columns(item),
+            "score": scores.get(item.id),
+            **_token_columns(tokens[item.id]),
+            **_request_columns(loaded.run, item),
+            **_further_columns(item),
+        }
+        yield {column: _without_surrogates(value) for column, value in row.items()}
 
 
-def _whole(value: Any) -> Any:
+def _answer_columns(item: ScoredItem) -> ItemRow:
+    is_plain_reference = isinstance(item.reference, str | int | float)
+    return {
+        "id": item.id,
+        "clip": item.row["video_id"],
+        "question": item.shown_question,
+        "reply": item.shown_replies if item.replies else None,
+        "prediction": item.shown_prediction,
+        "reference": item.reference if is_plain_reference else item.shown_reference,
+        "state": item.state,
+        "outcome": outcome_name(item),
+        "verdict": verdict_text(item),
+        "truncated": item.is_truncated,
+    }
+
+
+def _token_columns(tokens: Mapping[str, float]) -> ItemRow:
+    counts = {kind: tokens.get(kind) for kind in ("input_tokens", "output_tokens")}
+    total = sum(count for count in counts.values() if count)
+    return {"tokens": total if tokens else None, **counts}
+
+
+def _request_columns(run: StoredRun, item: ScoredItem) -> ItemRow:
+    frame_seconds = run.frames_shown(item.row)
+    start_seconds, end_seconds = item.span or (None, None)
+    return {
+        "start_seconds": start_seconds,
+        "end_seconds": end_seconds,
+        "frame_seconds": frame_seconds,
+        "frames_in_span": frames_within(item.span, frame_seconds) if item.span and frame_seconds else None,
+        "prompt": run.last_prompt(item.row),
+    }
+
+
+def _further_columns(item: ScoredItem) -> ItemRow:
+    """The other cells of a user's table, and the item's groups. Neither replaces a fixed column."""
+    columns = {name: value for name, value in item.row.get("table_cells", {}).items() if name not in _FIXED_COLUMNS}
+    for grouping, group in item.groups.items():
+        columns[f"group_{grouping}" if grouping in _FIXED_COLUMNS else grouping] = group
+    return columns
+
+
+def _without_surrogates(value: Any) -> Any:
     """Replace half of an emoji at the end of a reply, which pandas and Parquet refuse."""
     return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value

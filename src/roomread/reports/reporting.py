@@ -2,25 +2,62 @@
 
 import base64
 import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from roomread.analysis.formats import label
 from roomread.errors import InputError, writing
 from roomread.io.replacing import replace_file
-from roomread.reports import figures, tables
-from roomread.reports.cells import as_text
-from roomread.reports.collection import TaskRuns, collect, marks_of, warnings_on
-from roomread.reports.explorer import Explorer, Shared, in_turn
+from roomread.reports import figures, task_tables
+from roomread.reports.collection import TaskRuns, Tasks, collect, warnings_on
+from roomread.reports.explorer import Explorer, Group
+from roomread.reports.figure_files import figure_bytes
+from roomread.reports.item_cards import CardList, CardMaker, views_by_priority
 from roomread.reports.main_table import main_table
+from roomread.reports.model_view import ModelView, NoPictures
 from roomread.reports.pages import render
-from roomread.reports.rendering import rendered
-from roomread.reports.views import NOT_READ, Thumbnails
+from roomread.reports.table import NOTE, Table, cell_text
+from roomread.reports.thumbnails import Thumbnails
 from roomread.runs.folder import FORMAT
+from roomread.runs.loading import LoadedRun
 from roomread.runs.progress import progress
 from roomread.tasks.registry import BENCHMARKS
 
 # Thumbnails are made until the report has taken the first number of seconds, but for at least the second number.
-_READY_SECONDS, _LEAST_SECONDS = 7.0, 3.0
+_READY_SECONDS = 7.0
+_LEAST_THUMBNAIL_SECONDS = 3.0
+
+
+class _Picture(NamedTuple):
+    name: str
+    svg_base64: str
+
+
+class _GroupRow(NamedTuple):
+    #: The group's number, by which a click on it filters the cards.
+    number: int
+    group: Group
+    #: Each run's headline score.
+    scores: Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Section:
+    """What the page has on one task."""
+
+    task: str
+    summary: str
+    warnings: Sequence[str]
+    runs: Sequence[LoadedRun]
+    scores: Table
+    headline: str
+    group_rows: Sequence[_GroupRow]
+    card_list: CardList
+    #: The tables that are shown on a click.
+    details: Sequence[Table]
+    pictures: Sequence[_Picture]
 
 
 def report(*runs: str | Path, out: str | Path, all_frames: bool = False) -> dict[str, Any]:
@@ -39,63 +76,112 @@ def report(*runs: str | Path, out: str | Path, all_frames: bool = False) -> dict
         raise InputError(f"--out {out}: give a file that ends in .html.")
     started = time.monotonic()
     tasks = collect(runs)
-    drawn: dict[str, list[dict[str, str]]] = {}
-    drawings = list(figures.available(tasks))
-    with progress("Drawing", len(drawings), "figures", delay_seconds=3) as bar:
-        for name, about, draw in drawings:
-            if svg := rendered(draw, "svg"):
-                picture = {"name": name.replace("_", " "), "svg": base64.b64encode(svg).decode()}
-                drawn.setdefault(about, []).append(picture)
-            bar.update()
-    explorers = {name: Explorer(task) for name, task in tasks.items()}
-    views = in_turn([own for each in explorers.values() for own in each.queues()])
-    pictures = Thumbnails(None if all_frames else max(_LEAST_SECONDS, _READY_SECONDS - (time.monotonic() - started)))
-    pictures.fill(views)
-    frames, prompts, main = Shared(), Shared(), main_table(tasks)
-    sections = [
-        {**_section(task), "pictures": drawn.get(name, []), "groups": explorers[name].group_table()}
-        | explorers[name].context(frames, prompts)
-        for name, task in tasks.items()
-    ]
-    page = render(
-        "report.html.jinja",
-        script="report.js",
-        sections=sections,
-        main=as_text(main.shown_rows) if len(tasks) > 1 else None,
-        main_notes=main.notes,
-        overview=[
-            {**picture, "about": each.title}
-            for each in BENCHMARKS
-            if each.name not in tasks
-            for picture in drawn.get(each.name, [])
-        ],
-        seen={"pictures": pictures.jpegs, "frames": list(frames.numbers), "prompts": list(prompts.numbers)},
-    )
+    pictures = _draw_figures(tasks)
+    explorers = [Explorer(task) for task in tasks.values()]
+    views = views_by_priority(explorers)
+    seconds_left = max(_LEAST_THUMBNAIL_SECONDS, _READY_SECONDS - (time.monotonic() - started))
+    thumbnails = Thumbnails(None if all_frames else seconds_left)
+    thumbnails.fill(views)
+    page = _page(tasks, explorers, pictures, thumbnails)
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         replace_file(path, page.encode(errors="backslashreplace"))
-    unread = sum(bool(view.frame_seconds) and view.lack == NOT_READ for view in views)
     return {
         "format": FORMAT,
         "files": [str(path)],
         "runs": sum(len(task.loaded_runs) for task in tasks.values()),
-        "items": sum(each.count for each in explorers.values()),
+        "items": len(views),
         "warnings": warnings_on(tasks.values()),
-        "notes": [f"{unread} items have their frames' times but no pictures. --all-frames adds them."]
-        if unread
-        else [],
+        "notes": _notes_on_thumbnails(views),
     }
 
 
-def _section(task: TaskRuns) -> dict[str, Any]:
-    own = dict.fromkeys(name for loaded in task.loaded_runs for name in loaded.results.tables)
-    details = {"ablation": tables.ablation(task), "every figure by group": tables.groups(task)}
-    details |= {name.replace("_", " "): tables.own_table(task, name) for name in own}
-    return {
-        "task": task.name,
-        "summary": task.loaded_runs[0].task.summary + (f": {task.title}" if task.is_own_table else ""),
-        "warnings": warnings_on([task]),
-        "scores": as_text(tables.scores(task)),
-        "details": {name: as_text([{**row, "note": ""} for row in rows]) for name, rows in details.items() if rows},
-        "runs": [{"label": r.label, "results": r.results, "marks": marks_of(r.results)} for r in task.loaded_runs],
+def _draw_figures(tasks: Tasks) -> dict[str, list[_Picture]]:
+    """By the task or the benchmark that they are about."""
+    pictures: dict[str, list[_Picture]] = {}
+    plots = figures.report_plots(tasks)
+    with progress("Drawing", len(plots), "figures", delay_seconds=3) as bar:
+        for plot in plots:
+            svg = figure_bytes(plot.draw, "svg")
+            if svg:
+                picture = _Picture(plot.name.replace("_", " "), base64.b64encode(svg).decode())
+                pictures.setdefault(plot.subject, []).append(picture)
+            bar.update()
+    return pictures
+
+
+def _page(
+    tasks: Tasks, explorers: Sequence[Explorer], pictures: Mapping[str, Sequence[_Picture]], thumbnails: Thumbnails
+) -> str:
+    card_maker = CardMaker()
+    sections = [_section(explorer, card_maker, pictures.get(explorer.task.name, [])) for explorer in explorers]
+    # A benchmark that is a single task has its figures in that task's section.
+    overviews = {}
+    for benchmark in BENCHMARKS:
+        if benchmark.name not in tasks:
+            overviews[benchmark.title] = pictures.get(benchmark.name, [])
+    return render(
+        "report.html.jinja",
+        script="report.js",
+        main=main_table(tasks).without_column(NOTE) if len(tasks) > 1 else None,
+        overviews=overviews,
+        sections=sections,
+        seen={"pictures": thumbnails.jpegs, **card_maker.shared()},
+    )
+
+
+def _section(explorer: Explorer, card_maker: CardMaker, pictures: Sequence[_Picture]) -> _Section:
+    task = explorer.task
+    summary = task.info.summary
+    if task.info.reads_any_table:
+        summary += f": {task.title}"
+    return _Section(
+        task=task.name,
+        summary=summary,
+        warnings=warnings_on([task]),
+        runs=task.loaded_runs,
+        scores=Table(task_tables.score_rows(task)),
+        headline=label(task.headline, task.headline_unit),
+        group_rows=_group_rows(explorer),
+        card_list=card_maker.card_list(explorer),
+        details=_details(task),
+        pictures=pictures,
+    )
+
+
+def _group_rows(explorer: Explorer) -> list[_GroupRow]:
+    """A row for each group that has items, which a facet has not."""
+    task = explorer.task
+    groups: list[Group] = []
+    for loaded in task.loaded_runs:
+        for grouping, names in loaded.results.groups.items():
+            groups += [Group(grouping, name) for name in names]
+    rows = []
+    for group in dict.fromkeys(groups):
+        if group in explorer.group_numbers:
+            scores = [_group_score(task, loaded, group) for loaded in task.loaded_runs]
+            rows.append(_GroupRow(explorer.group_numbers[group], group, scores))
+    return rows
+
+
+def _group_score(task: TaskRuns, loaded: LoadedRun, group: Group) -> str:
+    estimates = loaded.results.groups.get(group.grouping, {}).get(group.name, {})
+    return cell_text(task.scores(estimates).get(task.headline))
+
+
+def _details(task: TaskRuns) -> list[Table]:
+    rows_by_caption = {
+        "ablation": task_tables.ablation_rows(task),
+        "every figure by group": task_tables.group_rows(task),
     }
+    names = dict.fromkeys(name for loaded in task.loaded_runs for name in loaded.results.tables)
+    for name in names:
+        rows_by_caption[name.replace("_", " ")] = task_tables.custom_rows(task, name)
+    return [Table(rows, caption=caption).without_column(NOTE) for caption, rows in rows_by_caption.items() if rows]
+
+
+def _notes_on_thumbnails(views: Sequence[ModelView]) -> list[str]:
+    unread = [view for view in views if view.frame_seconds and view.why_no_pictures is NoPictures.NOT_READ]
+    if not unread:
+        return []
+    return [f"{len(unread)} items have their frames' times but no pictures. --all-frames adds them."]

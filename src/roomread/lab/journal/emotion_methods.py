@@ -1,7 +1,8 @@
 """How a paper's methods section describes the emotion tasks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import median
+from typing import Any
 
 from roomread.analysis.formats import bounded, counted, listed
 from roomread.tasks.emotion.dialogues import Rating
@@ -16,10 +17,11 @@ _LANGUAGES = {"en": "English", "zh": "Chinese"}
 def emotion_material(rows: Sequence[DatasetRow], rated: str, config: Config) -> str:
     """`rated` is the rows' column of ratings: `recognition` or `prediction`."""
     whose = _WHOSE[config.settings["whose"]]
-    raters = median(len({choice["rater"] for choice in row[rated]}) for row in rows)
-    asked = f"what {whose} would feel next; it never saw what followed"
+    raters = median(_rater_count(row[rated]) for row in rows)
     if rated == "recognition":
         asked = f"what {whose} felt in it"
+    else:
+        asked = f"what {whose} would feel next; it never saw what followed"
     return (
         f"For each of {_utterances(rows)}, the model chose among {len(rows[0]['labels'])} emotions for {asked}. "
         f"An utterance had a median of {raters:g} raters. "
@@ -45,26 +47,43 @@ def asking(config: Config) -> str:
     return f"Prompts were in {_LANGUAGES[config.settings['language']]}. {ways[config.settings['distribution']]}"
 
 
+def _rater_count(choices: Iterable[Mapping[str, Any]]) -> int:
+    return len({choice["rater"] for choice in choices})
+
+
 def _utterances(rows: Sequence[DatasetRow]) -> str:
-    utterances = counted(len({(row["dialogue"], row["utterance"]) for row in rows}), "utterances")
-    return f"{utterances} from {counted(len({row['dialogue'] for row in rows}), 'dialogues')}"
+    utterances = {(row["dialogue"], row["utterance"]) for row in rows}
+    dialogues = {row["dialogue"] for row in rows}
+    return f"{counted(len(utterances), 'utterances')} from {counted(len(dialogues), 'dialogues')}"
 
 
 def _agreement_on_emotions(rows: Sequence[DatasetRow], rated: str) -> str:
     from roomread.tasks.emotion.agreement import on_emotions
 
-    ratings = [Rating(row["dialogue"], row["utterance"], rated, **choice) for row in rows for choice in row[rated]]
-    alpha = on_emotions(rated, ratings, [])["metrics"].get("alpha", {}).get("value")
-    return "" if alpha is None else f" The raters' agreement (Krippendorff's alpha) was {bounded(alpha)}."
+    ratings = []
+    for row in rows:
+        ratings += [Rating(row["dialogue"], row["utterance"], rated, **choice) for choice in row[rated]]
+    estimates = on_emotions(rated, ratings, [])["metrics"]
+    alpha = estimates.get("alpha", {}).get("value")
+    if alpha is None:
+        return ""
+    return f" The raters' agreement (Krippendorff's alpha) was {bounded(alpha)}."
 
 
 def _agreement_on_scales(rows: Sequence[DatasetRow]) -> str:
     from roomread.analysis.agreement import on_a_scale
 
+    rows_by_scale: dict[str, list[DatasetRow]] = {}
+    for row in rows:
+        rows_by_scale.setdefault(scale_name(row), []).append(row)
     alphas = []
-    for name in dict.fromkeys(map(scale_name, rows)):
-        own = [row for row in rows if scale_name(row) == name]
-        figures = on_a_scale({row["id"]: row["ratings"] for row in own}, [row["dialogue"] for row in own])["metrics"]
-        if (alpha := figures.get("alpha_ordinal", {}).get("value")) is not None:
+    for name, scale_rows in rows_by_scale.items():
+        ratings = {row["id"]: row["ratings"] for row in scale_rows}
+        dialogues = [row["dialogue"] for row in scale_rows]
+        estimates = on_a_scale(ratings, dialogues)["metrics"]
+        alpha = estimates.get("alpha_ordinal", {}).get("value")
+        if alpha is not None:
             alphas.append(f"{bounded(alpha)} for {name}")
-    return f" The raters' agreement (Krippendorff's ordinal alpha) was {listed(alphas)}." if alphas else ""
+    if not alphas:
+        return ""
+    return f" The raters' agreement (Krippendorff's ordinal alpha) was {listed(alphas)}."

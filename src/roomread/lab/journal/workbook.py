@@ -1,18 +1,31 @@
-"""Every number of the Word file, unrounded, in one workbook; and the long table for R and SPSS."""
+"""Every number of the Word file, unrounded, in one workbook."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+import openpyxl
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.styles import Alignment, Font
+from openpyxl.utils import get_column_letter
 
 from roomread.errors import InputError
 from roomread.io.writing import put_text
 from roomread.lab.journal import methods
-from roomread.lab.journal.analyses import Analyses, Rows
-from roomread.reports.collection import TaskRuns, marks_of, warnings_on
-from roomread.reports.items import items_of
+from roomread.lab.journal.analyses import Analyses
+from roomread.lab.journal.long_table import long_rows
+from roomread.reports.collection import Tasks, warnings_on
+from roomread.runs.caveats import in_words
 
-_SHEET_ROWS = 1_048_575
-_SHEETS = {
+#: A sheet's row: its cells by their column's name.
+_Record = Mapping[str, Any]
+
+_MOST_SHEET_ROWS = 1_048_575
+# A column is as wide as its widest cell among the first rows, within a limit. All are in characters.
+_MEASURED_ROWS = 200
+_NUMBER_WIDTH = 8
+_MOST_WIDTH = 110
+_SHEET_DESCRIPTIONS = {
     "scores": "Each run's figures, overall and by group, with their 95% intervals.",
     "emotions": "The model against people. Report paired_p, which takes the dialogue as the unit; it needs five "
     "dialogues. p treats the utterances as independent, and is only exploratory. Both are adjusted by Benjamini and "
@@ -28,83 +41,110 @@ _SHEETS = {
 }
 
 
-def long_rows(task: TaskRuns) -> Rows:
-    """The long table, with column names that R and SPSS accept."""
-    rows = []
-    for (model, condition), loaded in zip(Analyses(task).cells, task.loaded_runs, strict=True):
-        about = {"task": task.name, "model": model, "condition": condition}
-        exported = loaded.exports
-        for row in exported.get("distributions.csv") or exported.get("scale_means.csv") or ():
-            shared = {name: row[name] for name in ("dialogue", "utterance", "speaker", "genre", "state", "raters")}
-            measure = {"measure": row.get("emotion") or row["scale"], "kind": row.get("group", "scale")}
-            rows.append({**about, **shared, **measure, "model_value": row["model"], "people_value": row["people"]})
-        if loaded.task.cluster_column != "dialogue":
-            for item in items_of(loaded):
-                values = {"model_value": item.prediction, "people_value": item.reference, "score": item.score}
-                rows.append({**about, "clip": item.row["video_id"], "item": item.row["id"], **item.groups, **values})
-    return rows
-
-
-def as_workbook(tasks: Mapping[str, TaskRuns]) -> bytes:
-    import openpyxl
-
-    every, sheets = [Analyses(task) for task in tasks.values()], {name: list[dict[str, Any]]() for name in _SHEETS}
-    for each in every:
-        for name, rows in _rows_of(each).items():
-            sheets[name] += rows
-    people = (loaded.run.record.data.participants for each in every for loaded in each.task.loaded_runs)
-    excluded = {name: why for own in people for name, why in own.get("excluded", {}).items()}
-    sheets["excluded"] = [{"participant": name, "reason": why} for name, why in excluded.items()]
-    if len(sheets["long"]) > _SHEET_ROWS:
+def as_workbook(tasks: Tasks) -> bytes:
+    all_analyses = [Analyses(task) for task in tasks.values()]
+    sheets: dict[str, list[_Record]] = {name: [] for name in _SHEET_DESCRIPTIONS}
+    for analyses in all_analyses:
+        for name, records in _records_by_sheet(analyses).items():
+            sheets[name] += [{"task": analyses.task.name, **record} for record in records]
+    sheets["excluded"] = _excluded(tasks)
+    if len(sheets["long"]) > _MOST_SHEET_ROWS:
         raise InputError("These runs have more rows than a sheet holds. Export fewer, and the rest with --table long.")
-    about = [{"about": name, "text": _SHEETS[name]} for name, rows in sheets.items() if rows]
+    sheets = {name: records for name, records in sheets.items() if records}
+
+    about = [{"about": name, "text": _SHEET_DESCRIPTIONS[name]} for name in sheets]
     about += [{"about": "warning", "text": warning} for warning in warnings_on(tasks.values())]
-    about += [{"about": heading, "text": text.replace("*", "")} for heading, text in methods.paragraphs(every)]
+    about += [{"about": heading, "text": text.replace("*", "")} for heading, text in methods.paragraphs(all_analyses)]
+
     book = openpyxl.Workbook(write_only=True)
-    for name, rows in {"about": about, **sheets}.items():
-        if rows:
-            _fill(book.create_sheet(name), rows)
-    book.save(content := io.BytesIO())
+    _fill(book.create_sheet("about"), about, Alignment(wrap_text=True, vertical="top"))
+    for name, records in sheets.items():
+        _fill(book.create_sheet(name), records)
+    content = io.BytesIO()
+    book.save(content)
     return content.getvalue()
 
 
-def _rows_of(analyses: Analyses) -> dict[str, Rows]:
-    task, sheets = analyses.task, dict[str, Rows](scores=[], emotions=[], scales=[])
-    for (model, condition), loaded in zip(analyses.cells, task.loaded_runs, strict=True):
-        about, results = {"model": model, "condition": condition}, loaded.results
-        groups = [("overall", "", results.metrics)]
-        groups += [(by, name, own) for by, named in results.groups.items() for name, own in named.items()]
-        for by, name, figures in groups:
-            own = {**about, "by": by, "group": name}
-            sheets["scores"] += [
-                {**own, "figure": key, **each, "note": marks_of(results)} for key, each in figures.items()
-            ]
-        for row in analyses.label_tests(loaded):
-            sheets["emotions" if "emotion" in row else "scales"].append({**about, **row})
-    sheets |= {"model by condition": analyses.model_by_condition, "genres": analyses.between_genres}
-    sheets |= {"human ceiling": analyses.human_ceiling, "by dialogue": analyses.cluster_scores, "long": long_rows(task)}
-    return {name: [{"task": task.name, **row} for row in rows] for name, rows in sheets.items()}
+def _records_by_sheet(analyses: Analyses) -> dict[str, Sequence[_Record]]:
+    return {
+        "scores": list(_scores(analyses)),
+        "emotions": _label_tests(analyses, "emotion"),
+        "scales": _label_tests(analyses, "scale"),
+        "human ceiling": _human_ceilings(analyses),
+        "model by condition": analyses.model_by_condition,
+        "genres": analyses.between_genres,
+        "by dialogue": list(_cluster_scores(analyses)),
+        "long": long_rows(analyses.task),
+    }
 
 
-def _fill(sheet: Any, rows: Sequence[Mapping[str, Any]]) -> None:
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.styles import Alignment, Font
-    from openpyxl.utils import get_column_letter
+def _scores(analyses: Analyses) -> Iterator[_Record]:
+    for run, loaded in analyses.runs:
+        results = loaded.results
+        note = in_words(results.caveats())
+        groupings = [("overall", {"": results.metrics}), *results.groups.items()]
+        for grouping, groups in groupings:
+            for group, estimates in groups.items():
+                for name, estimate in estimates.items():
+                    yield {**run._asdict(), "by": grouping, "group": group, "figure": name, **estimate, "note": note}
 
-    def cell(value: Any, **style: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        put_text(own := WriteOnlyCell(sheet), value)
-        for name, each in style.items():
-            setattr(own, name, each)
-        return own
 
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    for at, name in enumerate(names, 1):
-        longest = max(len(name), *(len(own) if isinstance(own := row.get(name), str) else 8 for row in rows[:200]))
-        sheet.column_dimensions[get_column_letter(at)].width = min(110, longest + 2)
+def _label_tests(analyses: Analyses, kind: str) -> list[_Record]:
+    records: list[_Record] = []
+    for run, tests in analyses.label_tests.items():
+        if tests.kind == kind:
+            records += [{**run._asdict(), **row} for row in tests.rows]
+    return records
+
+
+def _human_ceilings(analyses: Analyses) -> list[_Record]:
+    headline = analyses.task.headline
+    return [{**run._asdict(), "figure": headline, **ceiling} for run, ceiling in analyses.human_ceilings.items()]
+
+
+def _cluster_scores(analyses: Analyses) -> Iterator[_Record]:
+    for score in analyses.cluster_scores:
+        yield {
+            **score.run._asdict(),
+            "cluster": score.cluster,
+            "genre": score.genre,
+            analyses.task.headline: score.value,
+            "score": score.analysed,
+        }
+
+
+def _excluded(tasks: Tasks) -> list[_Record]:
+    reasons = {}
+    for task in tasks.values():
+        for loaded in task.loaded_runs:
+            reasons.update(loaded.run.record.data.participants.get("excluded", {}))
+    return [{"participant": participant, "reason": reason} for participant, reason in reasons.items()]
+
+
+def _fill(sheet: Any, records: Sequence[_Record], alignment: Any = None) -> None:
+    columns = list(dict.fromkeys(column for record in records for column in record))
+    for number, column in enumerate(columns, 1):
+        sheet.column_dimensions[get_column_letter(number)].width = _width(column, records)
     sheet.freeze_panes = "A2"
-    sheet.append([cell(name, font=Font(bold=True)) for name in names])
-    style = {"alignment": Alignment(wrap_text=True, vertical="top")} if sheet.title == "about" else {}
-    for row in rows:
-        sheet.append([cell(row.get(name), **style) for name in names])
+    sheet.append([_cell(sheet, column, font=Font(bold=True)) for column in columns])
+    for record in records:
+        sheet.append([_cell(sheet, record.get(column), alignment=alignment) for column in columns])
+
+
+def _width(column: str, records: Sequence[_Record]) -> int:
+    values = [column, *(record.get(column) for record in records[:_MEASURED_ROWS])]
+    widest = max(len(value) if isinstance(value, str) else _NUMBER_WIDTH for value in values)
+    return min(_MOST_WIDTH, widest + 2)
+
+
+def _cell(sheet: Any, value: Any, font: Any = None, alignment: Any = None) -> Any:
+    """Text becomes a cell in which it stays text. Any other value is written as it is."""
+    if not isinstance(value, str):
+        return value
+    cell = WriteOnlyCell(sheet)
+    put_text(cell, value)
+    if font:
+        cell.font = font
+    if alignment:
+        cell.alignment = alignment
+    return cell

@@ -4,7 +4,7 @@ import io
 import logging
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import matplotlib
@@ -37,19 +37,32 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def rendered(draw: Callable[[], Figure | None], form: str) -> bytes | None:
+def figure_bytes(draw: Callable[[], Figure | None], file_format: str) -> bytes | None:
+    """Draw a figure in roomread's style, and save it as `svg`, `png` or `pdf`. None if there is nothing to draw."""
     installed = {font.name for font in font_manager.fontManager.ttflist}
-    style = {**_STYLE, "font.family": [*(name for name in _FONTS if name in installed), "sans-serif"]}
+    fonts = [name for name in _FONTS if name in installed]
+    style = {**_STYLE, "font.family": [*fonts, "sans-serif"]}
+    content = io.BytesIO()
     with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        if (figure := draw()) is None:
+        figure = draw()
+        if figure is None:
             return None
-        figure.savefig(content := io.BytesIO(), format=form, dpi=200, metadata=_WITHOUT_DATE.get(form, {}))
-    missing = [chr(int(code)) for each in caught for code in re.findall(r"^Glyph (\d+)", str(each.message))]
-    if missing and form != "svg":
-        log.warning(
-            "No installed font has %r, which is in this figure. Export SVG, or install Noto Sans CJK and delete %s.",
-            missing[0],
-            matplotlib.get_cachedir(),
-        )
+        figure.savefig(content, format=file_format, dpi=200, metadata=_WITHOUT_DATE.get(file_format, {}))
+    if file_format != "svg":
+        _warn_of_missing_glyphs(caught)
     return content.getvalue()
+
+
+def _warn_of_missing_glyphs(caught: Iterable[warnings.WarningMessage]) -> None:
+    """matplotlib warns of each character, and gives no remedy."""
+    for warning in caught:
+        glyph = re.match(r"Glyph (\d+)", str(warning.message))
+        if glyph:
+            log.warning(
+                "No installed font has %r, which is in this figure. "
+                "Export SVG, or install Noto Sans CJK and delete %s.",
+                chr(int(glyph[1])),
+                matplotlib.get_cachedir(),
+            )
+            return

@@ -1,0 +1,75 @@
+"""What a model saw of an item: its frames' times and its prompt."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Self
+
+from roomread.errors import ClipError
+from roomread.io import file_digest
+from roomread.io.encodings import EncodingError, using_encoding
+from roomread.media import timeline_of
+from roomread.runs.shown import Describer
+from roomread.runs.sound_tracks import with_track
+from roomread.runs.state import Run
+from roomread.runs.stored_run import StoredRun
+from roomread.tasks.records import Clip, DatasetRow
+
+
+class NoPictures(StrEnum):
+    """Why a view has no thumbnails. The report's script reads the values."""
+
+    NOT_READ = "not read"
+    NOT_THERE = "not there"
+
+
+@dataclass
+class ModelView:
+    run: StoredRun
+    row: DatasetRow
+    frame_seconds: Sequence[float]
+    video_seconds: float | None
+    prompt: str | None
+    #: Each frame's index among the page's thumbnails.
+    pictures: list[int] = field(default_factory=list)
+    why_no_pictures: NoPictures | None = NoPictures.NOT_READ
+
+    @classmethod
+    def of(cls, run: StoredRun, row: DatasetRow) -> Self:
+        lengths = [line.video_seconds for line in run.lines_about(row) if line.video_seconds]
+        video_seconds = lengths[0] if lengths else None
+        return cls(run, row, run.frames_shown(row), video_seconds, run.last_prompt(row))
+
+    def recompute(self) -> None:
+        """Work out the frames' times and the prompt from the clip, for a reply that did not record them."""
+        run = self.run
+        if not isinstance(run, Run):
+            return
+        clip = clip_of(run, self.row)
+        if clip is None:
+            return
+        with using_encoding(run.record.data.encoding):
+            possible = with_track(run.task.possible_requests(clip, {}, run.config), run.config)
+        keys = set(run.requests_about(self.row))
+        asked = [request for request in possible if request.key in keys]
+        describer = Describer()
+        times: set[float] = set()
+        for request in asked:
+            times.update(describer.frames(request).get("frame_seconds", ()))
+        self.frame_seconds = sorted(times)
+        self.video_seconds = clip.duration_seconds
+        with contextlib.suppress(EncodingError):  # The run does not record how its transcript was read.
+            self.prompt = describer.prompt(asked[-1]) if asked else None
+
+
+def clip_of(run: StoredRun, row: DatasetRow) -> Clip | None:
+    """An item's clip, if its file is still in place and unchanged since the run."""
+    files = {kind: Path(path) for kind, path in run.record.clips.get(row["video_id"], {}).items()}
+    video = files.get("video")
+    hash_when_asked = run.seen_files.get(row["video_id"], {}).get("video")
+    with contextlib.suppress(OSError, ClipError):
+        if video and video.is_file() and file_digest(video) == hash_when_asked:
+            return Clip([row], files, timeline_of(video).duration_seconds, [row])
+    return None
