@@ -1,65 +1,56 @@
 """`roomread.finetune`: LoRA on some videos, with scores before and after on the others."""
 
+import itertools
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from random import Random
-from typing import Any
+from typing import Any, Literal
 
 from roomread.errors import InputError
-from roomread.experiments.comparing import differences
+from roomread.experiments.arguments import as_list, checked_path, refuses_unknown_options
+from roomread.experiments.finetuning_results import FineTuning, FineTuningDryRun
 from roomread.experiments.model_card import write_card
-from roomread.io import read_json
-from roomread.io.encodings import takes_encoding
-from roomread.models.arguments import parse_arguments
+from roomread.experiments.paired import Comparison, compare_loaded
+from roomread.experiments.training_setup import SetupFile, Training, check_folds, hold_out
+from roomread.io.encodings import using_encoding
 from roomread.models.spec import is_checkpoint
-from roomread.options import RunOptions
-from roomread.runs.folder import FORMAT, RunFolder
+from roomread.options import Location, RunOptions, documents_options
+from roomread.runs.folder import RunFolder
 from roomread.runs.loading import LoadedRun
 from roomread.runs.model_choice import check_model_options
 from roomread.runs.plans import Plan, Skips, draft_runs
 from roomread.runs.preflight import Schedule, file_hashes
 from roomread.runs.run_set import RunSet
 from roomread.runs.stages import describe_plans, execute
-from roomread.runs.state import Run
 from roomread.tasks.base import Task
 from roomread.tasks.configure import configure, configure_one
 from roomread.tasks.locations import check_names, datasets_of
 from roomread.tasks.registry import all_tasks, select
-from roomread.tasks.settings import AUDIO_TRACK
+from roomread.tasks.settings import Config
 
 log = logging.getLogger(__name__)
 
-SETTINGS = "finetune.json"
-_HELD_OUT_SHARE = 0.2
+#: These name the runs' folders, and the runs in a comparison.
+_Stage = Literal["before", "after"]
+_ADAPTER = "adapter"
+_TRANSFER = "transfer"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Training:
-    """What `--train-arg` takes."""
-
-    epochs: float = 3.0
-    learning_rate: float = 2e-4
-    rank: int = 16
-    alpha: int = 32
-    dropout: float = field(default=0.05, metadata={"least": 0})
-    #: Examples in one step of the optimiser.
-    batch_size: int = 8
-    save_steps: int = 50
-
-
-@takes_encoding
+@refuses_unknown_options
+@documents_options
 def finetune(
     task: str | Task,
     *,
     out: str | Path,
     folds: int | None = None,
-    transfer: Sequence[str] | None = None,
+    transfer: str | Sequence[str] | None = None,
     train_args: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Train a LoRA adapter on 80% of a task's videos, and score the others before and after.
+
+    The arguments from `model` on are those of `roomread.run`.
 
     Args:
         task: A task that has one right reply for each item.
@@ -67,144 +58,192 @@ def finetune(
         folds: Cross-validate with this many folds, in place of the one split.
         transfer: Other tasks to score before and after.
         train_args: Options such as `epochs`, `learning_rate` and `rank`.
-        options: The other arguments of `roomread.run`.
+        {options}
 
     Example:
         roomread.finetune("mimeqa", model="Qwen/Qwen2.5-VL-7B-Instruct", judge="openai:gpt-4o", out="tuned")
     """
-    choices = how = RunOptions.parse(options)
-    check_model_options(how)
-    training, root = parse_arguments(Training, train_args or {}), Path(out).expanduser()
-    (target, *others), _ = select(task)
-    if others or not target.is_trainable:
-        trainable = ", ".join(name for name, each in all_tasks().items() if each.is_trainable)
+    parsed = RunOptions.parse(options)
+    return finetune_task(task, out, parsed, folds=folds, transfer=transfer, train_args=train_args).to_json()
+
+
+def finetune_task(
+    task: str | Task,
+    out: str | Path,
+    options: RunOptions,
+    *,
+    folds: int | None = None,
+    transfer: str | Sequence[str] | None = None,
+    train_args: Mapping[str, Any] | None = None,
+) -> FineTuning | FineTuningDryRun:
+    with using_encoding(options.encoding):
+        check_model_options(options)
+        check_folds(folds)
+        training = Training.parse(train_args)
+        root = checked_path("--out", out)
+        evaluation = _Evaluation.checked(task, transfer, options)
+        schedule = evaluation.schedule_all_items(root)
+        held_out = hold_out(_video_ids(schedule), folds, options.seed)
+        setup = SetupFile(root, schedule.run, options, held_out, training)
+        setup.check_same_as_stored()
+
+        plans = evaluation.plans(root, "before", sorted(itertools.chain.from_iterable(held_out)))
+        if options.dry_run:
+            dry_runs = describe_plans(plans, _options_for(plans, options), Skips(are_allowed=False))
+            return FineTuningDryRun(RunSet(dry_runs, is_group=True), held_out)
+        if schedule.failed_downloads:
+            _, reason = schedule.failed_downloads[0]
+            raise InputError(reason)
+        _execute(plans, options)
+        setup.write()
+
+        folders = [root / f"fold-{number}" for number in range(1, folds + 1)] if folds else [root]
+        for folder, video_ids in zip(folders, held_out, strict=True):
+            _train(schedule, video_ids, options, training, folder / _ADAPTER)
+            _execute(evaluation.plans(folder, "after", video_ids), _with_adapter(options, folder / _ADAPTER))
+
+        tuning = evaluation.compare(root, folders)
+        data_kind = schedule.run.record.data.kind
+        for adapter in tuning.adapters:
+            write_card(adapter, evaluation.task.name, data_kind, asdict(training), tuning.to_json())
+        return tuning
+
+
+@dataclass(frozen=True)
+class _Evaluation:
+    """What is scored before and after the training."""
+
+    task: Task
+    config: Config
+    transfer_tasks: Sequence[Task]
+    options: RunOptions
+
+    @classmethod
+    def checked(cls, name: str | Task, transfer: object, options: RunOptions) -> "_Evaluation":
+        task = _trainable_task(name)
+        _check_options(task, options)
+        config = configure([task], options)[task.name]
+        transfer_tasks = _transfer_tasks(transfer)
+        check_names("--data", options.data, [task, *transfer_tasks])
+        check_names("--media", options.media, [task, *transfer_tasks])
+        return cls(task, config, transfer_tasks, options)
+
+    def schedule_all_items(self, root: Path) -> Schedule:
+        """The clips and requests of all the task's items, from which the examples for training are taken."""
+        plan = Plan("all", self.task, self.config, RunFolder(root / "before"))
+        draft = draft_runs([plan], _options_for([plan], self.options), Skips(are_allowed=False))[plan.key]
+        return Schedule(draft.run, draft.source, download="none" if self.options.dry_run else "all")
+
+    def plans(self, folder: Path, stage: _Stage, video_ids: Sequence[str]) -> list[Plan]:
+        """The run on some of the task's videos, and those on the other tasks."""
+        plans = [Plan(self.task.name, self.task, self.config, RunFolder(folder / stage), video_ids)]
+        transfer_options = self.options.updated(inputs=None, prompt=None)
+        for task in self.transfer_tasks:
+            key = f"{_TRANSFER}/{task.name}"
+            config = configure_one(task, transfer_options)
+            plans.append(Plan(key, task, config, RunFolder(folder / key / stage), split=task.split))
+        return plans
+
+    def compare(self, root: Path, folders: Sequence[Path]) -> FineTuning:
+        """A mismatch, such as a missing clip, becomes a note, so that hours of training do not end in an error."""
+        before = LoadedRun.of(root / "before", "before", self.task)
+        after = _pooled([LoadedRun.of(folder / "after", "after", self.task) for folder in folders])
+        return FineTuning(
+            held_out=compare_loaded([before, after], allow_mismatch=True),
+            transfer={task.name: _compare_transfer(task, root, folders) for task in self.transfer_tasks},
+            adapters=[folder / _ADAPTER for folder in folders],
+        )
+
+
+def _trainable_task(name: str | Task) -> Task:
+    task, *others = select(name).tasks
+    if others or not task.is_trainable:
+        trainable = ", ".join(known.name for known in all_tasks().values() if known.is_trainable)
         raise InputError(f"Fine-tuning takes one task with an answer to learn: {trainable}.")
-    if not is_checkpoint(how.model):
+    return task
+
+
+def _check_options(task: Task, options: RunOptions) -> None:
+    if not is_checkpoint(options.model):
         raise InputError("Fine-tuning needs a transformers model: give its Hub id or folder as --model.")
-    if "weights" in (how.model_args or {}):
+    if "weights" in options.model_args:
         raise InputError("An adapter names its base by its folder. Give a folder with one model, and no weights=.")
-    if how.max_requests or (target.judged and not how.judge and not how.dry_run):
-        raise InputError(
-            "Leave out --max-requests." if how.max_requests else f"{target.name} needs --judge for its scores."
-        )
-    config = configure([target], choices)[target.name]
-    elsewhere = [
-        each for name in transfer or () for each in select(name)[0] if not each.reader.is_optional or each.name == name
-    ]
-    for option, location in (("--data", how.data), ("--media", how.media)):
-        check_names(option, location, [target, *elsewhere])
-    everything = Plan("all", target, config, RunFolder(root / "before"))
-    ((whole, source),) = draft_runs([everything], _for(how, [everything]), Skips(False)).values()
-    schedule = Schedule(whole, source, download="none" if how.dry_run else "all")
-    videos = [clip.rows[0]["video_id"] for clip in schedule.clips] + [
-        rows[0]["video_id"] for rows in schedule.not_downloaded
-    ]
-    parts = _split(sorted(videos), folds, choices.seed)
-    settings: dict[str, Any] = {
-        "task": target.name,
-        "model": str(how.model),
-        "data": whole.record.data.fingerprint,
-        "limit": how.limit,
-    }
-    settings |= {"held_out": parts, "config": whole.config.to_json(), **asdict(replace(training, save_steps=1))}
-    _check_same(root, settings, target)
-
-    def scored(folder: Path, stage: str, model: Any, held_out: list[str]) -> dict[str, Any]:
-        plans = [Plan(target.name, target, config, RunFolder(folder / stage), held_out)]
-        for each in elsewhere:
-            own = configure_one(each, choices.updated(inputs=None, prompt=None))
-            plans.append(
-                Plan(
-                    f"transfer/{each.name}",
-                    each,
-                    own,
-                    RunFolder(folder / "transfer" / each.name / stage),
-                    split=each.split,
-                )
-            )
-        arguments = dict(how.model_args or {})
-        if stage == "after":  # The adapter names its base's commit.
-            arguments.pop("revision", None)
-        name = None if stage == "after" else how.name
-        step = _for(how, plans).updated(model=model, model_args=arguments, name=name)
-        return (describe_plans if how.dry_run else execute)(plans, step, Skips(False))
-
-    held_out = sorted(video for part in parts for video in part)
-    if how.dry_run:
-        return {**RunSet(scored(root, "before", how.model, held_out), True).to_json(), "held_out": parts}
-    if schedule.failed_downloads:
-        raise InputError(schedule.failed_downloads[0][1])
-    scored(root, "before", how.model, held_out)
-    RunFolder(root).write(SETTINGS, {"format": FORMAT, **settings})
-    folders = [root / f"fold-{number}" for number in range(1, len(parts) + 1)] if folds else [root]
-    for folder, part in zip(folders, parts, strict=True):
-        _train(schedule, set(videos) - set(part), how, training, folder / "adapter")
-        scored(folder, "after", str(folder / "adapter"), part)
-    document = _summary(root, folders, target, elsewhere)
-    for folder in folders:
-        write_card(folder / "adapter", target.name, whole.record.data.kind, asdict(training), document)
-    return document
+    if options.max_requests:
+        raise InputError("Leave out --max-requests.")
+    if task.judged and not options.judge and not options.dry_run:
+        raise InputError(f"{task.name} needs --judge for its scores.")
 
 
-def _for(how: RunOptions, plans: Sequence[Plan]) -> RunOptions:
+def _transfer_tasks(transfer: object) -> list[Task]:
+    if transfer is None:
+        return []
+    tasks = []
+    for name in as_list(transfer):
+        if not isinstance(name, str | Task):
+            raise InputError(f"--transfer {name!r}: give a task's name, or a list of them.")
+        selection = select(name)
+        # A task that only some data supports is scored only if it is named itself.
+        tasks += [task for task in selection.tasks if not (selection.is_group and task.reader.is_optional)]
+    return tasks
+
+
+def _video_ids(schedule: Schedule) -> list[str]:
+    downloaded = [clip.rows[0]["video_id"] for clip in schedule.clips]
+    return downloaded + [rows[0]["video_id"] for rows in schedule.not_downloaded]
+
+
+def _execute(plans: Sequence[Plan], options: RunOptions) -> None:
+    execute(plans, _options_for(plans, options), Skips(are_allowed=False))
+
+
+def _options_for(plans: Sequence[Plan], options: RunOptions) -> RunOptions:
     """The options for one step, without those that only another step's tasks accept."""
-    known = {name for plan in plans for name in datasets_of(plan.task)}
-    data, media = (
-        {k: v for k, v in each.items() if k in known} if isinstance(each, Mapping) else each
-        for each in (how.data, how.media)
-    )
-    judge = how.judge if any(plan.task.rubric(plan.config) for plan in plans) else None
-    return how.updated(data=data, media=media, judge=judge, judge_args=how.judge_args if judge else None)
+    datasets: set[str] = set()
+    for plan in plans:
+        datasets.update(datasets_of(plan.task))
+    narrowed = options.updated(data=_only(datasets, options.data), media=_only(datasets, options.media))
+    if options.judge and any(plan.task.rubric(plan.config) for plan in plans):
+        return narrowed
+    return narrowed.updated(judge=None, judge_args=None)
 
 
-def _split(videos: list[str], folds: int | None, seed: int) -> list[list[str]]:
-    """The videos that each training holds out."""
-    if folds is not None and folds < 2:
-        raise InputError(f"--folds {folds}: give 2 or more, or leave it out for one split of 80 to 20.")
-    if len(videos) < (folds or round(1 / _HELD_OUT_SHARE)):
-        remedy = f"--folds {len(videos)}, or more videos" if len(videos) > 1 else "more videos"
-        raise InputError(
-            f"{len(videos)} videos are too few to split {f'{folds} ways' if folds else '80 to 20'}. Give {remedy}."
-        )
-    Random(seed).shuffle(videos)
-    if folds:
-        return [sorted(videos[at::folds]) for at in range(folds)]
-    return [sorted(videos[: round(len(videos) * _HELD_OUT_SHARE)])]
+def _only(datasets: Collection[str], location: Location) -> Location:
+    if not isinstance(location, Mapping):
+        return location
+    return {dataset: place for dataset, place in location.items() if dataset in datasets}
 
 
-def _check_same(root: Path, settings: Mapping[str, Any], task: Task) -> None:
-    def comparable(document: Mapping[str, Any]) -> dict[str, Any]:
-        # Resuming the run from before the training checks these, and knows when they may change.
-        free = {AUDIO_TRACK.name, *(setting.name for setting in task.settings if setting.only_reads_data)}
-        config = {k: v for k, v in document["config"].items() if k not in ("task_version", "default_prompts")}
-        config["settings"] = {name: value for name, value in config["settings"].items() if name not in free}
-        return {**document, "config": config}
-
-    stored = comparable(read_json(root / SETTINGS) if (root / SETTINGS).is_file() else settings)
-    if changed := [name for name, value in comparable(settings).items() if stored.get(name) != value]:
-        raise InputError(
-            f"{root} holds a fine-tuning with another {' and '.join(changed)}. Go back, or give another --out."
-        )
+def _with_adapter(options: RunOptions, adapter: Path) -> RunOptions:
+    model_args = dict(options.model_args)
+    model_args.pop("revision", None)  # The adapter names its base's commit.
+    return options.updated(model=str(adapter), model_args=model_args, name=None)
 
 
-def _train(schedule: Schedule, videos: set[str], how: RunOptions, training: Training, folder: Path) -> None:
+def _train(schedule: Schedule, held_out: Sequence[str], options: RunOptions, training: Training, folder: Path) -> None:
+    """Train an adapter on all the other videos, unless the folder holds a finished one."""
     from roomread.models.hf.training import is_trained, train_adapter
 
     if is_trained(folder):
         return
-    run: Run = schedule.run
-    clips = [clip for clip in schedule.clips if clip.rows[0]["video_id"] in videos]
+    run = schedule.run
+    video_ids = set(_video_ids(schedule)) - set(held_out)
+    clips = [clip for clip in schedule.clips if clip.rows[0]["video_id"] in video_ids]
     rows = {row["id"]: row for clip in clips for row in clip.rows}
-    examples = [
-        (r, run.task.training_target(rows[r.items[0]], run.config)) for r in schedule.requests if r.items[0] in rows
-    ]
-    trained_on = {"dataset": run.record.data.dataset, "videos": sorted(videos)}
-    trained_on["files"] = sorted({file_hashes(clip)["video"] for clip in clips if "video" in clip.files})
-    log.info("Training on %d questions about %d videos", len(examples), len(videos))
+    examples = []
+    for request in schedule.requests:
+        item_id = request.items[0]
+        if item_id in rows:
+            examples.append((request, run.task.training_target(rows[item_id], run.config)))
+    trained_on = {
+        "dataset": run.record.data.dataset,
+        "videos": sorted(video_ids),
+        "files": sorted({file_hashes(clip)["video"] for clip in clips if "video" in clip.files}),
+    }
+    log.info("Training on %d questions about %d videos", len(examples), len(video_ids))
     with RunFolder(folder).locked():
         train_adapter(
-            str(how.model),
-            how.model_args or {},
+            str(options.model),
+            options.model_args,
             examples,
             folder,
             seed=run.config.decoding.seed,
@@ -213,28 +252,18 @@ def _train(schedule: Schedule, videos: set[str], how: RunOptions, training: Trai
         )
 
 
-def _summary(root: Path, folders: Sequence[Path], target: Task, elsewhere: Sequence[Task]) -> dict[str, Any]:
-    """The scores before and after training. With folds, each video is scored by the adapter that did not see it.
+def _pooled(fold_runs: Sequence[LoadedRun]) -> LoadedRun:
+    """The folds' runs as one run on all their videos."""
+    items = [item for loaded in fold_runs for item in loaded.items]
+    scored = [item for loaded in fold_runs for item in loaded.scored]
+    first = fold_runs[0]
+    return replace(first, scorecard=replace(first.scorecard, items=items, scored=scored))
 
-    A mismatch between the runs, such as a missing clip, becomes a note, so that hours of training do not end in an
-    error.
-    """
-    afters = [LoadedRun.of(folder / "after", "after", target) for folder in folders]
-    items = [item for after in afters for item in after.items]
-    scored = [item for after in afters for item in after.scored]
-    pooled = replace(afters[0], scorecard=replace(afters[0].scorecard, items=items, scored=scored))
-    document = differences([LoadedRun.of(root / "before", "before", target), pooled], allow_mismatch=True)
-    transfer = {}
-    for task in elsewhere:
-        place = Path("transfer", task.name)
-        after = [LoadedRun.of(f / place / "after", "after" if f == root else f"after {f.name}") for f in folders]
-        transfer[task.name] = differences(
-            [LoadedRun.of(root / place / "before", "before"), *after], allow_mismatch=True
-        )
-    is_complete = all(each["complete"] for each in (document, *transfer.values()))
-    return {
-        **document,
-        "complete": is_complete,
-        "transfer": transfer,
-        "adapters": [str(f / "adapter") for f in folders],
-    }
+
+def _compare_transfer(task: Task, root: Path, folders: Sequence[Path]) -> Comparison:
+    place = Path(_TRANSFER, task.name)
+    loaded_runs = [LoadedRun.of(root / place / "before", "before")]
+    for folder in folders:
+        label = "after" if folder == root else f"after {folder.name}"
+        loaded_runs.append(LoadedRun.of(folder / place / "after", label))
+    return compare_loaded(loaded_runs, allow_mismatch=True)

@@ -2,42 +2,98 @@
 
 import contextlib
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from roomread.analysis.intervals import jackknife_interval, leave_one_out, share_interval
+from roomread.analysis.estimates import Estimates
 from roomread.analysis.metrics import metric_file
 from roomread.errors import InputError
-from roomread.io import Column, digest, read_table
-from roomread.io.encodings import takes_encoding
+from roomread.experiments.arguments import checked_path, refuses_unknown_options
+from roomread.experiments.judge_agreement import Marks, agreement_estimates, agreement_units
+from roomread.io import Column, Row, digest, read_table
+from roomread.io.encodings import using_encoding
 from roomread.io.problems import Problems
 from roomread.io.values import parse_number, truth_word
+from roomread.options import RunOptions
 from roomread.runs.folder import FORMAT, VERDICTS, RunFolder
 from roomread.runs.judge_client import Judge, Rubric, check_concurrency, open_judges
 from roomread.runs.progress import progress
 from roomread.tasks.prompts import JUDGE, Template, read_prompts
 
-_CASE = tuple(map(Column, ("question", "reference", "candidate")))
-_VERDICTS, _GRADES = (
-    (*_CASE, Column("correct")),
-    (*_CASE, Column("grade", ("score",)), Column("context", required=False)),
-)
-_WORST = 10
-_UNITS = {"kappa": "number", "bias": "fraction", "pearson": "correlation", "spearman": "correlation", "mae": "points"}
+#: The columns of a table that say what was graded.
+CASE_COLUMNS = ("question", "reference", "candidate")
+
+_VERDICT_COLUMNS = (*map(Column, CASE_COLUMNS), Column("correct"))
+_GRADE_COLUMNS = (*map(Column, CASE_COLUMNS), Column("grade", ("score",)), Column("context", required=False))
+_MOST_DISAGREEMENTS = 10
+
+#: A line of verdicts.jsonl.
+_VerdictLine = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class _Graded:
-    place: str
-    case: dict[str, str]
-    people: float
+class Disagreement:
+    #: Its place in the table.
+    row: str
+    #: What the judge's prompt was filled with.
+    case: Mapping[str, str]
+    #: Verdicts or grades.
+    people: bool | float
+    judge: bool | float
+
+    def to_json(self) -> dict[str, Any]:
+        return {"row": self.row, **self.case, "people": self.people, "judge": self.judge}
 
 
-@takes_encoding
+@dataclass(frozen=True, kw_only=True)
+class JudgeCheck:
+    """How far the judges, taken together, agree with people."""
+
+    judges: Sequence[str]
+    #: The numbers of rows that people graded, of those among them that got no verdict, and of the other rows.
+    items: int
+    unjudged: int
+    ungraded: int
+    #: The first error that kept a judge from a verdict.
+    failure: str | None
+    metrics: Estimates
+    units: Mapping[str, str]
+    #: The largest first.
+    disagreements: Sequence[Disagreement]
+    #: What the judges' back ends have to say.
+    judge_notes: Sequence[str]
+
+    @property
+    def complete(self) -> bool:
+        return not self.unjudged
+
+    @property
+    def notes(self) -> list[str]:
+        notes = list(self.judge_notes)
+        if self.ungraded:
+            notes.append(f"{self.ungraded} rows have no grade from people, and are left out.")
+        if self.failure:
+            notes.append(f"{self.unjudged} rows got no verdict, and are left out. One failure: {self.failure}.")
+        return notes
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "judges": self.judges,
+            "complete": self.complete,
+            "counts": {"items": self.items, "unjudged": self.unjudged},
+            "metrics": self.metrics,
+            "units": self.units,
+            "tables": {"disagreements": [disagreement.to_json() for disagreement in self.disagreements]},
+            "notes": self.notes,
+        }
+
+
+@refuses_unknown_options
 def check_judge(
     file: str | Path,
     *,
@@ -62,123 +118,167 @@ def check_judge(
     Example:
         roomread.check_judge("graded.csv", judge="openai:gpt-4o")["metrics"]["kappa"]
     """
-    check_concurrency(concurrency, judge)
-    graded, are_grades, ungraded = _read(Path(file).expanduser())
-    module = metric_file("response_quality" if are_grades else "judged_accuracy", "rubric")
-    template = Template(module.RUBRIC, ("reference", "candidate"), module.OPTIONAL_FIELDS)
-    rubric = Rubric(module, read_prompts(Path(prompt), {JUDGE: template})[JUDGE] if prompt else module.RUBRIC)
-    with contextlib.ExitStack() as stack:
-        folder = RunFolder(Path(out or stack.enter_context(tempfile.TemporaryDirectory())).expanduser())
-        judges = open_judges(judge, judge_args, stack, concurrency=concurrency)
+    options = RunOptions.parse(
+        {"judge": judge, "judge_args": judge_args, "prompt": prompt, "concurrency": concurrency, "encoding": encoding}
+    )
+    return check_against_people(file, options, out=out).to_json()
+
+
+def check_against_people(file: str | Path, options: RunOptions, *, out: str | Path | None = None) -> JudgeCheck:
+    with using_encoding(options.encoding), contextlib.ExitStack() as stack:
+        check_concurrency(options.concurrency, options.judge)
+        table = _read(checked_path("file", file))
+        rubric = _rubric(options.prompt, are_grades=table.are_grades)
+        folder = RunFolder(checked_path("--out", out or stack.enter_context(tempfile.TemporaryDirectory())))
+        judges = open_judges(options.judge, options.judge_args, stack, concurrency=options.concurrency)
         if not judges:
             raise InputError("Name the judge to check, with --judge.")
         stack.enter_context(folder.locked())
-        for each in judges:
-            each.check(rubric, try_it=True)
-        lines = [_verdicts(each, rubric, [one.case for one in graded], folder) for each in judges]
-    votes = np.array([[line.get("verdict") for line in own] for own in lines], float).mean(0)
-    said = votes if are_grades else np.where(np.isnan(votes), np.nan, votes > 0.5)
-    known = np.flatnonzero(~np.isnan(said)).tolist()
-    people = np.array([one.people for one in graded])
-    error = next((line["error"] for own in lines for line in own if line.get("error")), None)
-    notes = [note for each in judges for note in each.notes()]
-    if ungraded:
-        notes.append(f"{ungraded} rows have no grade from people, and are left out.")
-    if error:
-        notes.append(f"{len(graded) - len(known)} rows got no verdict, and are left out. One failure: {error}.")
-    return {
-        "format": FORMAT,
-        "judges": [each.record.name for each in judges],
-        "complete": len(known) == len(graded),
-        "counts": {"items": len(graded), "unjudged": len(graded) - len(known)},
-        "metrics": _figures(said[known], people[known], [graded[at].case["question"] for at in known], are_grades),
-        "units": {"agreement": "fraction", **_UNITS, **({"bias": "points"} if are_grades else {})},
-        "tables": {"disagreements": _worst(graded, said, lines, are_grades)},
-        "notes": notes,
-    }
+        for judge in judges:
+            judge.check(rubric, try_it=True)
+        cases = [answer.case for answer in table.answers]
+        lines_by_judge = [_judge_cases(judge, rubric, cases, folder) for judge in judges]
+    return _summarise(table, judges, lines_by_judge)
 
 
-def _read(path: Path) -> tuple[list[_Graded], bool, int]:
-    table, problems, graded = read_table(path, _VERDICTS, _GRADES), Problems(), []
-    column = "grade" if "grade" in table.columns else "correct"
+@dataclass(frozen=True)
+class _GradedAnswer:
+    place: str
+    case: dict[str, str]
+    people: float
 
-    def parse(text: str) -> float:
-        verdict_word = metric_file("judged_accuracy", "rubric").verdict_word
-        value = parse_number(text) if column == "grade" else verdict_word(truth_word(text))
-        if value is None or not 0 <= value <= 100:
-            raise ValueError("give a number from 0 to 100" if column == "grade" else "write yes or no, or 1 or 0")
-        return float(value)
 
-    for row in (row for row in table if row.get(column)):
-        with problems.noted():
-            row.require("reference")
-            case = {name: row.text(name) for name in ("question", "reference", "candidate")}
-            if column == "grade":
-                case["context"] = row.text("context") or "(not available)"
-            graded.append(_Graded(row.place, case, row.number(column, parse)))
+class _GradedTable(NamedTuple):
+    answers: list[_GradedAnswer]
+    #: Whether people gave grades from 0 to 100, and not verdicts of yes or no.
+    are_grades: bool
+    ungraded: int
+
+
+def _read(path: Path) -> _GradedTable:
+    table = read_table(path, _VERDICT_COLUMNS, _GRADE_COLUMNS)
+    are_grades = "grade" in table.columns
+    column = "grade" if are_grades else "correct"
+    problems = Problems()
+    answers = []
+    for row in table:
+        if row.get(column):
+            with problems.noted():
+                answers.append(_graded_answer(row, are_grades=are_grades))
     problems.raise_any()
-    if not graded:
+    if not answers:
         raise InputError(f"{path}: the column {column!r} is empty. Have people fill it in first.")
-    return graded, column == "grade", len(table.rows) - len(graded)
+    return _GradedTable(answers, are_grades, ungraded=len(table.rows) - len(answers))
 
 
-def _verdicts(judge: Judge, rubric: Rubric, cases: Sequence[dict[str, str]], folder: RunFolder) -> list[dict[str, Any]]:
-    stored = rubric.verdicts_in(folder, judge.record)
-    pending = {digest(case): case for case in cases if stored.get(digest(case), {}).get("verdict") is None}
+def _graded_answer(row: Row, *, are_grades: bool) -> _GradedAnswer:
+    row.require("reference")
+    case = {name: row.text(name) for name in CASE_COLUMNS}
+    if not are_grades:
+        return _GradedAnswer(row.place, case, row.number("correct", _parse_verdict))
+    case["context"] = row.text("context") or "(not available)"
+    return _GradedAnswer(row.place, case, row.number("grade", _parse_grade))
+
+
+def _parse_verdict(text: str) -> float:
+    verdict = metric_file("judged_accuracy", "rubric").verdict_word(truth_word(text))
+    if verdict is None:
+        raise ValueError("write yes or no, or 1 or 0")
+    return float(verdict)
+
+
+def _parse_grade(text: str) -> float:
+    grade = parse_number(text)
+    if grade is None or not 0 <= grade <= 100:
+        raise ValueError("give a number from 0 to 100")
+    return float(grade)
+
+
+def _rubric(prompt: str | Path | None, *, are_grades: bool) -> Rubric:
+    module = metric_file("response_quality" if are_grades else "judged_accuracy", "rubric")
+    if not prompt:
+        return Rubric(module, module.RUBRIC)
+    template = Template(module.RUBRIC, ("reference", "candidate"), module.OPTIONAL_FIELDS)
+    return Rubric(module, read_prompts(Path(prompt), {JUDGE: template})[JUDGE])
+
+
+def _judge_cases(
+    judge: Judge, rubric: Rubric, cases: Sequence[Mapping[str, str]], folder: RunFolder
+) -> list[_VerdictLine]:
+    """Each case's verdict. The judge is asked only for those that the folder lacks."""
+    lines = rubric.verdicts_in(folder, judge.record)
+    keys = [digest(case) for case in cases]
+    pending = {}
+    for key, case in zip(keys, cases, strict=True):
+        if key not in lines or lines[key].get("verdict") is None:
+            pending[key] = case
     with progress("Judging", len(pending), "replies") as bar:
         if pending:
             for line in judge.grade(rubric, pending):
                 folder.append(VERDICTS, line)
-                stored[line["reply_hash"]] = line
+                lines[line["reply_hash"]] = line
                 bar.update()
     judge.model.close()
-    return [stored[digest(case)] for case in cases]
+    return [lines[key] for key in keys]
 
 
-def _figures(said: Any, people: Any, questions: list[str], are_grades: bool) -> dict[str, dict[str, Any]]:
-    """Agreement, kappa and bias (the judge's mean minus people's). Intervals are clustered by question."""
-    if not len(said):
-        return {}
-    # People may grade between the five levels.
-    levels = np.round(people / 25) * 25 if are_grades else people
-    kappa = metric_file("rater_agreement", "formula").cohen_kappa
-    statistics: dict[str, Callable[[Any], float | None]] = {
-        "kappa": lambda at: kappa(said[at].tolist(), levels[at].tolist()),
-        "bias": lambda at: float(np.mean(said[at] - people[at])),
-    }
-    if are_grades:
-        pair = metric_file("response_quality", "formula").agreement
-        for name, key in (("pearson", "pearson"), ("spearman", "spearman"), ("mae", "mean_difference")):
-            statistics[name] = lambda at, key=key: pair(np.stack([said[at], people[at]], 1).tolist())[0][key]  # type: ignore[misc]
-    same = (said == levels).astype(float)
-    intervals = {"agreement": (float(same.mean()), *share_interval(same.tolist(), questions))}
-    for name, statistic in statistics.items():
-        value, bounds = statistic(np.arange(len(said))), (None, None)
-        if value is not None and len(set(questions)) > 1:
-            without = [each for _, each in leave_one_out(statistic, questions)]
-            bounds = jackknife_interval(value, without, is_correlation=_UNITS[name] == "correlation")  # type: ignore[assignment]
-        intervals[name] = (value, *bounds)
-    return {
-        name: {**dict(zip(("value", "low", "high"), each, strict=True)), "n": len(said)}
-        for name, each in intervals.items()
-    }
-
-
-def _worst(
-    graded: Sequence[_Graded], said: Any, lines: list[list[dict[str, Any]]], are_grades: bool
-) -> list[dict[str, Any]]:
-    """The largest disagreements. Ties go to those that the judge was most confident about."""
-
-    def badness(at: int) -> tuple[float, float]:
-        return abs(said[at] - graded[at].people), sum(
-            max(own[at].get("likelihoods", {"": 0}).values()) for own in lines
-        )
-
-    kind = float if are_grades else bool
-    apart = sorted(
-        (at for at in range(len(graded)) if abs(said[at] - graded[at].people) > 0), key=badness, reverse=True
+def _summarise(
+    table: _GradedTable, judges: Sequence[Judge], lines_by_judge: Sequence[Sequence[_VerdictLine]]
+) -> JudgeCheck:
+    judged = _joint_marks(lines_by_judge, are_grades=table.are_grades)
+    people = np.array([answer.people for answer in table.answers])
+    known = np.flatnonzero(~np.isnan(judged)).tolist()
+    questions = [table.answers[position].case["question"] for position in known]
+    errors = []
+    judge_notes = []
+    for judge, lines in zip(judges, lines_by_judge, strict=True):
+        errors += [line["error"] for line in lines if line.get("error")]
+        judge_notes += judge.notes()
+    return JudgeCheck(
+        judges=[judge.record.name for judge in judges],
+        items=len(table.answers),
+        unjudged=len(table.answers) - len(known),
+        ungraded=table.ungraded,
+        failure=errors[0] if errors else None,
+        metrics=agreement_estimates(judged[known], people[known], questions, are_grades=table.are_grades),
+        units=agreement_units(are_grades=table.are_grades),
+        disagreements=_largest_disagreements(table, judged, lines_by_judge),
+        judge_notes=judge_notes,
     )
-    return [
-        {"row": graded[at].place, **graded[at].case, "people": kind(graded[at].people), "judge": kind(said[at])}
-        for at in apart[:_WORST]
-    ]
+
+
+def _joint_marks(lines_by_judge: Sequence[Sequence[_VerdictLine]], *, are_grades: bool) -> Marks:
+    """Each answer's mean grade, or its majority's verdict. It is NaN where any judge gave none."""
+    marks = []
+    for lines in lines_by_judge:
+        marks.append([line.get("verdict") for line in lines])
+    means: Marks = np.array(marks, dtype=float).mean(axis=0)
+    if are_grades:
+        return means
+    return np.where(np.isnan(means), np.nan, means > 0.5)
+
+
+def _largest_disagreements(
+    table: _GradedTable, judged: Marks, lines_by_judge: Sequence[Sequence[_VerdictLine]]
+) -> list[Disagreement]:
+    """Ties go to those that the judges were most confident about."""
+
+    def gap(position: int) -> float:
+        return float(abs(judged[position] - table.answers[position].people))
+
+    def confidence(position: int) -> float:
+        return sum(_highest_likelihood(lines[position]) for lines in lines_by_judge)
+
+    disputed = [position for position in range(len(judged)) if gap(position) > 0]
+    disputed.sort(key=lambda position: (gap(position), confidence(position)), reverse=True)
+    as_mark = float if table.are_grades else bool
+    disagreements = []
+    for position in disputed[:_MOST_DISAGREEMENTS]:
+        answer = table.answers[position]
+        disagreements.append(Disagreement(answer.place, answer.case, as_mark(answer.people), as_mark(judged[position])))
+    return disagreements
+
+
+def _highest_likelihood(line: _VerdictLine) -> float:
+    likelihoods: Mapping[str, float] = line.get("likelihoods", {})
+    return max(likelihoods.values(), default=0)
