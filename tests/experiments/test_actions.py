@@ -46,32 +46,40 @@ def models(tmp_path_factory):
     return {"weights": root / "posec3d.pth", "detector": root / "detector", "pose": root / "pose"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["a", "b"])
 def test_the_reference_values(case, shared, tmp_path):
     folder = shared / "posec3d"
-    given, expected = np.load(folder / f"case-{case}.npz"), json.loads((folder / f"case-{case}.json").read_text())
-    points, scores = given["keypoints"], given["scores"]
+    given = np.load(folder / f"case-{case}.npz")
+    expected = json.loads((folder / f"case-{case}.json").read_text())
+    points = given["keypoints"]
+    scores = given["scores"]
     assert heatmaps.sample_frames(points.shape[1], 10).ravel().tolist() == expected["frame_indices"]
     first = next(heatmaps.volumes(points, scores, 10, None))
     assert first.sum(axis=(1, 2, 3), dtype=float) == pytest.approx(expected["heatmap_sums"], rel=1e-4)
     torch.save(runpy.run_path(folder / "weights.py")["weights"](expected["seed"]), tmp_path / "seeded.pth")
-    found = roomread.action_probabilities(points, scores, weights=tmp_path / "seeded.pth")
-    assert found == pytest.approx(expected["probabilities"], abs=1e-4)
+    probabilities = roomread.action_probabilities(points, scores, weights=tmp_path / "seeded.pth")
+    assert probabilities == pytest.approx(expected["probabilities"], abs=1e-4)
 
 
 def test_a_heatmap_on_paper():
     # The joints span 100 to 151.2, so the square runs from 93 to 157, and is 64 pixels wide as it is.
-    points, scores = np.zeros((1, 1, 17, 2), np.float32), np.zeros((1, 1, 17), np.float32)
-    points[0, 0, :2], scores[0, 0, 0] = [[100, 100], [151.2, 151.2]], 0.5
+    points = np.zeros((1, 1, 17, 2), np.float32)
+    points[0, 0, :2] = [[100, 100], [151.2, 151.2]]
+    scores = np.zeros((1, 1, 17), np.float32)
+    scores[0, 0, 0] = 0.5
     (volume,) = heatmaps.volumes(points, scores, 1, None)
     assert volume[0, 0, 7, 6:9] == pytest.approx([0.5 * math.exp(-1 / 0.72), 0.5, 0.5 * math.exp(-1 / 0.72)])
-    assert (np.count_nonzero(volume[0, 0]), volume[1:].any()) == (16, False)
+    assert np.count_nonzero(volume[0, 0]) == 16
+    assert not volume[1:].any()
 
 
 @pytest.mark.parametrize("count", [48, 49, 70, 95, 96, 1000])
 def test_a_view_runs_forward_within_its_clip(count):
     frames = heatmaps.sample_frames(count, 10)
-    assert (frames.min() >= 0, frames.max() < count, (np.diff(frames) > 0).all()) == (True, True, True)
+    assert frames.min() >= 0
+    assert frames.max() < count
+    assert (np.diff(frames) > 0).all()
 
 
 class TrainingLog:
@@ -120,29 +128,53 @@ def test_wrong_models_are_refused_before_a_clip_is_read(models, tmp_path):
         ({"weights": tmp_path / "ntu120.pth"}, r"has cls_head.fc_cls.bias as \[120\]"),
         ({"pose": models["pose"].with_name("mpii")}, "has 16 joints"),
         ({"detector": models["pose"]}, "no class `person`"),
-        ({"fps": 0}, "--fps 0"),
     ):
         with pytest.raises(InputError, match=message):
             roomread.actions(tmp_path, out=tmp_path / "actions.csv", **{**models, **change})
     assert not (tmp_path / "actions.csv").exists()
 
 
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"fps": 0}, "--fps 0: give a number above 0 and up to 60"),
+        ({"window": "long"}, "--window 'long': give a number"),
+        ({"threshold": None}, "--threshold None: give a number"),
+        ({"people": 1.5}, "--people 1.5: give a whole number"),
+        ({"limit": True}, "--limit True: give a whole number above 0."),
+        ({"all_views": "no"}, "--all-views 'no': give True or False"),
+        ({"draw": True}, "--draw True: give a path"),
+        ({"out": None}, "--out None: give a path"),
+        ({"windows": 3}, "unknown option 'windows'. Did you mean 'window'"),
+    ],
+)
+def test_a_bad_argument_is_named(arguments, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        roomread.actions(tmp_path, **{"out": tmp_path / "actions.csv", **arguments})
+
+
 def test_a_window_with_nobody_gets_no_label(clips):
-    poses = [np.full((2, 17, 3), float(not 4 <= at < 6), np.float32) for at in range(8)]
-    rows = label_clip(clips / "base.mp4", poses, Windows(1, 1, 2), lambda *_: np.eye(60)[9])
-    assert [(row["start"], row["end"], row["label"]) for row in rows] == [(0, 2, "clapping"), (3, 4, "clapping")]
+    poses = np.ones((8, 2, 17, 3), np.float32)
+    poses[4:6] = 0
+    always_clapping = np.eye(60)[9]
+    labels = label_clip(clips / "base.mp4", poses, Windows(1, 1, 2), lambda *_: always_clapping)
+    assert labels == [(0, 2, "clapping", 1), (3, 4, "clapping", 1)]
 
 
+@pytest.mark.slow
 def test_the_table_resumes_and_reaches_the_prompts(models, mime, tmp_path, cli, asked):
     out = tmp_path / "labels" / "actions.csv"
-    command = ["actions", mime, "--out", out, "--fps", 1, "--window", 4, *(f"--{k}={v}" for k, v in models.items())]
+    model_flags = [f"--{name}={path}" for name, path in models.items()]
+    command = ["actions", mime, "--out", out, "--fps", 1, "--window", 4, *model_flags]
     assert cli(*command, "--limit", 1, "--draw", tmp_path / "drawn").status == 0
     (drawn,) = (tmp_path / "drawn").iterdir()
     assert len(timeline_of(drawn).frame_seconds) == 4
+
     (row,) = csv.DictReader(out.read_text(encoding="utf-8-sig").splitlines())
     out.write_text(out.read_text().replace(row["label"], "a corrected label"))
     assert cli(*command).status == 0
     assert "another fps" in cli(*command, "--fps", 2).err
+
     requests, _ = asked("mimeqa", mime, lambda request: "a", inputs="none", settings={"actions": str(out)})
     texts = [request.text for request in requests.values()]
     assert any("a corrected label" in text for text in texts)
@@ -153,6 +185,8 @@ def test_a_broken_clip_fails_alone_and_nobody_is_no_failure(models, clips, tmp_p
     shutil.copy(clips / "base.mp4", tmp_path / "empty.mp4")
     (tmp_path / "broken.mp4").write_text("no clip")
     for _ in range(2):
-        found = roomread.actions(tmp_path, out=tmp_path / "actions.csv", threshold=1, fps=1, **models)
-        assert (found["complete"], list(found["failed"]), found["rows"]) == (False, ["broken.mp4"], 0)
-        assert "Nobody was found in 1" in found["notes"][1]
+        report = roomread.actions(tmp_path, out=tmp_path / "actions.csv", threshold=1, fps=1, **models)
+        assert not report["complete"]
+        assert list(report["failed"]) == ["broken.mp4"]
+        assert report["rows"] == 0
+        assert "Nobody was found in 1" in report["notes"][1]

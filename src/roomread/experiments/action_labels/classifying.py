@@ -16,19 +16,26 @@ _SAMPLED_VIEWS = 10
 
 class ActionClassifier:
     def __init__(self, weights: str | Path | None, device: str, *, all_views: bool) -> None:
-        self.path, self._device, self._all_views = weights_file(weights), device, all_views
+        self.path = weights_file(weights)
+        self._device = device
+        self._all_views = all_views
         self._network = load_network(self.path).to(device)
 
     @torch.inference_mode()
     def __call__(self, keypoints: Floats, scores: Floats, image_size: tuple[int, int] | None) -> Floats:
-        found = []
+        """Each action's probability, averaged over the views."""
+        views = _SAMPLED_VIEWS if self._all_views else 1
+        probabilities = []
         # TensorFloat-32 would move the probabilities on a GPU in their third decimal place.
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            for volume in volumes(keypoints, scores, _SAMPLED_VIEWS if self._all_views else 1, image_size):
+            for volume in volumes(keypoints, scores, views, image_size):
                 view = torch.from_numpy(volume).to(self._device)
-                batch = [view, view[MIRRORED_JOINTS].flip(-1)] if self._all_views else [view]
-                found.append(self._network(torch.stack(batch)).softmax(dim=1))
-        return torch.cat(found).mean(dim=0).cpu().numpy()
+                batch = [view]
+                if self._all_views:
+                    batch.append(view[MIRRORED_JOINTS].flip(-1))
+                logits = self._network(torch.stack(batch))
+                probabilities.append(logits.softmax(dim=1))
+        return torch.cat(probabilities).mean(dim=0).cpu().numpy()
 
 
 def action_probabilities(
@@ -53,12 +60,15 @@ def action_probabilities(
     Example:
         roomread.action_probabilities(keypoints, scores, all_views=False).argmax()
     """
-    points, scores = np.asarray(keypoints, np.float32), np.asarray(scores, np.float32)
+    points = np.asarray(keypoints, np.float32)
+    scores = np.asarray(scores, np.float32)
     if points.shape[2:] != (JOINTS, 2) or scores.shape != points.shape[:3] or not points.size:
         raise InputError(
             f"The keypoints are shaped {points.shape} and the scores {scores.shape}. "
             "Give (people, frames, 17, 2) and (people, frames, 17)."
         )
     is_known = np.isfinite(points).all(axis=-1) & np.isfinite(scores)
-    points, scores = np.where(is_known[..., None], points, 0), np.where(is_known, scores, 0)
-    return ActionClassifier(weights, choose_device(device), all_views=all_views)(points, scores, image_size)
+    points = np.where(is_known[..., None], points, 0)
+    scores = np.where(is_known, scores, 0)
+    classify = ActionClassifier(weights, choose_device(device), all_views=all_views)
+    return classify(points, scores, image_size)

@@ -1,37 +1,42 @@
 """`roomread.actions`."""
 
-import functools
-import json
-import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from roomread.errors import ClipError, InputError, SkippableError, writing
-from roomread.io import Column, Row, file_digest, read_json, read_table
+from roomread.errors import ClipError, InputError, writing
+from roomread.experiments.action_labels.clips import DRAWING_MARK, Clips, find_clips
+from roomread.experiments.action_labels.label_table import LabelTable, TimedLabel
+from roomread.experiments.arguments import checked_path, is_number, is_whole_number, refuses_unknown_options
+from roomread.io import file_digest
 from roomread.io.encodings import takes_encoding
-from roomread.io.replacing import only_writer, replace_file
-from roomread.io.writing import csv_of_rows
+from roomread.io.replacing import only_writer
 from roomread.runs.folder import FORMAT
 from roomread.runs.progress import progress
-from roomread.sources.source import VIDEO_SUFFIXES
-from roomread.tasks.locations import open_dataset
 
-DETECTOR, POSE = "PekingU/rtdetr_r50vd", "usyd-community/vitpose-base-simple"
+if TYPE_CHECKING:
+    from roomread.experiments.action_labels.classifying import ActionClassifier
+    from roomread.experiments.action_labels.heatmaps import Floats
+    from roomread.experiments.action_labels.poses import PoseEstimator
+    from roomread.experiments.action_labels.windows import Windows
 
-_DATASET = "mimeqa"
-_COLUMNS = ("video", "start", "end", "label", "probability")
-_MOST_PEOPLE, _MOST_FPS, _MOST_WINDOW_SECONDS = 20, 60, 120
+_DETECTOR = "PekingU/rtdetr_r50vd"
+_POSE = "usyd-community/vitpose-base-simple"
+_MOST_PEOPLE = 20
+_MOST_FPS = 60
+_MOST_WINDOW_SECONDS = 120
 
 
+@refuses_unknown_options
 @takes_encoding
 def actions(
     source: str | Path,
     *,
     out: str | Path,
     weights: str | Path | None = None,
-    detector: str | Path = DETECTOR,
-    pose: str | Path = POSE,
+    detector: str | Path = _DETECTOR,
+    pose: str | Path = _POSE,
     window: float = 3,
     stride: float = 1.5,
     fps: float = 8,
@@ -62,145 +67,116 @@ def actions(
     Example:
         roomread.actions("mimeqa", out="actions.csv")
     """
-    limits: dict[str, tuple[float, float]] = {
-        "window": (window, _MOST_WINDOW_SECONDS),
-        "stride": (stride, _MOST_WINDOW_SECONDS),
-        "fps": (fps, _MOST_FPS),
-    }
-    limits |= {
-        "threshold": (threshold, 1),
-        "people": (people, _MOST_PEOPLE),
-        "limit": (1 if limit is None else limit, math.inf),
-    }
-    for name, (value, most) in limits.items():
-        if not 0 < value <= most:
-            raise InputError(
-                f"--{name} {value}: give a number above 0{f' and up to {most}' if most < math.inf else ''}."
-            )
-    if (out := Path(out).expanduser()).suffix.lower() != ".csv":
-        raise InputError(f"--out {out}: give a .csv file.")
-    drawings = Path(draw).expanduser() if draw else None
-    clips = dict(list(_clips(source).items())[:limit])
+    _check_number("--window", window, most=_MOST_WINDOW_SECONDS)
+    _check_number("--stride", stride, most=_MOST_WINDOW_SECONDS)
+    _check_number("--fps", fps, most=_MOST_FPS)
+    _check_number("--threshold", threshold, most=1)
+    _check_number("--people", people, most=_MOST_PEOPLE, is_whole=True)
+    if limit is not None:
+        _check_number("--limit", limit, is_whole=True)
+    if all_views not in (True, False):
+        raise InputError(f"--all-views {all_views!r}: give True or False.")
+    table_path = checked_path("--out", out)
+    if table_path.suffix.lower() != ".csv":
+        raise InputError(f"--out {table_path}: give a .csv file.")
+    drawings = checked_path("--draw", draw) if draw else None
+    checked_path("source", source)
+    clips = dict(list(find_clips(source).items())[:limit])
 
+    # These import torch, which takes seconds, so the arguments are checked first.
     from roomread.experiments.action_labels.classifying import ActionClassifier
     from roomread.experiments.action_labels.poses import PoseEstimator
-    from roomread.experiments.action_labels.windows import Windows, frame_count, label_clip, poses_in
+    from roomread.experiments.action_labels.windows import Windows
     from roomread.models.hf.devices import choose_device
 
-    classify = ActionClassifier(weights, device := choose_device(device), all_views=all_views)
-    estimate = PoseEstimator(str(detector), str(pose), device, threshold=threshold, most_people=people)
-    settings = {"window": window, "stride": stride, "fps": fps, "threshold": threshold, "people": people}
-    settings_and_models = {
-        **settings,
+    device = choose_device(str(device))
+    classifier = ActionClassifier(weights, device, all_views=all_views)
+    estimator = PoseEstimator(str(detector), str(pose), device, threshold=threshold, most_people=people)
+    labeller = _Labeller(estimator, classifier, Windows(window, stride, fps))
+    settings = {
+        "window": window,
+        "stride": stride,
+        "fps": fps,
+        "threshold": threshold,
+        "people": people,
         "all_views": all_views,
-        "weights": file_digest(classify.path),
-        **estimate.identity,
+        "weights": file_digest(classifier.path),
+        **estimator.identity,
     }
-    with writing(out):
-        for folder in filter(None, (out.parent, drawings)):
-            folder.mkdir(parents=True, exist_ok=True)
-    failed, files = {}, [str(out)]
-    with only_writer(out, f"Another process is writing {out}. Wait for it, or give another --out."):
-        table = _Table(out, settings_and_models)
-        for number, (name, fetch) in enumerate(clips.items(), 1):
-            drawing = drawings / f"{Path(name).stem}-skeletons.mp4" if drawings else None
-            if name in table.done and not (drawing and not drawing.exists()):
-                continue
-            try:
-                with progress(f"Clip {number} of {len(clips)}", frame_count(path := fetch(), fps), "frames") as bar:
-                    poses = _counted(poses_in(path, fps, estimate, drawing), bar)
-                    table.add(name, label_clip(path, poses, Windows(window, stride, fps), classify))
-                if drawing:
-                    files.append(str(drawing))
-            except ClipError as error:
-                failed[name] = str(error)
-        table.save()
-    labelled = {row[0] for row in table.rows}
-    nobody = [name for name in clips if name in table.done and name not in labelled]
-    notes = [f"{len(labelled & clips.keys())} of {len(clips)} clips have labels, made by a model."]
-    if nobody:
-        notes.append(f"Nobody was found in {len(nobody)}, such as {nobody[0]}.")
-    notes += [f"{name} failed, and the same command tries it again: {why}" for name, why in failed.items()]
+    with writing(table_path):
+        table_path.parent.mkdir(parents=True, exist_ok=True)
+        if drawings:
+            drawings.mkdir(parents=True, exist_ok=True)
+    with only_writer(table_path, f"Another process is writing {table_path}. Wait for it, or give another --out."):
+        table = LabelTable(table_path, settings)
+        drawn, failed = _label_all(clips, labeller, table, drawings)
+        table.ensure_written()
     return {
         "format": FORMAT,
         "complete": not failed,
         "rows": len(table.rows),
         "failed": failed,
-        "notes": notes,
-        "files": files,
+        "notes": _notes(list(clips), table, failed),
+        "files": [str(path) for path in (table_path, *drawn)],
     }
 
 
-def _counted(frames: Iterable[Any], bar: Any) -> Iterator[Any]:
+def _check_number(flag: str, value: float, *, most: float | None = None, is_whole: bool = False) -> None:
+    has_type = is_whole_number(value) if is_whole else is_number(value)
+    if has_type and value > 0 and (most is None or value <= most):
+        return
+    kind = "whole number" if is_whole else "number"
+    upper_bound = "" if most is None else f" and up to {most}"
+    raise InputError(f"{flag} {value!r}: give a {kind} above 0{upper_bound}.")
+
+
+@dataclass(frozen=True)
+class _Labeller:
+    estimator: "PoseEstimator"
+    classifier: "ActionClassifier"
+    windows: "Windows"
+
+    def label(self, path: Path, drawing: Path | None, title: str) -> list[TimedLabel]:
+        """A clip's labels. `title` stands beside its progress bar."""
+        from roomread.experiments.action_labels.windows import frame_count, label_clip, poses_in
+
+        with progress(title, frame_count(path, self.windows.fps), "frames") as bar:
+            poses = poses_in(path, self.windows.fps, self.estimator, drawing)
+            return label_clip(path, _counted(poses, bar.update), self.windows, self.classifier)
+
+
+def _counted(frames: Iterable["Floats"], count_one: Callable[[], object]) -> Iterator["Floats"]:
     for frame in frames:
         yield frame
-        bar.update()
+        count_one()
 
 
-def _clips(source: str | Path) -> dict[str, Callable[[], Path]]:
-    """A function that fetches each clip, by the clip's name in the table. Nothing is downloaded yet."""
-    folder = Path(source).expanduser()
-    try:
-        data = open_dataset(_DATASET, None if source == _DATASET and not folder.is_dir() else source)
-        rows = ((row, split) for split in data.splits for row in data.rows(split))
-        return {row["video_id"]: functools.partial(data.fetch, "video", row, split) for row, split in rows}
-    except SkippableError:
-        if not folder.is_dir():
-            raise
-    paths: dict[str, Path] = {}
-    for path in sorted(folder.rglob("*")):
-        is_drawing = path.stem.endswith("-skeletons")
-        is_clip = path.suffix in VIDEO_SUFFIXES and not (path.name.startswith(".") or is_drawing)
-        if is_clip and paths.setdefault(path.stem, path) != path:
-            raise InputError(
-                f"{paths[path.stem]} and {path} have the same name, so the table could not tell them apart. Rename one."
-            )
-    if not paths:
-        raise InputError(f"{folder} holds no clips. Give a folder of videos, or {_DATASET}.")
-    return {path.name: functools.partial(Path, path) for path in paths.values()}
+def _label_all(
+    clips: Clips, labeller: _Labeller, table: LabelTable, drawings: Path | None
+) -> tuple[list[Path], dict[str, str]]:
+    """Label the clips that lack labels or a drawing. Returns the new drawings, and by clip the cause of a failure."""
+    drawn = []
+    failed = {}
+    for number, (name, fetch) in enumerate(clips.items(), 1):
+        drawing = drawings / f"{Path(name).stem}{DRAWING_MARK}.mp4" if drawings else None
+        lacks_drawing = drawing is not None and not drawing.exists()
+        if name in table.finished_clips and not lacks_drawing:
+            continue
+        try:
+            table.add(name, labeller.label(fetch(), drawing, title=f"Clip {number} of {len(clips)}"))
+        except ClipError as error:
+            failed[name] = str(error)
+            continue
+        if drawing:
+            drawn.append(drawing)
+    return drawn, failed
 
 
-def _cell_of(row: Row, column: str) -> str:
-    """A cell to write back. Times get a decimal point, since beside `1,5` a new row's `1.250` would be thousands."""
-    is_time = column in ("start", "end") and row.get(column)
-    return row.number(column, str) if is_time else row.text(column)
-
-
-class _Table:
-    """The labels so far, which the user may have corrected. A JSON file beside them lists the finished clips."""
-
-    def __init__(self, path: Path, settings: Mapping[str, Any]) -> None:
-        self._path, self._record, self._settings = path, Path(f"{path}.json"), dict(settings)
-        self.rows: list[list[Any]] = []
-        self.done: set[str] = set()
-        if self._path.exists():
-            if not self._record.is_file():
-                raise InputError(f"{self._path} exists, and `roomread actions` did not write it. Give another --out.")
-            record = read_json(self._record)
-            if changed := [name for name, value in self._settings.items() if record["settings"].get(name) != value]:
-                raise InputError(f"{self._path} was made with another {changed[0]}. Give the same, or another --out.")
-            table = read_table(self._path, list(map(Column, _COLUMNS)), may_be_empty=True)
-            self.rows = [[_cell_of(row, name) for name in _COLUMNS] for row in table]
-            self.done = {*record["clips"], *(row[0] for row in self.rows)}
-        else:
-            self._save_record()
-
-    def add(self, name: str, rows: Iterable[Mapping[str, Any]]) -> None:
-        if name not in self.done:
-            self.rows += [[name, *(row[column] for column in _COLUMNS[1:])] for row in rows]
-            self.done.add(name)
-            self._save_rows()
-
-    def save(self) -> None:
-        if not self._path.exists():
-            self._save_rows()
-
-    def _save_rows(self) -> None:
-        with writing(self._path):
-            replace_file(self._path, csv_of_rows(_COLUMNS, self.rows))
-        self._save_record()
-
-    def _save_record(self) -> None:
-        record = {"format": FORMAT, "settings": self._settings, "clips": sorted(self.done)}
-        with writing(self._record):
-            replace_file(self._record, json.dumps(record, indent=1).encode())
+def _notes(clips: Sequence[str], table: LabelTable, failed: Mapping[str, str]) -> list[str]:
+    labelled = table.labelled_clips.intersection(clips)
+    without_people = [name for name in clips if name in table.finished_clips and name not in labelled]
+    notes = [f"{len(labelled)} of {len(clips)} clips have labels, made by a model."]
+    if without_people:
+        notes.append(f"Nobody was found in {len(without_people)}, such as {without_people[0]}.")
+    notes += [f"{name} failed, and the same command tries it again: {cause}" for name, cause in failed.items()]
+    return notes

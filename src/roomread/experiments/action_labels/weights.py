@@ -12,9 +12,10 @@ import torch
 from roomread.errors import InputError, one_line
 from roomread.experiments.action_labels.network import PoseC3D
 
-_NAME = "slowonly_r50_8xb16-u48-240e_ntu60-xsub-keypoint"
-PUBLISHED = f"https://download.openmmlab.com/mmaction/v1.0/skeleton/posec3d/{_NAME}/{_NAME}_20220815-38db104b.pth"
-_REMEDY = f"Give {PUBLISHED.rpartition('/')[2]} as --weights, or leave that out to download it."
+_MODEL = "slowonly_r50_8xb16-u48-240e_ntu60-xsub-keypoint"
+_PUBLISHED_FILE = f"{_MODEL}_20220815-38db104b.pth"
+_PUBLISHED_URL = f"https://download.openmmlab.com/mmaction/v1.0/skeleton/posec3d/{_MODEL}/{_PUBLISHED_FILE}"
+_REMEDY = f"Give {_PUBLISHED_FILE} as --weights, or leave that out to download it."
 _MOST_FOREIGN_CLASSES = 32
 
 
@@ -27,55 +28,88 @@ class _Inert:
 
 
 def weights_file(weights: str | Path | None) -> Path:
-    """A file, or an address that is downloaded once. A published file's name ends with the start of its SHA-256."""
-    place = PUBLISHED if weights is None else str(weights)
-    checksum = re.search(r"-([\da-f]{8,64})\.pth$", place)
-    path = Path(place).expanduser()
-    if re.match(r"https?://", place):
-        if not checksum:
-            raise InputError(f"--weights {place}: its name holds no checksum. Download it, and give the file.")
-        if not (path := Path(torch.hub.get_dir(), "checkpoints", path.name)).is_file():
-            try:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                torch.hub.download_url_to_file(place, str(path), hash_prefix=checksum[1])
-            except (OSError, RuntimeError) as error:
-                raise InputError(
-                    f"{place} could not be downloaded ({one_line(error)}). Fetch it, and give the file as --weights."
-                ) from None
+    """A file, or an address that is downloaded once."""
+    location = _PUBLISHED_URL if weights is None else str(weights)
+    checksum = _checksum_in_name(location)
+    is_url = location.startswith(("http://", "https://"))
+    path = _download_once(location, checksum) if is_url else Path(location).expanduser()
     if not path.is_file():
-        raise InputError(f"--weights {place}: no such file. {_REMEDY}")
-    with path.open("rb") as file:
-        if checksum and not hashlib.file_digest(file, "sha256").hexdigest().startswith(checksum[1]):
-            raise InputError(f"{path}: its SHA-256 does not start with {checksum[1]}. Remove it, and fetch it again.")
+        raise InputError(f"--weights {location}: no such file. {_REMEDY}")
+    if checksum and not _sha256(path).startswith(checksum):
+        raise InputError(f"{path}: its SHA-256 does not start with {checksum}. Remove it, and fetch it again.")
     return path
 
 
 def load_network(path: Path) -> PoseC3D:
-    network, content = PoseC3D(), _read(path)
-    tensors = content.get("state_dict", content) if isinstance(content, dict) else None
-    wanted = network.state_dict()
-    for name, tensor in wanted.items():
-        found = tensors.get(name) if isinstance(tensors, dict) else None
-        if not isinstance(found, torch.Tensor) or found.shape != tensor.shape:
-            problem = f"has {name} as {list(found.shape)}" if isinstance(found, torch.Tensor) else f"lacks {name}"
-            raise InputError(f"{path} is not PoseC3D for NTU RGB+D's 60 actions: it {problem}. {_REMEDY}")
-        wanted[name] = found
-    network.load_state_dict(wanted)
+    network = PoseC3D()
+    stored = _tensors_in(_read_checkpoint(path))
+    tensors = {}
+    for name, expected in network.state_dict().items():
+        tensor = stored.get(name)
+        if not isinstance(tensor, torch.Tensor):
+            raise _wrong_network(path, f"lacks {name}")
+        if tensor.shape != expected.shape:
+            raise _wrong_network(path, f"has {name} as {list(tensor.shape)}")
+        tensors[name] = tensor
+    network.load_state_dict(tensors)
     return network.eval()
 
 
-def _read(path: Path) -> Any:
-    """Load the tensors.
+def _checksum_in_name(location: str) -> str | None:
+    """A published file's name ends with the start of its SHA-256."""
+    match = re.search(r"-([\da-f]{8,64})\.pth$", location)
+    return match[1] if match else None
 
-    torch reports one unknown class at a time for this older format, so loading is repeated for each.
-    """
-    foreign: list[Any] = []
+
+def _download_once(url: str, checksum: str | None) -> Path:
+    if not checksum:
+        raise InputError(f"--weights {url}: its name holds no checksum. Download it, and give the file.")
+    path = Path(torch.hub.get_dir(), "checkpoints", Path(url).name)
+    if path.is_file():
+        return path
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        torch.hub.download_url_to_file(url, str(path), hash_prefix=checksum)
+    except (OSError, RuntimeError) as error:
+        raise InputError(
+            f"{url} could not be downloaded ({one_line(error)}). Fetch it, and give the file as --weights."
+        ) from None
+    return path
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _read_checkpoint(path: Path) -> Any:
+    """torch reports one unknown class at a time for this older format, so loading is repeated for each."""
+    stand_ins: list[Any] = []
     while True:
         try:
-            with torch.serialization.safe_globals(foreign), warnings.catch_warnings(action="ignore"):
+            with torch.serialization.safe_globals(stand_ins), warnings.catch_warnings(action="ignore"):
                 return torch.load(path, map_location="cpu", weights_only=True)
         except Exception as error:  # A file that is no checkpoint fails in many ways.
-            named = re.search(r"GLOBAL (\S+) was not an allowed", str(error))
-            if not (named and isinstance(error, pickle.UnpicklingError)) or len(foreign) > _MOST_FOREIGN_CLASSES:
+            class_name = _refused_class(error)
+            if class_name is None or len(stand_ins) > _MOST_FOREIGN_CLASSES:
                 raise InputError(f"{path} is no checkpoint that can be read safely. {_REMEDY}") from None
-            foreign.append((_Inert, named[1]))
+            stand_ins.append((_Inert, class_name))
+
+
+def _refused_class(error: Exception) -> str | None:
+    if not isinstance(error, pickle.UnpicklingError):
+        return None
+    match = re.search(r"GLOBAL (\S+) was not an allowed", str(error))
+    return match[1] if match else None
+
+
+def _tensors_in(checkpoint: Any) -> dict[str, Any]:
+    """They stand alone, or under `state_dict` beside the training's log."""
+    if not isinstance(checkpoint, dict):
+        return {}
+    tensors = checkpoint.get("state_dict", checkpoint)
+    return tensors if isinstance(tensors, dict) else {}
+
+
+def _wrong_network(path: Path, problem: str) -> InputError:
+    return InputError(f"{path} is not PoseC3D for NTU RGB+D's 60 actions: it {problem}. {_REMEDY}")
