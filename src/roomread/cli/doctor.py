@@ -1,7 +1,8 @@
 """Checking the libraries and programs that roomread depends on."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,23 +10,44 @@ from roomread.errors import RoomreadError, SetupError, one_line
 from roomread.media.codec import FFMPEG_REMEDY, TORCH_REMEDY, torchcodec
 
 
-def diagnose() -> dict[str, Any]:
-    """Run each dependency once. The report of one that fails includes the remedy."""
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    #: What was found or, after a failure, its cause and remedy.
+    detail: str
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    checks: Sequence[Check]
+
+    @property
+    def ok(self) -> bool:
+        return all(check.ok for check in self.checks)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"format": 1, "ok": self.ok, "checks": [asdict(check) for check in self.checks]}
+
+
+def diagnose() -> Diagnosis:
+    """Run each dependency once."""
     checks = [
         _attempt("torch", _torch, TORCH_REMEDY),
         _attempt("torchcodec", _torchcodec, TORCH_REMEDY),
         _attempt("ffmpeg", _ffmpeg, FFMPEG_REMEDY),
         _attempt("device", _device, "Update the GPU's driver, or run with --model-arg device=cpu."),
     ]
-    return {"format": 1, "ok": all(check["ok"] for check in checks), "checks": checks}
+    return Diagnosis(checks)
 
 
-def _attempt(name: str, check: Callable[[], str], remedy: str) -> dict[str, Any]:
+def _attempt(name: str, try_it: Callable[[], str], remedy: str) -> Check:
     try:
-        return {"name": name, "ok": True, "detail": check()}
-    except Exception as error:  # a broken native library raises anything
-        detail = str(error) if isinstance(error, RoomreadError) else f"{one_line(error)}. {remedy}"
-        return {"name": name, "ok": False, "detail": detail}
+        return Check(name, ok=True, detail=try_it())
+    except RoomreadError as error:
+        return Check(name, ok=False, detail=str(error))
+    except Exception as error:  # A broken native library raises anything.
+        return Check(name, ok=False, detail=f"{one_line(error)}. {remedy}")
 
 
 def _torch() -> str:
@@ -69,8 +91,9 @@ def _device() -> str:
     ones = torch.ones(8, 8, device=device, dtype=getattr(torch, dtype))
     (ones @ ones).sum().item()
     if device == "cuda":
-        gpus = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
-        return f"{', '.join(f'{gpu.name} ({gpu.total_memory / 2**30:.0f} GiB)' for gpu in gpus)}, in {dtype}"
+        gpus = [torch.cuda.get_device_properties(index) for index in range(torch.cuda.device_count())]
+        described = [f"{gpu.name} ({gpu.total_memory / 2**30:.0f} GiB)" for gpu in gpus]
+        return f"{', '.join(described)}, in {dtype}"
     if device == "mps":
         return f"Apple GPU, in {dtype}"
     detail = f"CPU with {torch.get_num_threads()} threads, in {dtype}"

@@ -9,23 +9,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from roomread.analysis.estimates import Estimates
 from roomread.analysis.metrics import metric_file
 from roomread.errors import InputError
 from roomread.experiments.arguments import checked_path, refuses_unknown_options
 from roomread.experiments.judge_agreement import Marks, agreement_estimates, agreement_units
+from roomread.experiments.judge_check_results import CASE_COLUMNS, Disagreement, JudgeCheck
 from roomread.io import Column, Row, digest, read_table
 from roomread.io.encodings import using_encoding
 from roomread.io.problems import Problems
 from roomread.io.values import parse_number, truth_word
 from roomread.options import RunOptions
-from roomread.runs.folder import FORMAT, VERDICTS, RunFolder
+from roomread.runs.folder import VERDICTS, RunFolder
 from roomread.runs.judge_client import Judge, Rubric, check_concurrency, open_judges
 from roomread.runs.progress import progress
 from roomread.tasks.prompts import JUDGE, Template, read_prompts
-
-#: The columns of a table that say what was graded.
-CASE_COLUMNS = ("question", "reference", "candidate")
 
 _VERDICT_COLUMNS = (*map(Column, CASE_COLUMNS), Column("correct"))
 _GRADE_COLUMNS = (*map(Column, CASE_COLUMNS), Column("grade", ("score",)), Column("context", required=False))
@@ -33,64 +30,6 @@ _MOST_DISAGREEMENTS = 10
 
 #: A line of verdicts.jsonl.
 _VerdictLine = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Disagreement:
-    #: Its place in the table.
-    row: str
-    #: What the judge's prompt was filled with.
-    case: Mapping[str, str]
-    #: Verdicts or grades.
-    people: bool | float
-    judge: bool | float
-
-    def to_json(self) -> dict[str, Any]:
-        return {"row": self.row, **self.case, "people": self.people, "judge": self.judge}
-
-
-@dataclass(frozen=True, kw_only=True)
-class JudgeCheck:
-    """How far the judges, taken together, agree with people."""
-
-    judges: Sequence[str]
-    #: The numbers of rows that people graded, of those among them that got no verdict, and of the other rows.
-    items: int
-    unjudged: int
-    ungraded: int
-    #: The first error that kept a judge from a verdict.
-    failure: str | None
-    metrics: Estimates
-    units: Mapping[str, str]
-    #: The largest first.
-    disagreements: Sequence[Disagreement]
-    #: What the judges' back ends have to say.
-    judge_notes: Sequence[str]
-
-    @property
-    def complete(self) -> bool:
-        return not self.unjudged
-
-    @property
-    def notes(self) -> list[str]:
-        notes = list(self.judge_notes)
-        if self.ungraded:
-            notes.append(f"{self.ungraded} rows have no grade from people, and are left out.")
-        if self.failure:
-            notes.append(f"{self.unjudged} rows got no verdict, and are left out. One failure: {self.failure}.")
-        return notes
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "format": FORMAT,
-            "judges": self.judges,
-            "complete": self.complete,
-            "counts": {"items": self.items, "unjudged": self.unjudged},
-            "metrics": self.metrics,
-            "units": self.units,
-            "tables": {"disagreements": [disagreement.to_json() for disagreement in self.disagreements]},
-            "notes": self.notes,
-        }
 
 
 @refuses_unknown_options

@@ -1,0 +1,45 @@
+"""`run` and `score`."""
+
+import argparse
+from typing import Any
+
+from roomread.cli.command import Command, Output
+from roomread.cli.flags import JUDGE_OPTIONS, add_run_arguments, add_sections
+from roomread.options import RunOptions
+
+
+def _run(task: str, out: str, **options: Any) -> Output:
+    from roomread.cli.printing.runs import runs_text
+    from roomread.runs.api import run_tasks
+
+    return Output.of(run_tasks(task, out, RunOptions.parse(options)), runs_text)
+
+
+def _add_score_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("target", metavar="RUN_OR_TASK", help="a run's folder, or a task with --predictions")
+    parser.add_argument("--predictions", metavar="FILE", help="a table of id and reply, or an official result file")
+    parser.add_argument("--out", metavar="RUN", help="keep the predictions and their verdicts as a run")
+    add_sections(parser, ["data", "split", "encoding", *JUDGE_OPTIONS, "prompt", "protocol", "settings", "name"])
+
+
+def _score(target: str, predictions: str | None, out: str | None, **options: Any) -> Output:
+    from roomread.cli.printing.runs import runs_text
+    from roomread.runs.rescoring import score_target
+
+    return Output.of(score_target(target, RunOptions.parse(options), predictions=predictions, out=out), runs_text)
+
+
+RUN = Command(
+    "run",
+    "ask a model a task's questions, judge and score; the same command resumes",
+    _run,
+    add_run_arguments,
+    resumes=True,
+)
+SCORE = Command(
+    "score",
+    "judge and score a run, or a file of replies, with no media and no model",
+    _score,
+    _add_score_arguments,
+    resumes=True,
+)
