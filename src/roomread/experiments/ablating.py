@@ -13,7 +13,7 @@ from roomread.experiments.conditions import Conditions, choose_conditions, confi
 from roomread.experiments.on_screen_text import score_by_screen_text
 from roomread.experiments.paired import compare_facets, compare_loaded
 from roomread.io.encodings import using_encoding
-from roomread.options import RunOptions, documents_options
+from roomread.options import RunOptions
 from roomread.runs.dry_run import DryRun
 from roomread.runs.folder import RunFolder
 from roomread.runs.loading import ABLATION, BASE, LoadedRun
@@ -28,7 +28,6 @@ from roomread.tasks.registry import select
 
 
 @refuses_unknown_options
-@documents_options
 def ablate(
     task: str | Task,
     *,
@@ -39,15 +38,13 @@ def ablate(
 ) -> dict[str, Any]:
     """Run a task under several conditions, and compare each with the base condition.
 
-    The arguments from `model` on are those of `roomread.run`. They define the base condition.
-
     Args:
         task: A task or a benchmark, as in `roomread.run`.
         out: The folder, in which each condition is an ordinary run.
         conditions: Some of the task's own conditions, which `roomread list` shows. The default is all of them.
         vary: A grid of values, by setting or by `inputs`, `frames`, `fps`, `max_tokens`, `temperature`, `seed` or
             `thinking`.
-        {options}
+        options: The other arguments of `roomread.run`, which define the base condition.
 
     Example:
         roomread.ablate("socialomni/who", model="Qwen/Qwen2.5-Omni-7B", vary={"frames": [4, 16]}, out="runs/frames")

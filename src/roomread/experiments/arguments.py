@@ -9,14 +9,20 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from roomread.errors import InputError, unknown
+from roomread.options import declared_options
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 
 def refuses_unknown_options(function: Callable[_P, _T]) -> Callable[_P, _T]:
-    """Answer a keyword that is not in the function's signature with the nearest one that is."""
-    known = inspect.signature(function).parameters
+    """Answer an unknown keyword with the nearest known one. `**options` stands for the options of a run."""
+    known: list[str] = []
+    for parameter in inspect.signature(function).parameters.values():
+        if parameter.kind is inspect.Parameter.VAR_KEYWORD:
+            known += declared_options()
+        else:
+            known.append(parameter.name)
 
     @functools.wraps(function)
     def call(*args: _P.args, **kwargs: _P.kwargs) -> _T:

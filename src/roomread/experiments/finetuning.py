@@ -15,7 +15,7 @@ from roomread.experiments.paired import Comparison, compare_loaded
 from roomread.experiments.training_setup import SetupFile, Training, check_folds, hold_out
 from roomread.io.encodings import using_encoding
 from roomread.models.spec import is_checkpoint
-from roomread.options import Location, RunOptions, documents_options
+from roomread.options import Location, RunOptions
 from roomread.runs.folder import RunFolder
 from roomread.runs.loading import LoadedRun
 from roomread.runs.model_choice import check_model_options
@@ -38,7 +38,6 @@ _TRANSFER = "transfer"
 
 
 @refuses_unknown_options
-@documents_options
 def finetune(
     task: str | Task,
     *,
@@ -50,15 +49,13 @@ def finetune(
 ) -> dict[str, Any]:
     """Train a LoRA adapter on 80% of a task's videos, and score the others before and after.
 
-    The arguments from `model` on are those of `roomread.run`.
-
     Args:
         task: A task that has one right reply for each item.
         out: The folder for the adapter and the runs.
         folds: Cross-validate with this many folds, in place of the one split.
         transfer: Other tasks to score before and after.
         train_args: Options such as `epochs`, `learning_rate` and `rank`.
-        {options}
+        options: The other arguments of `roomread.run`.
 
     Example:
         roomread.finetune("mimeqa", model="Qwen/Qwen2.5-VL-7B-Instruct", judge="openai:gpt-4o", out="tuned")
