@@ -101,7 +101,11 @@ READERS = {
     ),
     "steps": ("r.csv", "id,seconds,reply\n1,1,No\n1,0:02,Yes\n", replies_to("socialomni/stream")),
     "legacy": ("r.json", json.dumps(LEGACY), replies_to("socialomni/how")),
-    "verdicts": ("v.csv", "question,reference,candidate,grade\nq,r,c,75\n", lambda path, _: judge_check._read(path)),
+    "verdicts": (
+        "v.csv",
+        "question,reference,candidate,grade\nq,r,c,75\n",
+        lambda path, _: judge_check.read_graded(path),
+    ),
     "actions": ("a.csv", "video,start,end,label\n1.mp4,1,0:02,waves\n", lambda path, _: read_actions(path, ["01"])),
     **{kind: ("s.srt", SUBTITLES[kind], lambda path, _: read_subtitles(path)) for kind in ("srt", "vtt", "ass")},
     "prompt": (

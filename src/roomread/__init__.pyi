@@ -21,7 +21,7 @@ from .media.parts import Audio, Frames, Sampling, Speech, Text, Transcript, Vide
 from .models import Model
 from .models.store import cache
 from .reports.item_table import items
-from .reports.reporting import report
+from .reports.report_page import report
 from .request import Decoding, Reply, Request
 from .runs.api import run
 from .runs.rescoring import score

@@ -60,7 +60,7 @@ def _local_clip(source: Source, row: Mapping[str, Any], split: str) -> str | Non
     except ClipError:
         return None
     is_on_hub = bool(store.revision)
-    return None if is_on_hub else str(store.fetch(name).resolve())
+    return None if is_on_hub else str(store.local_path(name).resolve())
 
 
 @takes_encoding

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
 
 from roomread.errors import InputError, unknown
 
@@ -55,6 +55,11 @@ def _refuse_booleans(value: Any) -> Any:
     return value
 
 
+def _on_or_off(value: Any) -> Any:
+    return {"on": True, "off": False}.get(value, value) if isinstance(value, str) else value
+
+
+_OnOrOff = Annotated[StrictBool, BeforeValidator(_on_or_off)]
 _WholeNumber = Annotated[int, BeforeValidator(_refuse_booleans)]
 _Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_refuse_booleans)]
 _Count = Annotated[_WholeNumber, Field(gt=0)]
@@ -181,7 +186,7 @@ class RunOptions(BaseModel):
         str | Path | None, Option("a system message, or a file that holds one", "TEXT_OR_FILE", changes_replies=True)
     ] = None
     thinking: Annotated[
-        bool | None,
+        _OnOrOff | None,
         Option(
             "whether the model reasons before it answers (default: as its template or service has it)",
             "{on,off}",

@@ -17,7 +17,7 @@ TASK = """
 from dataclasses import replace
 from roomread.tasks import ChoiceTask
 
-FACTS = {"letters": {"A": "B", "B": "A"}, "reply": "a fact", "status": None, "facts": [1.5, True], "width": 2}
+FACTS = {"letters": {"A": "B", "B": "A"}, "reply": "a fact", "status": None, "facts": [-1.5, True], "width": 2}
 
 class Swapped(ChoiceTask):
     name, summary, dataset, split = "swapped", "A means B", "social_iq", "validation"
@@ -66,6 +66,7 @@ def test_a_fact_named_reply_does_not_replace_the_reply(submission):
         (lambda line: line.pop("letters"), "replies lack 'letters'"),
         (lambda line: line.update(letters=3), r"cannot be read by its task \(TypeError"),
         (lambda line: line.update(width="wide"), r"cannot be read by its task \(ValueError"),
+        (lambda line: line.update(width=-(10**9)), "line 2: a reply's facts"),
         (lambda line: line.update(width=10**9), "line 2: a reply's facts"),
         (lambda line: line.update(width=[{"inner": float("nan")}]), "line 2: a reply's facts"),
         (lambda line: line.update(width="w" * 10_000), "line 2: a reply's facts"),

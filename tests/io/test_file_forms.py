@@ -164,7 +164,7 @@ def test_verdicts(form, tmp_path):
         path = form.write(
             tmp_path / column, [("question", "reference", "candidate", column), *((*case, c) for c in cells)]
         )
-        graded = judge_check._read(path)[0]
+        graded = judge_check.read_graded(path)[0]
         assert ([each.people for each in graded], graded[0].case["question"]) == (expected, form.words)
 
 

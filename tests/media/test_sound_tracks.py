@@ -17,7 +17,7 @@ from roomread.lab.rating.sessions import Register
 from roomread.lab.study.scripts import drafted
 from roomread.media.reader import MediaReader
 from roomread.models.hf.content import read_content
-from roomread.runs.scheduler import _content_hash
+from roomread.runs.scheduler import request_hash
 from roomread.tasks.tables.tasks import Choice
 
 from support.ffmpeg import ffmpeg
@@ -161,8 +161,8 @@ def test_each_track_has_its_own_transcript_and_its_own_reply(folder, tmp_path):
 def test_hashes_change_only_with_a_track(folder, tmp_path):
     (path := tmp_path / "clip").write_bytes(b"clip")
     request = Request(key="a", items=("a",), parts=(Audio(path, 0, 2), Speech(path, 0, 2)))
-    assert _content_hash(request) == "3568211bc0332a57"  # as stored runs have it
-    assert _content_hash(replace(request, parts=(Audio(path, 0, 2, track=1), request.parts[1]))) != "3568211bc0332a57"
+    assert request_hash(request) == "3568211bc0332a57"  # as stored runs have it
+    assert request_hash(replace(request, parts=(Audio(path, 0, 2, track=1), request.parts[1]))) != "3568211bc0332a57"
     sounds = read_content([Audio(folder / "speakers.mkv", track=track) for track in (1, 2)], 16000, MediaReader())
     assert sounds[0].key != sounds[1].key
 

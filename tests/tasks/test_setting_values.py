@@ -1,11 +1,10 @@
 """A value is checked alike for `--set` and for `--model-arg`."""
 
-from dataclasses import make_dataclass
-
 import pytest
+from pydantic import create_model
 
 from roomread import InputError
-from roomread.models.arguments import parse_arguments
+from roomread.models.argument_types import Arguments, Boolean, PositiveFloat, PositiveInt
 from roomread.tasks import Setting
 
 
@@ -14,8 +13,9 @@ def as_setting(default, given):
 
 
 def as_model_argument(default, given):
-    arguments = make_dataclass("Arguments", [("size", type(default), default)])
-    return parse_arguments(arguments, {"size": given}).size
+    kind = {int: PositiveInt, float: PositiveFloat, bool: Boolean}[type(default)]
+    arguments = create_model("Arguments", __base__=Arguments, size=(kind, default))
+    return arguments.parse({"size": given}).size
 
 
 @pytest.mark.parametrize("convert", [as_setting, as_model_argument])

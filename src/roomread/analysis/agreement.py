@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from roomread.analysis.estimates import Metric
+from roomread.analysis.scorer import Metric
 
 # Ratings with more distinct values than this, as from a slider, are rounded to about as many.
 _MOST_POINTS = 201

@@ -46,14 +46,14 @@ def load_metric(name: str | Path, **options: Any) -> Any:
     return evaluate.load(str(script), **{"keep_in_memory": True, **options})
 
 
-def figure_title(metric: str | Path, score: str) -> str:
+def score_title(metric: str | Path, score: str) -> str:
     """What pages call one of a metric's scores."""
     untitled = (score.replace("_", " ").capitalize(), "")
     title, _ = _descriptions(metric).get(score, untitled)
     return title
 
 
-def figure_meaning(metric: str | Path, score: str) -> str:
+def score_meaning(metric: str | Path, score: str) -> str:
     _, meaning = _descriptions(metric).get(score, ("", ""))
     return meaning
 

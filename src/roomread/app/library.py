@@ -104,7 +104,7 @@ class Library:
         for place in places:
             with contextlib.suppress(RoomreadError, OSError):
                 source = open_source(run.task, run.config, place, data.media, revision=data.revision)
-                path = source.fetch("video", row, run.record.split)
+                path = source.local_path("video", row, run.record.split)
                 return Clip([row], {"video": path}, timeline_of(path).duration_seconds, [row])
         return None
 

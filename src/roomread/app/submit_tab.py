@@ -12,7 +12,7 @@ import gradio as gr
 from cachetools import LRUCache
 
 from roomread.analysis.formats import label
-from roomread.analysis.metrics import figure_title
+from roomread.analysis.metrics import score_title
 from roomread.app.guards import notes_html, problem_html, table_html, uploads_only
 from roomread.community import submissions
 from roomread.community.rebuilding import Rebuilder
@@ -143,7 +143,7 @@ def scores_html(submission: Submission, verified: Verified) -> str:
             score = Score(value=_claimed_value(submission, name), unit=unit)
             state = "unverified: the run had no judge" if score.value is None else "unverified: its own claim"
         # The scores are text, since each row has a unit of its own.
-        rows.append({"figure": label(figure_title(metric, name), unit), "score": str(score), "state": state})
+        rows.append({"figure": label(score_title(metric, name), unit), "score": str(score), "state": state})
     # A visitor cannot name a judge.
     notes = [_NEEDS_MAINTAINERS_JUDGE if note == NEEDS_OWN_JUDGE else note for note in results.notes]
     caption = f"{results.model} on {results.task}"

@@ -1,9 +1,10 @@
 """A benchmark's repository on the Hub: its card, script and tasks, and its rows where the licence allows."""
 
-import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+
+from huggingface_hub import RepoCard
 
 from roomread.analysis.metrics import headline_of
 from roomread.errors import SkippableError
@@ -29,17 +30,18 @@ def write_repository(name: str, data: Location, out: Path, *, is_allowed: bool, 
     try:
         _write_rows(name, data, out, is_allowed=is_allowed, is_offline=is_offline)
         why_no_rows = None
-        card = _card_in(out)
+        card = RepoCard.load(out / "README.md")
         remark = f'Load it with `datasets.load_dataset("{out.parent.name}/{name}")`.'
     except SkippableError as error:
         why_no_rows = str(error)
-        card = _card_in(folder).replace("---\n", "---\nviewer: false\n", 1)
+        card = RepoCard.load(folder / "README.md")
+        card.data["viewer"] = False
         remark = "This repository holds no rows. Usage, below, loads them from their source with its script."
     # At the top, under the repository's name, `load_dataset` would refuse the whole dataset.
     (out / "loading_script").mkdir(parents=True)
     shutil.copyfile(folder / f"{name}.py", out / "loading_script" / f"{name}.py")
-    _, header, body = card.split("---\n", 2)
-    (out / "README.md").write_text(f"---\n{header}---\n\n> {remark}\n{body}", encoding="utf-8")
+    card.text = f"\n> {remark}\n{card.text}"
+    card.save(out / "README.md")
     tasks = [task for task in benchmark_tasks().values() if task.dataset == name and not task.reader.is_optional]
     if tasks:
         (out / "eval.yaml").write_text(_eval_file(name, tasks), encoding="utf-8")
@@ -49,10 +51,6 @@ def write_repository(name: str, data: Location, out: Path, *, is_allowed: bool, 
 def hub_task_id(task: Task) -> str:
     """What `eval.yaml` and a model's `.eval_results` call a task."""
     return f"{task.name.replace('/', '_')}_{headline_of(task.metric)}"
-
-
-def _card_in(folder: Path) -> str:
-    return (folder / "README.md").read_text(encoding="utf-8")
 
 
 def _write_rows(name: str, data: Location, out: Path, *, is_allowed: bool, is_offline: bool) -> None:
@@ -74,8 +72,8 @@ def _place_of(name: str, data: Location) -> str | Path | None:
 
 
 def _has_open_licence(name: str) -> bool:
-    licence = re.search(r"(?m)^license: (\S+)", _card_in(dataset_folder(name)))
-    return licence is not None and licence[1] in _OPEN_LICENCES
+    card = RepoCard.load(dataset_folder(name) / "README.md")
+    return card.data.get("license") in _OPEN_LICENCES
 
 
 def _eval_file(name: str, tasks: list[Task]) -> str:

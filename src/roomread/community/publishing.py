@@ -14,8 +14,8 @@ from roomread.community.uploading import Outcome, upload, write_locally
 from roomread.errors import InputError, unknown
 from roomread.io.bundled import bundled
 from roomread.io.encodings import takes_encoding
+from roomread.options import Location
 from roomread.sources.source import FORMAT, MANIFEST, Manifest
-from roomread.tasks.locations import Location
 
 RESULTS = "roomread-results"
 SPACE = "roomread"

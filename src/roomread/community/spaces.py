@@ -9,7 +9,8 @@ from roomread.community.repositories import hub
 from roomread.community.verifying import CANNOT_PROVE
 from roomread.io import read_json
 from roomread.io.bundled import bundled
-from roomread.reports.boards import BOARDS, leaderboard_html
+from roomread.reports.board_file import BOARDS
+from roomread.reports.boards import leaderboard_html
 from roomread.reports.pages import render
 from roomread.tasks.registry import benchmark_tasks
 

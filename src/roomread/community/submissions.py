@@ -142,7 +142,7 @@ def _submitted_reply(place: str, record: Mapping[str, Any]) -> SubmittedReply:
     if facts and not _are_small(facts):
         raise InputError(
             f"{place}: a reply's facts have at most {_MOST_FACT_CHARACTERS:,} characters, and their numbers are "
-            f"from 0 to under {_NUMBER_LIMIT:,}."
+            f"less than {_NUMBER_LIMIT:,} from zero."
         )
     reply = Reply(
         record["request"],
@@ -162,7 +162,7 @@ def _is_reply(record: Mapping[str, Any]) -> bool:
     if not all(isinstance(item, str) for item in items):
         return False
     likelihoods = record.get("likelihoods") or {}
-    if not isinstance(likelihoods, dict) or not all(map(_is_number_in_bounds, likelihoods.values())):
+    if not isinstance(likelihoods, dict) or not all(map(_is_likelihood, likelihoods.values())):
         return False
     if record.get("status") == "ok":
         return isinstance(record.get("reply"), str)
@@ -178,8 +178,8 @@ def _has_numbers_in_bounds(value: Any) -> bool:
         return all(map(_has_numbers_in_bounds, value.values()))
     if isinstance(value, list):
         return all(map(_has_numbers_in_bounds, value))
-    return value is None or isinstance(value, str) or _is_number_in_bounds(value)
+    return value is None or isinstance(value, str) or abs(value) < _NUMBER_LIMIT
 
 
-def _is_number_in_bounds(value: Any) -> bool:
+def _is_likelihood(value: Any) -> bool:
     return isinstance(value, int | float) and 0 <= value < _NUMBER_LIMIT

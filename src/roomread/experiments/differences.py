@@ -8,9 +8,10 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from roomread.analysis.estimates import Columns, Estimate, Metric, take
+from roomread.analysis.estimates import Estimate
 from roomread.analysis.intervals import leave_one_out
 from roomread.analysis.metrics import metric_file
+from roomread.analysis.scorer import Columns, Metric, take
 
 _TEST_METRIC = "paired_difference"
 

@@ -3,7 +3,7 @@
 import itertools
 import logging
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ from roomread.experiments.arguments import as_list, checked_path, refuses_unknow
 from roomread.experiments.finetuning_results import FineTuning, FineTuningDryRun
 from roomread.experiments.model_card import write_card
 from roomread.experiments.paired import Comparison, compare_loaded
-from roomread.experiments.training_setup import SetupFile, Training, check_folds, hold_out
+from roomread.experiments.training_setup import SetupFile, Training, check_folds, hold_out, parse_training
 from roomread.io.encodings import using_encoding
 from roomread.models.spec import is_checkpoint
 from roomread.options import Location, RunOptions
@@ -20,7 +20,7 @@ from roomread.runs.folder import RunFolder
 from roomread.runs.loading import LoadedRun
 from roomread.runs.model_choice import check_model_options
 from roomread.runs.plans import Plan, Skips, draft_runs
-from roomread.runs.preflight import Schedule, file_hashes
+from roomread.runs.preflight import PendingClips, file_hashes
 from roomread.runs.run_set import RunSet
 from roomread.runs.stages import describe_plans, execute
 from roomread.tasks.base import Task
@@ -76,33 +76,33 @@ def finetune_task(
     with using_encoding(options.encoding):
         check_model_options(options)
         check_folds(folds)
-        training = Training.parse(train_args)
+        training = parse_training(train_args)
         root = checked_path("--out", out)
         evaluation = _Evaluation.checked(task, transfer, options)
-        schedule = evaluation.schedule_all_items(root)
-        held_out = hold_out(_video_ids(schedule), folds, options.seed)
-        setup = SetupFile(root, schedule.run, options, held_out, training)
+        pending = evaluation.schedule_all_items(root)
+        held_out = hold_out(_video_ids(pending), folds, options.seed)
+        setup = SetupFile(root, pending.run, options, held_out, training)
         setup.check_same_as_stored()
 
         plans = evaluation.plans(root, "before", sorted(itertools.chain.from_iterable(held_out)))
         if options.dry_run:
             dry_runs = describe_plans(plans, _options_for(plans, options), Skips(are_allowed=False))
             return FineTuningDryRun(RunSet(dry_runs, is_group=True), held_out)
-        if schedule.failed_downloads:
-            _, reason = schedule.failed_downloads[0]
+        if pending.failed_downloads:
+            _, reason = pending.failed_downloads[0]
             raise InputError(reason)
         _execute(plans, options)
         setup.write()
 
         folders = [root / f"fold-{number}" for number in range(1, folds + 1)] if folds else [root]
         for folder, video_ids in zip(folders, held_out, strict=True):
-            _train(schedule, video_ids, options, training, folder / _ADAPTER)
+            _train(pending, video_ids, options, training, folder / _ADAPTER)
             _execute(evaluation.plans(folder, "after", video_ids), _with_adapter(options, folder / _ADAPTER))
 
         tuning = evaluation.compare(root, folders)
-        data_kind = schedule.run.record.data.kind
+        data_kind = pending.run.record.data.kind
         for adapter in tuning.adapters:
-            write_card(adapter, evaluation.task.name, data_kind, asdict(training), tuning.to_json())
+            write_card(adapter, evaluation.task.name, data_kind, training.model_dump(), tuning.to_json())
         return tuning
 
 
@@ -125,11 +125,11 @@ class _Evaluation:
         check_names("--media", options.media, [task, *transfer_tasks])
         return cls(task, config, transfer_tasks, options)
 
-    def schedule_all_items(self, root: Path) -> Schedule:
+    def schedule_all_items(self, root: Path) -> PendingClips:
         """The clips and requests of all the task's items, from which the examples for training are taken."""
         plan = Plan("all", self.task, self.config, RunFolder(root / "before"))
         draft = draft_runs([plan], _options_for([plan], self.options), Skips(are_allowed=False))[plan.key]
-        return Schedule(draft.run, draft.source, download="none" if self.options.dry_run else "all")
+        return PendingClips(draft.run, draft.source, download="none" if self.options.dry_run else "all")
 
     def plans(self, folder: Path, stage: _Stage, video_ids: Sequence[str]) -> list[Plan]:
         """The run on some of the task's videos, and those on the other tasks."""
@@ -184,9 +184,9 @@ def _transfer_tasks(transfer: object) -> list[Task]:
     return tasks
 
 
-def _video_ids(schedule: Schedule) -> list[str]:
-    downloaded = [clip.rows[0]["video_id"] for clip in schedule.clips]
-    return downloaded + [rows[0]["video_id"] for rows in schedule.not_downloaded]
+def _video_ids(pending: PendingClips) -> list[str]:
+    downloaded = [clip.rows[0]["video_id"] for clip in pending.clips]
+    return downloaded + [rows[0]["video_id"] for rows in pending.not_downloaded]
 
 
 def _execute(plans: Sequence[Plan], options: RunOptions) -> None:
@@ -216,18 +216,20 @@ def _with_adapter(options: RunOptions, adapter: Path) -> RunOptions:
     return options.updated(model=str(adapter), model_args=model_args, name=None)
 
 
-def _train(schedule: Schedule, held_out: Sequence[str], options: RunOptions, training: Training, folder: Path) -> None:
+def _train(
+    pending: PendingClips, held_out: Sequence[str], options: RunOptions, training: Training, folder: Path
+) -> None:
     """Train an adapter on all the other videos, unless the folder holds a finished one."""
     from roomread.models.hf.training import is_trained, train_adapter
 
     if is_trained(folder):
         return
-    run = schedule.run
-    video_ids = set(_video_ids(schedule)) - set(held_out)
-    clips = [clip for clip in schedule.clips if clip.rows[0]["video_id"] in video_ids]
+    run = pending.run
+    video_ids = set(_video_ids(pending)) - set(held_out)
+    clips = [clip for clip in pending.clips if clip.rows[0]["video_id"] in video_ids]
     rows = {row["id"]: row for clip in clips for row in clip.rows}
     examples = []
-    for request in schedule.requests:
+    for request in pending.requests:
         item_id = request.items[0]
         if item_id in rows:
             examples.append((request, run.task.training_target(rows[item_id], run.config)))
@@ -245,7 +247,7 @@ def _train(schedule: Schedule, held_out: Sequence[str], options: RunOptions, tra
             folder,
             seed=run.config.decoding.seed,
             trained_on=trained_on,
-            **asdict(training),
+            **training.model_dump(),
         )
 
 

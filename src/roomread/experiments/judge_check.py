@@ -66,7 +66,7 @@ def check_judge(
 def check_against_people(file: str | Path, options: RunOptions, *, out: str | Path | None = None) -> JudgeCheck:
     with using_encoding(options.encoding), contextlib.ExitStack() as stack:
         check_concurrency(options.concurrency, options.judge)
-        table = _read(checked_path("file", file))
+        table = read_graded(checked_path("file", file))
         rubric = _rubric(options.prompt, are_grades=table.are_grades)
         folder = RunFolder(checked_path("--out", out or stack.enter_context(tempfile.TemporaryDirectory())))
         judges = open_judges(options.judge, options.judge_args, stack, concurrency=options.concurrency)
@@ -87,14 +87,14 @@ class _GradedAnswer:
     people: float
 
 
-class _GradedTable(NamedTuple):
+class GradedTable(NamedTuple):
     answers: list[_GradedAnswer]
     #: Whether people gave grades from 0 to 100, and not verdicts of yes or no.
     are_grades: bool
     ungraded: int
 
 
-def _read(path: Path) -> _GradedTable:
+def read_graded(path: Path) -> GradedTable:
     table = read_table(path, _VERDICT_COLUMNS, _GRADE_COLUMNS)
     are_grades = "grade" in table.columns
     column = "grade" if are_grades else "correct"
@@ -107,7 +107,7 @@ def _read(path: Path) -> _GradedTable:
     problems.raise_any()
     if not answers:
         raise InputError(f"{path}: the column {column!r} is empty. Have people fill it in first.")
-    return _GradedTable(answers, are_grades, ungraded=len(table.rows) - len(answers))
+    return GradedTable(answers, are_grades, ungraded=len(table.rows) - len(answers))
 
 
 def _graded_answer(row: Row, *, are_grades: bool) -> _GradedAnswer:
@@ -162,7 +162,7 @@ def _judge_cases(
 
 
 def _summarise(
-    table: _GradedTable, judges: Sequence[Judge], lines_by_judge: Sequence[Sequence[_VerdictLine]]
+    table: GradedTable, judges: Sequence[Judge], lines_by_judge: Sequence[Sequence[_VerdictLine]]
 ) -> JudgeCheck:
     judged = _joint_marks(lines_by_judge, are_grades=table.are_grades)
     people = np.array([answer.people for answer in table.answers])
@@ -198,7 +198,7 @@ def _joint_marks(lines_by_judge: Sequence[Sequence[_VerdictLine]], *, are_grades
 
 
 def _largest_disagreements(
-    table: _GradedTable, judged: Marks, lines_by_judge: Sequence[Sequence[_VerdictLine]]
+    table: GradedTable, judged: Marks, lines_by_judge: Sequence[Sequence[_VerdictLine]]
 ) -> list[Disagreement]:
     """Ties go to those that the judges were most confident about."""
 

@@ -7,7 +7,7 @@ from typing import Any
 from roomread.analysis.formats import cell, label, number
 from roomread.io import read_json
 from roomread.models.training_record import read_training
-from roomread.runs.notes import DATA_NOTES
+from roomread.runs.notes import NOTES_BY_DATA_KIND
 
 _TEMPLATE = """---
 {{ card_data }}
@@ -49,14 +49,14 @@ def write_card(
     base = read_json(folder / "adapter_config.json")["base_model_name_or_path"]
     is_local = Path(base).is_absolute()
     header = ModelCardData(library_name="peft", tags=["lora", "roomread", task], base_model=None if is_local else base)
-    training_record = read_training(folder) or {}
+    training_record = read_training(folder)
     card = ModelCard.from_template(
         header,
         template_str=_TEMPLATE,
         base=Path(base).name if is_local else base,
         task=task,
-        video_count=len(training_record["videos"]),
-        data_note=DATA_NOTES.get(data_kind, ""),
+        video_count=len(training_record["videos"]) if training_record else 0,
+        data_note=NOTES_BY_DATA_KIND[data_kind].caveat() if data_kind in NOTES_BY_DATA_KIND else "",
         rows=_result_rows(task, results),
         is_pooled=len(results["adapters"]) > 1,
         settings=[f"{name} {value}" for name, value in training.items() if name != "save_steps"],

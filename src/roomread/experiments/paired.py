@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from roomread.analysis.estimates import Metric
+from roomread.analysis.scorer import Metric
 from roomread.errors import InputError
 from roomread.experiments.differences import Differences, Side, adjust_p_values, differences_between
 from roomread.runs.folder import FORMAT

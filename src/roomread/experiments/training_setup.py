@@ -1,15 +1,14 @@
 """What a fine-tuning is set to do: its arguments, the videos that it holds out, and the file that keeps both."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from random import Random
-from typing import Any, Self
+from typing import Any
 
 from roomread.errors import InputError, unknown
 from roomread.experiments.arguments import is_whole_number
 from roomread.io import read_json
-from roomread.models.arguments import parse_arguments
+from roomread.models.argument_types import Arguments, NonNegativeFloat, PositiveFloat, PositiveInt
 from roomread.options import RunOptions
 from roomread.runs.folder import FORMAT, RunFolder
 from roomread.runs.state import Run
@@ -20,30 +19,28 @@ _SETUP_FILE = "finetune.json"
 _HELD_OUT_SHARE = 0.2
 
 
-@dataclass(frozen=True, kw_only=True)
-class Training:
+class Training(Arguments):
     """What `--train-arg` takes."""
 
-    epochs: float = 3.0
-    learning_rate: float = 2e-4
-    rank: int = 16
-    alpha: int = 32
-    dropout: float = field(default=0.05, metadata={"least": 0})
+    epochs: PositiveFloat = 3.0
+    learning_rate: PositiveFloat = 2e-4
+    rank: PositiveInt = 16
+    alpha: PositiveInt = 32
+    dropout: NonNegativeFloat = 0.05
     #: Examples in one step of the optimiser.
-    batch_size: int = 8
-    save_steps: int = 50
+    batch_size: PositiveInt = 8
+    save_steps: PositiveInt = 50
 
-    @classmethod
-    def parse(cls, given: object) -> Self:
-        if given is None:
-            return cls()
-        if not isinstance(given, Mapping):
-            raise InputError(f"--train-arg {given!r}: give a dict of names and values, such as {{'epochs': 1}}.")
-        known = [argument.name for argument in fields(cls)]
-        for name in given:
-            if name not in known:
-                raise InputError(f"--train-arg: {unknown('argument', name, known)}")
-        return parse_arguments(cls, given)
+
+def parse_training(given: object) -> Training:
+    if given is None:
+        return Training()
+    if not isinstance(given, Mapping):
+        raise InputError(f"--train-arg {given!r}: give a dict of names and values, such as {{'epochs': 1}}.")
+    for name in given:
+        if name not in Training.model_fields:
+            raise InputError(f"--train-arg: {unknown('argument', name, Training.model_fields)}")
+    return Training.parse(given)
 
 
 def check_folds(folds: int | None) -> None:
@@ -86,7 +83,8 @@ class SetupFile:
             "held_out": held_out,
             "config": run.config.to_json(),
             # How often checkpoints are saved changes no weight.
-            **asdict(replace(training, save_steps=1)),
+            **training.model_dump(),
+            "save_steps": 1,  # It changes no weight, so it may differ when training resumes.
         }
 
     def check_same_as_stored(self) -> None:

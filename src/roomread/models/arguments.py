@@ -2,13 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any
 
 from roomread.io import digest
 from roomread.models.secrets import is_credential_name, is_secret_name, without_url_credentials
-
-T = TypeVar("T")
 
 _HASH_PREFIX = "hash:"
 
@@ -28,22 +25,6 @@ class Written(float):
 
     def __str__(self) -> str:
         return self.text
-
-
-def parse_arguments(kind: type[T], given: Mapping[str, Any]) -> T:
-    """Fill in a dataclass of scalars. Numbers are above 0, unless a field's metadata has `least`."""
-    from pydantic import create_model
-
-    from roomread.models import argument_types as types
-
-    above_zero = {bool: types.Boolean, str: types.String, int: types.PositiveInt, float: types.PositiveFloat}
-    from_zero = {int: types.NonNegativeInt, float: types.NonNegativeFloat}
-    declared: dict[str, Any] = {}
-    for field in fields(kind):  # type: ignore[arg-type]
-        by_type: Mapping[Any, Any] = from_zero if "least" in field.metadata else above_zero
-        declared[field.name] = (by_type[type(field.default)], field.default)
-    model = create_model(kind.__name__, __base__=types.Arguments, **declared)
-    return kind(**model.parse(given).model_dump())
 
 
 def storable(arguments: Mapping[str, Any]) -> dict[str, Any]:

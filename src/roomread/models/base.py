@@ -72,7 +72,7 @@ class Backend(Stages):
     def check(self, requests: Sequence[Request]) -> None:
         """Refuse what cannot be served, before any work and without loading weights."""
 
-    def fetch(self) -> None:
+    def check_available(self) -> None:
         """Make sure that the model can be used, without loading it: a service has its key, a checkpoint its weights."""
 
     def load(self) -> None:

@@ -7,7 +7,7 @@ from enum import Enum
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from roomread.analysis.metrics import figure_title
+from roomread.analysis.metrics import score_title
 from roomread.reports import papers
 from roomread.reports.board_file import Entry
 from roomread.reports.table import Score
@@ -113,7 +113,7 @@ def board_table(
     for name, unit in units.items():
         if any(name in contender.scores for contender in contenders):
             cells = [_cell(contender.scores.get(name)) for contender in contenders]
-            columns.append(BoardColumn(OVERALL, figure_title(metric, name), unit, cells))
+            columns.append(BoardColumn(OVERALL, score_title(metric, name), unit, cells))
     headline_unit = next(iter(units.values()))
     for grouping, group in _groups_of(contenders):
         cells = [_cell(contender.group_scores.get(grouping, {}).get(group)) for contender in contenders]

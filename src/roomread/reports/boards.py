@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from roomread.analysis.formats import readable
-from roomread.analysis.metrics import figure_meaning, figure_title
+from roomread.analysis.metrics import score_meaning, score_title
 from roomread.reports import papers
-from roomread.reports.board_file import BOARDS as BOARDS
 from roomread.reports.board_file import Board, Entry, TaskBoards, Terms, no_boards
 from roomread.reports.board_tables import OVERALL, BoardTable, Contender, Kind, board_table, ranked
 from roomread.reports.pages import render
@@ -76,9 +75,9 @@ def _task_view(task: Task, task_boards: TaskBoards) -> _TaskView:
     tables = _tables(task, task_boards, reported, units) if units else []
     key = {}
     for name in units:
-        meaning = figure_meaning(task.metric, name)
+        meaning = score_meaning(task.metric, name)
         if tables and meaning:
-            key[figure_title(task.metric, name)] = meaning
+            key[score_title(task.metric, name)] = meaning
     return _TaskView(
         name=task.name,
         title=title_of(task),
@@ -137,7 +136,7 @@ def _reported_contenders(task: str) -> list[Contender]:
                 grouping, group = column.group
                 contenders[model].group_scores.setdefault(grouping, {})[group] = score
             else:
-                contenders[model].scores[column.figure] = score
+                contenders[model].scores[column.score] = score
     return sorted(contenders.values(), key=lambda contender: -first_values[contender.model])
 
 
@@ -152,7 +151,7 @@ def _reported_units(task: str) -> dict[str, str]:
     """Those of the paper's overall scores. If it reports only groups, that of their score."""
     columns = papers.columns_of(task)
     overall = [column for column in columns if column.group is None]
-    return {column.figure: column.unit for column in overall or columns[:1]}
+    return {column.score: column.unit for column in overall or columns[:1]}
 
 
 def _card(benchmark: Benchmark, all_views: Sequence[_TaskView]) -> _BenchmarkCard:

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from typing import Any
 
-from roomread.analysis.estimates import Metric, take
+from roomread.analysis.scorer import Metric, take
 from roomread.runs.loading import LoadedRun
 from roomread.tasks.records import ScoredItem
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from roomread.analysis.estimates import Metric
 from roomread.analysis.formats import readable
 from roomread.analysis.intervals import MIN_CLUSTERS
+from roomread.analysis.scorer import Metric
 from roomread.reports.collection import TaskRuns, Tasks, versions_of, warnings_on
 from roomread.reports.table import NOTE, Row, Score, Table
 from roomread.runs.caveats import Caveat

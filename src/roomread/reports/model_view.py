@@ -57,7 +57,7 @@ class ModelView:
         describer = Describer()
         times: set[float] = set()
         for request in asked:
-            times.update(describer.frames(request).get("frame_seconds", ()))
+            times.update(describer.frames(request).seconds)
         self.frame_seconds = sorted(times)
         self.video_seconds = clip.duration_seconds
         with contextlib.suppress(EncodingError):  # The run does not record how its transcript was read.

@@ -51,7 +51,7 @@ def _run_entries(tasks: Tasks, columns: Sequence[PaperColumn]) -> Iterator[_Entr
     for column in columns:
         for loaded in tasks[column.task].loaded_runs:
             estimate = column.of(loaded.results)
-            score = None if estimate is None else Score.of(estimate, loaded.results.units[column.figure])
+            score = None if estimate is None else Score.of(estimate, loaded.results.units[column.score])
             yield _Entry(loaded.label, column, score, loaded.results.caveats())
 
 

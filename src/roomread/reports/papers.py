@@ -43,7 +43,7 @@ def reported(column: PaperColumn) -> dict[str, Score]:
 def reported_overall(task: str, score_name: str) -> dict[str, Score]:
     """By model, a score on all of a task's items."""
     for column in columns_of(task):
-        if column.figure == score_name and column.group is None:
+        if column.score == score_name and column.group is None:
             return reported(column)
     return {}
 

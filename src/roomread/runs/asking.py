@@ -10,7 +10,7 @@ from roomread.models import Backend
 from roomread.models.asr import Recogniser
 from roomread.models.pipeline import Pipeline
 from roomread.runs.prefetching import Prefetcher, ScheduledClip, clips_in_order
-from roomread.runs.preflight import ClipEntry, Schedule, mark_download_failed, mark_unavailable
+from roomread.runs.preflight import ClipEntry, PendingClips, mark_download_failed, mark_unavailable
 from roomread.runs.profiling import profiled
 from roomread.runs.progress import progress
 from roomread.runs.scheduler import AskingContext, ClipConversation, RequestLimit, RunOnClip
@@ -24,7 +24,7 @@ _MOST_CLIPS_WHILE_UNPROVEN = 3
 
 
 def ask_all(
-    schedules: Sequence[Schedule],
+    all_pending: Sequence[PendingClips],
     models: Mapping[Run, Backend],
     recogniser: Recogniser | None,
     *,
@@ -32,12 +32,12 @@ def ask_all(
     max_requests: int | None = None,
 ) -> None:
     """Ask every pending request. `models` holds each run's model, which is the same for all unless it is a baseline."""
-    by_model: dict[Backend, list[Schedule]] = {}
-    for schedule in schedules:
-        for rows, error in schedule.failed_downloads:
-            mark_download_failed(schedule.run, rows, error)
-        if schedule.entries:
-            by_model.setdefault(models[schedule.run], []).append(schedule)
+    by_model: dict[Backend, list[PendingClips]] = {}
+    for pending in all_pending:
+        for rows, error in pending.failed_downloads:
+            mark_download_failed(pending.run, rows, error)
+        if pending.entries:
+            by_model.setdefault(models[pending.run], []).append(pending)
     if not by_model:
         log.info("Nothing to ask.")
         return
@@ -45,54 +45,54 @@ def ask_all(
     transcriber = Transcriber(recogniser, list(models), reuse=reuse) if recogniser else None
     limit = RequestLimit(max_requests)
     try:
-        for model, model_schedules in by_model.items():
+        for model, model_pending in by_model.items():
             # A run that was finished by an earlier command may hold replies that the others need too.
             sharing_runs = [run for run in models if models[run] is model] if reuse else []
-            _ask_model(model, model_schedules, transcriber, limit, sharing_runs)
+            _ask_model(model, model_pending, transcriber, limit, sharing_runs)
     finally:
         if transcriber:
             transcriber.close()
-    for schedule in schedules:
-        if schedule.entries and limit.was_reached:
-            schedule.run.remarks.append(f"--max-requests {max_requests} ended the asking.")
+    for pending in all_pending:
+        if pending.entries and limit.was_reached:
+            pending.run.remarks.append(f"--max-requests {max_requests} ended the asking.")
 
 
 def _ask_model(
     model: Backend,
-    schedules: Sequence[Schedule],
+    all_pending: Sequence[PendingClips],
     transcriber: Transcriber | None,
     limit: RequestLimit,
     sharing_runs: Sequence[Run],
 ) -> None:
-    runs = [schedule.run for schedule in schedules]
-    total_items = sum(_unfinished_items(schedule) for schedule in schedules)
+    runs = [pending.run for pending in all_pending]
+    total_items = sum(_unfinished_items(pending) for pending in all_pending)
     if any(_has_an_answer(run) for run in runs):
         model.is_proven = True
     with profiled("asking", model, runs), progress("Asking", total_items, "items") as bar:
         try:
-            _run_pipeline(schedules, AskingContext(model, transcriber, limit, bar, sharing_runs))
+            _run_pipeline(all_pending, AskingContext(model, transcriber, limit, bar, sharing_runs))
         finally:
             _record_details(model, runs)
 
 
-def _run_pipeline(schedules: Sequence[Schedule], context: AskingContext) -> None:
+def _run_pipeline(all_pending: Sequence[PendingClips], context: AskingContext) -> None:
     pipeline: Pipeline[ClipConversation] = Pipeline(context.model)
-    with pipeline, contextlib.closing(_ReadyClips(schedules, context, pipeline)) as clips:
+    with pipeline, contextlib.closing(_ReadyClips(all_pending, context, pipeline)) as clips:
         for conversation, outcome in pipeline.run(clips):
             conversation.record(outcome)
-        for schedule in schedules:
-            schedule.run.remarks += pipeline.engine.remarks
+        for pending in all_pending:
+            pending.run.remarks += pipeline.engine.remarks
 
 
 class _ReadyClips:
     """The pipeline's source of clips. It hands each one out once its files have arrived and been checked."""
 
     def __init__(
-        self, schedules: Sequence[Schedule], context: AskingContext, pipeline: Pipeline[ClipConversation]
+        self, all_pending: Sequence[PendingClips], context: AskingContext, pipeline: Pipeline[ClipConversation]
     ) -> None:
         self._context = context
         self._pipeline = pipeline
-        self._prefetcher = Prefetcher(clips_in_order(schedules), context.model.profile, pipeline.wake)
+        self._prefetcher = Prefetcher(clips_in_order(all_pending), context.model.profile, pipeline.wake)
 
     @property
     def is_clip_coming(self) -> bool:
@@ -119,13 +119,13 @@ class _ReadyClips:
     def _runs_with_requests(self, clip: ScheduledClip) -> list[RunOnClip]:
         runs = []
         for entry in clip.entries:
-            run = entry.schedule.run
+            run = entry.pending.run
             unfinished = {row["id"]: row for row in entry.clip.rows if not run.is_done(row)}
             download = clip.downloads.get(entry)
             if isinstance(download, Exception):
                 _record_download_error(entry, download)
             elif download:
-                entry.schedule.check_files(entry, download)
+                entry.pending.check_files(entry, download)
             if entry.requests:
                 runs.append(RunOnClip(entry, unfinished, self._context, is_unchecked=bool(download)))
             else:
@@ -135,17 +135,17 @@ class _ReadyClips:
 
 def _record_download_error(entry: ClipEntry, error: Exception) -> None:
     if isinstance(error, DownloadError):
-        mark_download_failed(entry.schedule.run, entry.clip.rows, str(error))
+        mark_download_failed(entry.pending.run, entry.clip.rows, str(error))
     elif isinstance(error, ClipError):
-        mark_unavailable(entry.schedule.run, entry.clip.rows, str(error))
+        mark_unavailable(entry.pending.run, entry.clip.rows, str(error))
     else:
         raise error
 
 
-def _unfinished_items(schedule: Schedule) -> int:
+def _unfinished_items(pending: PendingClips) -> int:
     count = 0
-    for entry in schedule.entries:
-        count += sum(not schedule.run.is_done(row) for row in entry.clip.rows)
+    for entry in pending.entries:
+        count += sum(not pending.run.is_done(row) for row in entry.clip.rows)
     return count
 
 

@@ -9,7 +9,7 @@ from roomread.media.parts import Audio, Frames, Speech, Text, Video
 from roomread.models import Backend
 from roomread.request import Request
 from roomread.runs.folder import FORMAT
-from roomread.runs.preflight import Schedule, pending_requests
+from roomread.runs.preflight import PendingClips, pending_requests
 from roomread.runs.scoring import RunScorer, scorecard_of
 from roomread.runs.shown import part_text
 from roomread.runs.usage import estimated_usage
@@ -49,9 +49,9 @@ class DryRun:
         return {"format": FORMAT, "dry_run": True, **vars(self)}
 
 
-def describe(schedule: Schedule, model: Backend) -> DryRun:
-    run = schedule.run
-    requests = schedule.requests
+def describe(pending: PendingClips, model: Backend) -> DryRun:
+    run = pending.run
+    requests = pending.requests
     scorecard = scorecard_of(run)
     frames, sound_seconds = _media_needed(requests)
     return DryRun(
@@ -64,7 +64,7 @@ def describe(schedule: Schedule, model: Backend) -> DryRun:
         items=len(run.items),
         done=sum(run.is_done(row) for row in run.items if row["id"] not in run.without_reference),
         unavailable=len(run.record.unavailable) + len(run.without_reference),
-        clips=len(schedule.clips) + len(schedule.not_downloaded),
+        clips=len(pending.clips) + len(pending.not_downloaded),
         requests=len(requests),
         frames=frames,
         sound_seconds=round(sound_seconds, 1),
@@ -72,7 +72,7 @@ def describe(schedule: Schedule, model: Backend) -> DryRun:
         sent_as=model.preview(_with_placeholders(requests[0])) if requests else None,
         estimate=estimated_usage(requests, model),
         departures=list(scorecard.departures),
-        notes=_notes(schedule),
+        notes=_notes(pending),
     )
 
 
@@ -89,13 +89,13 @@ def _media_needed(requests: Sequence[Request]) -> tuple[int, float]:
     return len(frames), sound_seconds
 
 
-def _notes(schedule: Schedule) -> list[str]:
-    run = schedule.run
+def _notes(pending: PendingClips) -> list[str]:
+    run = pending.run
     notes = list(run.remarks)
-    first_round = sum(len(pending_requests(run, clip)) for clip in schedule.clips)
-    if len(schedule.requests) > first_round:
+    first_round = sum(len(pending_requests(run, clip)) for clip in pending.clips)
+    if len(pending.requests) > first_round:
         notes.append("Some requests depend on earlier replies, so these are the most that can be asked.")
-    uncounted = sum(len(rows) for rows in schedule.not_downloaded)
+    uncounted = sum(len(rows) for rows in pending.not_downloaded)
     if uncounted:
         notes.append(
             f"{len(schedule.not_downloaded)} clips are on the Hub, and a dry run downloads none. "

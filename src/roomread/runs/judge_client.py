@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
 from roomread.errors import InputError
 from roomread.io import digest
@@ -37,36 +37,49 @@ _MOST_CONCURRENCY = 512
 Case = Mapping[str, str]
 
 
+class VerdictLine(TypedDict):
+    """A line of verdicts.jsonl."""
+
+    judge: str
+    judge_id: str
+    #: The hashes of the rubric's text and of the case.
+    rubric: str
+    reply_hash: str
+    #: None if the judge gave none.
+    verdict: Any
+    #: What the verdict was read from: the likelihoods of the choices, or else the judge's words.
+    likelihoods: NotRequired[Mapping[str, float]]
+    reply: NotRequired[str | None]
+    error: NotRequired[str]
+    usage: NotRequired[Mapping[str, int]]
+    model_version: NotRequired[str]
+
+
 @dataclass(frozen=True)
 class Rubric:
     #: A metric's `rubric.py`, and the prompt in use.
     module: ModuleType
     text: str
 
-    def line(self, judge: JudgeRecord, key: str, verdict: Any, **facts: Any) -> dict[str, Any]:
-        """A line for verdicts.jsonl."""
-        return {
-            "judge": judge.name,
-            "judge_id": judge.id,
-            "rubric": digest(self.text),
-            "reply_hash": key,
-            "verdict": verdict,
-            **facts,
-        }
+    def line(self, judge: JudgeRecord, key: str, verdict: Any) -> VerdictLine:
+        rubric_hash = digest(self.text)
+        return VerdictLine(judge=judge.name, judge_id=judge.id, rubric=rubric_hash, reply_hash=key, verdict=verdict)
 
     def verdicts_in(
         self, folder: RunFolder, judge: JudgeRecord, cases: Mapping[str, Case] | None = None
-    ) -> dict[str, dict[str, Any]]:
+    ) -> dict[str, VerdictLine]:
         """A judge's last line for each case under this rubric. Its written replies to `cases` are read again."""
         rubric_hash = digest(self.text)
         last_lines = {}
         for line in folder.records(VERDICTS):
             if line.get("judge_id") == judge.id and line["rubric"] == rubric_hash:
-                last_lines[line["reply_hash"]] = line
+                last_lines[line["reply_hash"]] = cast(VerdictLine, line)
         for key, case in (cases or {}).items():
-            line = last_lines.get(key, {})
-            if line.get("verdict") is not None and isinstance(line.get("reply"), str):
-                line["verdict"] = self.read_verdict(self.without_quotations(line["reply"], case))
+            if key not in last_lines or last_lines[key].get("verdict") is None:
+                continue
+            reply = last_lines[key].get("reply")
+            if isinstance(reply, str):
+                last_lines[key]["verdict"] = self.read_verdict(self.without_quotations(reply, case))
         return last_lines
 
     def without_quotations(self, reply: str, case: Case) -> str:
@@ -144,7 +157,7 @@ class Judge:
         if not try_it:
             return
         if self.model.is_local:
-            self.model.fetch()
+            self.model.check_available()
             return
         (reply,) = ask(self.model, [request])
         reading = self._read(rubric, reply, rubric.module.TRIAL)
@@ -154,7 +167,7 @@ class Judge:
                 "Fix it, or leave out --judge and judge later with `roomread score`."
             )
 
-    def grade(self, rubric: Rubric, cases: Mapping[str, Case]) -> Iterator[dict[str, Any]]:
+    def grade(self, rubric: Rubric, cases: Mapping[str, Case]) -> Iterator[VerdictLine]:
         """A line for verdicts.jsonl for each case, by its hash."""
         # A judge that always thinks first is found out here, and then writes its verdicts.
         self.model.probe_likelihoods(Request(key="trial", items=(), parts=(), choices=tuple(rubric.module.CHOICES)))
@@ -199,16 +212,20 @@ class Judge:
         choices = tuple(rubric.module.CHOICES) if self.model.gives_likelihoods else ()
         return Request(key=key, items=(key,), parts=(prompt,), decoding=_DECODING, choices=choices)
 
-    def _line(self, rubric: Rubric, reply: Reply, case: Case) -> dict[str, Any]:
+    def _line(self, rubric: Rubric, reply: Reply, case: Case) -> VerdictLine:
         reading = self._read(rubric, reply, case)
-        facts: dict[str, Any] = {"likelihoods": reply.likelihoods} if reply.likelihoods else {"reply": reply.text}
+        line = rubric.line(self.record, reply.key, reading.verdict)
+        if reply.likelihoods:
+            line["likelihoods"] = reply.likelihoods
+        else:
+            line["reply"] = reply.text
         if reading.error:
-            facts["error"] = reading.error
+            line["error"] = reading.error
         if reply.usage:
-            facts["usage"] = reply.usage
+            line["usage"] = reply.usage
         if reply.model_version:
-            facts["model_version"] = reply.model_version
-        return rubric.line(self.record, reply.key, reading.verdict, **facts)
+            line["model_version"] = reply.model_version
+        return line
 
     def _read(self, rubric: Rubric, reply: Reply, case: Case) -> _Reading:
         if reply.status != "ok":

@@ -16,13 +16,12 @@ from roomread.runs.state import Run
 from roomread.runs.stored_run import StoredRun
 from roomread.tasks.records import ScoredItem
 
-_BY_DATA_KIND = {
+NOTES_BY_DATA_KIND = {
     "generated": Code.GENERATED_DATA,
     "custom": Code.CUSTOM_DATA,
     "example": Code.EXAMPLE_DATA,
     "substitute": Code.SUBSTITUTE_DATA,
 }
-DATA_NOTES = {kind: code.value for kind, code in _BY_DATA_KIND.items()}
 
 
 def notes_on(run: StoredRun, scorecard: Scorecard, provenance: Provenance) -> list[Caveat]:
@@ -63,8 +62,8 @@ def trained_items(run: StoredRun, items: Sequence[ScoredItem]) -> list[ScoredIte
 
 def _on_the_data(run: StoredRun) -> Iterator[Caveat]:
     data = run.record.data
-    if data.kind in _BY_DATA_KIND and not is_own_data(data.dataset, data.kind):
-        yield _BY_DATA_KIND[data.kind].caveat()
+    if data.kind in NOTES_BY_DATA_KIND and not is_own_data(data.dataset, data.kind):
+        yield NOTES_BY_DATA_KIND[data.kind].caveat()
     excluded = data.participants.get("excluded")
     if excluded:
         reasons = "; ".join(f"{name} ({reason})" for name, reason in excluded.items())

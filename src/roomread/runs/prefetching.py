@@ -13,7 +13,7 @@ from roomread.io import file_digest
 from roomread.media import timeline_of
 from roomread.models.threads import DaemonThreads
 from roomread.profile import Profile
-from roomread.runs.preflight import ClipEntry, Schedule
+from roomread.runs.preflight import ClipEntry, PendingClips
 from roomread.sources.stores import Folder
 
 _THREADS = 4
@@ -37,11 +37,11 @@ class ScheduledClip:
         return not all(entry.requests for entry in self.entries)
 
 
-def clips_in_order(schedules: Sequence[Schedule]) -> list[ScheduledClip]:
+def clips_in_order(all_pending: Sequence[PendingClips]) -> list[ScheduledClip]:
     """Group the runs' questions by clip. Clips in the same file are adjacent, so that the file is opened once."""
     by_file: dict[Hashable, dict[str, ScheduledClip]] = {}
-    for schedule in schedules:
-        for entry in schedule.entries:
+    for pending in all_pending:
+        for entry in pending.entries:
             file = _video_key(entry)
             # An entry without a video shares nothing.
             clips_in_file = by_file.setdefault(file or entry, {})

@@ -13,10 +13,11 @@ from roomread.media.parts import Audio, Frames, Part, Speech, Video
 from roomread.request import Reply, Request
 from roomread.runs.encodings import check_transcript_reads_the_same
 from roomread.runs.progress import progress
+from roomread.runs.reply_line import ReplyLine, download_key
 from roomread.runs.sound_tracks import with_track
-from roomread.runs.state import Run, download_key
+from roomread.runs.state import Run
 from roomread.sources.source import Place, Source
-from roomread.tasks.base import Clip, DatasetRow
+from roomread.tasks.records import Clip, DatasetRow
 
 # One clip is downloaded before the run starts, so that a model that cannot take any is refused at once.
 _MOST_EARLY_DOWNLOADS = 3
@@ -26,7 +27,7 @@ _MOST_EARLY_DOWNLOADS = 3
 class ClipEntry:
     """One run's questions about one clip."""
 
-    schedule: "Schedule"
+    pending: "PendingClips"
     clip: Clip
     #: Where each of its files lies.
     places: Mapping[str, Place]
@@ -38,7 +39,7 @@ class ClipEntry:
         return str(self.clip.rows[0]["video_id"])
 
     def download(self) -> dict[str, Path]:
-        return {kind: store.fetch(name) for kind, (store, name) in self.places.items()}
+        return {kind: store.local_path(name) for kind, (store, name) in self.places.items()}
 
 
 class FailedDownload(NamedTuple):
@@ -46,7 +47,7 @@ class FailedDownload(NamedTuple):
     error: str
 
 
-class Schedule:
+class PendingClips:
     """The clips that a run still has to ask about, and why the others cannot be."""
 
     def __init__(self, run: Run, source: Source, *, download: Literal["none", "first", "all"]) -> None:
@@ -102,10 +103,10 @@ class Schedule:
 
     def _add_clip(self, clip: Clip, source: Source) -> None:
         run = self.run
-        kinds = run.task.clip_files(clip.rows, run.config)
+        kinds = run.reader.clip_files(clip.rows)
         places = {kind: source.locate(kind, clip.rows[0], run.record.split) for kind in kinds}
         entry = ClipEntry(self, clip, places)
-        files = _files_at_hand(places)
+        files = _cached_files(places)
         if len(files) < len(places):
             # A Hub file cannot change within a commit, so a finished clip need not be downloaded to be checked.
             if self._is_done(clip):
@@ -179,7 +180,7 @@ def mark_unavailable(run: Run, rows: Sequence[DatasetRow], reason: str) -> None:
 def mark_download_failed(run: Run, rows: Sequence[DatasetRow], error: str) -> None:
     """Save a failed reply for each unfinished item, so that a resumed run tries again."""
     items = [row["id"] for row in rows if not run.is_done(row)]
-    run.add([([item], Reply(download_key(item), status="failed", error=error)) for item in items])
+    run.add_lines([ReplyLine([item], Reply(download_key(item), status="failed", error=error)) for item in items])
 
 
 def check_some_available(run: Run) -> None:
@@ -203,11 +204,11 @@ def _by_clip(rows: Sequence[DatasetRow]) -> dict[str, list[DatasetRow]]:
     return by_clip
 
 
-def _files_at_hand(places: Mapping[str, Place]) -> dict[str, Path]:
+def _cached_files(places: Mapping[str, Place]) -> dict[str, Path]:
     """The files that need no download."""
     files = {}
     for kind, (store, name) in places.items():
-        path = store.at_hand(name)
+        path = store.cached_path(name)
         if path:
             files[kind] = path
     return files

@@ -18,10 +18,11 @@ from roomread.models.conversation import Outcome, Round
 from roomread.models.secrets import harmless_error
 from roomread.request import Reply, Request
 from roomread.runs.preflight import ClipEntry, file_hashes, mark_unavailable, pending_requests
-from roomread.runs.shown import Describer
+from roomread.runs.reply_line import ReplyLine
+from roomread.runs.shown import Describer, ShownFrames
 from roomread.runs.speech import Transcriber
 from roomread.runs.state import Run
-from roomread.tasks.base import DatasetRow
+from roomread.tasks.records import DatasetRow
 
 
 class RequestLimit:
@@ -92,7 +93,7 @@ class RunOnClip:
         self.entry = entry
         #: The rows that still need a reply, by their ids.
         self.unfinished = unfinished
-        self._run = entry.schedule.run
+        self._run = entry.pending.run
         self._context = context
         #: Whether the clip arrived after the run began, and the model has not yet checked it.
         self._is_unchecked = is_unchecked
@@ -115,7 +116,7 @@ class RunOnClip:
         pending = pending_requests(self._run, self.entry.clip)
         self._requests = {request.key: request for request in pending if request.key not in self._request_hashes}
         try:
-            self._request_hashes |= {key: _content_hash(request) for key, request in self._requests.items()}
+            self._request_hashes |= {key: request_hash(request) for key, request in self._requests.items()}
             self._file_hashes = file_hashes(self.entry.clip)
         except ClipError as error:
             mark_unavailable(self._run, self.entry.clip.rows, str(error))
@@ -157,8 +158,7 @@ class RunOnClip:
         if changed_file:
             error = f"{changed_file} changed during the run. Put the earlier file back, or give another --out"
             reply = Reply(reply.key, status="failed", error=error, usage=reply.usage)
-        line_fields = self._line_fields(request, reply)
-        self._run.add([(request.items, replace(reply, facts=request.facts))], **line_fields)
+        self._run.add_lines([self._line(request, reply)])
         self._count_finished(request.items)
 
     def give_up(self, keys: Sequence[str], reason: str) -> None:
@@ -168,10 +168,10 @@ class RunOnClip:
             rows += [self.unfinished[item] for item in self._requests[key].items if item in self.unfinished]
         mark_unavailable(self._run, rows, reason)
 
-    def _reply_of_other_run(self, request_hash: str) -> Reply | None:
+    def _reply_of_other_run(self, content: str) -> Reply | None:
         for run in self._context.sharing_runs:
-            if run is not self._run and request_hash in run.by_content:
-                return run.by_content[request_hash]
+            if run is not self._run and content in run.by_content:
+                return run.by_content[content]
         return None
 
     def _check_late_clip(self) -> None:
@@ -195,20 +195,25 @@ class RunOnClip:
                 return path
         return None
 
-    def _line_fields(self, request: Request, reply: Reply) -> dict[str, object]:
-        """What a reply's line records of how it was asked."""
-        fields: dict[str, object] = {
-            "clip": self.entry.video_id,
-            "files": self._file_hashes,
-            "asked": self._request_hashes[request.key],
-        }
+    def _line(self, request: Request, reply: Reply) -> ReplyLine:
+        """A reply with what is recorded of how it was asked."""
+        frames = ShownFrames()
+        prompt_hash = None
         with contextlib.suppress(ClipError):  # The reply is saved even if its clip has been removed meanwhile.
-            fields |= self._describer.frames(request)
+            frames = self._describer.frames(request)
             as_sent = self._transcribed.pop(request.key, request)
-            fields["prompt_hash"] = self._run.add_prompt(self._describer.prompt(as_sent))
-        if reply.ending == "length":
-            fields["max_tokens"] = self._run.config.decoding.max_tokens
-        return fields
+            prompt_hash = self._run.add_prompt(self._describer.prompt(as_sent))
+        return ReplyLine(
+            request.items,
+            replace(reply, facts=request.facts),
+            clip=self.entry.video_id,
+            files=self._file_hashes,
+            asked=self._request_hashes[request.key],
+            frame_seconds=frames.seconds,
+            video_seconds=frames.video_seconds,
+            prompt_hash=prompt_hash,
+            max_tokens=self._run.config.decoding.max_tokens if reply.ending == "length" else None,
+        )
 
     def _count_finished(self, items: Sequence[str]) -> None:
         for item in items:
@@ -217,7 +222,7 @@ class RunOnClip:
                 self._context.bar.update()
 
 
-def _content_hash(request: Request) -> str:
+def request_hash(request: Request) -> str:
     """A hash of everything that affects a reply. That includes the key, which seeds the sampling."""
     try:
         parts = [_hashed_form(part) for part in request.parts]

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from roomread.analysis.estimates import Estimates, Metric
+from roomread.analysis.estimates import Estimates
+from roomread.analysis.scorer import Metric
 from roomread.io import digest
 from roomread.runs.folder import RESULTS, TASK
 from roomread.runs.gc_pause import without_cycle_collection

@@ -1,13 +1,20 @@
 """What a request shows a model: its prompt as text, and the times of its frames."""
 
 import functools
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from roomread.media import plan_audio, plan_frames, text_of, timeline_of
 from roomread.media.parts import Audio, Frames, Part, Speech, Video
 from roomread.request import Request
 from roomread.tasks.records import Span
+
+
+class ShownFrames(NamedTuple):
+    #: From the start of the clip's file.
+    seconds: Sequence[float] = ()
+    #: That file's length.
+    video_seconds: float | None = None
 
 
 class Describer:
@@ -21,14 +28,14 @@ class Describer:
         system = f"[system] {request.decoding.system}\n\n" if request.decoding.system else ""
         return system + "".join(map(self._text, request.parts))
 
-    def frames(self, request: Request) -> dict[str, Any]:
+    def frames(self, request: Request) -> ShownFrames:
         visuals = request.visuals
         if not visuals:
-            return {}
-        return {
-            "frame_seconds": [seconds for part in visuals for seconds in self._seconds(part)],
-            "video_seconds": round(timeline_of(visuals[0].path).duration_seconds, 3),
-        }
+            return ShownFrames()
+        seconds: list[float] = []
+        for part in visuals:
+            seconds += self._seconds(part)
+        return ShownFrames(seconds, round(timeline_of(visuals[0].path).duration_seconds, 3))
 
 
 def part_text(part: Part) -> str:

@@ -22,7 +22,7 @@ from roomread.runs.judging import Panel, judge_all, select_judges
 from roomread.runs.leaving_out import leave_out_together
 from roomread.runs.model_choice import check_model_suits, open_baseline, open_shared_model, record_model
 from roomread.runs.plans import Plan, Skips, draft_runs
-from roomread.runs.preflight import Schedule, check_some_available
+from roomread.runs.preflight import PendingClips, check_some_available
 from roomread.runs.results import Results
 from roomread.runs.resume import resume
 from roomread.runs.scoring import score_run
@@ -36,7 +36,7 @@ class _CheckedRun:
     """A run that has passed every check that needs no reply."""
 
     run: Run
-    schedule: Schedule
+    pending: PendingClips
     model: Backend
     panel: Panel
 
@@ -54,7 +54,7 @@ def describe_plans(plans: Sequence[Plan], options: RunOptions, skips: Skips) -> 
     """Check the runs and say what each would ask. Nothing is asked or written."""
     with _Command(options, skips) as command:
         checked = command.check(plans)
-        return {key: describe(checked_run.schedule, checked_run.model) for key, checked_run in checked.items()}
+        return {key: describe(checked_run.pending, checked_run.model) for key, checked_run in checked.items()}
 
 
 class _Command(contextlib.ExitStack):
@@ -91,35 +91,35 @@ class _Command(contextlib.ExitStack):
             self._answering.callback(self._recogniser.close)
         keep_first_prompts(runs)
 
-        scheduled: dict[str, tuple[Schedule, Backend]] = {}
+        scheduled: dict[str, tuple[PendingClips, Backend]] = {}
         for key, (run, source) in drafts.items():
             with self._skips.allowing(key):
                 model = shared_model or open_baseline(options, run)
                 check_model_suits(run, model)
                 record_model(run, model, self._recogniser, options)
                 resume(run, keep_rubric=not judges and options.prompt is None, same_model=options.same_model)
-                schedule = Schedule(run, source, download="none" if options.dry_run else "first")
-                model.check(schedule.requests)
-                _warn_of_frame_cap(schedule, options)
-                scheduled[key] = schedule, model
+                pending = PendingClips(run, source, download="none" if options.dry_run else "first")
+                model.check(pending.requests)
+                _warn_of_frame_cap(pending, options)
+                scheduled[key] = pending, model
         self._skips.check_any_left(scheduled)
 
         checked = {}
-        for key, (schedule, model) in scheduled.items():
-            will_ask = bool(schedule.entries)
-            panel = select_judges(schedule.run, judges, will_ask=will_ask, dry_run=options.dry_run, reuse=options.reuse)
-            checked[key] = _CheckedRun(schedule.run, schedule, model, panel)
+        for key, (pending, model) in scheduled.items():
+            will_ask = bool(pending.entries)
+            panel = select_judges(pending.run, judges, will_ask=will_ask, dry_run=options.dry_run, reuse=options.reuse)
+            checked[key] = _CheckedRun(pending.run, pending, model, panel)
         return checked
 
     def ask(self, checked: Sequence[_CheckedRun]) -> None:
         options = self._options
         models = {checked_run.run: checked_run.model for checked_run in checked}
-        schedules = [checked_run.schedule for checked_run in checked]
-        if is_service(options.model) and any(schedule.entries for schedule in schedules):
-            checked[0].model.fetch()
+        all_pending = [checked_run.pending for checked_run in checked]
+        if is_service(options.model) and any(pending.entries for pending in all_pending):
+            checked[0].model.check_available()
         for run in models:
             self._begin(run)
-        ask_all(schedules, models, self._recogniser, reuse=options.reuse, max_requests=options.max_requests)
+        ask_all(all_pending, models, self._recogniser, reuse=options.reuse, max_requests=options.max_requests)
         self._answering.close()
         _score_on_the_same_items(list(models))
         for run in models:
@@ -154,12 +154,12 @@ def _score(checked: Mapping[str, _CheckedRun], skips: Skips) -> dict[str, Result
     return results
 
 
-def _warn_of_frame_cap(schedule: Schedule, options: RunOptions) -> None:
+def _warn_of_frame_cap(pending: PendingClips, options: RunOptions) -> None:
     """Warn if the cap keeps clips from getting the frame rate that the user asked for."""
     if not options.fps:
         return
-    cap = schedule.run.config.sampling.max_frames
-    videos = {part for request in schedule.requests for part in request.parts if isinstance(part, Video)}
+    cap = pending.run.config.sampling.max_frames
+    videos = {part for request in pending.requests for part in request.parts if isinstance(part, Video)}
     too_long = sum(plan_frames(video).duration_seconds * options.fps > cap for video in videos)
     if too_long:
         log.warning(

@@ -12,7 +12,6 @@ from roomread.io.encodings import named_encoding
 from roomread.request import Reply
 from roomread.runs.folder import FORMAT, RunFolder
 from roomread.runs.record import DataRecord, ModelRecord, RunRecord
-from roomread.runs.reply_line import download_key as download_key
 from roomread.runs.scorecard import Scorecard, TaskInfo, is_scored
 from roomread.runs.stored_run import StoredRun, fingerprint_of, is_blank
 from roomread.sources.source import Source

@@ -110,10 +110,6 @@ class StoredRun(ABC):
         self.record.config = self.config.to_json()
         self.folder.write(RUN, self.record.to_json())
 
-    def add(self, replies: Sequence[tuple[Sequence[str], Reply]], **about: Any) -> None:
-        """Save replies, each with the items that it is about."""
-        self.add_lines([ReplyLine(items, reply, **about) for items, reply in replies])
-
     def add_lines(self, lines: Sequence[ReplyLine]) -> None:
         now = datetime.now(UTC).isoformat(timespec="seconds")
         stored = []

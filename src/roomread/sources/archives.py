@@ -48,12 +48,12 @@ class Archives:
         self._unpacked: dict[str, _Unpacked] = {}
         self._lock = threading.Lock()
 
-    def at_hand(self, name: str) -> Path | None:
+    def cached_path(self, name: str) -> Path | None:
         """The file, if it needs no download."""
-        is_all_here = all(map(self._store.at_hand, self.names))
-        return self.fetch(name) if is_all_here else None
+        is_all_here = all(map(self._store.cached_path, self.names))
+        return self.local_path(name) if is_all_here else None
 
-    def fetch(self, name: str) -> Path:
+    def local_path(self, name: str) -> Path:
         """The file's local path, once its archive is downloaded and unpacked."""
         written = PurePosixPath(name)
         namesakes: dict[str, Path] = {}
@@ -65,7 +65,7 @@ class Archives:
                     # No further archive is downloaded to look for another file of the same name.
                     if matches and self.revision:
                         continue
-                    self._unpacked[archive] = self._unpack(self._store.fetch(archive))
+                    self._unpacked[archive] = self._unpack(self._store.local_path(archive))
                 self._add_namesakes(namesakes, archive, written)
                 matches = best_matches(written, namesakes, self._suffixes, self._telling_parts(name))
         if len(matches) > 1:

@@ -106,7 +106,7 @@ def _copy_media(split: _Split, folder: Path, first_copies: dict[Path, Path]) -> 
     for video_id, row in rows_by_clip.items():
         for kind in kinds:
             try:
-                path = split.source.fetch(kind, row, split.name)
+                path = split.source.local_path(kind, row, split.name)
             except ClipError:
                 continue
             name = str(_subfolder(row, stem_counts) / _copy_name(path, kind))

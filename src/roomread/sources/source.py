@@ -109,7 +109,7 @@ class Source:
             others = f" It has: {', '.join(self.splits)}." if self.splits else ""
             raise SkippableError(f"{self.store.location}: no {split} split of {self.folder.name} ({expected}).{others}")
         if "splits" in self._manifest:
-            return self._built_rows(self.store.fetch(name))
+            return self._built_rows(self.store.local_path(name))
         return self.builder.read_split(self.find, split) or []
 
     def locate(self, kind: str, row: Mapping[str, Any], split: str) -> Place:
@@ -137,14 +137,14 @@ class Source:
                     return Place(archives, files[0].name)
         raise ClipError(f"{files[0]} is not in {' or '.join(store.location for store in self._stores)}.")
 
-    def fetch(self, kind: str, row: Mapping[str, Any], split: str) -> Path:
+    def local_path(self, kind: str, row: Mapping[str, Any], split: str) -> Path:
         """The local path of a row's `video` or `transcript`, once it is downloaded and unpacked."""
         store, name = self.locate(kind, row, split)
-        return store.fetch(name)
+        return store.local_path(name)
 
     def find(self, name: str) -> Path | None:
         """The local path of one of the data's files, or None if there is no such file."""
-        return self.store.fetch(name) if self.store.has(name) else None
+        return self.store.local_path(name) if self.store.has(name) else None
 
     @functools.cached_property
     def _archives(self) -> list[Archives]:

@@ -42,10 +42,10 @@ class Folder:
         paths = [*self.root.glob("*"), *self.root.glob("*/*")]
         return sorted(path.relative_to(self.root).as_posix() for path in paths)
 
-    def fetch(self, name: str) -> Path:
+    def local_path(self, name: str) -> Path:
         return self.root / name
 
-    def at_hand(self, name: str) -> Path:
+    def cached_path(self, name: str) -> Path:
         return self.root / name
 
 
@@ -85,14 +85,14 @@ class HubRepository:
     def names(self) -> list[str]:
         return sorted(self._names)
 
-    def at_hand(self, name: str) -> Path | None:
+    def cached_path(self, name: str) -> Path | None:
         """The file, if it needs no download."""
         from huggingface_hub import try_to_load_from_cache
 
         cached = try_to_load_from_cache(self.location, name, revision=self.revision, repo_type="dataset")
         return Path(cached) if isinstance(cached, str) else None
 
-    def fetch(self, name: str) -> Path:
+    def local_path(self, name: str) -> Path:
         """The file's local path, once it is downloaded."""
         from huggingface_hub import hf_hub_download
 

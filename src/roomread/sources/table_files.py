@@ -104,7 +104,7 @@ def _card_configs(store: DataStore, names: Sequence[str]) -> dict[str, SplitFile
 
     if not store.has("README.md"):
         return {}
-    text = read_text(store.fetch("README.md"))
+    text = read_text(store.local_path("README.md"))
     if not text.startswith("---"):
         return {}
     configs = {}

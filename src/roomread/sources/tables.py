@@ -76,7 +76,7 @@ class TableSource(Source):
             raise SkippableError(
                 f"{self.store.location} has no {split} split. Give --split {' or '.join(self.splits)}."
             )
-        rows = self._read([self.store.fetch(name) for name in self._tables[split]])
+        rows = self._read([self.store.local_path(name) for name in self._tables[split]])
         self._telling_parts = {row["file"]: row["video_id"].count("/") + 1 for row in rows}
         if self._shows_subtitles:
             self._check_subtitles(rows, split)

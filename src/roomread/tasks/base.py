@@ -48,9 +48,8 @@ class Task(ABC):
             def requests(self, clip, replies, config):
                 template = config.templates[self.name]
                 media = clip_parts(clip, config)
-                return [
-                    item_request(row, render(template, media, question=row["question"]), config) for row in clip.rows
-                ]
+                prompts = [render(template, media, question=row["question"]) for row in clip.rows]
+                return [item_request(row, prompt, config) for row, prompt in zip(clip.rows, prompts)]
 
             def predict(self, row, replies, config):
                 return open_answer(replies[-1].text) or None
@@ -170,10 +169,6 @@ class Task(ABC):
         if "transcript" in config.inputs and self.transcript == "file" and not config.transcribed:
             kinds.append("transcript")
         return tuple(kinds)
-
-    def clip_files(self, rows: Sequence[DatasetRow], config: Config) -> tuple[str, ...]:
-        """Which of those files one clip's `rows` need, for data in which some clips lack a file."""
-        return self.files(config)
 
     def unavailable_reason(self, row: DatasetRow, clip: Clip, config: Config) -> str | None:
         """Why an item cannot be asked about its clip, such as "it starts after the clip's end", or None if it can.

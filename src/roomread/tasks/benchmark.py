@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypedDict
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypedDict
 
-from roomread.analysis.estimates import Estimates
+from roomread.analysis.estimates import Estimate, Estimates
 from roomread.io import read_json
 from roomread.tasks.base import Task
 from roomread.tasks.records import ScoredItem, Tables
@@ -46,20 +46,18 @@ class PaperColumn:
     title: str
     task: str
     #: The name of one of the task's scores.
-    figure: str
+    score: str
     #: The items that it is the score of, where it is not the overall one.
     group: Group | None = None
     #: Papers print a `fraction` in percent, and `points` as they are.
     unit: str = "fraction"
 
-    def of(self, results: RunScores) -> dict[str, Any] | None:
-        """The column's estimate with its `unit`, or None if the run does not have it."""
+    def of(self, results: RunScores) -> Estimate | None:
+        """The column's estimate, or None if the run does not have it."""
         estimates = results.metrics
         if self.group:
             estimates = results.groups.get(self.group.grouping, {}).get(self.group.name, {})
-        if self.figure not in estimates:
-            return None
-        return {**estimates[self.figure], "unit": results.units[self.figure]}
+        return estimates.get(self.score)
 
 
 class ReportedScores(TypedDict):

@@ -58,3 +58,7 @@ class DataReader:
 
     def check_scoring_settings(self, rows: Sequence[DatasetRow]) -> None:
         """Raise an InputError if a setting that affects only the scoring does not suit the items."""
+
+    def clip_files(self, rows: Sequence[DatasetRow]) -> tuple[str, ...]:
+        """Which of the task's `files` one clip's `rows` need, for data in which some clips lack a file."""
+        return self.task.files(self.config)

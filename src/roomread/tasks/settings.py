@@ -1,16 +1,19 @@
 """A task's settings, and its configuration for a run."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Annotated, Any
 
-from roomread.errors import InputError
+from roomread.errors import InputError, unknown
 from roomread.io import digest, plain_name
 from roomread.media.parts import Sampling, Track
 from roomread.media.tracks import parse_track
 from roomread.request import Decoding
 from roomread.tasks.versions import unstated_version
-from roomread.validation import validated
+
+# This bound also keeps out infinity and NaN.
+_LARGEST = 2**63
 
 
 @dataclass(frozen=True)
@@ -49,15 +52,43 @@ class Setting:
 
     def convert(self, value: Any) -> Any:
         """Parse and check a value for this setting. Raises InputError with the remedy."""
-        return validated(
-            self.name,
-            value,
-            type(self.default),
-            flag="--set",
-            choices=self.choices,
-            allows_zero=self.allows_zero,
-            below=self.below,
-        )
+        if isinstance(self.default, str):
+            return self._convert_text(str(value).strip())
+
+        from pydantic import TypeAdapter, ValidationError
+
+        expected, remedy = self._expected_type()
+        try:
+            # It is read from its text, so that True is no number.
+            return TypeAdapter(expected).validate_python(str(value).strip())
+        except ValidationError:
+            raise InputError(f"--set {self.name}={value}: give {remedy}.") from None
+
+    def _convert_text(self, text: str) -> str:
+        """One of the choices, in any case, or else any text."""
+        for choice in self.choices:
+            if plain_name(choice) == plain_name(text):
+                return choice
+        if self.choices:
+            raise InputError(unknown(self.name, text, self.choices))
+        return text
+
+    def _expected_type(self) -> tuple[Any, str]:
+        """A number's or a truth value's type with its bounds, and how an error describes it."""
+        from pydantic import Field
+
+        if isinstance(self.default, bool):
+            return bool, "true or false"
+        is_whole = isinstance(self.default, int)
+        limit = self.below or _LARGEST
+        least = Field(ge=0) if self.allows_zero else Field(gt=0)
+        remedy = "a whole number" if is_whole else "a number"
+        remedy += " of 0 or more" if self.allows_zero else " above 0"
+        if self.below:
+            remedy += f", below {self.below}"
+        if is_whole:
+            return Annotated[int, least, Field(lt=math.ceil(limit))], remedy
+        return Annotated[float, least, Field(lt=limit)], remedy
 
 
 #: Every task that can hear a clip has this setting. It is among a run's settings only where it is set and has an

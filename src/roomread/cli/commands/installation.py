@@ -16,8 +16,9 @@ def _add_demo_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _demo(out: Path | None, model: str, judge: str) -> Output:
     from roomread.cli.printing.demo import demo_text
+    from roomread.demo.first_run import run_demo
 
-    return Output.of_dict(demo.run_demo(out, model=model, judge=judge), demo_text)
+    return Output.of(run_demo(out, model=model, judge=judge), demo_text)
 
 
 def _list() -> Output:

@@ -34,7 +34,7 @@ def _dataset_clips(location: str | Path | None) -> Clips:
     clips: Clips = {}
     for split in dataset.splits:
         for row in dataset.rows(split):
-            clips[row["video_id"]] = partial(dataset.fetch, "video", row, split)
+            clips[row["video_id"]] = partial(dataset.local_path, "video", row, split)
     return clips
 
 

@@ -8,7 +8,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from roomread.analysis.estimates import Estimate, Metric
+from roomread.analysis.estimates import Estimate
+from roomread.analysis.scorer import Metric
 from roomread.lab.journal import anova
 from roomread.lab.journal.anova import ClusterScore, EffectTest, GenreTest, RunName
 from roomread.reports.collection import TaskRuns

@@ -5,7 +5,7 @@ from typing import Any
 
 from roomread.analysis.formats import listed, readable
 from roomread.analysis.intervals import MIN_CLUSTERS
-from roomread.analysis.metrics import figure_meaning
+from roomread.analysis.metrics import score_meaning
 from roomread.lab.journal import apa
 from roomread.lab.journal.analyses import Analyses, LabelTests
 from roomread.lab.journal.anova import RunName
@@ -85,7 +85,7 @@ def _notes_on_scores(analyses: Analyses, score_names: Sequence[str]) -> list[str
         f"CI = confidence interval over the {task.info.cluster_noun}, of which it needs {MIN_CLUSTERS}.",
     ]
     for name in score_names:
-        meaning = figure_meaning(task.info.metric, name)
+        meaning = score_meaning(task.info.metric, name)
         if meaning:
             notes.append(f"{_heading(name)} = {meaning}.")
     for run, loaded in analyses.runs:

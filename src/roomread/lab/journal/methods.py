@@ -11,8 +11,8 @@ from roomread.lab.journal.apa import dependent_variable, plain
 from roomread.runs.loading import LoadedRun
 from roomread.runs.state import Run
 from roomread.tasks.base import Task
+from roomread.tasks.emotion.common import EmotionTask
 from roomread.tasks.emotion.scales import Scales
-from roomread.tasks.emotion.tasks import EmotionTask
 
 
 class Paragraph(NamedTuple):

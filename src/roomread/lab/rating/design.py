@@ -6,23 +6,21 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from roomread.analysis.metrics import metric_file
 from roomread.errors import ClipError, InputError, unknown
-from roomread.io import Column, digest, parse_seconds, read_table
+from roomread.io import Column, Table, digest, read_table
 from roomread.lab.rating.wording import CHINESE_ENDS, LANGUAGES, POLES, texts
 from roomread.lab.study.answers import number_in
 from roomread.media import timeline_of
 from roomread.options import RunOptions
-from roomread.tasks.base import Task
 from roomread.tasks.configure import configure_one
-from roomread.tasks.emotion.dialogues import task_in
+from roomread.tasks.emotion.dialogues import optional_seconds, task_in
 from roomread.tasks.emotion.rating_scales import USUAL, Scale, given_scales, scale_header
 from roomread.tasks.locations import open_source
 from roomread.tasks.records import Clip, DatasetRow, Span
 from roomread.tasks.registry import all_tasks
-from roomread.tasks.settings import Config
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +33,13 @@ _MOST_POINTS = 11
 
 def trial_id(about: Mapping[str, str]) -> str:
     """A trial's id, which is the same after another program has saved `1` as `1.0`."""
-    numbers = {name: number_in(about[name]) for name in ("utterance", "start", "end") if name in about}
-    plain = {name: number for name, number in numbers.items() if number is not None}
-    return digest(list({**about, **plain, "task": task_in(about.get("task", ""))}.values()))
+    plain: dict[str, object] = dict(about)
+    for name in ("utterance", "start", "end"):
+        number = number_in(about[name]) if name in about else None
+        if number is not None:
+            plain[name] = number
+    plain["task"] = task_in(about.get("task", ""))
+    return digest(list(plain.values()))
 
 
 @dataclass(frozen=True)
@@ -92,108 +94,143 @@ def design_of(
     if language not in LANGUAGES:
         raise InputError(unknown("language", language, LANGUAGES))
     table = read_table(path, _CASE, _PAIR) if path.is_file() else None
+    is_of_replies = table is not None and "candidate" in table.columns
     if table is None and task != "relationships":
         design = _emotions(path, task or "recognition", language, several, given_scales(scales or {}))
     elif several or scales:
         raise InputError("--several and --scale are for an emotion dataset. Leave them out.")
-    elif table is not None and "candidate" in table.columns:
+    elif table is None:
+        design = _relationships(_pairs_in_dataset(path), language)
+    elif is_of_replies:
         design = _grades(table, language)
     else:
-        design = _relationships(_pairs_in_dataset(path) if table is None else _pairs_in_table(table, path), language)
-    if table is not None and task and (task != "relationships" or "candidate" in table.columns):
+        design = _relationships(_pairs_in_table(table, path), language)
+    if table is not None and task and (task != "relationships" or is_of_replies):
         log.warning("--rate-task %s has no effect, since the columns of %s decide what is rated.", task, path)
     if not design.trials:
-        raise InputError(f"{path} has nothing to rate{f' for {task}' if task else ''}.")
+        for_task = f" for {task}" if task else ""
+        raise InputError(f"{path} has nothing to rate{for_task}.")
     return design
 
 
+class _TaskData:
+    """A dataset as one of the tasks reads it by default, so that people see exactly what a model sees."""
+
+    def __init__(self, task_name: str, path: Path) -> None:
+        self.task = all_tasks()[task_name]
+        self.config = configure_one(self.task, RunOptions())
+        self._source = open_source(self.task, self.config, path)
+        self.rows = self._source.rows(self.task.split)
+
+    def clip_of(self, row: DatasetRow) -> tuple[Path, Span]:
+        path = self._source.local_path("video", row, self.task.split)
+        clip = Clip([row], {"video": path}, timeline_of(path).duration_seconds, [row])
+        return path, self.task.presenter(self.task, self.config).played_span(row, clip)
+
+
 def _emotions(path: Path, kind: str, language: str, several: bool, scales: Mapping[str, Scale]) -> Design:
-    task, words, trials = all_tasks()[f"emotion/{kind}"], texts(language), []
-    source = open_source(task, config := configure_one(task, RunOptions()), path)
-    # These are the task's own items, so that people see exactly what a model sees.
-    rows = task.items([{**row, kind: []} for row in source.rows(task.split)], config)
+    data = _TaskData(f"emotion/{kind}", path)
+    words = texts(language)
+    # Without ratings, every utterance that can be rated is an item.
+    rows = data.task.items([{**row, kind: []} for row in data.rows], data.config)
+    trials = []
     for row in rows:
-        lines = [(name, text or "") for name, text in (*row["earlier"], (row["speaker"], row["text"]))]
+        spoken = [*row["earlier"], (row["speaker"], row["text"])]
+        lines = [(speaker, text or "") for speaker, text in spoken]
         person = row["speaker"] if kind == "recognition" else row["listener"] or words["listener"]
         about = {"dialogue": row["dialogue"], "utterance": str(row["utterance"]), "task": kind}
-        find = functools.partial(_clip_of, source, task, config, row) if row["file"] else None
-        trials.append(Trial(about, words[kind].format(person), lines, row["dialogue"], find))
-    labels = zip(rows[0]["labels"], rows[0]["chinese_labels"], strict=True) if rows else ()
-    options = {name: (chinese if language == "zh" else "") or name for name, chinese in labels}
+        find_clip = functools.partial(data.clip_of, row) if row["file"] else None
+        trials.append(Trial(about, words[kind].format(person), lines, row["dialogue"], find_clip))
+    options = _emotion_options(rows[0], language) if rows else {}
     questions = [RatingQuestion("emotion", options, words["several"] if several else "", takes_several=several)]
     questions += [_scale_question(scale, language) for scale in scales.values()]
     return Design(trials, questions, language, hides_the_next=kind == "prediction")
 
 
-def _clip_of(source: Any, task: Task, config: Config, row: DatasetRow) -> tuple[Path, Span]:
-    path = source.fetch("video", row, task.split)
-    return path, task.presenter(task, config).played_span(
-        row, Clip([row], {"video": path}, timeline_of(path).duration_seconds, [row])
-    )
+def _emotion_options(row: DatasetRow, language: str) -> dict[str, str]:
+    options = {}
+    for label, chinese in zip(row["labels"], row["chinese_labels"], strict=True):
+        options[label] = chinese if language == "zh" and chinese else label
+    return options
 
 
 def _scale_question(scale: Scale, language: str) -> RatingQuestion:
     if scale.low % 1 or scale.high % 1 or scale.high - scale.low >= _MOST_POINTS:
         raise InputError(f"--scale {scale.scale}: give whole numbers with at most {_MOST_POINTS} points, such as 1:9.")
-    points = [str(point) for point in range(int(scale.low), int(scale.high) + 1)]
-    title, low, high = scale.scale.replace("_", " ").capitalize(), scale.low_label, scale.high_label
+    points = {str(point): str(point) for point in range(int(scale.low), int(scale.high) + 1)}
+    title = scale.scale.replace("_", " ").capitalize()
+    ends = (scale.low_label, scale.high_label)
     if language == "zh":
-        title, low, high = (*USUAL.get(scale.scale, ("", "", ()))[2], title)[0], CHINESE_ENDS[low], CHINESE_ENDS[high]
-    return RatingQuestion(scale_header(scale), dict(zip(points, points, strict=True)), title, (low, high))
+        ends = (CHINESE_ENDS[scale.low_label], CHINESE_ENDS[scale.high_label])
+        if scale.scale in USUAL and USUAL[scale.scale].chinese_names:
+            title = USUAL[scale.scale].chinese_names[0]
+    return RatingQuestion(scale_header(scale), points, title, ends)
 
 
-Pair = tuple[dict[str, str], Callable[[], tuple[Path, Span]]]
+class _Pair(NamedTuple):
+    """Two people in a clip."""
+
+    about: dict[str, str]
+    find_clip: Callable[[], tuple[Path, Span]]
 
 
-def _relationships(pairs: Sequence[Pair], language: str) -> Design:
-    asked, points = texts(language)["relationship"], {str(n): f"{n:+d}" if n else "0" for n in range(-2, 3)}
-    trials = [
-        Trial(about, asked.format(about["subject"], about["target"]), (), about["clip"], find) for about, find in pairs
-    ]
-    poles = {letter: each[LANGUAGES.index(language)] for letter, each in POLES.items()}
-    return Design(
-        trials,
-        [RatingQuestion(letter, points, name, (low, high)) for letter, (name, low, high) in poles.items()],
-        language,
-    )
+def _relationships(pairs: Sequence[_Pair], language: str) -> Design:
+    asked = texts(language)["relationship"]
+    trials = []
+    for about, find_clip in pairs:
+        trials.append(Trial(about, asked.format(about["subject"], about["target"]), (), about["clip"], find_clip))
+    points = {str(point): f"{point:+d}" if point else "0" for point in range(-2, 3)}
+    questions = []
+    for letter, wordings in POLES.items():
+        title, low, high = wordings[LANGUAGES.index(language)]
+        questions.append(RatingQuestion(letter, points, title, (low, high)))
+    return Design(trials, questions, language)
 
 
-def _pairs_in_table(table: Any, path: Path) -> list[Pair]:
-    def find(clip: str, span: Span) -> tuple[Path, Span]:
-        if not (path.parent / clip).is_file():
-            raise ClipError(f"{clip} is not beside {path.name}. Give the file's whole name.")
-        return path.parent / clip, span
+def _pairs_in_table(table: Table, path: Path) -> list[_Pair]:
+    def find_clip(name: str, span: Span) -> tuple[Path, Span]:
+        if not (path.parent / name).is_file():
+            raise ClipError(f"{name} is not beside {path.name}. Give the file's whole name.")
+        return path.parent / name, span
 
-    pairs: list[Pair] = []
+    pairs = []
     for row in table:
-        start, end = (row.parse(name, parse_seconds) if row.get(name) else None for name in ("start", "end"))
+        span = (optional_seconds(row, "start") or 0.0, optional_seconds(row, "end"))
         about = {"clip": row.require("clip"), "start": row.plain("start"), "end": row.plain("end")}
-        about |= {name: row.require(name) for name in ("subject", "target")}
-        pairs.append((about, functools.partial(find, about["clip"], (start or 0.0, end))))
+        about |= {"subject": row.require("subject"), "target": row.require("target")}
+        pairs.append(_Pair(about, functools.partial(find_clip, about["clip"], span)))
     return pairs
 
 
-def _pairs_in_dataset(path: Path) -> list[Pair]:
-    task, pairs = all_tasks()["pivots/scoring"], list[Pair]()
-    source = open_source(task, config := configure_one(task, RunOptions()), path)
-    for row in {row["record"]: row for row in source.rows(task.split)}.values():
-        find = functools.partial(_clip_of, source, task, config, row)
+def _pairs_in_dataset(path: Path) -> list[_Pair]:
+    data = _TaskData("pivots/scoring", path)
+    row_by_record = {row["record"]: row for row in data.rows}
+    pairs = []
+    for row in row_by_record.values():
         try:
-            file, (start, end) = find()
+            file, (start, end) = data.clip_of(row)
             about = {"clip": file.name, "start": f"{start:g}", "end": "" if end is None else f"{end:g}"}
         except ClipError:  # This is reported with the other errors when the clips are checked.
             about = {"clip": row["video_id"], "start": "", "end": ""}
-        pairs.append(({**about, "subject": row["subject"], "target": row["target"]}, find))
+        about |= {"subject": row["subject"], "target": row["target"]}
+        pairs.append(_Pair(about, functools.partial(data.clip_of, row)))
     return pairs
 
 
-def _grades(table: Any, language: str) -> Design:
+def _grades(table: Table, language: str) -> Design:
     """The trials for grading replies, on the same scale that the judge uses."""
-    words, is_graded = texts(language), "context" in table.columns
-    column = "grade" if is_graded else "correct"
-    rubric = metric_file("response_quality" if is_graded else "judged_accuracy", "rubric").RUBRIC
-    grades = {grade: f"{grade}: {meaning}" for grade, meaning in re.findall(r"(?m)^(\d+): (.+)", rubric)}
-    cases = [{each.name: row.text(each.name) for each in _CASE if each.name in table.columns} for row in table]
-    trials = [Trial(case, words[column], [(words[name], text) for name, text in case.items()]) for case in cases]
-    question = RatingQuestion(column, grades if is_graded else {name: words[name] for name in ("yes", "no")})
+    words = texts(language)
+    if "context" in table.columns:
+        rubric = metric_file("response_quality", "rubric").RUBRIC
+        grades = {grade: f"{grade}: {meaning}" for grade, meaning in re.findall(r"(?m)^(\d+): (.+)", rubric)}
+        question = RatingQuestion("grade", grades)
+    else:
+        rubric = metric_file("judged_accuracy", "rubric").RUBRIC
+        question = RatingQuestion("correct", {"yes": words["yes"], "no": words["no"]})
+    names = [column.name for column in _CASE if column.name in table.columns]
+    trials = []
+    for row in table:
+        case = {name: row.text(name) for name in names}
+        lines = [(words[name], text) for name, text in case.items()]
+        trials.append(Trial(case, words[question.column], lines))
     return Design(trials, [question], language, guidance=rubric.partition("\n\n")[0])

@@ -17,8 +17,8 @@ from roomread.lab.rating.collecting import Refused, tidy_code
 from roomread.lab.rating.design import Design
 from roomread.lab.rating.sessions import Progress, Sessions
 from roomread.lab.rating.wording import texts
-from roomread.reports.cells import as_text
 from roomread.reports.pages import render
+from roomread.reports.table import Table
 
 log = logging.getLogger(__name__)
 
@@ -108,7 +108,7 @@ class _Endpoints:
         page = render(
             "rate_progress.html.jinja",
             templates=_TEMPLATES,
-            rows=as_text([_progress_row(person) for person in people]),
+            rows=Table([_progress_row(person) for person in people]),
             count=len(people),
             finished=sum(person.is_finished for person in people),
             problems=list(self._sessions.collection.problems.values()),

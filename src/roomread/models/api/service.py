@@ -128,7 +128,7 @@ class Service(Backend):
             return f"Check the key in {self.address.key_variable}."
         return "No key is sent to this host unless you name its variable: give api_key_env=NAME as an argument."
 
-    def fetch(self) -> None:
+    def check_available(self) -> None:
         may_have_key = self.address.key or self.address.query
         if self.address.is_official and not may_have_key:
             raise InputError(f"{self.name} needs a key. Set {self.address.key_variable}.")
@@ -136,7 +136,7 @@ class Service(Backend):
     def load(self) -> None:
         if self._is_connected:
             return
-        self.fetch()
+        self.check_available()
         self.connect()
         self._retrier = Retrier(self.concurrency, self.arguments.retries, _FIRST_DELAY_SECONDS)
         self.stop_reason = ""

@@ -148,7 +148,7 @@ class TransformersModel(Backend):
         thinks = decoding.thinking or self._chat.template.open_marker(decoding.thinking)
         return REASONING_TOKENS if thinks and decoding.may_extend else 0
 
-    def fetch(self) -> None:
+    def check_available(self) -> None:
         if self._loader:
             self._loader.download()
 

@@ -40,6 +40,10 @@ Question: {question}"""
 
 
 class _TableReader(DataReader):
+    def clip_files(self, rows: Sequence[DatasetRow]) -> tuple[str, ...]:
+        has_subtitles_file = rows[0]["table_subtitles_file"]
+        return tuple(kind for kind in super().clip_files(rows) if kind == "video" or has_subtitles_file)
+
     def check_scoring_settings(self, rows: Sequence[DatasetRow]) -> None:
         headers = _headers(rows)
         for name in _grouping_columns(self.config):
@@ -90,10 +94,6 @@ class TableTask(Task):
         if config.settings["span"] == "tell" and all(row["start_seconds"] is None for row in rows):
             raise InputError("--set span has no effect, since no question has a start or an end. Leave it out.")
         return config
-
-    def clip_files(self, rows: Sequence[DatasetRow], config: Config) -> tuple[str, ...]:
-        has_subtitles_file = rows[0]["table_subtitles_file"]
-        return tuple(kind for kind in self.files(config) if kind == "video" or has_subtitles_file)
 
     def unavailable_reason(self, row: DatasetRow, clip: Clip, config: Config) -> str | None:
         start = row["start_seconds"]
