@@ -98,7 +98,7 @@ def _notes(pending: PendingClips) -> list[str]:
     uncounted = sum(len(rows) for rows in pending.not_downloaded)
     if uncounted:
         notes.append(
-            f"{len(schedule.not_downloaded)} clips are on the Hub, and a dry run downloads none. "
+            f"{len(pending.not_downloaded)} clips are on the Hub, and a dry run downloads none. "
             f"The requests and frames of their {uncounted} items are not counted."
         )
     if run.record.unavailable:
