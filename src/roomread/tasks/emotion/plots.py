@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from roomread.analysis.intervals import MIN_CLUSTERS
 from roomread.analysis.plots import in_brackets, legend, rows_figure, series, short
 from roomread.tasks.benchmark import PlottedTask
 
 if TYPE_CHECKING:
+    import numpy as np
     from matplotlib.figure import Figure
+    from numpy.typing import NDArray
 
 # Within an emotion's row, where people's interval lies, and the height over which the models' are spread.
 _PEOPLE_SHIFT = -0.3
@@ -19,12 +17,16 @@ _ROW_SPREAD = 0.7
 
 
 class _MeanPercents(NamedTuple):
-    means: NDArray[np.float64]
+    means: "NDArray[np.float64]"
     #: Half of each mean's interval. None if there are too few units for one.
-    margins: NDArray[np.float64] | None
+    margins: "NDArray[np.float64] | None"
 
 
 def emotions(task: PlottedTask) -> "Figure | None":
+    import numpy as np
+
+    from roomread.analysis.intervals import MIN_CLUSTERS
+
     shown = [run for run in task.runs if "emotions" in run.results.tables]
     if not shown:
         return None
@@ -55,6 +57,7 @@ def emotions(task: PlottedTask) -> "Figure | None":
 
 def _mean_percents(shares: Sequence[Sequence[float]], units: Sequence[str]) -> _MeanPercents:
     """Each column's mean, with its interval by a jackknife over the units."""
+    import numpy as np
     from scipy import stats
 
     percents = 100 * np.array(shares)
