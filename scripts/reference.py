@@ -1,13 +1,12 @@
 """Write docs/reference.md from the docstrings of the public names. `make reference` runs it."""
 
-import dataclasses
 import importlib
 import inspect
 import re
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import roomread
 import roomread.tasks
@@ -31,6 +30,17 @@ MODULES = (
     PublicModule("roomread.analysis.metrics", "A metric for `evaluate.load`", ["metric_folder"]),
     PublicModule("roomread.demo.turns", "Generated data", ["write_conversation"]),
 )
+#: Members of public classes that are for roomread's own use.
+_PRIVATE_MEMBERS = {
+    "Column": ("header_in",),
+    "Config": ("released", "default_prompts", "to_json", "from_json"),
+    "Decoding": ("may_extend", "recorded"),
+    "LayoutBuilder": ("read_split",),
+    "Row": ("notations", "id_among"),
+    "ScoreCallback": ("on_train_begin", "on_evaluate"),
+    "Setting": ("convert",),
+    "Template": ("check",),
+}
 _OPENING = """\
 # Python reference
 
@@ -66,10 +76,12 @@ def _anchor(name: str) -> str:
 
 
 def _entry(name: str, thing: Any) -> str:
+    if not _own_docstring(thing):
+        raise SystemExit(f"{name} is public, so it needs a docstring.")
     if not inspect.isclass(thing):
         return f"### {name}\n\n```text\n{_call(name, thing)}\n```\n\n{_markdown(thing.__doc__)}"
     blocks = [f"### class {name}\n"]
-    if dataclasses.is_dataclass(thing) or "__init__" in vars(thing):
+    if "__init__" in vars(thing) and Protocol not in thing.__bases__:
         blocks.append(f"```text\n{_call(name, thing)}\n```\n")
     blocks.append(_markdown(_own_docstring(thing)))
     members = [*_attribute_rows(thing), *_method_rows(thing)]
@@ -78,10 +90,14 @@ def _entry(name: str, thing: Any) -> str:
     return "\n".join(block for block in blocks if block)
 
 
-def _own_docstring(cls: type) -> str | None:
+def _own_docstring(thing: Any) -> str | None:
     """A dataclass without a docstring is given its signature as one."""
-    text = vars(cls).get("__doc__")
-    return None if text and text.startswith(f"{cls.__name__}(") else text
+    text = thing.__doc__
+    return None if text and text.startswith(f"{thing.__name__}(") else text
+
+
+def _is_public(cls: type, member: str) -> bool:
+    return not member.startswith("_") and member not in _PRIVATE_MEMBERS.get(cls.__name__, ())
 
 
 def _call(name: str, function: Any) -> str:
@@ -92,7 +108,7 @@ def _call(name: str, function: Any) -> str:
         if parameter.name not in ("self", "cls")
     ]
     call = re.sub(r"=[A-Z]\w*\([^()]*\)|=<factory>", "=...", f"{name}{inspect.Signature(parameters)}")
-    return textwrap.fill(call, 110, subsequent_indent="    ")
+    return textwrap.fill(call, 110, subsequent_indent="    ", break_on_hyphens=False)
 
 
 def _markdown(docstring: str | None) -> str:
@@ -118,7 +134,7 @@ def _argument(text: str) -> str:
 def _attribute_rows(cls: type) -> list[str]:
     """The attributes that a `#:` comment explains."""
     explained = re.findall(r"(?m)((?:^    #: .*\n)+)^    ([a-zA-Z]\w*)", inspect.getsource(cls))
-    return [_row(f"`{name}`", comment.replace("#:", "")) for comment, name in explained]
+    return [_row(f"`{name}`", comment.replace("#:", "")) for comment, name in explained if _is_public(cls, name)]
 
 
 def _method_rows(cls: type) -> list[str]:
@@ -126,7 +142,7 @@ def _method_rows(cls: type) -> list[str]:
     rows = []
     for name, member in vars(cls).items():
         is_method = inspect.isfunction(member) or isinstance(member, classmethod | staticmethod)
-        if name.startswith("_") or not (is_method or isinstance(member, property)) or not member.__doc__:
+        if not _is_public(cls, name) or not (is_method or isinstance(member, property)) or not member.__doc__:
             continue
         shown = _call(name, getattr(cls, name)) if is_method else name
         rows.append(_row(f"`{shown}`", member.__doc__.partition("\n\n")[0]))

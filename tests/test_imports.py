@@ -29,4 +29,4 @@ def test_there_is_no_import_circle():
     paths = {module_name(path): path for path in SOURCE.rglob("*.py")}
     graph = {name: imported_modules(ast.parse(path.read_bytes()), set(paths)) for name, path in paths.items()}
     order = list(graphlib.TopologicalSorter(graph).static_order())
-    assert order.index("roomread.tasks.base") < order.index("roomread.runs.state")
+    assert order.index("roomread.tasks.base") < order.index("roomread.runs.run")

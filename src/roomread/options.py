@@ -6,17 +6,26 @@ declarations. The command line imports this module at every start, so it imports
 
 import inspect
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from roomread.errors import InputError, unknown
 
 #: One location, a folder with a subfolder for each dataset, or a mapping from dataset to location.
-Location = str | Path | Mapping[str, str | Path] | None
+Location = str | Path | Mapping[str, str | Path | None] | None
 Section = Literal["data", "asking", "judging and scoring"]
 #: How a flag is typed: once; without a value; several times; as KEY=VALUE, whose values are JSON or text; or as one
 #: location or several DATASET=LOCATION.
@@ -36,7 +45,7 @@ class Option:
     help: str
     metavar: str = ""
     section: Section = "asking"
-    #: Whether another value can give another reply. A run does not resume under such a value.
+    #: Whether another value can give another reply. A test holds resuming, which compares the `Config`, to this.
     changes_replies: bool = False
     #: Whether `ablate --vary` takes it.
     can_vary: bool = False
@@ -55,14 +64,22 @@ def _refuse_booleans(value: Any) -> Any:
     return value
 
 
+def _keep_whole(value: Any, check: ValidatorFunctionWrapHandler) -> Any:
+    """A whole number stays one, since stored hashes tell `1` from `1.0`."""
+    number = check(value)
+    return value if isinstance(value, int) else number
+
+
 def _on_or_off(value: Any) -> Any:
-    return {"on": True, "off": False}.get(value, value) if isinstance(value, str) else value
+    switch = {"on": True, "off": False, True: True, False: False}
+    return switch.get(value, value) if isinstance(value, Hashable) else value
 
 
 _OnOrOff = Annotated[StrictBool, BeforeValidator(_on_or_off)]
 _WholeNumber = Annotated[int, BeforeValidator(_refuse_booleans)]
-_Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_refuse_booleans)]
+_Number = Annotated[float, Field(allow_inf_nan=False), WrapValidator(_keep_whole), BeforeValidator(_refuse_booleans)]
 _Count = Annotated[_WholeNumber, Field(gt=0)]
+_Label = Annotated[str, Field(coerce_numbers_to_str=True)]
 _A_COUNT = "a whole number above 0"
 _A_MAPPING = "a dict of names and values"
 _A_LOCATION = "a path or a Hub id, or a dict of them by dataset"
@@ -208,7 +225,7 @@ class RunOptions(BaseModel):
     model_args: Annotated[
         Mapping[str, Any],
         Option(
-            "the back end's options: dtype, device, revision...",
+            "the back end's options, such as dtype, device or revision",
             "KEY=VALUE",
             changes_replies=True,
             remedy=_A_MAPPING,
@@ -219,7 +236,7 @@ class RunOptions(BaseModel):
     reuse: Annotated[
         bool,
         Option(
-            "without reuse, the clip is watched again for every question",
+            "whether a clip is watched once for all its questions; --no-reuse watches it for each",
             remedy=_TRUE_OR_FALSE,
             syntax="switch",
             flag="--no-reuse",
@@ -264,6 +281,7 @@ class RunOptions(BaseModel):
             remedy=_A_MAPPING,
             syntax="json_pairs",
             flag="--judge-arg",
+            python_help='That is `{"2:dtype": "float32"}`.',
         ),
     ] = {}
     concurrency: Annotated[
@@ -307,7 +325,10 @@ class RunOptions(BaseModel):
             flag="--set",
         ),
     ] = {}
-    name: Annotated[str | None, Option("what results call the model", "LABEL", "judging and scoring")] = None
+    name: Annotated[
+        _Label | None,
+        Option("what results call the model", "LABEL", "judging and scoring"),
+    ] = None
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
@@ -352,13 +373,15 @@ def documents_options(function: _Function) -> _Function:
     for name, option in declared_options().items():
         default = RunOptions.model_fields[name].default
         parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default))
-        sentence = option.help[0].upper() + option.help[1:].rstrip(".")
+        sentence = option.help[0].upper() + option.help[1:]
         text = f"{name}: {sentence}. {option.python_help}".strip()
         lines += textwrap.wrap(text, 112, subsequent_indent="    ")
     vars(function)["__signature__"] = signature.replace(parameters=parameters)
     # Python 3.13 removes a docstring's indentation, and earlier versions keep it.
     documented = inspect.cleandoc(function.__doc__ or "")
-    function.__doc__ = documented.replace("{options}", "\n    ".join(lines))
+    fixed = ", ".join(f"`{name}`" for name, option in declared_options().items() if option.changes_replies)
+    resuming = textwrap.fill(f"These can change a reply, so a run resumes only while they mean the same: {fixed}.", 116)
+    function.__doc__ = documented.replace("{options}", "\n    ".join(lines) + f"\n\n{resuming}")
     return function
 
 

@@ -79,18 +79,20 @@ class Reply:
 
     key: str
     text: str | None = None
+    #: `ok`; `refused` if the model or its service declined; or `failed`, which is asked again on resuming.
     status: Literal["ok", "refused", "failed"] = "ok"
     error: str | None = None
     #: The probability of each of the request's choices. They need not sum to 1.
     likelihoods: Mapping[str, float] | None = None
+    #: Such as `input_tokens` and `output_tokens`.
     usage: Mapping[str, int] = field(default_factory=dict)
-    #: The facts of its request, which the scheduler fills in.
+    #: The facts of its request, which the run fills in.
     facts: Mapping[str, Any] = field(default_factory=dict)
     #: Why it ended, where that is known: the model stopped, or it reached its token limit.
     ending: Literal["stop", "length"] | None = None
     #: The version of the model, as its service reports it.
     model_version: str | None = field(default=None, compare=False)
-    #: The sampling and thinking that a service was sent, which may be less than was asked for.
-    sampling: Mapping[str, Any] | None = field(default=None, compare=False)
+    #: The temperature, thinking and so on that a service was sent, which may be less than was asked for.
+    decoding_sent: Mapping[str, Any] | None = field(default=None, compare=False)
     #: The release of roomread that asked, which the run fills in.
     release: str | None = field(default=None, compare=False)

@@ -213,3 +213,32 @@ def test_emotion_has_fishers_z_and_the_contrast_of_its_kinds(tmp_path, clips, cl
     kinds = document["conditions"]["base"]["groups"]["kind"]
     gap = document["tables"]["complex_minus_basic"][0]["metrics"]["spearman"]["value"]
     assert gap == pytest.approx(kinds["complex"]["spearman"]["value"] - kinds["basic"]["spearman"]["value"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"inputs": "none", "vary": {"frames": [2, 4]}}, "--frames has no effect"),
+        ({"inputs": "none", "vary": {"max_pixels": [64]}}, "--set max_pixels has no effect"),
+        ({"top_p": 0.5, "vary": {"seed": [1]}}, "--top-p and --top-k have no effect"),
+        ({"model": "baseline:random", "vary": {"temperature": [0.5]}}, "no language model. Leave out --temperature"),
+    ],
+)
+def test_an_option_that_no_condition_uses_is_refused(options, message, siq, tmp_path):
+    with pytest.raises(InputError, match=message):
+        roomread.ablate("social_iq", data=siq, out=tmp_path / "ablation", **{"model": str, **options})
+    assert not (tmp_path / "ablation").exists()
+
+
+def test_points_of_a_grid_that_differ_only_in_what_they_ignore_are_run_once(siq, tmp_path):
+    vary = {"inputs": ["video", "none"], "frames": [2, 3]}
+    ablation = roomread.ablate("social_iq", data=siq, model=str, limit=1, vary=vary, out=tmp_path / "ablation")
+    assert ablation["skipped"] == {"inputs=none,frames=3": "it is the same as inputs=none,frames=2."}
+
+
+def test_a_varied_option_may_be_spelt_as_its_flag(siq, tmp_path):
+    options = {"data": siq, "model": str, "inputs": "none", "limit": 1, "out": tmp_path / "ablation"}
+    assert list(roomread.ablate("social_iq", vary={"max-tokens": [5]}, **options)["conditions"]) == [
+        "base",
+        "max_tokens=5",
+    ]

@@ -13,7 +13,7 @@ from roomread.io.bundled import import_file
 from roomread.tasks.mimeqa import MimeQA
 from roomread.tasks.socialomni.common import SocialOmniTask
 
-from support import omni_data, pivots_data
+from support import omni_data, pinned_prompts, pivots_data
 from support.files import write_csv
 from support.manual import commands_in, python_examples_in
 from support.own_tables import same_words
@@ -125,16 +125,15 @@ def test_the_commands_run(folder, cli):
 
 
 @pytest.mark.parametrize("card", sorted(ROOT.glob("dataset_scripts/*/README.md")), ids=lambda card: card.parent.name)
-def test_a_dataset_cards_example_runs(card, folder, monkeypatch):
-    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", folder / "cache")
-    roomread.import_emotion("my-study", out="my-dataset")
-    (folder / "IntentQA").mkdir()
-    header = ("video_id", "qid", "question", "answer", "type", "a0", "a1", "a2", "a3", "a4")
-    write_csv(folder / "IntentQA" / "test.csv", [header, (7, 1, "why does he wave", 3, "CW", *"abcde")])
-    (example,) = python_examples_in(card)
+def test_a_dataset_cards_example_runs(card, tmp_path, monkeypatch):
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
+    monkeypatch.chdir(tmp_path)
+    name = card.parent.name
+    data = pinned_prompts.write_data(tmp_path) / name
     names = {}
-    exec(example, names)
-    assert len(names["rows"]) > 0
+    for example in python_examples_in(card):
+        exec(re.sub(rf'\("{name}"(, data="[^"]*")?', f'("{name}", data={str(data)!r}', example), names)
+    assert {"id", "video_id"} <= names["rows"][0].keys()
 
 
 def test_the_function_for_a_model_of_your_own_runs(siq, tmp_path):

@@ -3,11 +3,12 @@
 import re
 import shutil
 
+import numpy as np
 import pytest
 
 import roomread
 from roomread import InputError
-from roomread.tasks import Template, item_request
+from roomread.tasks import Config, Outcome, Presenter, Template, item_request
 from roomread.tasks.mimeqa import MimeQA
 from roomread.tasks.social_iq import SocialIQ
 
@@ -54,6 +55,37 @@ def test_a_recorded_run_states_a_rubric_that_was_replaced_later(mime, tmp_path):
     (tmp_path / "rubric.txt").write_text("Reference answer: {reference}\nCandidate answer: {candidate}")
     results = roomread.score(tmp_path / "run", judge=same_words, prompt=tmp_path / "rubric.txt")
     assert "The judge prompt was replaced." in results["departures"]
+
+
+def test_an_item_without_a_reference_is_put_into_no_group(siq, tmp_path):
+    class ByAnswer(Backwards):
+        def reference(self, row, config):
+            return None if row["id"].endswith("q1") else "A"
+
+        def groups(self, row, config):
+            return {"answer": self.reference(row, config).lower()}
+
+    results = roomread.run(ByAnswer(), data=siq, inputs="none", model=lambda request: "B", out=tmp_path / "run")
+    assert results["groups"]["answer"]["a"]["accuracy"]["n"] == 6
+
+
+def test_an_installed_tasks_scores_do_not_depend_on_its_presenter(siq, tmp_path, monkeypatch):
+    class Failing(Presenter):
+        def question(self, row):
+            raise KeyError("question")
+
+    monkeypatch.setattr(SocialIQ, "presenter", Failing)
+    results = roomread.run("social_iq", data=siq, inputs="none", model=lambda request: "A", out=tmp_path / "run")
+    assert results["metrics"]["accuracy"]["value"] == 8 / 12
+
+
+@pytest.mark.parametrize(("prediction", "is_right"), [([1, 0], True), ([1, 1], False)])
+def test_an_array_is_right_where_all_of_it_is(prediction, is_right):
+    class OneHot(SocialIQ):
+        def reference(self, row, config):
+            return np.array([1, 0])
+
+    assert Presenter(OneHot(), Config()).is_right(Outcome({}, "answered", np.array(prediction))) is is_right
 
 
 def test_a_run_without_a_recording_says_what_to_do(siq, tmp_path):

@@ -13,6 +13,7 @@ BAD_VALUES = [
     ("frames", True, "--frames True: give a whole number above 0."),
     ("frames", 0, "--frames 0: give a whole number above 0."),
     ("fps", "nan", "--fps nan: give a number above 0."),
+    ("temperature", -1, "--temperature -1: give 0 for greedy decoding, or more."),
     ("limit", "ten", "--limit ten: give a whole number above 0."),
     ("seed", 0.5, "--seed 0.5: give a whole number."),
     ("top_p", 1.5, "--top-p 1.5: give a share above 0, and at most 1."),
@@ -54,13 +55,24 @@ def test_a_whole_number_may_come_as_text_or_from_numpy(frames, siq, asked):
     assert repr(results["settings"]["max_frames"]) == "2"
 
 
+@pytest.mark.parametrize(("given", "stored"), [(1, "1"), (1.0, "1.0"), ("1", "1.0")])
+def test_a_temperature_is_stored_as_it_was_given(given, stored, siq, asked):
+    """Requests' hashes hold it, and must match those that earlier releases stored."""
+    _, results = asked("social_iq", siq, temperature=given, inputs="none", limit=1)
+    assert repr(results["settings"]["temperature"]) == stored
+
+
+def test_a_step_may_be_the_models_name(siq, asked):
+    assert asked("social_iq", siq, name=500, inputs="none", limit=1)[1]["model"] == "500"
+
+
 def test_the_command_line_gives_the_same_error_as_python(cli, tmp_path):
     done = cli("run", "social_iq", "--model", "baseline:random", "--out", tmp_path, "--frames", "2.5")
     assert (done.status, done.err) == (2, "roomread: --frames 2.5: give a whole number above 0.\n")
 
 
 def test_a_varied_value_is_checked_like_any_other(siq, tmp_path):
-    with pytest.raises(roomread.InputError, match=r"--frames 2\.5: give a whole number"):
+    with pytest.raises(roomread.InputError, match=r"--vary frames=2\.5: give a whole number"):
         roomread.ablate("social_iq", data=siq, model=always_a, out=tmp_path / "run", vary={"frames": "2,2.5"})
 
 
@@ -71,7 +83,7 @@ def test_an_option_is_a_flag_and_a_documented_argument(name, cli):
     assert f"\n    {name}: " in roomread.run.__doc__
 
 
-#: Another value for each option that a run of a function can take. Those left out have tests of their own.
+#: Another value for each option that a run of a function can take.
 OTHER_VALUES = {
     "inputs": "video,transcript",
     "frames": 3,
@@ -89,6 +101,17 @@ OTHER_VALUES = {
     "dry_run": True,
     "max_requests": 1,
 }
+
+
+#: These need other data, another model or a judge, and their resuming is tested with those.
+TESTED_ELSEWHERE = {
+    *("model", "model_args", "name", "same_model", "asr", "workers", "ray", "concurrency", "judge", "judge_args"),
+    *("data", "media", "split", "encoding", "prompt", "fps"),
+}
+
+
+def test_every_option_has_a_test_of_resuming():
+    assert OTHER_VALUES.keys() | TESTED_ELSEWHERE == RunOptions.model_fields.keys()
 
 
 @pytest.mark.parametrize("name", OTHER_VALUES)

@@ -4,7 +4,6 @@
 """
 
 import hashlib
-import json
 import shutil
 import tempfile
 from pathlib import Path
@@ -21,6 +20,7 @@ from support.paths import ROOT
 
 PINNED = ROOT / "tests" / "prompts"
 
+_REFUSED = "(refused)"
 _EMOTION = [{"language": "zh"}, {"background": True}, {"whose": "listener"}, {"distribution": "probabilities"}]
 _EMOTION += [{"language": "zh", "background": True, "distribution": "probabilities"}, {"distribution": "likelihoods"}]
 #: The settings that change a task's words, beside its defaults.
@@ -34,46 +34,17 @@ VARIANTS = {
     "choice": [{"span": "tell"}],
 }
 _SCRIPTS = [{"script": name} for name in ("llava-video", "qwen2.5-vl", "videollama3", "internvl2.5")]
-_FILES = {
-    "mimeqa/metadata.csv": "file_name,question,question_type,timestamp,reference_answer\n"
-    'videos/0001.mp4,What is pulled?,Object Recognition,"(0.5, 1.5)",A rope.\n',
-    "mimeqa/actions.csv": "video,start,end,label\n0001.mp4,0,1,pull\n",
-    "mimeqa/file_mapping.json": json.dumps({"0001.mp4": "The rope"}),
-    "social_iq/qa_val.json": json.dumps(
-        {
-            "qid": "q",
-            "q": "Why?",
-            "vid_name": "v",
-            "a0": "Joy",
-            "a1": "Fear",
-            "a2": "Pain",
-            "a3": "Rage",
-            "answer_idx": 0,
-        }
-    ),
-    "social_iq/transcript/v.vtt": "WEBVTT\n\n00:00.000 --> 00:01.000\nHello\n",
-    "intentqa/test.csv": "video_id,qid,question,answer,type,a0,a1,a2,a3,a4\n7,1,why does he wave,3,CW,a,b,c,d,e\n",
-    "emotion/utterances.csv": "dialogue,utterance,speaker,text,video,start,end,location,relationship\n"
-    "d,1,Ann,You came!,clip.mp4,0,1,A porch,Friends\nd,2,Bob,I did.,clip.mp4,1,2,A porch,Friends\n",
-    "emotion/ratings.csv": "dialogue,utterance,task,rater,emotion\nd,2,recognition,r,doubt\nd,1,prediction,r,doubt\n",
-    "emotion/scales.csv": "scale,low,high\nvalence,1,9\narousal,1,9\n",
-    "emotion/scale_ratings.csv": "dialogue,utterance,task,rater,scale,value\n"
-    "d,2,recognition,r,valence,3\nd,1,prediction,r,arousal,4\n",
-    "choice/test.csv": "video,question,A,B,answer,start,end,subtitles\nclip.mp4,Why?,Joy,Fear,A,0,1,Hello\n",
-    "open/test.csv": "video,question,answer,subtitles\nclip.mp4,Why?,For joy.,Hello\n",
-}
-_CLIPS = ("mimeqa/videos/0001", "social_iq/video/v", "intentqa/videos/7", "emotion/clip", "choice/clip", "open/clip")
 
 
 def write_data(root):
+    """A folder for each dataset: its files from tests/samples, and a generated clip at each path in its clips.txt."""
     clip = root / "clip.mp4"
     write_video(clip, [Image.new("RGB", (32, 32))] * 4, fps=1, sound=[0.1] * 64_000)
-    for name, content in _FILES.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(content, encoding="utf-8")
-    for name in _CLIPS:
-        (root / name).parent.mkdir(exist_ok=True)
-        shutil.copy(clip, root / f"{name}.mp4")
+    shutil.copytree(ROOT / "tests" / "samples", root, dirs_exist_ok=True)
+    for listing in root.glob("*/clips.txt"):
+        for name in listing.read_text(encoding="utf-8").splitlines():
+            (listing.parent / name).parent.mkdir(exist_ok=True)
+            shutil.copy(clip, listing.parent / name)
     omni_data.write(root / "socialomni", who=[omni_data.perception(1)], turns=[omni_data.interaction(1)], clip=clip)
     pivots_data.write(
         root / "pivots",
@@ -98,6 +69,7 @@ def rendered(name, root):
         new = [line for line in dict.fromkeys(text.split("\n")) if line not in seen]
         seen.update(new)
         lines += [f"| {line}".rstrip() for line in new]
+    assert seen != {_REFUSED}, f"{name} cannot run on its data in tests/samples."
     return "\n".join(lines) + "\n"
 
 
@@ -129,7 +101,7 @@ def _prompts(name, root, **options):
             data = root / name.partition("/")[0]
             roomread.run(name, data=data, model=answer, judge=answer if is_judged else None, out=out, **options)
         except roomread.InputError:
-            return "(refused)"
+            return _REFUSED
     return "\n".join(sorted(set(prompts)))
 
 

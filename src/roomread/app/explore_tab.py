@@ -64,8 +64,8 @@ class _Filters:
 
     def _has_every_word(self, answers: Sequence[RunAnswer]) -> bool:
         item = answers[0].item
-        replies = [answer.item.shown_replies for answer in answers]
-        text = " ".join([item.id, item.shown_question, item.shown_reference, *replies]).casefold()
+        replies = [answer.item.shown.replies for answer in answers]
+        text = " ".join([item.id, item.shown.question, item.shown.reference, *replies]).casefold()
         return all(word in text for word in (self.search or "").casefold().split())
 
 

@@ -12,8 +12,8 @@ from roomread.media.stills import is_still
 from roomread.media.tracks import is_track_unclear
 from roomread.reports.explorer import RunAnswer
 from roomread.reports.pages import render
+from roomread.runs.run import Run
 from roomread.runs.shown import frames_within
-from roomread.runs.state import Run
 from roomread.tasks.presenter import Presenter
 from roomread.tasks.records import Clip
 

@@ -24,7 +24,7 @@ from roomread.reports.explorer import Explorer, RunAnswer
 from roomread.reports.model_view import clip_of
 from roomread.runs.folder import REPLIES, RUN, VERDICTS, RunFolder, runs_in
 from roomread.runs.loading import open_runs
-from roomread.runs.state import Run
+from roomread.runs.run import Run
 from roomread.runs.stored_run import StoredRun
 from roomread.tasks.locations import open_source
 from roomread.tasks.records import Clip, DatasetRow, Span

@@ -15,7 +15,7 @@ from roomread.io.encodings import EncodingError
 from roomread.options import Location
 from roomread.reports.board_file import TaskBoards
 from roomread.runs.judge_client import Judge
-from roomread.runs.state import Run
+from roomread.runs.run import Run
 from roomread.tasks.registry import benchmark_tasks
 
 _KEPT = "The leaderboard is as it was."

@@ -14,7 +14,7 @@ from roomread.models.secrets import without_keys
 from roomread.runs.loading import LoadedRun
 from roomread.runs.record import ModelRecord
 from roomread.runs.reply_line import facts_as_fields
-from roomread.runs.state import Run
+from roomread.runs.run import Run
 from roomread.tasks.prompts import JUDGE
 from roomread.tasks.templates import is_default_prompt
 

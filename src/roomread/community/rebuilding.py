@@ -14,7 +14,7 @@ from roomread.runs.folder import REPLIES, RunFolder
 from roomread.runs.judging import cases_of
 from roomread.runs.record import ModelRecord
 from roomread.runs.reply_line import ReplyLine
-from roomread.runs.state import Run
+from roomread.runs.run import Run
 from roomread.sources.source import Source
 from roomread.tasks.base import Task
 from roomread.tasks.configure import configure_one

@@ -21,9 +21,9 @@ from roomread.runs.folder import RunFolder
 from roomread.runs.judge_client import Judge, check_concurrency, open_judges
 from roomread.runs.judging import judge_all, select_judges
 from roomread.runs.results import Results
+from roomread.runs.run import Run
 from roomread.runs.run_set import RunSet
 from roomread.runs.scoring import score_run
-from roomread.runs.state import Run
 
 CANNOT_PROVE = (
     "Rescoring shows that these replies earn these scores. It cannot show that the named model wrote them, that they "

@@ -35,6 +35,7 @@ _SPEAKERS = (
 
 
 def write_conversation(folder: Path) -> None:
+    """Generate a clip of people who take turns, with its items in SocialOmni's layout."""
     claim(folder, "socialomni")
     level = folder / "data" / "level_2"
     frames = [_draw(step / _FPS) for step in range(_FPS * _SECONDS)]

@@ -23,7 +23,7 @@ from roomread.runs.results import Results
 from roomread.runs.run_set import RunSet
 from roomread.runs.stages import describe_plans, execute
 from roomread.tasks.base import Task
-from roomread.tasks.configure import check_setting_names, tasks_keeping_their_transcripts
+from roomread.tasks.configure import check_setting_names, refuse_ignored_options, tasks_keeping_their_transcripts
 from roomread.tasks.registry import select
 
 
@@ -110,7 +110,21 @@ def _plan_all(designs: Sequence[_Design], options: RunOptions, skips: Skips) -> 
     if options.asr and not any(plan.config.transcribed for plan in plans):
         raise InputError("--asr has no effect, since no condition needs a transcript of the sound. Leave it out.")
     skips.check_any_left(plans)
+    # An ablation that has begun goes on under its options, whether or not they have an effect.
+    if not any(plan.folder.exists for plan in plans):
+        _refuse_ignored_options(designs, plans, options)
     return plans
+
+
+def _refuse_ignored_options(designs: Sequence[_Design], plans: Sequence[Plan], options: RunOptions) -> None:
+    """Refuse an option, given or varied, that no condition's run uses. It would show as a difference of zero."""
+    runs = [(plan.task, plan.config) for plan in plans]
+    refuse_ignored_options(runs, options)
+    for design in designs:
+        offered = design.task.conditions()
+        for name, condition in design.conditions.items():
+            if name not in offered:
+                refuse_ignored_options(runs, RunOptions.parse({**condition.options, "settings": condition.settings}))
 
 
 def _plan_conditions(design: _Design, options: RunOptions, skips: Skips) -> list[Plan]:
@@ -122,7 +136,7 @@ def _plan_conditions(design: _Design, options: RunOptions, skips: Skips) -> list
         with skips.allowing(key):
             config = configure_condition(design.task, options, name, condition)
             for earlier in plans:
-                if earlier.config == config:
+                if earlier.config.to_json() == config.to_json():
                     raise SkippableError(f"it is the same as {earlier.key}.")
             plans.append(Plan(key, design.task, config, RunFolder(design.folder / name)))
     return plans

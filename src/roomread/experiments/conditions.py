@@ -10,6 +10,7 @@ from roomread.errors import InputError, SkippableError, unknown
 from roomread.experiments.arguments import as_list
 from roomread.options import RunOptions, declared_options
 from roomread.runs.loading import BASE
+from roomread.runs.model_choice import check_model_options
 from roomread.tasks.base import Task
 from roomread.tasks.configure import configure_one, setting_names
 from roomread.tasks.settings import Condition, Config
@@ -45,6 +46,7 @@ def configure_condition(task: Task, options: RunOptions, name: str, condition: C
     settings = _settings_under(task, options, condition, is_tasks_own)
     changed = options.updated(**_option_changes(task, options, condition), settings=settings)
     try:
+        check_model_options(changed)
         return configure_one(task, changed)
     except InputError as error:
         if name == BASE or isinstance(error, SkippableError):
@@ -75,7 +77,8 @@ def _checked_axes(vary: object, tasks: Sequence[Task]) -> dict[str, list[str]]:
         raise InputError(f"--vary {vary!r}: give a dict of names and their values, such as {{'frames': [4, 8]}}.")
     known = [*_VARIABLE_OPTIONS, *setting_names(tasks)]
     axes = {}
-    for name, given in vary.items():
+    for written, given in vary.items():
+        name = str(written).replace("-", "_")
         if name not in known:
             raise InputError(f"--vary: {unknown('option', name, known)}")
         values = given.split(",") if isinstance(given, str) else as_list(given)

@@ -11,7 +11,7 @@ from roomread.io import read_json
 from roomread.models.argument_types import Arguments, NonNegativeFloat, PositiveFloat, PositiveInt
 from roomread.options import RunOptions
 from roomread.runs.folder import FORMAT, RunFolder
-from roomread.runs.state import Run
+from roomread.runs.run import Run
 from roomread.tasks.base import Task
 from roomread.tasks.settings import AUDIO_TRACK
 

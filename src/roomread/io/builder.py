@@ -26,13 +26,17 @@ class LayoutBuilder(datasets.GeneratorBasedBuilder):
     first is the default.
     """
 
+    #: The name of the `datasets` config that it builds.
     CONFIG: ClassVar[str] = "default"
+    #: The columns of its rows.
     FEATURES: ClassVar[datasets.Features]
     #: Where each split's annotation file may lie.
     ANNOTATIONS: ClassVar[Mapping[str, tuple[str, ...]]]
     #: Other files that `read` looks at, where they exist.
     SIDE_FILES: ClassVar[tuple[str, ...]] = ()
+    #: Where the clips may lie.
     VIDEO_FOLDERS: ClassVar[tuple[str, ...]] = ("videos", "video")
+    #: Where their transcripts may lie.
     TRANSCRIPT_FOLDERS: ClassVar[tuple[str, ...]] = ()
     #: Whether clips are also looked for in zip and tar archives.
     HAS_ARCHIVES: ClassVar[bool] = False
@@ -40,8 +44,9 @@ class LayoutBuilder(datasets.GeneratorBasedBuilder):
     HEADERS: ClassVar[Mapping[str, str]] = {}
     #: Whether `roomread fetch` can download its clips, as `youtube_span` names them.
     IS_ON_YOUTUBE: ClassVar[bool] = False
-    #: Where a JSON file of each upload's start may lie, and how a message names that file.
+    #: Where a JSON file of each upload's start may lie.
     TRIMS: ClassVar[tuple[str, ...]] = ()
+    #: How a message names that file.
     TRIMS_HELP: ClassVar[str] = "a trims.json"
     #: The published numbers of rows, which tell the benchmark from other data in its layout.
     PUBLISHED_ROWS: ClassVar[Mapping[str, int | tuple[int, ...]]] = {}

@@ -27,6 +27,7 @@ class Row:
     notations: Mapping[str, ColumnNotation] = field(default_factory=dict, compare=False, repr=False)
 
     def get(self, column: str) -> str:
+        """A cell without the spaces around it. It is empty where the column is absent."""
         return (self.cells.get(column) or "").strip()
 
     def text(self, column: str) -> str:
@@ -34,6 +35,7 @@ class Row:
         return re.sub(r"^'(?=\s*[=+@-])", "", self.get(column))
 
     def require(self, column: str) -> str:
+        """A cell that must not be empty."""
         value = self.get(column)
         if not value:
             raise self.error(f"{column} is empty. Fill it in.")
@@ -93,6 +95,7 @@ class Row:
         return replace(self, place=f"{self.place} (item {item})")
 
     def error(self, message: str) -> InputError:
+        """An error to raise, which names the row's file and place."""
         return InputError(f"{self.place}: {message}")
 
 

@@ -91,7 +91,7 @@ def table_names(*names: str) -> tuple[str, ...]:
 
 
 def read_table(path: Path, *layouts: Layout, may_be_empty: bool = False, encoding: str | None = None) -> Table:
-    """Read the first of the layouts whose required columns the file has. `encoding` is as in `read_text`."""
+    """Read the first of the layouts whose required columns the file has. `encoding` is for non-Unicode files."""
     table = _read_any_format(path, layouts, encoding)
     if not table.rows and not may_be_empty:
         raise InputError(f"{path}: there is a header but no rows. Add at least one.")

@@ -34,6 +34,8 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Text:
+    """Words of a prompt."""
+
     text: str
 
 

@@ -185,7 +185,7 @@ class MediaReader:
 
 
 def read_frames(part: Video | Frames) -> FrameSet:
-    """Decode a part's frames, with their times. Raises ClipError for a missing or broken clip.
+    """Decode a part's frames, with their times. Raises a RoomreadError for a missing or broken clip.
 
     Args:
         part: One of a request's `visuals`.

@@ -57,7 +57,7 @@ class Timeline:
 
 
 def timeline_of(path: Path) -> Timeline:
-    """A clip's timeline. Raises ClipError for a missing or broken clip."""
+    """A clip's timeline. Raises a RoomreadError for a missing or broken clip."""
     with as_clip_error(path):
         return _scan(path, file_version(path))
 

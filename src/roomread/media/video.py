@@ -62,7 +62,7 @@ def to_image(frame: "torch.Tensor") -> "Image":
 
 
 def plan_frames(part: Video | Frames) -> FramePlan:
-    """Choose a part's frames. Raises ClipError for a missing or broken clip."""
+    """Choose a part's frames. Raises a RoomreadError for a missing or broken clip."""
     timeline = timeline_of(part.path)
     if isinstance(part, Frames):
         return _plan_pictures(part, timeline)

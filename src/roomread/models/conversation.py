@@ -34,7 +34,7 @@ class Failure(NamedTuple):
     error: ClipError | WorkerLost
 
 
-Outcome = Reply | Failure
+RequestResult = Reply | Failure
 
 
 class Conversation(Protocol):
@@ -95,7 +95,7 @@ class SingleRound:
         return next(self._rounds, None)
 
 
-def reply_or_raise(outcome: Outcome) -> Reply:
+def reply_or_raise(outcome: RequestResult) -> Reply:
     if isinstance(outcome, Failure):
         raise outcome.error
     return outcome

@@ -10,7 +10,7 @@ from typing import Generic, Self
 
 from roomread.errors import ClipError
 from roomread.media.reader import MediaReader
-from roomread.models.conversation import ClipSource, ConversationT, Failure, Outcome, Round
+from roomread.models.conversation import ClipSource, ConversationT, Failure, RequestResult, Round
 from roomread.models.engine import Job, JobResult, OpenClip, Stages
 from roomread.models.prepare_pool import Preparation, PreparePool
 from roomread.request import Reply, Request
@@ -58,7 +58,7 @@ class Pipeline(Generic[ConversationT]):
 
     def run(
         self, source: ClipSource[ConversationT], *, most_seconds: float = math.inf
-    ) -> Iterator[tuple[ConversationT, Outcome]]:
+    ) -> Iterator[tuple[ConversationT, RequestResult]]:
         """Hold the source's conversations, and yield each outcome with the conversation that it belongs to.
 
         The caller saves an outcome before it takes the next. This ends when nothing more can be asked, or with the
@@ -138,7 +138,7 @@ class Pipeline(Generic[ConversationT]):
             job = Job(clip, requests, next_round.more_follow)
             self._pool.add(job, next_round.rewrite, is_scheduled=clip in self._scheduled)
 
-    def _advance(self) -> Iterator[tuple[ConversationT, Outcome]]:
+    def _advance(self) -> Iterator[tuple[ConversationT, RequestResult]]:
         """Do a little work, or wait a little for some. Then go on with the clips whose round has ended."""
         updated_clips: dict[OpenClip, None] = {}
         for job, result in self._step():
@@ -150,7 +150,7 @@ class Pipeline(Generic[ConversationT]):
             if not self._clips[clip].unfinished_jobs:
                 self._start_round(clip)
 
-    def _settle(self, job: Job, outcome: Outcome) -> None:
+    def _settle(self, job: Job, outcome: RequestResult) -> None:
         keys = (outcome.key,) if isinstance(outcome, Reply) else outcome.keys
         for key in keys:
             del job.unanswered[key]

@@ -79,7 +79,7 @@ class CardMaker:
         )
 
     def _card_answer(self, answer: RunAnswer) -> CardAnswer:
-        reply = _shortened(answer.item.shown_replies, _LONGEST_REPLY)
+        reply = _shortened(answer.item.shown.replies, _LONGEST_REPLY)
         return CardAnswer(answer, reply, self._frames_index(answer.view), self._prompt_index(answer.view))
 
     def _frames_index(self, view: ModelView) -> int | None:

@@ -15,9 +15,9 @@ def outcome_name(item: ScoredItem) -> str:
         return item.state
     if None in item.verdicts:
         return "unjudged"
-    if item.is_right is None:
+    if item.shown.is_right is None:
         return "answered"
-    return "right" if item.is_right else "wrong"
+    return "right" if item.shown.is_right else "wrong"
 
 
 def verdict_text(item: ScoredItem) -> str:

@@ -11,9 +11,9 @@ from roomread.errors import ClipError
 from roomread.io import file_digest
 from roomread.io.encodings import EncodingError, using_encoding
 from roomread.media import timeline_of
+from roomread.runs.run import Run
 from roomread.runs.shown import Describer
 from roomread.runs.sound_tracks import with_track
-from roomread.runs.state import Run
 from roomread.runs.stored_run import StoredRun
 from roomread.tasks.records import Clip, DatasetRow
 

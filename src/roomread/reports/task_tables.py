@@ -58,9 +58,9 @@ def reply_rows(task: TaskRuns) -> list[Row]:
                 "model": loaded.label,
                 "id": item.id,
                 "outcome": outcome_name(item),
-                "question": item.shown_question,
-                "reply": item.shown_replies,
-                "reference": item.shown_reference,
+                "question": item.shown.question,
+                "reply": item.shown.replies,
+                "reference": item.shown.reference,
                 "verdict": verdict_text(item),
                 NOTE: caveats,
             }

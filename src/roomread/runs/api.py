@@ -20,7 +20,10 @@ from roomread.tasks.registry import Selection, select
 
 @documents_options
 def run(task: str | Task, *, out: str | Path, **options: Any) -> dict[str, Any]:
-    """Run a task into a folder, or resume the run that is there. Returns the content of its results.json.
+    """Run a task into a folder, or resume the run that is there.
+
+    Returns the content of its results.json, or for a dry run what it would ask. For a benchmark or `all`, each task's
+    is under `tasks`, and the reasons for those that were left out are under `skipped`.
 
     Args:
         task: A name from `roomread list`, a benchmark's name, `all`, or a `Task` object.

@@ -13,9 +13,9 @@ from roomread.runs.prefetching import Prefetcher, ScheduledClip, clips_in_order
 from roomread.runs.preflight import ClipEntry, PendingClips, mark_download_failed, mark_unavailable
 from roomread.runs.profiling import profiled
 from roomread.runs.progress import progress
+from roomread.runs.run import Run
 from roomread.runs.scheduler import AskingContext, ClipConversation, RequestLimit, RunOnClip
 from roomread.runs.speech import Transcriber
-from roomread.runs.state import Run
 
 log = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from roomread.analysis.estimates import Estimates
 from roomread.errors import SkippableError
 from roomread.options import BASELINE_PREFIX
 from roomread.request import Reply, Request
+from roomread.runs.run import Run
 from roomread.runs.scorecard import Scorecard
 from roomread.runs.scoring import RunScorer
-from roomread.runs.state import Run
 from roomread.runs.stored_run import StoredRun
 from roomread.tasks.base import Task
 from roomread.tasks.baselines import Responder, inputs_of
@@ -28,18 +28,21 @@ _MOST_ROUNDS = 840
 _MOST_REPLIES = 100_000
 
 
-class _InTurn(Random):
-    """In place of a random pick it takes each possibility in turn, one a round, from a random start."""
+class _CyclingRandom(Random):
+    """In place of a random pick, it takes the next possibility in each round, from a random start.
 
-    def __init__(self, start: Random, turn: "_Turn") -> None:
-        super().__init__(start.getrandbits(32) + turn.number)
+    The mean over a whole cycle of rounds is then a random baseline's expected score, whatever the baseline draws.
+    """
+
+    def __init__(self, start: Random, cycle: "_Cycle") -> None:
+        super().__init__(start.getrandbits(32) + cycle.number)
         self._start = start
-        self._turn = turn
+        self._cycle = cycle
 
     def randrange(self, start: int, stop: int | None = None, step: int = 1) -> int:
         values = range(start) if stop is None else range(start, stop, step)
-        self._turn.sizes.add(len(values))
-        return values[(self._start.randrange(len(values)) + self._turn.number) % len(values)]
+        self._cycle.sizes.add(len(values))
+        return values[(self._start.randrange(len(values)) + self._cycle.number) % len(values)]
 
     def randint(self, a: int, b: int) -> int:
         return self.randrange(a, b + 1)
@@ -55,18 +58,18 @@ class _InTurn(Random):
 
 
 @dataclass
-class _Turn:
+class _Cycle:
     number: int = 0
     #: How many possibilities the picks have had.
     sizes: set[int] = field(default_factory=set)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _RequestInTurn(Request):
-    turn: _Turn = field(default_factory=_Turn, compare=False)
+class _CyclingRequest(Request):
+    cycle: _Cycle = field(default_factory=_Cycle, compare=False)
 
     def random(self) -> Random:
-        return _InTurn(super().random(), self.turn)
+        return _CyclingRandom(super().random(), self.cycle)
 
 
 def baseline_scores(run: StoredRun, scorecard: Scorecard) -> dict[str, Estimates]:
@@ -123,14 +126,14 @@ class _Questions:
 
 def _expected_scores(questions: _Questions, respond: Responder, score: RunScorer) -> Estimates:
     """The mean scores over rounds in which every item gets each answer equally often. They have no interval."""
-    turn = _Turn()
-    requests = [_RequestInTurn(**vars(request), turn=turn) for request in questions.requests]
+    cycle = _Cycle()
+    requests = [_CyclingRequest(**vars(request), cycle=cycle) for request in questions.requests]
     questions = replace(questions, requests=requests)
     # The first round gives each score's `n`, and shows how many possibilities the picks have.
     estimates = score(questions.answered_by(respond))
     rounds = []
-    for number in range(_round_count(questions, turn)):
-        turn.number = number
+    for number in range(_round_count(questions, cycle)):
+        cycle.number = number
         rounds.append(score.values(questions.answered_by(respond)))
     for name, estimate in estimates.items():
         values = [scores.get(name) for scores in rounds]
@@ -139,12 +142,12 @@ def _expected_scores(questions: _Questions, respond: Responder, score: RunScorer
     return estimates
 
 
-def _round_count(questions: _Questions, turn: _Turn) -> int:
+def _round_count(questions: _Questions, cycle: _Cycle) -> int:
     """A whole number of cycles, in each of which every pick takes each of its possibilities equally often."""
-    cycle = min(math.lcm(*turn.sizes), _MOST_ROUNDS)
+    length = min(math.lcm(*cycle.sizes), _MOST_ROUNDS)
     affordable = max(1, _MOST_REPLIES // len(questions.requests))
-    cycles = max(1, min(math.ceil(_LEAST_ROUNDS / cycle), affordable // cycle))
+    cycles = max(1, min(math.ceil(_LEAST_ROUNDS / length), affordable // length))
     # Samples of one item average out by themselves, and a whole cycle would be slow.
     if len(questions.requests) > len(questions.rows):
-        return min(cycle * cycles, affordable)
-    return cycle * cycles
+        return min(length * cycles, affordable)
+    return length * cycles

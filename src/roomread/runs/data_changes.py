@@ -3,7 +3,7 @@
 from roomread.options import BASELINE_PREFIX
 from roomread.runs.folder import ITEMS
 from roomread.runs.record import RunRecord
-from roomread.runs.state import Run
+from roomread.runs.run import Run
 from roomread.runs.stored_run import item_hash
 from roomread.tasks.records import DatasetRow
 

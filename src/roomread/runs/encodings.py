@@ -8,7 +8,7 @@ from roomread.io.text import read_bytes
 from roomread.media import text_of, timeline_of
 from roomread.media.parts import Transcript
 from roomread.runs.record import RunRecord
-from roomread.runs.state import Run
+from roomread.runs.run import Run
 from roomread.tasks.records import Clip
 
 

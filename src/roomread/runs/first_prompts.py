@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from roomread.runs.folder import REPLIES
-from roomread.runs.state import Run
+from roomread.runs.run import Run
 from roomread.tasks.settings import Config
 from roomread.tasks.templates import is_default_prompt, templates_of
 

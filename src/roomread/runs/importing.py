@@ -11,7 +11,7 @@ from roomread.runs.folder import VERDICTS, RunFolder
 from roomread.runs.judging import cases_of, rubric_of
 from roomread.runs.record import JudgeRecord, ModelRecord
 from roomread.runs.reply_line import ReplyLine
-from roomread.runs.state import Run
+from roomread.runs.run import Run
 from roomread.tasks.base import Task
 from roomread.tasks.configure import configure, settings_of
 from roomread.tasks.locations import open_source

@@ -17,12 +17,11 @@ from roomread.options import RunOptions, flag_of
 from roomread.runs.judge_client import check_concurrency
 from roomread.runs.record import ModelRecord
 from roomread.runs.results import is_own_data
-from roomread.runs.state import Run
+from roomread.runs.run import Run
 from roomread.tasks.baselines import inputs_of
+from roomread.tasks.configure import DECODING_OPTIONS
 
 log = logging.getLogger(__name__)
-
-_LANGUAGE_MODEL_OPTIONS = ("top_p", "top_k", "system", "thinking")
 
 
 class UnsupportedInputs(SkippableError):
@@ -44,10 +43,10 @@ def check_model_options(options: RunOptions) -> None:
     check_concurrency(options.concurrency, options.judge, options.model)
     if options.baseline is None:
         return
-    if options.max_tokens or options.temperature:
-        raise InputError(f"{options.model} is no language model. Leave out --max-tokens and --temperature.")
-    for name in _LANGUAGE_MODEL_OPTIONS:
-        if getattr(options, name) is not None:
+    for name in DECODING_OPTIONS:
+        # A baseline's own draws are seeded, and a temperature of 0 asks for nothing.
+        is_harmless = name == "seed" or (name == "temperature" and not options.temperature)
+        if getattr(options, name) is not None and not is_harmless:
             raise InputError(f"{options.model} is no language model. Leave out {flag_of(name)}.")
     if options.workers or options.ray:
         raise InputError(f"{options.model} needs no workers. Leave out --workers and --ray.")

@@ -10,9 +10,9 @@ from roomread.runs.judge_client import SMALL_JUDGE
 from roomread.runs.judging import first_judge_error
 from roomread.runs.provenance import Provenance
 from roomread.runs.results import TimedQuestions, is_own_data
+from roomread.runs.run import Run
 from roomread.runs.scorecard import Scorecard
 from roomread.runs.shown import frames_within
-from roomread.runs.state import Run
 from roomread.runs.stored_run import StoredRun
 from roomread.tasks.records import ScoredItem
 

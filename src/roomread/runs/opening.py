@@ -6,7 +6,7 @@ from roomread.errors import InputError
 from roomread.runs.folder import ITEMS, TASK, RunFolder
 from roomread.runs.record import RunRecord
 from roomread.runs.recording import NEEDS_TASK_OBJECT, RecordedRun, Recording, replies_hash
-from roomread.runs.state import Run
+from roomread.runs.run import Run
 from roomread.runs.stored_run import StoredRun, fingerprint_of
 from roomread.tasks.base import Task
 from roomread.tasks.records import DatasetRow

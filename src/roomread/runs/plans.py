@@ -10,7 +10,7 @@ from roomread.analysis.metrics import metric_path
 from roomread.errors import InputError, SkippableError
 from roomread.options import RunOptions
 from roomread.runs.folder import RunFolder
-from roomread.runs.state import Run
+from roomread.runs.run import Run
 from roomread.sources.source import Source
 from roomread.tasks.base import Task
 from roomread.tasks.configure import check_inputs

@@ -14,8 +14,8 @@ from roomread.request import Reply, Request
 from roomread.runs.encodings import check_transcript_reads_the_same
 from roomread.runs.progress import progress
 from roomread.runs.reply_line import ReplyLine, download_key
+from roomread.runs.run import Run
 from roomread.runs.sound_tracks import with_track
-from roomread.runs.state import Run
 from roomread.sources.source import Place, Source
 from roomread.tasks.records import Clip, DatasetRow
 

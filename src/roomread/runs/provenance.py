@@ -15,15 +15,15 @@ class Provenance:
     #: The number of replies, by release of roomread and by the version that a service reported.
     releases: dict[str, int]
     model_versions: dict[str, int]
-    #: The sampling and thinking of the latest reply. What was left to the service is absent.
-    sampling: dict[str, Any]
+    #: The temperature, thinking and so on of the latest reply. What was left to the service is absent.
+    decoding_sent: dict[str, Any]
 
 
 def provenance_of(run: StoredRun) -> Provenance:
     replies = [reply for reply in run.replies.values() if reply.status == "ok"]
     releases = Counter(str(reply.release) for reply in replies)
     versions = Counter(reply.model_version for reply in replies if reply.model_version)
-    sent = [reply.sampling for reply in replies if reply.sampling is not None]
+    sent = [reply.decoding_sent for reply in replies if reply.decoding_sent is not None]
     return Provenance(dict(releases), dict(versions), dict(sent[-1]) if sent else _as_asked(run))
 
 

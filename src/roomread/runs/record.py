@@ -68,7 +68,7 @@ class RunRecord(_Record):
     data: DataRecord
     limit: int | None
     model: ModelRecord
-    #: The task's `Config`, as `config_to_json` gives it.
+    #: The task's `Config`, as `Config.to_json` gives it.
     config: dict[str, Any]
     judges: list[JudgeRecord]
     #: By item id, why the item cannot be asked.

@@ -1,7 +1,7 @@
 """task.json: the scorecard of a task that is not installed, so that later commands do not need its code."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
@@ -10,14 +10,14 @@ from roomread.io import digest
 from roomread.request import Reply
 from roomread.runs.folder import FORMAT, RunFolder
 from roomread.runs.record import RunRecord
+from roomread.runs.run import Run
 from roomread.runs.scorecard import Scorecard, TaskInfo, is_scored
-from roomread.runs.state import Run
 from roomread.runs.stored_run import StoredRun, is_blank
 from roomread.tasks.base import Task
 from roomread.tasks.departures import replaced_prompt
 from roomread.tasks.presenter import Presenter
 from roomread.tasks.prompts import JUDGE
-from roomread.tasks.records import Columns, DatasetRow, Facets, Outcome, ScoredItem, Tables, is_accepted
+from roomread.tasks.records import Columns, DatasetRow, Facets, Outcome, ScoredItem, ShownItem, Tables, is_accepted
 from roomread.tasks.settings import Config
 from roomread.tasks.templates import rubric_template
 from roomread.tasks.versions import was_default
@@ -174,22 +174,28 @@ class RecordedRun(StoredRun):
 
     def _scored_item(self, outcome: Outcome) -> ScoredItem:
         recorded = self._item(outcome.row)
-        question, reference = recorded["description"]
         span = recorded["span"]
-        is_right = None
-        if outcome.state == "answered" and None not in outcome.verdicts:
-            is_right = is_accepted(outcome.verdicts) if self.takes_any_judge else recorded["is_right"]
         return ScoredItem(
             **vars(outcome),
             cluster=outcome.row[self.task_info.cluster_column],
             groups=recorded["groups"],
             span=(span[0], span[1]) if span else None,
             reference=recorded["reference"],
+            show=partial(self._shown_item, outcome),
+        )
+
+    def _shown_item(self, outcome: Outcome) -> ShownItem:
+        recorded = self._item(outcome.row)
+        question, reference = recorded["description"]
+        is_right = None
+        if outcome.state == "answered" and None not in outcome.verdicts:
+            is_right = is_accepted(outcome.verdicts) if self.takes_any_judge else recorded["is_right"]
+        return ShownItem(
+            question=question,
+            reference=reference,
+            replies="\n".join(str(self.replies[reply.key].text) for reply in outcome.replies),
+            prediction=None if outcome.prediction is None else recorded["shown_prediction"],
             is_right=is_right,
-            shown_question=question,
-            shown_reference=reference,
-            shown_replies="\n".join(str(self.replies[reply.key].text) for reply in outcome.replies),
-            shown_prediction=None if outcome.prediction is None else recorded["shown_prediction"],
         )
 
     def _columns(self, outcomes: Sequence[Outcome]) -> Columns:
@@ -217,14 +223,14 @@ def _recorded_item(run: Run, item: ScoredItem) -> _RecordedItem:
     return _RecordedItem(
         is_finished=item.state in ("answered", "unparsed"),
         prediction=item.prediction,
-        shown_prediction=item.shown_prediction,
+        shown_prediction=item.shown.prediction,
         reference=item.reference,
-        description=(item.shown_question, item.shown_reference),
+        description=(item.shown.question, item.shown.reference),
         groups=item.groups,
         span=item.span,
         case=run.judge_inputs(item) if run.is_judged and is_scored(item) else None,
         verdicts=item.verdicts,
-        is_right=item.is_right,
+        is_right=item.shown.is_right,
     )
 
 

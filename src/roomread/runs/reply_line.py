@@ -28,7 +28,7 @@ class ReplyLine:
     clip: str | None = None
     files: Mapping[str, str] | None = None
     #: The request's content hash.
-    asked: str | None = None
+    request_hash: str | None = None
     #: The times of the frames that were shown, from the start of the clip's file, and that file's length.
     frame_seconds: Sequence[float] = ()
     video_seconds: float | None = None
@@ -48,15 +48,15 @@ class ReplyLine:
             "model_version": reply.model_version,
             "clip": self.clip,
             "files": self.files,
-            "asked": self.asked,
+            "asked": self.request_hash,
             "frame_seconds": self.frame_seconds,
             "video_seconds": self.video_seconds,
             "prompt_hash": self.prompt_hash,
             "max_tokens": self.max_tokens,
         }
         given: dict[str, Any] = {name: value for name, value in optional.items() if value}
-        if reply.sampling is not None:
-            given["sampling_sent"] = reply.sampling
+        if reply.decoding_sent is not None:
+            given["sampling_sent"] = reply.decoding_sent
         return {**line, **facts_as_fields(reply.facts), **given, "roomread": reply.release, "time": time}
 
     @classmethod
@@ -71,7 +71,7 @@ class ReplyLine:
             facts=facts_in(line),
             ending=line.get("ending"),
             model_version=line.get("model_version"),
-            sampling=line.get("sampling_sent"),
+            decoding_sent=line.get("sampling_sent"),
             release=line.get("roomread", _FIRST_RELEASE),
         )
         return cls(
@@ -79,7 +79,7 @@ class ReplyLine:
             reply,
             clip=line.get("clip"),
             files=line.get("files"),
-            asked=line.get("asked"),
+            request_hash=line.get("asked"),
             frame_seconds=line.get("frame_seconds", ()),
             video_seconds=line.get("video_seconds"),
             prompt_hash=line.get("prompt_hash"),

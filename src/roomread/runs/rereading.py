@@ -8,7 +8,7 @@ from roomread.io.encodings import EncodingError, named_encoding
 from roomread.options import RunOptions
 from roomread.runs.data_changes import take_changed_data
 from roomread.runs.encodings import encoding_hint
-from roomread.runs.state import Run, items_of
+from roomread.runs.run import Run, items_of
 from roomread.runs.stored_run import fingerprint_of
 from roomread.sources.source import Source
 from roomread.tasks.locations import open_source

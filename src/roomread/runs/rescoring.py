@@ -19,10 +19,10 @@ from roomread.runs.recording import RecordedRun
 from roomread.runs.rereading import reread_data
 from roomread.runs.results import Results
 from roomread.runs.resume import resume
+from roomread.runs.run import Run
 from roomread.runs.run_set import RunSet
 from roomread.runs.scoring import score_run
 from roomread.runs.scoring_options import apply_scoring_options
-from roomread.runs.state import Run
 from roomread.runs.stored_run import StoredRun
 from roomread.tasks.base import Task
 from roomread.tasks.registry import all_tasks, select

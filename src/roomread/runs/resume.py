@@ -13,8 +13,8 @@ from roomread.runs.data_changes import first_changed_item, take_changed_data
 from roomread.runs.encodings import encoding_hint
 from roomread.runs.model_changes import check_same_model
 from roomread.runs.record import RunRecord
+from roomread.runs.run import Run
 from roomread.runs.sound_tracks import track_changes_no_reply
-from roomread.runs.state import Run
 from roomread.tasks.prompts import JUDGE
 
 # What each recorded value is called on the command line.

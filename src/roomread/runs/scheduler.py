@@ -14,14 +14,14 @@ from roomread.io import digest, file_digest
 from roomread.media.parts import Part, Text
 from roomread.media.reader import MediaReader, ReaderClosed
 from roomread.models import Backend
-from roomread.models.conversation import Outcome, Round
+from roomread.models.conversation import RequestResult, Round
 from roomread.models.secrets import harmless_error
 from roomread.request import Reply, Request
 from roomread.runs.preflight import ClipEntry, file_hashes, mark_unavailable, pending_requests
 from roomread.runs.reply_line import ReplyLine
+from roomread.runs.run import Run
 from roomread.runs.shown import Describer, ShownFrames
 from roomread.runs.speech import Transcriber
-from roomread.runs.state import Run
 from roomread.tasks.records import DatasetRow
 
 
@@ -75,7 +75,7 @@ class ClipConversation:
                 return Round(requests, more_follow, current.rewrite)
         return None
 
-    def record(self, outcome: Outcome) -> None:
+    def record(self, outcome: RequestResult) -> None:
         """Save an outcome. Requests that a worker's loss has left unanswered stay pending, for a resumed run."""
         current = self._runs[0]
         if isinstance(outcome, Reply):
@@ -208,7 +208,7 @@ class RunOnClip:
             replace(reply, facts=request.facts),
             clip=self.entry.video_id,
             files=self._file_hashes,
-            asked=self._request_hashes[request.key],
+            request_hash=self._request_hashes[request.key],
             frame_seconds=frames.seconds,
             video_seconds=frames.video_seconds,
             prompt_hash=prompt_hash,

@@ -15,8 +15,8 @@ from roomread.runs.notes import notes_on, timed_questions, trained_items
 from roomread.runs.provenance import provenance_of
 from roomread.runs.recording import recording_of
 from roomread.runs.results import Counts, DataSummary, Results
+from roomread.runs.run import Run
 from roomread.runs.scorecard import Scorecard, positions_by_group
-from roomread.runs.state import Run
 from roomread.runs.stored_run import StoredRun
 from roomread.runs.usage import reported_usage
 from roomread.tasks.prompts import JUDGE
@@ -91,7 +91,7 @@ def results_of(run: StoredRun, scorecard: Scorecard, export_names: Sequence[str]
         protocol=run.config.protocol,
         interface=_interface(run.config),
         judges=[judge.name for judge in run.record.judges],
-        settings=_imported_settings(run) if run.config.imported else _asked_settings(run, provenance.sampling),
+        settings=_imported_settings(run) if run.config.imported else _asked_settings(run, provenance.decoding_sent),
         releases=provenance.releases,
         model_versions=provenance.model_versions,
         data=DataSummary(data.dataset, data.kind, data.revision, data.fingerprint),
@@ -179,7 +179,7 @@ def _interface(config: Config) -> str | None:
     return "text only"
 
 
-def _asked_settings(run: StoredRun, sent_sampling: dict[str, Any]) -> dict[str, Any]:
+def _asked_settings(run: StoredRun, decoding_sent: dict[str, Any]) -> dict[str, Any]:
     config = run.config
     settings = {"split": run.record.split, "limit": run.record.limit, **config.settings}
     settings["inputs"] = list(config.inputs)
@@ -188,8 +188,10 @@ def _asked_settings(run: StoredRun, sent_sampling: dict[str, Any]) -> dict[str, 
     if "video" in config.inputs:
         settings |= asdict(config.sampling)
     settings |= config.decoding.recorded()
-    settings["temperature"] = None  # That is the service's own, unless one was sent.
-    settings |= sent_sampling
+    # A service may have been sent less than was asked for, and then used its own.
+    for name in settings.keys() & {"top_p", "top_k", "temperature"}:
+        settings[name] = None
+    settings |= decoding_sent
     settings["prompts"] = {name: digest(text) for name, text in config.templates.items()}
     return settings
 

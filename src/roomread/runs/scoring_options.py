@@ -7,7 +7,7 @@ from typing import Any
 
 from roomread.errors import InputError, unknown
 from roomread.options import RunOptions
-from roomread.runs.state import Run
+from roomread.runs.run import Run
 from roomread.runs.stored_run import StoredRun
 from roomread.tasks.configure import settings_of
 from roomread.tasks.prompts import JUDGE, Template, read_prompts, system_message

@@ -9,7 +9,7 @@ from roomread.media.parts import Audio, Part, Speech
 from roomread.media.tracks import heard_streams, usual_streams
 from roomread.request import Request
 from roomread.runs.record import RunRecord
-from roomread.runs.state import Run
+from roomread.runs.run import Run
 from roomread.tasks.settings import Config
 
 

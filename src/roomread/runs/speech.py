@@ -12,7 +12,7 @@ from roomread.media.transcript import redact, timed_lines
 from roomread.models.asr import Recogniser
 from roomread.request import Request
 from roomread.runs.folder import TRANSCRIPTS
-from roomread.runs.state import Run
+from roomread.runs.run import Run
 
 
 class Transcriber:

@@ -25,8 +25,8 @@ from roomread.runs.plans import Plan, Skips, draft_runs
 from roomread.runs.preflight import PendingClips, check_some_available
 from roomread.runs.results import Results
 from roomread.runs.resume import resume
+from roomread.runs.run import Run
 from roomread.runs.scoring import score_run
-from roomread.runs.state import Run
 
 log = logging.getLogger(__name__)
 

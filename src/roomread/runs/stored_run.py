@@ -236,22 +236,27 @@ class StoredRun(ABC):
         self.replies[reply.key] = reply
         self.lines[reply.key] = line
         self._template_opens = self._template_opens or starts_within_reasoning(str(reply.text))
+        self._assign_to_items(line)
+        if reply.status == "failed":
+            return
+        if line.request_hash:
+            self.by_content[line.request_hash] = reply
+        if line.clip and line.files:
+            self.seen_files[line.clip] = line.files
+
+    def _assign_to_items(self, line: ReplyLine) -> None:
+        key = line.reply.key
         # Once the token limit is raised, a truncated reply is asked again.
-        is_outdated = reply.ending == "length" and (line.max_tokens or math.inf) < self.config.decoding.max_tokens
+        is_truncated = line.reply.ending == "length"
+        is_outdated = is_truncated and (line.max_tokens or math.inf) < self.config.decoding.max_tokens
         for item in line.items:
             requests = self._requests_of[item]
             # A failed download is recorded before the item's requests are known. Any later line replaces it.
             requests.pop(download_key(item), None)
             if is_outdated:
-                requests.pop(reply.key, None)
+                requests.pop(key, None)
             else:
-                requests[reply.key] = None
-        if reply.status == "failed":
-            return
-        if line.asked:
-            self.by_content[line.asked] = reply
-        if line.clip and line.files:
-            self.seen_files[line.clip] = line.files
+                requests[key] = None
 
     def _with_ending(self, line: ReplyLine) -> ReplyLine:
         """Where a line does not say why its reply ended, one that reached the run's first limit was truncated."""

@@ -1,7 +1,7 @@
 """Building a task's configuration from its defaults and the user's options."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ from roomread.tasks.settings import AUDIO_TRACK, Config, Setting, with_audio_tra
 from roomread.tasks.templates import templates_of, with_templates
 
 INPUTS = ("video", "audio", "transcript")
+#: An option that is named like a field of `Decoding` goes into that field.
+DECODING_OPTIONS = tuple(field.name for field in fields(Decoding) if field.name in RunOptions.model_fields)
 _FRAME_SETTINGS = ("max_frames", "max_pixels")
 
 
@@ -34,7 +36,9 @@ def configure(
     for task in tasks:
         task_options = options.updated(asr=None) if task.name in without_asr else options
         configs[task.name] = _configure(task, task_options, is_imported)
-    _refuse_ignored_options(tasks, configs, options)
+    refuse_ignored_options([(task, configs[task.name]) for task in tasks], options)
+    if options.asr is not None and not any(config.transcribed for config in configs.values()):
+        raise InputError("--asr has no effect, since this run needs no transcript of the sound. Leave it out.")
 
     defaults = {task.name: templates_of(task, configs[task.name]) for task in tasks}
     replaced = read_prompts(Path(options.prompt), *defaults.values()) if options.prompt else {}
@@ -165,34 +169,35 @@ def _sampling(default: Sampling, options: RunOptions, given_settings: Mapping[st
 
 
 def _decoding(default: Decoding, options: RunOptions) -> Decoding:
-    asked: dict[str, Any] = {
-        "max_tokens": options.max_tokens,
-        "temperature": options.temperature,
-        "seed": options.seed,
-        "top_p": options.top_p,
-        "top_k": options.top_k,
-        "system": system_message(options.system, options.prompt),
-        "thinking": options.thinking,
-    }
+    asked = {name: getattr(options, name) for name in DECODING_OPTIONS}
+    asked["system"] = system_message(options.system, options.prompt)
     given = {name: value for name, value in asked.items() if value is not None}
     return replace(default, **given, may_extend=options.max_tokens is None)
 
 
-def _refuse_ignored_options(tasks: Sequence[Task], configs: Mapping[str, Config], options: RunOptions) -> None:
-    """Refuse an option that has no effect on any of the tasks."""
-    if not any("video" in config.inputs for config in configs.values()):
+def refuse_ignored_options(runs: Sequence[tuple[Task, Config]], options: RunOptions) -> None:
+    """Refuse an option that has no effect on any of the runs that are made with it."""
+    configs = [config for _, config in runs]
+    if not any("video" in config.inputs for config in configs):
         _refuse_frame_options(options)
-    if AUDIO_TRACK.name in options.settings and not any(config.hears_sound for config in configs.values()):
+    if AUDIO_TRACK.name in options.settings and not any(config.hears_sound for config in configs):
         raise InputError("--set audio_track has no effect, since this run hears no sound. Leave it out.")
-    for task in tasks:
-        for setting in task.settings:
-            if setting.is_ignored(configs[task.name]):
-                raise InputError(f"--set {setting.name} has no effect with these inputs and settings. Leave it out.")
-    is_greedy = not any(config.decoding.temperature for config in configs.values())
+    _refuse_ignored_settings(runs)
+    is_greedy = not any(config.decoding.temperature for config in configs)
     if is_greedy and (options.top_p or options.top_k):
         raise InputError("--top-p and --top-k have no effect on greedy decoding. Give a --temperature above 0 too.")
-    if options.asr is not None and not any(config.transcribed for config in configs.values()):
-        raise InputError("--asr has no effect, since this run needs no transcript of the sound. Leave it out.")
+
+
+def _refuse_ignored_settings(runs: Sequence[tuple[Task, Config]]) -> None:
+    has_effect: dict[str, bool] = {}
+    for task, config in runs:
+        for setting in task.settings:
+            is_changed = config.settings.get(setting.name, setting.default) != setting.default
+            if is_changed and setting.has_effect:
+                has_effect[setting.name] = has_effect.get(setting.name, False) or setting.has_effect(config)
+    for name, is_used in has_effect.items():
+        if not is_used:
+            raise InputError(f"--set {name} has no effect with these inputs and settings. Leave it out.")
 
 
 def _refuse_frame_options(options: RunOptions) -> None:

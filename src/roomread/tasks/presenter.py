@@ -66,7 +66,8 @@ class Presenter:
         """Whether an answered item is right, for sorting items in a report. None if there is no right and wrong."""
         if self.task.judged:
             return is_accepted(outcome.verdicts)
-        return bool(outcome.prediction == self.task.reference(outcome.row, self.config))
+        is_same = outcome.prediction == self.task.reference(outcome.row, self.config)
+        return bool(is_same.all() if hasattr(is_same, "all") else is_same)  # Arrays are compared element by element.
 
     def label_shares(self, outcome: Outcome) -> Mapping[str, Mapping[str, float]]:
         """If an answer is a distribution over labels, each label's share for the `model` and for `people`."""

@@ -1,7 +1,8 @@
 """What a task is given and what it gives back: clips, outcomes and tables."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -26,6 +27,7 @@ class Clip:
     """The items about one clip, and its `video` and `transcript` files, as far as the run uses them."""
 
     rows: Sequence[DatasetRow]
+    #: The paths of its `video` and `transcript`.
     files: Mapping[str, Path] = field(default_factory=dict)
     duration_seconds: float | None = None
     #: The clip's rows including those that `--limit` leaves out, for a request that answers several items at once.
@@ -37,6 +39,7 @@ class Outcome:
     """An item's state, replies and prediction after a run."""
 
     row: DatasetRow
+    #: `answered`, `unparsed`, `refused`, `failed`, `missing` or `unavailable`.
     state: State
     prediction: Any = None
     error: str | None = None
@@ -51,6 +54,18 @@ class Outcome:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ShownItem:
+    """An item as people read it."""
+
+    question: str
+    reference: str
+    replies: str
+    prediction: str | int | float | None
+    #: None if it has no answer, lacks a verdict, or is neither right nor wrong.
+    is_right: bool | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class ScoredItem(Outcome):
     """An item's outcome, with all that its task says of it."""
 
@@ -59,13 +74,12 @@ class ScoredItem(Outcome):
     #: What part of the clip it asks about, if it is timed.
     span: Span | None
     reference: Any
-    #: None if it has no answer, lacks a verdict, or is neither right nor wrong.
-    is_right: bool | None
-    #: These are for people to read.
-    shown_question: str
-    shown_reference: str
-    shown_replies: str
-    shown_prediction: str | int | float | None
+    #: Makes `shown`. Scoring does not call it, so that no score waits for a presenter or fails with it.
+    show: Callable[[], ShownItem] = field(compare=False, repr=False)
+
+    @cached_property
+    def shown(self) -> ShownItem:
+        return self.show()
 
     @property
     def id(self) -> str:

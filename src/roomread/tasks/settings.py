@@ -37,18 +37,12 @@ class Setting:
     for_predictions: bool = False
     #: Whether it only says how the data is read, so that it may change for as long as the items stay the same.
     only_reads_data: bool = field(default=False, kw_only=True)
-    #: Numbers must be above zero, unless this allows zero, and less than `below`.
+    #: Numbers must be above zero, unless this allows zero.
     allows_zero: bool = False
+    #: Numbers must be less than this.
     below: float | None = None
     #: Whether it has an effect in a run. Where it has none, a value other than the default is refused.
     has_effect: Callable[["Config"], bool] | None = field(default=None, kw_only=True)
-
-    def is_ignored(self, config: "Config") -> bool:
-        """Whether it was changed, and yet has no effect."""
-        if self.has_effect is None:
-            return False
-        is_changed = config.settings.get(self.name, self.default) != self.default
-        return is_changed and not self.has_effect(config)
 
     def convert(self, value: Any) -> Any:
         """Parse and check a value for this setting. Raises InputError with the remedy."""
@@ -128,7 +122,9 @@ class Config:
     inputs: tuple[str, ...] = ()
     sampling: Sampling = field(default_factory=Sampling)
     decoding: Decoding = field(default_factory=Decoding)
+    #: The value of each of the task's settings, by name.
     settings: Mapping[str, Any] = field(default_factory=dict)
+    #: The text of each prompt, with the user's replacements.
     templates: Mapping[str, str] = field(default_factory=dict)
     #: Data that a setting has read in addition to the rows, such as each video's title.
     side_data: Mapping[str, Any] = field(default_factory=dict)
@@ -138,8 +134,9 @@ class Config:
     transcribed: bool = False
     #: Whether the replies come from a predictions file, so that nothing is known of how they were asked for.
     imported: bool = False
-    #: The task's version when the run began, and the hash of each prompt that was the default then.
+    #: The task's version when the run began.
     task_version: int = 1
+    #: The hash of each prompt that was the default then.
     default_prompts: Mapping[str, str] = field(default_factory=dict)
 
     @property

@@ -170,7 +170,7 @@ def test_thinking_off_takes_the_lowest_effort_that_openai_accepts(accepted, sent
     monkeypatch.setenv("SERVICE_KEY", "a-key-for-the-stand-in")
     request = Request(key="k", items=("k",), parts=(Text("Who?"),), decoding=Decoding(thinking=False))
     (reply,) = open_model(service.openai, {"api_key_env": "SERVICE_KEY"}).answer([request])
-    assert (reply.text, reply.sampling.get("thinking_level")) == ("A", sent)
+    assert (reply.text, reply.decoding_sent.get("thinking_level")) == ("A", sent)
     assert service.calls[-1].body.get("reasoning_effort") == next(iter(accepted), None)
 
 

@@ -42,7 +42,7 @@ def _item_rows(loaded: LoadedRun) -> Iterator[Row]:
             "clip": item.row["video_id"],
             "item": item.id,
             **item.groups,
-            "model_value": item.shown_prediction,
-            "people_value": item.shown_reference,
+            "model_value": item.shown.prediction,
+            "people_value": item.shown.reference,
             "score": scores.get(item.id),
         }

@@ -9,7 +9,7 @@ from roomread.lab.journal import emotion_methods
 from roomread.lab.journal.analyses import Analyses, NamedRun
 from roomread.lab.journal.apa import dependent_variable, plain
 from roomread.runs.loading import LoadedRun
-from roomread.runs.state import Run
+from roomread.runs.run import Run
 from roomread.tasks.base import Task
 from roomread.tasks.emotion.common import EmotionTask
 from roomread.tasks.emotion.scales import Scales

@@ -107,7 +107,7 @@ class GeminiModel(Service):
                     raise
                 self._rejected_thinking.append(config["thinking_config"])
             else:
-                return replace(reply, sampling=self._sampling_in(config))
+                return replace(reply, decoding_sent=self._decoding_in(config))
 
     @property
     def _version(self) -> float:
@@ -173,7 +173,7 @@ class GeminiModel(Service):
             return False
         return config["thinking_config"] != self._low_thinking_settings()[-1]
 
-    def _sampling_in(self, config: dict[str, Any]) -> dict[str, Any]:
+    def _decoding_in(self, config: dict[str, Any]) -> dict[str, Any]:
         overrides = member(self.arguments.extra_body, "generationConfig")
         sampling: dict[str, Any] = {}
         for name, json_name in _SAMPLING_NAMES.items():

@@ -200,7 +200,7 @@ class OpenAIModel(Service):
             completion = self._post(body)
         if completion.shows_thinking_apart:
             self.reasoning.thinks_apart = True
-        return replace(completion.reply(request), sampling=_sampling_in(body))
+        return replace(completion.reply(request), decoding_sent=_decoding_in(body))
 
     def _post(self, body: dict[str, Any]) -> Completion:
         """Send plain JSON, since the SDK's own types are slow to build and do not check the reply's shape."""
@@ -293,7 +293,7 @@ def _has_bare_sound(body: dict[str, Any]) -> bool:
     return bool(sounds) and not sounds[0].startswith("data:")
 
 
-def _sampling_in(body: dict[str, Any]) -> dict[str, Any]:
+def _decoding_in(body: dict[str, Any]) -> dict[str, Any]:
     sampling = {}
     for name in ("temperature", "top_p", "top_k"):
         if isinstance(body.get(name), int | float):

@@ -234,13 +234,13 @@ class Service(Backend):
 
     def _with_actual_thinking(self, reply: Reply) -> Reply:
         """Say so if a model that was asked not to think did."""
-        sampling = reply.sampling or {}
+        sampling = reply.decoding_sent or {}
         level = sampling.get("thinking_level")
         if level:
             self.note(f"{self.name} cannot turn thinking off, so it was sent the level {level}.")
         elif self.reasoning.thinks_apart or holds_reasoning(reply.text or ""):
             self.note(f"{self.name} went on thinking although --thinking was off, so the results state it as on.")
-            return replace(reply, sampling={**sampling, "thinking": True})
+            return replace(reply, decoding_sent={**sampling, "thinking": True})
         return reply
 
     def _as_out_of_tokens(self, reply: Reply, decoding: Decoding) -> Reply:

@@ -12,7 +12,7 @@ from roomread.errors import ClipError, RoomreadError
 from roomread.media.parts import Part, Text
 from roomread.models.base import Backend
 from roomread.models.cluster.messages import WORKER_FOLDER, ModelFacts, Order, OrderResult, Status
-from roomread.models.conversation import Outcome, QueuedClips, Round
+from roomread.models.conversation import QueuedClips, RequestResult, Round
 from roomread.models.pipeline import Pipeline
 from roomread.models.spec import open_model
 from roomread.request import Reply, Request
@@ -49,7 +49,7 @@ class _OrderedClip:
         self._new_orders = []
         return Round(requests, more_follow)
 
-    def results_of(self, outcome: Outcome) -> Iterator[OrderResult]:
+    def results_of(self, outcome: RequestResult) -> Iterator[OrderResult]:
         """What to tell the driver of an outcome."""
         if isinstance(outcome, Reply):
             yield OrderResult(self._order_numbers.pop(outcome.key), outcome)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
@@ -20,7 +20,7 @@ from roomread.tasks.departures import departures
 from roomread.tasks.participants import participants_in
 from roomread.tasks.presenter import Presenter
 from roomread.tasks.reader import DataReader
-from roomread.tasks.records import DatasetRow, Outcome, ScoredItem
+from roomread.tasks.records import DatasetRow, Outcome, ScoredItem, ShownItem
 from roomread.tasks.registry import class_name, is_installed
 from roomread.tasks.settings import Config
 from roomread.tasks.tables import TableTask
@@ -140,20 +140,27 @@ class Run(StoredRun):
 
     def _scored_item(self, outcome: Outcome, presenter: Presenter) -> ScoredItem:
         row = outcome.row
-        is_decided = outcome.state == "answered" and None not in outcome.verdicts
-        # An outcome's reply may have lost its text to truncation. People are shown it as it was given.
-        replies = [presenter.reply(self.replies[reply.key]) for reply in outcome.replies]
+        # A task's groups may rest on the reference.
+        has_reference = row["id"] not in self.without_reference
         return ScoredItem(
             **vars(outcome),
             cluster=row[self.task.cluster[0]],
-            groups=self.task.groups(row, self.config),
-            span=self.task.question_span(row, self.config),
+            groups=self.task.groups(row, self.config) if has_reference else {},
+            span=self.task.question_span(row, self.config) if has_reference else None,
             reference=self.task.reference(row, self.config),
+            show=partial(self._shown_item, outcome, presenter),
+        )
+
+    def _shown_item(self, outcome: Outcome, presenter: Presenter) -> ShownItem:
+        is_decided = outcome.state == "answered" and None not in outcome.verdicts
+        # An outcome's reply may have lost its text to truncation. People are shown it as it was given.
+        replies = [presenter.reply(self.replies[reply.key]) for reply in outcome.replies]
+        return ShownItem(
+            question=presenter.question(outcome.row),
+            reference=presenter.reference(outcome.row),
+            replies="\n".join(replies),
+            prediction=None if outcome.prediction is None else presenter.prediction(outcome),
             is_right=presenter.is_right(outcome) if is_decided else None,
-            shown_question=presenter.question(row),
-            shown_reference=presenter.reference(row),
-            shown_replies="\n".join(replies),
-            shown_prediction=None if outcome.prediction is None else presenter.prediction(outcome),
         )
 
     def _is_finished(self, row: DatasetRow, replies: Sequence[Reply]) -> bool:
