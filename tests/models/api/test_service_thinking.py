@@ -86,3 +86,12 @@ def test_a_model_that_thinks_with_thinking_off_is_pointed_out(ask, service):
     service.respond = lambda call: candidate(thoughtsTokenCount=40)
     results = ask(service.gemini, thinking="off")
     assert ("went on thinking" in " ".join(results["notes"]), results["settings"]["thinking"]) == (True, True)
+
+
+def test_the_results_state_no_top_p_that_was_not_sent(service, siq, tmp_path):
+    options = {"data": siq, "model": service.openai, "inputs": "none", "limit": 1, "temperature": 0.5, "top_p": 0.9}
+    ablation = roomread.ablate("social_iq", vary={"temperature": [0]}, out=tmp_path / "ablation", **options)
+    settings = [results["settings"] for results in ablation["conditions"].values()]
+    stated = {used["temperature"]: used["top_p"] for used in settings}
+    sent = {call.body["temperature"]: call.body.get("top_p") for call in service.calls}
+    assert stated == sent == {0.5: 0.9, 0: None}
