@@ -14,7 +14,7 @@ ffmpeg:
 $(VENV)/.installed: pyproject.toml $(CONSTRAINTS)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "roomread needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --no-compile $(addprefix --constraint=,$(CONSTRAINTS)) --editable '.[dev]'
+	$(BIN)/python -m pip install $(addprefix --constraint=,$(CONSTRAINTS)) --editable '.[dev]'
 	touch $@
 
 demo: setup
