@@ -4,12 +4,10 @@ The flags, `roomread.run`'s arguments and documentation, `--vary` and the range 
 declarations. The command line imports this module at every start, so it imports nothing heavy.
 """
 
-import inspect
-import textwrap
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -31,7 +29,6 @@ Section = Literal["data", "asking", "judging and scoring"]
 #: location or several DATASET=LOCATION.
 Syntax = Literal["value", "switch", "repeated", "json_pairs", "text_pairs", "locations"]
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 BASELINE_PREFIX = "baseline:"
 MODEL_SPECS = "a Hub id, a folder, openai:NAME[@URL], gemini:NAME[@URL] or python:MODULE:FACTORY"
@@ -45,7 +42,7 @@ class Option:
     help: str
     metavar: str = ""
     section: Section = "asking"
-    #: Whether another value can give another reply. A test holds resuming, which compares the `Config`, to this.
+    #: Whether another value can give another reply. A test checks that resuming then refuses it.
     changes_replies: bool = False
     #: Whether `ablate --vary` takes it.
     can_vary: bool = False
@@ -363,26 +360,6 @@ def declared_options() -> dict[str, Option]:
 
 def flag_of(name: str) -> str:
     return declared_options()[name].flag or "--" + name.replace("_", "-")
-
-
-def documents_options(function: _Function) -> _Function:
-    """Show every option in the signature of a function that takes `**options`, and at its docstring's `{options}`."""
-    signature = inspect.signature(function)
-    parameters = [p for p in signature.parameters.values() if p.kind is not inspect.Parameter.VAR_KEYWORD]
-    lines = []
-    for name, option in declared_options().items():
-        default = RunOptions.model_fields[name].default
-        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default))
-        sentence = option.help[0].upper() + option.help[1:]
-        text = f"{name}: {sentence}. {option.python_help}".strip()
-        lines += textwrap.wrap(text, 112, subsequent_indent="    ")
-    vars(function)["__signature__"] = signature.replace(parameters=parameters)
-    # Python 3.13 removes a docstring's indentation, and earlier versions keep it.
-    documented = inspect.cleandoc(function.__doc__ or "")
-    fixed = ", ".join(f"`{name}`" for name, option in declared_options().items() if option.changes_replies)
-    resuming = textwrap.fill(f"These can change a reply, so a run resumes only while they mean the same: {fixed}.", 116)
-    function.__doc__ = documented.replace("{options}", "\n    ".join(lines) + f"\n\n{resuming}")
-    return function
 
 
 def _bad_value(name: str, value: Any) -> str:

@@ -5,10 +5,11 @@ from typing import Any
 
 from roomread.errors import InputError
 from roomread.io.encodings import using_encoding
-from roomread.options import RunOptions, documents_options
+from roomread.options import RunOptions
 from roomread.runs.dry_run import DryRun
 from roomread.runs.folder import RunFolder
 from roomread.runs.model_choice import check_model_options
+from roomread.runs.option_docs import documents_options
 from roomread.runs.plans import Plan, Skips
 from roomread.runs.results import Results
 from roomread.runs.run_set import RunSet

@@ -31,7 +31,6 @@ _LEAST_LIKELIHOOD = 0.01
 _SMALL_BELOW_PARAMETERS = 5e9
 _BATCH_SIZE = 32
 _DECODING = Decoding(max_tokens=256, may_extend=True)
-_MOST_CONCURRENCY = 512
 
 #: What a judge is shown of one reply: the values for its rubric's placeholders.
 Case = Mapping[str, str]
@@ -290,8 +289,6 @@ def open_judges(
 def check_concurrency(concurrency: int | None, judge: Any, model: Any = None) -> None:
     if concurrency is None:
         return
-    if not 0 < concurrency <= _MOST_CONCURRENCY:
-        raise InputError(f"--concurrency {concurrency}: give a whole number from 1 to {_MOST_CONCURRENCY}.")
     if not any(is_service(spec) for spec in [model, *_judge_specs(judge)]):
         raise InputError("--concurrency is for an openai: or gemini: model or judge. Leave it out, or give --workers.")
 

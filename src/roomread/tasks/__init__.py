@@ -1,6 +1,6 @@
 """One module for each benchmark: rows to requests, and replies to predictions."""
 
-from roomread.tasks.base import Task, clip_parts, item_request
+from roomread.tasks.base import Task
 from roomread.tasks.choice import ChoiceTask
 from roomread.tasks.decisions import parse_decision
 from roomread.tasks.options import parse_option
@@ -8,6 +8,7 @@ from roomread.tasks.presenter import Presenter
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.reader import DataReader
 from roomread.tasks.records import Clip, Outcome
+from roomread.tasks.requests import clip_parts, item_request
 from roomread.tasks.settings import Condition, Config, Setting
 
 __all__ = [

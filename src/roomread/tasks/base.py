@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from roomread.errors import InputError
-from roomread.media.parts import Audio, Part, Sampling, Speech, Text, Transcript, Video
+from roomread.media.parts import Sampling
 from roomread.request import Decoding, Reply, Request
 from roomread.tasks.baselines import Baseline, Responder
 from roomread.tasks.predictions import PLAIN, ImportedReply, PredictionsFile
@@ -323,48 +323,3 @@ def title_of(task: Task) -> str:
         if "name" in declared or "title" in declared:
             return str(declared.get("title") or task.name)
     return task.name
-
-
-def clip_parts(
-    clip: Clip,
-    config: Config,
-    start_seconds: float = 0.0,
-    end_seconds: float | None = None,
-    *,
-    redacted: tuple[tuple[str, str], ...] = (),
-) -> list[Part]:
-    """The video, audio and transcript parts of a span, as far as the run's inputs include them.
-
-    Args:
-        clip, config: As given to `Task.requests`.
-        start_seconds, end_seconds: The span. By default, it is the whole clip.
-        redacted: Pairs of a word to hide in the transcript and its replacement.
-
-    Example:
-        first_ten_seconds = clip_parts(clip, config, 0, 10)
-    """
-    span = (start_seconds, end_seconds)
-    parts: list[Part] = []
-    if "video" in config.inputs:
-        parts.append(Video(clip.files["video"], config.sampling, *span))
-    if "audio" in config.inputs:
-        parts.append(Audio(clip.files["video"], *span, track=config.audio_track))
-    if config.transcribed:
-        parts += [Text("\nTranscript:\n"), Speech(clip.files["video"], *span, redacted, track=config.audio_track)]
-    elif "transcript" in clip.files:
-        parts += [Text("\nTranscript:\n"), Transcript(clip.files["transcript"], *span, redacted)]
-    return parts
-
-
-def item_request(row: DatasetRow, parts: tuple[Part, ...], config: Config) -> Request:
-    """The request for an item that needs only one. Its key is the item's id.
-
-    Args:
-        row: The item.
-        parts: The prompt, usually from `render`.
-        config: The run's configuration, which gives the decoding.
-
-    Example:
-        item_request(row, (*clip_parts(clip, config), Text("Who waves?")), config)
-    """
-    return Request(key=row["id"], items=(row["id"],), parts=parts, decoding=config.decoding)

@@ -7,12 +7,13 @@ from typing import Any, ClassVar
 
 from roomread.media.parts import Part
 from roomread.request import Decoding, Reply, Request
-from roomread.tasks.base import Task, clip_parts, item_request
+from roomread.tasks.base import Task
 from roomread.tasks.baselines import Baseline, Responder
 from roomread.tasks.options import parse_option
 from roomread.tasks.presenter import Presenter
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.records import Clip, Columns, DatasetRow, Outcome
+from roomread.tasks.requests import clip_parts, item_request
 from roomread.tasks.settings import Config
 
 _LETTERED = """\

@@ -10,12 +10,13 @@ from roomread.io import Column
 from roomread.media.parts import Frames, Part, Sampling, Text
 from roomread.media.stills import is_still
 from roomread.request import Decoding, Reply, Request
-from roomread.tasks.base import Task, clip_parts, item_request
+from roomread.tasks.base import Task
 from roomread.tasks.emotion.prompts import Wording, wording_of
 from roomread.tasks.predictions import PLAIN, ImportedReply, PredictionsFile
 from roomread.tasks.prompts import render
 from roomread.tasks.reader import FindFile
 from roomread.tasks.records import Clip, DatasetRow, Outcome
+from roomread.tasks.requests import clip_parts, item_request
 from roomread.tasks.settings import Condition, Config
 
 _MAX_TOKENS = {"samples": 24, "probabilities": 384, "likelihoods": 1}

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from roomread.errors import SkippableError
 from roomread.media.parts import Part, Sampling, Text
 from roomread.request import Decoding, Reply, Request
-from roomread.tasks.base import Task, clip_parts, item_request
+from roomread.tasks.base import Task
 from roomread.tasks.baselines import Baseline
 from roomread.tasks.mimeqa import prompts, result_files
 from roomread.tasks.mimeqa.action_table import find_actions, read_actions
@@ -18,6 +18,7 @@ from roomread.tasks.prompts import Template, render
 from roomread.tasks.random_baselines import another_videos_answer
 from roomread.tasks.reader import DataReader, FindFile
 from roomread.tasks.records import Clip, DatasetRow, Outcome, Span
+from roomread.tasks.requests import clip_parts, item_request
 from roomread.tasks.settings import Condition, Config, Setting, column_pairs
 from roomread.wrappers import open_answer
 

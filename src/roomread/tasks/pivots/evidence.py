@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 
 from roomread.media.parts import Part, Text
 from roomread.request import Reply, Request
-from roomread.tasks.base import item_request
 from roomread.tasks.baselines import Baseline, Responder
 from roomread.tasks.pivots import common, spans
 from roomread.tasks.pivots.prompts import CUES
 from roomread.tasks.pivots.replies import LETTERS, read_letter, read_letters
 from roomread.tasks.records import Clip, Columns, DatasetRow, Facets, Outcome
+from roomread.tasks.requests import item_request
 from roomread.tasks.settings import Condition, Config
 
 

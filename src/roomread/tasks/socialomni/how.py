@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from roomread.analysis.metrics import metric_file
 from roomread.request import Reply, Request
-from roomread.tasks.base import clip_parts
 from roomread.tasks.baselines import Baseline, Responder
 from roomread.tasks.predictions import ImportedReply, PredictionsFile
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.random_baselines import draw_other
 from roomread.tasks.records import Clip, Columns, DatasetRow, Outcome, Scorer, Tables
+from roomread.tasks.requests import clip_parts
 from roomread.tasks.settings import Config
 from roomread.tasks.socialomni import prompts, result_files, turns
 from roomread.tasks.socialomni.common import FRAMES_DEPARTURE

@@ -9,10 +9,10 @@ from typing import Any
 from roomread.errors import InputError
 from roomread.media.parts import Frames, Part
 from roomread.request import Reply, Request
-from roomread.tasks.base import clip_parts
 from roomread.tasks.predictions import ImportedReply, PredictionsFile
 from roomread.tasks.prompts import Template, render
 from roomread.tasks.records import Clip, Columns, DatasetRow, Outcome, Scorer, Tables
+from roomread.tasks.requests import clip_parts
 from roomread.tasks.settings import Config, Setting
 from roomread.tasks.socialomni import prompts, result_files, turns
 from roomread.tasks.socialomni.result_files import line_key, step_key

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from roomread.request import Reply, Request
-from roomread.tasks.base import clip_parts, item_request
 from roomread.tasks.baselines import Baseline
 from roomread.tasks.decisions import parse_decision
 from roomread.tasks.presenter import Presenter
 from roomread.tasks.prompts import render
 from roomread.tasks.reader import DataReader
 from roomread.tasks.records import Clip, DatasetRow
+from roomread.tasks.requests import clip_parts, item_request
 from roomread.tasks.settings import Config, Setting
 from roomread.tasks.socialomni import baselines
 from roomread.tasks.socialomni.common import BLANK_FRAMES, SocialOmniTask, why_uncuttable

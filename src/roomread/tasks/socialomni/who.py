@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 
 from roomread.media.parts import Part
 from roomread.request import Reply
-from roomread.tasks.base import clip_parts
 from roomread.tasks.choice import ChoiceTask
 from roomread.tasks.predictions import ImportedReply, PredictionsFile
 from roomread.tasks.records import Clip, Columns, DatasetRow, Outcome, Scorer, Tables
+from roomread.tasks.requests import clip_parts
 from roomread.tasks.settings import Config, Setting
 from roomread.tasks.socialomni import prompts, result_files
 from roomread.tasks.socialomni.common import BLANK_FRAMES, FRAMES_DEPARTURE, SocialOmniTask, why_uncuttable

@@ -13,7 +13,7 @@ from roomread.media.parts import Part, Text
 from roomread.media.transcript import lines_within
 from roomread.request import Reply, Request
 from roomread.sources.tables import TableSource
-from roomread.tasks.base import Task, clip_parts, item_request
+from roomread.tasks.base import Task
 from roomread.tasks.baselines import Baseline
 from roomread.tasks.choice import ChoicePresenter, ChoiceTask
 from roomread.tasks.presenter import Presenter
@@ -21,6 +21,7 @@ from roomread.tasks.prompts import Template, render
 from roomread.tasks.random_baselines import another_videos_answer
 from roomread.tasks.reader import DataReader, FindFile
 from roomread.tasks.records import Clip, DatasetRow, Outcome, Span
+from roomread.tasks.requests import clip_parts, item_request
 from roomread.tasks.settings import Config, Setting, column_pairs
 from roomread.tasks.tables.answers import FORMS
 from roomread.tasks.tables.rows import read_questions
