@@ -168,3 +168,12 @@ def test_what_a_task_lacks_is_named(siq, tmp_path):
     task.metric, task.judged = "judged_accuracy", True
     with pytest.raises(InputError, match="no question column"):
         roomread.run(task(), judge=same_words, out=tmp_path / "run", **options)
+
+
+@pytest.mark.parametrize("name", ["fault", "settle", "with_side_files"])
+@pytest.mark.parametrize("is_mixin", [False, True])
+def test_an_override_that_would_not_be_called_is_refused(name, is_mixin):
+    members = {name: lambda *arguments: None}
+    bases = (type("Mixin", (), members), MimeQA) if is_mixin else (MimeQA,)
+    with pytest.raises(InputError, match=f"Mine defines `{name}`"):
+        type("Mine", bases, {} if is_mixin else members)

@@ -19,6 +19,12 @@ from roomread.tasks.records import Clip, Columns, DatasetRow, Facets, Outcome, S
 from roomread.tasks.settings import Condition, Config, Setting
 from roomread.tasks.truncation import opens_with_answer
 
+# Nothing reads these members of a task, so one that defines them would get other replies or scores than it means to.
+_REMOVED_MEMBERS = (
+    *("settle", "fault", "case", "taught", "baseline_inputs", "stand_ins", "needs_labels", "dataset_config"),
+    *("headers", "with_side_files", "released_templates", "clip_files"),
+)
+
 
 class Task(ABC):
     """A benchmark task: which data to read, what to ask a model, and how to read its replies.
@@ -98,6 +104,14 @@ class Task(ABC):
     reader: ClassVar[type[DataReader]] = DataReader
     #: A subclass of `Presenter` changes how reports and the app show an item.
     presenter: ClassVar[type[Presenter]] = Presenter
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name in _REMOVED_MEMBERS:
+            if hasattr(cls, name):
+                raise InputError(
+                    f"{cls.__name__} defines `{name}`, which roomread does not read. See CHANGELOG.md for its new name."
+                )
 
     # Configuration
 
